@@ -1,0 +1,159 @@
+//! Defaults and rules for what users write. The embedded API, the Kubernetes webhook and the
+//! manifest reader all call [`admit`], so they cannot disagree.
+
+mod allocation;
+mod autoscaler;
+pub mod build;
+mod built_in;
+mod fleet;
+pub mod game_server;
+pub mod metadata;
+#[cfg(test)]
+mod tests;
+
+use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace, Secret};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{
+    Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy, GameServerBuild,
+    GameServerSet, GameServerSpec, Meta,
+    conform::conform,
+    features::Features,
+    kind::Kind,
+    problem::{Cause, MOST_PROBLEMS, Path, Problem},
+    status::{self, Refusal},
+};
+
+/// What admission found.
+#[derive(Debug, Default)]
+pub struct Findings {
+    /// Any one of these refuses the object.
+    pub problems: Vec<Problem>,
+    /// Fields that were removed. The caller decides whether that refuses the object.
+    pub unknown_fields: Vec<Problem>,
+    /// What will not work as written.
+    pub warnings: Vec<String>,
+}
+
+impl Findings {
+    /// The warnings for a request, or its refusal. `field_validation` is the query parameter that
+    /// says what an unknown field is: `Strict` a refusal, `Ignore` nothing, and otherwise a warning.
+    pub fn judge(mut self, kind: Kind, name: &str, field_validation: &str) -> Result<Vec<String>, Refusal> {
+        let unknown = self.unknown_fields.iter().map(Problem::to_string);
+        match field_validation {
+            "Strict" if !self.unknown_fields.is_empty() => {
+                let list = unknown.collect::<Vec<_>>().join(", ");
+                return Err(status::bad_request(format!("strict decoding error: {list}")));
+            }
+            "Ignore" => {}
+            _ => self.warnings.extend(unknown),
+        }
+        if self.problems.is_empty() {
+            Ok(self.warnings)
+        } else {
+            Err(status::invalid(kind, name, &self.problems))
+        }
+    }
+}
+
+/// The rules of the place where servers will run.
+pub trait Site: Send + Sync {
+    fn features(&self) -> Features;
+
+    /// Checks the defaulted spec of a server that is not a dev server. `path` leads to it.
+    fn check(&self, spec: &GameServerSpec, path: &Path, findings: &mut Findings);
+}
+
+/// A site with no rules of its own.
+impl Site for Features {
+    fn features(&self) -> Features {
+        *self
+    }
+
+    fn check(&self, _: &GameServerSpec, _: &Path, _: &mut Findings) {}
+}
+
+/// Defaults `object` in place and validates it. `stored` is the object that it would replace.
+pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, site: &dyn Site) -> Findings {
+    if let Some(problem) = build::outdated_shape(object).filter(|_| kind == Kind::GameServerBuild) {
+        return Findings { problems: vec![problem], ..Findings::default() };
+    }
+    let (unknown_fields, problems) =
+        conform(object, kind.schema()).into_iter().partition(|problem| problem.cause == Cause::Unknown);
+    let mut review =
+        Review { kind, site, findings: Findings { problems, unknown_fields, warnings: Vec::new() } };
+    if review.findings.problems.is_empty() {
+        let admit_typed = match kind {
+            Kind::Namespace => Review::admit::<Namespace>,
+            Kind::Secret => Review::admit::<Secret>,
+            Kind::ConfigMap => Review::admit::<ConfigMap>,
+            Kind::Event => Review::admit::<Event>,
+            Kind::GameServer => Review::admit::<GameServer>,
+            Kind::GameServerSet => Review::admit::<GameServerSet>,
+            Kind::Fleet => Review::admit::<Fleet>,
+            Kind::FleetAutoscaler => Review::admit::<FleetAutoscaler>,
+            Kind::GameServerBuild => Review::admit::<GameServerBuild>,
+            Kind::GameServerAllocationPolicy => Review::admit::<GameServerAllocationPolicy>,
+            Kind::GameServerAllocation => Review::admit::<GameServerAllocation>,
+        };
+        admit_typed(&mut review, object, stored);
+    }
+    review.findings
+}
+
+/// The part of admission that differs by kind.
+trait Rules: Meta + PartialEq + Clone + Serialize + DeserializeOwned {
+    fn admit(&mut self, _stored: Option<&Self>, _review: &mut Review<'_>) {}
+}
+
+struct Review<'a> {
+    kind: Kind,
+    site: &'a dyn Site,
+    findings: Findings,
+}
+
+impl Review<'_> {
+    fn admit<K: Rules>(&mut self, object: &mut Value, stored: Option<&Value>) {
+        let mut typed: K = match serde_path_to_error::deserialize(&*object) {
+            Ok(typed) => typed,
+            Err(error) => {
+                let path = Path::new(&error.path().to_string());
+                let pointer = format!("/{}", path.as_str().replace(['.', '['], "/").replace(']', ""));
+                return self.refuse(path.invalid(object.pointer(&pointer), error.inner()));
+            }
+        };
+        let stored = stored.and_then(|stored| K::deserialize(stored).ok());
+        if stored.is_none() && self.kind.is_stored() {
+            metadata::check_name(self.kind, typed.metadata(), self);
+        }
+        metadata::check_object(typed.metadata(), &Path::new("metadata"), metadata::places(self.kind), self);
+
+        let before = typed.clone();
+        typed.admit(stored.as_ref(), self);
+        // Rewriting an update that needs no defaults would raise its generation for nothing.
+        if stored.is_none() || typed != before {
+            *object = json!(typed);
+        }
+    }
+
+    /// The site sees only specs that are otherwise sound.
+    fn consult_site(&mut self, spec: &GameServerSpec, path: &Path) {
+        if self.findings.problems.is_empty() {
+            self.site.check(spec, path, &mut self.findings);
+        }
+    }
+
+    fn refuse(&mut self, problem: Problem) {
+        if self.findings.problems.len() < MOST_PROBLEMS {
+            self.findings.problems.push(problem);
+        }
+    }
+
+    /// Refuses with `problem` unless the `rule` holds.
+    fn require(&mut self, rule: bool, problem: impl FnOnce() -> Problem) {
+        if !rule && self.findings.problems.len() < MOST_PROBLEMS {
+            self.refuse(problem());
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! GameServerAllocation rules.
+
+use super::{Review, Rules, metadata};
+use crate::{
+    GameServerAllocation, GameServerAllocationPolicy, Meta, Room, ServerSelector,
+    options::{self, Place},
+    problem::Path,
+};
+
+impl Rules for GameServerAllocationPolicy {}
+
+impl Rules for GameServerAllocation {
+    fn admit(&mut self, _: Option<&Self>, review: &mut Review<'_>) {
+        let (spec, path) = (&mut self.spec, Path::new("spec"));
+        metadata::check_selector(
+            &spec.multi_cluster_setting.policy_selector,
+            &path.field("multiClusterSetting.policySelector"),
+            review,
+        );
+        check_selector(&spec.required, &path.field("required"), review);
+        for (field, selectors) in [("preferred", &spec.preferred), ("selectors", &spec.selectors)] {
+            for (index, selector) in selectors.iter().enumerate() {
+                check_selector(selector, &path.field(field).index(index), review);
+            }
+        }
+        if !review.site.features().player_allocation_filter {
+            let selectors = spec.selectors.iter_mut().chain(&mut spec.preferred).chain([&mut spec.required]);
+            selectors.for_each(|selector| selector.players = None);
+        }
+        for (index, priority) in spec.priorities.iter_mut().enumerate() {
+            priority.order.get_or_insert_default();
+            review.require(!priority.key.is_empty(), || {
+                path.field("priorities").index(index).field("key").required("name a counter or list")
+            });
+        }
+        for (key, action) in &spec.counters {
+            review.require(action.action.is_some() == action.amount.is_some(), || {
+                path.field("counters").index(key).invalid(action, "action and amount must be given together")
+            });
+        }
+        metadata::check_patch(
+            &spec.metadata,
+            &path.field("metadata"),
+            &[Place::Session, Place::Request],
+            review,
+        );
+        for key in options::keys_at(Place::Request) {
+            if let (Some(outer), Some(inner)) =
+                (self.annotation(key), self.spec.metadata.annotations.get(key))
+            {
+                review.require(outer == inner, || {
+                    Path::new("metadata.annotations")
+                        .index(key)
+                        .invalid(outer, "differs from the same option in spec.metadata")
+                });
+            }
+        }
+    }
+}
+
+fn check_selector(selector: &ServerSelector, path: &Path, review: &mut Review<'_>) {
+    metadata::check_selector(&selector.labels, path, review);
+    if let Some(room) = &selector.players {
+        check_room(room, &path.field("players"), review);
+    }
+    for (key, counter) in &selector.counters {
+        let path = path.field("counters").index(key);
+        check_bounds("Count", counter.min_count, counter.max_count, &path, review);
+        check_room(&counter.room, &path, review);
+    }
+    for (key, list) in &selector.lists {
+        check_room(&list.room, &path.field("lists").index(key), review);
+    }
+}
+
+fn check_room(room: &Room, path: &Path, review: &mut Review<'_>) {
+    check_bounds("Available", room.min_available, room.max_available, path, review);
+}
+
+fn check_bounds(what: &str, min: i64, max: i64, path: &Path, review: &mut Review<'_>) {
+    review.require(max == 0 || max >= min, || {
+        path.field(&format!("max{what}")).invalid(max, format!("must be 0 or at least min{what} ({min})"))
+    });
+}

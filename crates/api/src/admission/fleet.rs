@@ -1,0 +1,87 @@
+//! Fleet and GameServerSet defaults and rules.
+
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+use super::{Review, Rules, game_server, metadata};
+use crate::{
+    Amount, Fleet, GameServerSet, StrategyType, Template, meaning::Meaning, names, options::Place,
+    problem::Path,
+};
+
+impl Rules for Fleet {
+    fn admit(&mut self, stored: Option<&Self>, review: &mut Review<'_>) {
+        if stored.is_none() {
+            let annotations = self.metadata.annotations.get_or_insert_default();
+            annotations.insert(names::SDK_VERSION.into(), names::AGONES_VERSION.into());
+        }
+        let spec = &mut self.spec;
+        spec.scheduling.get_or_insert_default();
+        for priority in &mut spec.priorities {
+            priority.order.get_or_insert_default();
+        }
+        // Agones refuses this too, and its clients expect that.
+        review.require(
+            spec.strategy.kind.is_some() || stored.is_none_or(|stored| stored.spec.strategy.kind.is_none()),
+            || Path::new("spec.strategy.type").unsupported("", StrategyType::ALL),
+        );
+        if *spec.strategy.kind.get_or_insert_default() == StrategyType::RollingUpdate {
+            let steps = spec.strategy.rolling_update.get_or_insert_default();
+            for (name, step) in
+                [("maxUnavailable", &mut steps.max_unavailable), ("maxSurge", &mut steps.max_surge)]
+            {
+                let step = step.get_or_insert_with(|| IntOrString::String("25%".into()));
+                check_amount(step, &Path::new("spec.strategy.rollingUpdate").field(name), review);
+            }
+        }
+        // A Fleet whose program has since been removed must still be able to scale down.
+        if stored.is_none_or(|stored| stored.spec.template != spec.template) {
+            check_template(&spec.template, review);
+        }
+        if let Some(overflow) = &spec.allocation_overflow {
+            metadata::check_patch(overflow, &Path::new("spec.allocationOverflow"), &[Place::Session], review);
+        }
+    }
+}
+
+impl Rules for GameServerSet {
+    fn admit(&mut self, stored: Option<&Self>, review: &mut Review<'_>) {
+        match stored {
+            None => check_template(&self.spec.template, review),
+            Some(stored) => {
+                review.require(Meaning::of(&stored.spec.template) == Meaning::of(&self.spec.template), || {
+                    Path::new("spec.template")
+                        .invalid(&self.spec.template, "GameServerSet template cannot be updated")
+                })
+            }
+        }
+        if let Some(overflow) = &self.spec.allocation_overflow {
+            metadata::check_patch(overflow, &Path::new("spec.allocationOverflow"), &[Place::Session], review);
+        }
+    }
+}
+
+/// A template is checked with its defaults, but stored without them.
+fn check_template(template: &Template, review: &mut Review<'_>) {
+    let mut spec = template.spec.clone();
+    game_server::default_spec(&mut spec);
+    let path = Path::new("spec.template.spec");
+    game_server::check_spec(&spec, &path, review);
+    metadata::check_object(
+        &template.metadata,
+        &Path::new("spec.template.metadata"),
+        &[Place::Server],
+        review,
+    );
+    if !template.metadata.annotations.as_ref().is_some_and(|all| all.contains_key(names::DEV_ADDRESS)) {
+        review.consult_site(&spec, &path);
+    }
+}
+
+pub(super) fn check_amount(value: &IntOrString, path: &Path, review: &mut Review<'_>) -> Option<Amount> {
+    let amount = Amount::parse(value);
+    review.require(amount.is_some(), || match value {
+        IntOrString::Int(_) => path.invalid(value, "must be at least 1"),
+        IntOrString::String(_) => path.invalid(value, "must be between 1% and 99%"),
+    });
+    amount
+}

@@ -1,0 +1,37 @@
+//! Resource types, their defaults and rules, and the manifest reader.
+//!
+//! Internal to Fleetyard. Nothing here touches the network.
+
+pub mod admission;
+pub mod ambient;
+pub mod build;
+pub mod caseless;
+pub mod conform;
+pub mod features;
+pub mod gsdk;
+mod key;
+pub mod kind;
+pub mod manifest;
+pub mod meaning;
+pub mod names;
+pub mod options;
+pub mod problem;
+pub mod quantity;
+pub mod records;
+mod resources;
+mod schedule;
+pub mod schema;
+pub mod selector;
+pub mod status;
+
+pub use key::{Key, Meta, Revision};
+pub use resources::{allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*, game_server::*};
+
+/// Labels or annotations.
+pub type StringMap = std::collections::BTreeMap<String, String>;
+
+/// The largest manifest or request, as in Kubernetes.
+pub const MAX_DOCUMENT_BYTES: usize = 3 * 1024 * 1024;
+
+/// The deepest nesting in a manifest or request.
+pub const MAX_DEPTH: usize = 64;

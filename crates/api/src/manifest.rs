@@ -1,0 +1,193 @@
+//! Reads manifests as people write them, and says where they are wrong.
+
+#[cfg(test)]
+mod tests;
+mod yaml;
+
+use std::{borrow::Cow, fmt};
+
+use serde_json::Value;
+
+use crate::{
+    MAX_DEPTH, MAX_DOCUMENT_BYTES,
+    admission::{self, Site},
+    kind::Kind,
+    problem::{Problem, printable, suggestion},
+};
+
+/// Something wrong with a manifest, and where.
+#[derive(Debug, PartialEq)]
+pub struct Fault {
+    pub source: String,
+    pub line: Option<u64>,
+    pub message: String,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}", self.source, printable(&self.message))
+    }
+}
+
+impl std::error::Error for Fault {}
+
+/// One object of a manifest, as written.
+#[derive(Debug)]
+pub struct Document {
+    pub kind: Kind,
+    pub object: Value,
+    pub source: String,
+    lines: yaml::Lines,
+}
+
+impl Document {
+    pub fn name(&self) -> Option<&str> {
+        self.object["metadata"]["name"].as_str().filter(|name| !name.is_empty())
+    }
+
+    pub fn namespace(&self) -> Option<&str> {
+        self.object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
+    }
+
+    /// Everything that would stop the object from being created at `site`.
+    pub fn faults(&self, site: &dyn Site) -> Vec<Fault> {
+        let findings = admission::admit(self.kind, &mut self.object.clone(), None, site);
+        findings.unknown_fields.iter().chain(&findings.problems).map(|problem| self.locate(problem)).collect()
+    }
+
+    /// What would not work as written at `site`.
+    pub fn warnings(&self, site: &dyn Site) -> Vec<Fault> {
+        let findings = admission::admit(self.kind, &mut self.object.clone(), None, site);
+        findings.warnings.into_iter().map(|warning| self.warning(warning)).collect()
+    }
+
+    /// A warning starts with the path of its field.
+    pub fn warning(&self, text: String) -> Fault {
+        let line = self.lines.of(text.split([' ', ':']).next().unwrap_or_default());
+        Fault { source: self.source.clone(), line: Some(line), message: text }
+    }
+
+    /// A fault at `field`, or at the nearest field around it that the manifest has.
+    pub fn fault(&self, field: &str, message: String) -> Fault {
+        let written = if self.lines.has(&["spec", "podSpec"]) {
+            &field.replacen("spec.template.spec", "spec.podSpec", 1)
+        } else {
+            field
+        };
+        Fault { source: self.source.clone(), line: Some(self.lines.of(written)), message }
+    }
+
+    pub fn locate(&self, problem: &Problem) -> Fault {
+        self.fault(problem.path.as_str(), problem.to_string())
+    }
+}
+
+/// Every object in a YAML or JSON manifest. `source` names it in faults.
+pub fn read(source: &str, bytes: &[u8]) -> Result<Vec<Document>, Fault> {
+    let fault = |line, message| Fault { source: source.into(), line, message };
+    let mut pending = parse(bytes).map_err(|(line, message)| fault(line, message))?;
+    pending.reverse();
+
+    let mut documents = Vec::new();
+    while let Some(mut node) = pending.pop() {
+        if let Some(items) = node.take_list_items() {
+            pending.extend(items.into_iter().rev());
+            continue;
+        }
+        let (mut object, lines) = node.flatten();
+
+        let kind = identify(&object).map_err(|(field, message)| fault(Some(lines.of(field)), message))?;
+        forget_past_life(kind, &mut object);
+        if kind == Kind::GameServerBuild {
+            admission::build::modernize(&mut object);
+        }
+        documents.push(Document { kind, object, source: source.into(), lines });
+    }
+    Ok(documents)
+}
+
+/// The one object in the body of a request, in JSON or YAML.
+pub fn read_body(bytes: &[u8]) -> Result<Value, String> {
+    let value = match serde_json::from_slice::<Value>(bytes) {
+        Ok(value) => value,
+        Err(_) => match <[yaml::Node; 1]>::try_from(parse(bytes).map_err(|(_, message)| message)?) {
+            Ok([node]) => node.flatten().0,
+            Err(nodes) => return Err(format!("the body must hold one object, not {}", nodes.len())),
+        },
+    };
+    check_depth(&value).map(|()| value)
+}
+
+pub fn check_depth(value: &Value) -> Result<(), String> {
+    fn fits(value: &Value, levels: usize) -> bool {
+        match value {
+            Value::Object(fields) => levels > 0 && fields.values().all(|field| fits(field, levels - 1)),
+            Value::Array(items) => levels > 0 && items.iter().all(|item| fits(item, levels - 1)),
+            _ => true,
+        }
+    }
+    if fits(value, MAX_DEPTH) {
+        Ok(())
+    } else {
+        Err(format!("an object may be nested at most {MAX_DEPTH} deep"))
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<Vec<yaml::Node>, (Option<u64>, String)> {
+    if bytes.len() > MAX_DOCUMENT_BYTES {
+        return Err((None, "a manifest may be at most 3 MiB".into()));
+    }
+    yaml::parse(&decode(bytes)?)
+}
+
+/// UTF-8, or whatever a byte order mark announces.
+fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, (Option<u64>, String)> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    match text.find(|character| character == '\0' || (malformed && character == char::REPLACEMENT_CHARACTER))
+    {
+        None => Ok(text),
+        Some(at) => {
+            let line = text[..at].matches('\n').count() as u64 + 1;
+            Err((Some(line), "this is not UTF-8 text; save the file as UTF-8".into()))
+        }
+    }
+}
+
+/// The object's kind, or the field at fault and why.
+fn identify(object: &Value) -> Result<Kind, (&'static str, String)> {
+    let Some(fields) = object.as_object() else {
+        return Err(("", "expected an object with apiVersion and kind".into()));
+    };
+    let text = |field: &'static str| {
+        let misspelt = || suggestion(field, fields.keys().map(String::as_str)).is_empty();
+        let hint =
+            || if fields.contains_key(field) || misspelt() { "" } else { "; check its spelling and case" };
+        object[field].as_str().ok_or_else(|| (field, format!("{field} is missing{}", hint())))
+    };
+    let (name, api_version) = (text("kind")?, text("apiVersion")?);
+    match Kind::ALL.into_iter().find(|kind| kind.facts().name == name) {
+        Some(kind) if kind.facts().api_version == api_version => Ok(kind),
+        Some(kind) => Err((
+            "apiVersion",
+            format!("the apiVersion of a {name} is {:?}, not {api_version:?}", kind.facts().api_version),
+        )),
+        None => {
+            let hint = suggestion(name, Kind::ALL.map(|kind| kind.facts().name));
+            Err(("kind", format!("Fleetyard has no kind {name:?}{hint}")))
+        }
+    }
+}
+
+/// Drops what an API server added, so that the output of `get -o yaml` can be applied anywhere.
+fn forget_past_life(kind: Kind, object: &mut Value) {
+    let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { return };
+    let was_stored = metadata.contains_key("uid");
+    for field in ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"] {
+        metadata.remove(field);
+    }
+    // A new GameServer may be given a state, but that of an earlier run would be false.
+    if let Some(fields) = object.as_object_mut().filter(|_| was_stored || kind != Kind::GameServer) {
+        fields.remove("status");
+    }
+}

@@ -1,0 +1,83 @@
+//! Labels, annotations and finalizers that clients know by name.
+
+/// The Agones release whose behaviour is reproduced.
+pub const AGONES_VERSION: &str = "1.56.0";
+
+pub const FINALIZER: &str = "agones.dev/controller";
+/// What older Agones releases used in place of [`FINALIZER`].
+pub const LEGACY_FINALIZER: &str = "agones.dev";
+
+pub const FLEET_LABEL: &str = "agones.dev/fleet";
+pub const SET_LABEL: &str = "agones.dev/gameserverset";
+
+pub const DEV_ADDRESS: &str = "agones.dev/dev-address";
+pub const ERRORED_AT: &str = "agones.dev/errored-at";
+/// Differs for every allocation, so it also tells allocations apart.
+pub const LAST_ALLOCATED: &str = "agones.dev/last-allocated";
+/// The container in which a game that can restart in place got ready.
+pub const READY_CONTAINER_ID: &str = "agones.dev/ready-container-id";
+pub const SDK_VERSION: &str = "agones.dev/sdk-version";
+/// Prefix of the labels and annotations that a game sets.
+pub const SDK_PREFIX: &str = "agones.dev/sdk-";
+
+/// Why a server became Unhealthy, Error or Shutdown.
+pub const REASON: &str = "fleetyard.dev/reason";
+/// The game's exit code, or 128 plus the signal that ended it.
+pub const EXIT_CODE: &str = "fleetyard.dev/exit-code";
+
+/// The state that a failed server was in before. Only such a server leaves a record.
+pub const LAST_STATE: &str = "fleetyard.dev/last-state";
+/// Digests of the ids of the requests that the server has served in this match, oldest first.
+pub const SERVED_REQUESTS: &str = "fleetyard.dev/served-requests";
+/// How long the game has to confirm its last allocation, if that asked for it.
+pub const CONFIRM_WITHIN: &str = "fleetyard.dev/confirm-within";
+/// Differs for each write of a game's counter and list changes, so that none is stored twice.
+pub const TALLY_MARK: &str = "fleetyard.dev/tally-mark";
+/// The counters and lists in which that write did not fit.
+pub const TALLY_CUT: &str = "fleetyard.dev/tally-cut";
+/// Present if an Unhealthy server's Pod or node was taken from it, which is no crash of the game.
+pub const LOST: &str = "fleetyard.dev/lost";
+/// When a GSDK game first reported these states.
+pub const INITIALIZING_SINCE: &str = "fleetyard.dev/initializing-since";
+pub const STANDING_BY_SINCE: &str = "fleetyard.dev/standing-by-since";
+/// Every container port of a build's server, as JSON.
+pub const BUILD_PORTS: &str = "fleetyard.dev/build-ports";
+
+/// What a sidecar writes besides the game's own annotations. The chart's admission policy lists them too.
+pub const SIDECAR_ANNOTATIONS: &[&str] =
+    &[LAST_ALLOCATED, REASON, LAST_STATE, TALLY_MARK, TALLY_CUT, INITIALIZING_SINCE, STANDING_BY_SINCE];
+
+/// What a repeated request finds its match by. A sidecar removes these when the match is over, and cannot set them.
+pub const MATCH_IDENTITIES: [&str; 2] = [SERVED_REQUESTS, crate::options::SESSION_ID.key()];
+
+pub const OWN_PREFIX: &str = "fleetyard.dev/";
+/// What Fleetyard itself writes under [`OWN_PREFIX`]. What users write there is in [`crate::options`].
+pub const RECORDS: &[&str] = &[
+    REASON,
+    EXIT_CODE,
+    LAST_STATE,
+    SERVED_REQUESTS,
+    CONFIRM_WITHIN,
+    LOST,
+    TALLY_MARK,
+    TALLY_CUT,
+    INITIALIZING_SINCE,
+    STANDING_BY_SINCE,
+    BUILD_PORTS,
+];
+
+pub const BUILD_ID_LABEL: &str = "BuildID";
+pub const BUILD_NAME_LABEL: &str = "BuildName";
+/// The list that holds the players whom a GSDK game reports.
+pub const PLAYERS_LIST: &str = "players";
+
+pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
+
+/// The service account of a game Pod that names none.
+pub const SDK_ACCOUNT: &str = "agones-sdk";
+pub const SDK_GRPC_PORT_VARIABLE: &str = "AGONES_SDK_GRPC_PORT";
+pub const SDK_HTTP_PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
+
+pub const DEFAULT_PORT_RANGE: &str = "default";
+/// The range that builds draw from. Where there is none of this name, it is the default one.
+pub const BUILD_PORT_RANGE: &str = "builds";

@@ -1,0 +1,366 @@
+use std::{collections::BTreeMap, sync::Arc};
+
+use k8s_openapi::{
+    api::core::v1::{Container, NodeAddress, PodTemplateSpec},
+    apimachinery::pkg::apis::meta::v1::Time,
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{is_default, null_as_default};
+use crate::{Meta, names};
+
+/// The most values that a list can hold.
+pub const MAX_LIST_CAPACITY: i64 = 1000;
+
+resource! {
+    /// One run of a dedicated game server.
+    GameServer, "agones.dev", "v1", "gameservers", {
+        spec: GameServerSpec,
+        #[serde(default, skip_serializing_if = "is_default")]
+        status: GameServerStatus
+    }
+}
+
+impl GameServer {
+    pub fn state(&self) -> State {
+        self.status.state.unwrap_or_default()
+    }
+
+    /// Where a dev server runs. Fleetyard starts nothing for such a server.
+    pub fn dev_address(&self) -> Option<&str> {
+        self.annotation(names::DEV_ADDRESS).filter(|address| !address.is_empty())
+    }
+
+    /// Whether the server has failed or is on its way out. There is no way back.
+    pub fn is_finished(&self) -> bool {
+        self.is_deleting() || matches!(self.state(), State::Shutdown | State::Unhealthy | State::Error)
+    }
+
+    /// Whether players are, or may be, on the server.
+    pub fn is_busy(&self) -> bool {
+        !self.is_deleting() && self.state().is_busy()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GameServerSpec {
+    /// The container that runs the game. Needed only when there are several.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(length(max = 63))]
+    pub container: String,
+    /// The ports that players connect to.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    pub ports: Vec<Port>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub health: Health,
+    #[serde(skip_serializing_if = "is_default")]
+    pub scheduling: Option<Scheduling>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub sdk_server: SdkServer,
+    /// The Pod to run. On one machine, a container with no image runs as a process.
+    pub template: Arc<PodTemplateSpec>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub players: Option<PlayersSpec>,
+    /// The counters that the server starts with.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[schemars(extend("maxProperties" = 1000))]
+    pub counters: BTreeMap<String, Counter>,
+    /// The lists that the server starts with.
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[schemars(extend("maxProperties" = 1000))]
+    pub lists: BTreeMap<String, List>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub eviction: Option<Eviction>,
+    /// Always 1. It lets a PodDisruptionBudget count game Pods.
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1, max = 1), extend("default" = 1))]
+    pub immutable_replicas: Option<i32>,
+}
+
+impl GameServerSpec {
+    pub fn containers(&self) -> &[Container] {
+        self.template.spec.as_ref().map_or(&[], |pod| &pod.containers)
+    }
+
+    /// The container that runs the game, and its position.
+    pub fn game_container(&self) -> Option<(usize, &Container)> {
+        let sole = self.containers().len() == 1;
+        self.containers().iter().enumerate().find(|(_, container)| sole || container.name == self.container)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Port {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: String,
+    /// The port range to draw from.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub range: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub port_policy: Option<PortPolicy>,
+    /// The container that listens. The game's, unless given.
+    #[serde(skip_serializing_if = "is_default")]
+    pub container: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1))]
+    pub container_port: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1))]
+    pub host_port: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub protocol: Option<Protocol>,
+}
+
+impl Port {
+    pub fn policy(&self) -> PortPolicy {
+        self.port_policy.unwrap_or_default()
+    }
+
+    /// The port that this entry takes on the node.
+    pub fn on_host(&self) -> Option<u16> {
+        self.host_port.filter(|_| self.policy() != PortPolicy::None)
+    }
+
+    /// The port that players connect to.
+    pub fn advertised(&self) -> u16 {
+        if self.policy() == PortPolicy::None { self.container_port } else { self.host_port }.unwrap_or(0)
+    }
+}
+
+choice! {
+    /// Dynamic and Passthrough draw a host port, Static names one, and None has none.
+    PortPolicy { Dynamic, Static, Passthrough, None }
+}
+
+impl PortPolicy {
+    pub fn is_drawn(self) -> bool {
+        matches!(self, Self::Dynamic | Self::Passthrough)
+    }
+}
+
+choice! {
+    /// TCPUDP gives the same number for both protocols.
+    Protocol { Udp = "UDP", Tcp = "TCP", TcpUdp = "TCPUDP" }
+}
+
+choice! {
+    /// Packed fills few nodes; Distributed spreads over many.
+    Scheduling { Packed, Distributed }
+}
+
+/// How often the game must call the SDK's Health. A zero takes the default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Health {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub disabled: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(range(min = 0))]
+    pub period_seconds: i32,
+    /// Periods in a row without a ping that make the server Unhealthy.
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(range(min = 0))]
+    pub failure_threshold: i32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(range(min = 0))]
+    pub initial_delay_seconds: i32,
+}
+
+/// The endpoint that the game's SDK calls.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SdkServer {
+    #[serde(skip_serializing_if = "is_default")]
+    pub log_level: Option<LogLevel>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1))]
+    pub grpc_port: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1))]
+    pub http_port: Option<u16>,
+}
+
+impl SdkServer {
+    pub const GRPC_PORT: u16 = 9357;
+    pub const HTTP_PORT: u16 = 9358;
+}
+
+choice! { LogLevel { Info, Error, Debug, Trace } }
+
+/// Player tracking.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PlayersSpec {
+    #[serde(default, skip_serializing_if = "is_default")]
+    #[schemars(range(min = 0))]
+    pub initial_capacity: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Counter {
+    #[schemars(range(min = 0))]
+    pub count: i64,
+    #[schemars(range(min = 0))]
+    pub capacity: i64,
+}
+
+impl Default for Counter {
+    fn default() -> Self {
+        Self { count: 0, capacity: 1000 }
+    }
+}
+
+impl Counter {
+    pub fn available(&self) -> i64 {
+        self.capacity.saturating_sub(self.count)
+    }
+
+    /// Changes the capacity, and cuts the count to fit.
+    pub fn resize(&mut self, capacity: i64) {
+        self.capacity = capacity;
+        self.count = self.count.min(capacity);
+    }
+
+    /// Adds `amount`, staying between 0 and the capacity. Returns whether all of it fitted.
+    pub fn add(&mut self, amount: i64) -> bool {
+        let wanted = self.count.saturating_add(amount);
+        self.count = wanted.min(self.capacity).max(0);
+        self.count == wanted
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct List {
+    #[schemars(range(min = 0, max = MAX_LIST_CAPACITY))]
+    pub capacity: i64,
+    #[serde(deserialize_with = "null_as_default")]
+    #[schemars(length(max = MAX_LIST_CAPACITY), extend("x-kubernetes-list-type" = "set"))]
+    pub values: Vec<String>,
+}
+
+impl Default for List {
+    fn default() -> Self {
+        Self { capacity: MAX_LIST_CAPACITY, values: Vec::new() }
+    }
+}
+
+impl List {
+    /// The list's length and capacity.
+    pub fn as_counter(&self) -> Counter {
+        Counter { count: self.values.len() as i64, capacity: self.capacity }
+    }
+
+    /// Changes the capacity, and drops the last values to fit.
+    pub fn resize(&mut self, capacity: i64) {
+        self.capacity = capacity;
+        self.values.truncate(usize::try_from(capacity).unwrap_or(0));
+    }
+
+    pub fn contains(&self, value: &str) -> bool {
+        self.values.iter().any(|held| held == value)
+    }
+
+    /// Appends `value` unless it is there already. Returns false if there was no room.
+    pub fn add(&mut self, value: &str) -> bool {
+        if !self.contains(value) && self.as_counter().available() > 0 {
+            self.values.push(value.into());
+        }
+        self.contains(value)
+    }
+}
+
+/// When the cluster may evict the Pod.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Eviction {
+    #[serde(skip_serializing_if = "is_default")]
+    pub safe: Option<EvictionSafe>,
+}
+
+choice! { EvictionSafe { Never, OnUpgrade, Always } }
+
+choice! {
+    /// Where the server is in its life.
+    State {
+        Creating, PortAllocation, Starting, Scheduled, RequestReady, Ready, Reserved, Allocated, Shutdown,
+        Unhealthy, Error
+    }
+}
+
+impl State {
+    pub fn is_busy(self) -> bool {
+        matches!(self, Self::Allocated | Self::Reserved)
+    }
+
+    /// Whether the server is live, and has no players.
+    pub fn is_idle(self) -> bool {
+        self.is_pending() || matches!(self, Self::RequestReady | Self::Ready)
+    }
+
+    /// Whether the game has yet to say that it is ready.
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::PortAllocation | Self::Creating | Self::Starting | Self::Scheduled)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GameServerStatus {
+    pub state: Option<State>,
+    /// The ports that players connect to. Null until the server is placed.
+    pub ports: Option<Vec<StatusPort>>,
+    /// The address that players connect to.
+    #[serde(default)]
+    pub address: String,
+    pub addresses: Option<Vec<NodeAddress>>,
+    #[serde(default)]
+    pub node_name: String,
+    /// When a Reserved server goes back to Ready.
+    #[serde(default, deserialize_with = "time_or_never")]
+    pub reserved_until: Option<Time>,
+    pub players: Option<Players>,
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[schemars(extend("maxProperties" = 1000))]
+    pub counters: BTreeMap<String, Counter>,
+    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[schemars(extend("maxProperties" = 1000))]
+    pub lists: BTreeMap<String, List>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub eviction: Option<Eviction>,
+    #[serde(skip_serializing_if = "is_default")]
+    #[schemars(range(min = 1, max = 1), extend("default" = 1))]
+    pub immutable_replicas: Option<i32>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct StatusPort {
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub name: String,
+    #[serde(default)]
+    pub port: u16,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Players {
+    pub count: i64,
+    pub capacity: i64,
+    #[serde(deserialize_with = "null_as_default")]
+    pub ids: Vec<String>,
+}
+
+impl Players {
+    pub fn available(&self) -> i64 {
+        self.capacity.saturating_sub(self.count)
+    }
+}
+
+/// A game writes this field, and Kubernetes takes times that we cannot represent. One of those must
+/// not make the whole server unreadable.
+fn time_or_never<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
+    Ok(Option::<String>::deserialize(deserializer)?.and_then(|text| text.parse().ok()).map(Time))
+}

@@ -1,0 +1,109 @@
+//! The Counter and List policies: spare room, summed over a Fleet.
+
+use fleetyard_api::{Amount, CapacityPolicy, Counter, Totals};
+
+use super::{PolicyError, Sizing};
+
+/// A Fleet, as far as one counter or list goes.
+pub struct Room {
+    pub replicas: u32,
+    pub totals: Totals,
+    /// What a new server brings.
+    pub template: Counter,
+}
+
+/// `first_to_go` gives each server's share in scale-down order. It is called only to shrink.
+pub fn keep_room(
+    policy: &CapacityPolicy,
+    room: &Room,
+    first_to_go: impl FnOnce() -> Vec<Counter>,
+) -> Result<Sizing, PolicyError> {
+    let [min, max, mut capacity, count, allocated, each] = [
+        policy.min_capacity,
+        policy.max_capacity,
+        room.totals.capacity,
+        room.totals.count,
+        room.totals.allocated_count,
+        room.template.capacity,
+    ]
+    .map(i128::from);
+    let (mut replicas, mut spare) = (i128::from(room.replicas), capacity - count);
+    let servers_for = |amount: i128, per_server: i128| match per_server {
+        1.. => Ok((amount + per_server - 1) / per_server),
+        _ => Err(PolicyError::NoRoom(policy.key.clone())),
+    };
+    let buffer = match Amount::parse(&policy.buffer_size).ok_or(PolicyError::NoBufferSize)? {
+        Amount::Count(size) => size.into(),
+        // A percentage of nothing is nothing, but an empty Fleet could never be allocated from.
+        Amount::Percent(_) if allocated == 0 && each >= min => return Ok(Sizing::new(1, true)),
+        Amount::Percent(percent) => servers_for(100 * allocated, (100 - percent).into())? - allocated,
+    };
+
+    if capacity < min {
+        return Ok(Sizing::new(replicas + servers_for(min - capacity, each)?, true));
+    }
+    if capacity > max && spare <= buffer {
+        for server in first_to_go() {
+            replicas -= i128::from(capacity > max);
+            capacity -= i128::from(server.capacity);
+        }
+        return Ok(Sizing::new(replicas.max(1), true));
+    }
+    if spare < buffer {
+        let wanted = servers_for(buffer - spare, room.template.available().into())?;
+        let allowed = (max - capacity).checked_div(each).unwrap_or(0);
+        return Ok(Sizing::new(replicas + wanted.min(allowed), wanted > allowed));
+    }
+    for server in if spare > buffer { first_to_go() } else { Vec::new() } {
+        spare -= i128::from(server.available());
+        capacity -= i128::from(server.capacity);
+        if spare < buffer || capacity < min {
+            return Ok(Sizing::new(replicas, spare >= buffer));
+        }
+        replicas -= 1;
+    }
+    Ok(Sizing::new(replicas.max(1), false))
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
+
+    use super::*;
+
+    /// Servers of capacity 10 with these counts, all of the used ones Allocated.
+    fn size(buffer: &str, bounds: [i64; 2], counts: &[i64]) -> (u32, bool) {
+        let buffer_size =
+            buffer.parse().map_or_else(|_| IntOrString::String(buffer.into()), IntOrString::Int);
+        let policy = CapacityPolicy {
+            key: "seats".into(),
+            buffer_size,
+            min_capacity: bounds[0],
+            max_capacity: bounds[1],
+        };
+        let count = counts.iter().sum();
+        let totals =
+            Totals { count, capacity: 10 * counts.len() as i64, allocated_count: count, ..Totals::default() };
+        let room =
+            Room { replicas: counts.len() as u32, totals, template: Counter { count: 0, capacity: 10 } };
+        let sizing = keep_room(&policy, &room, || {
+            counts.iter().map(|count| Counter { count: *count, capacity: 10 }).collect()
+        })
+        .unwrap();
+        (sizing.replicas, sizing.limited)
+    }
+
+    #[test]
+    fn room_is_kept_between_the_bounds() {
+        assert_eq!(size("15", [0, 100], &[]), (2, false));
+        assert_eq!(size("15", [0, 100], &[0, 5]), (2, false));
+        assert_eq!(size("15", [0, 100], &[9, 9]), (4, false));
+        assert_eq!(size("15", [0, 35], &[9, 9]), (3, true));
+        assert_eq!(size("15", [45, 100], &[0, 0]), (5, true));
+        assert_eq!(size("15", [0, 100], &[0, 0, 0, 0, 4]), (2, false));
+        assert_eq!(size("15", [30, 100], &[0, 0, 0, 0, 4]), (3, true));
+        assert_eq!(size("15", [0, 25], &[10, 10, 10, 10]), (2, true));
+        assert_eq!(size("50%", [10, 100], &[0, 0]), (1, true));
+        assert_eq!(size("50%", [10, 100], &[10, 6]), (4, false));
+    }
+}

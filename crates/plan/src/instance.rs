@@ -1,0 +1,103 @@
+//! What a runtime knows of the Pod or process behind a GameServer.
+
+use std::sync::Arc;
+
+use fleetyard_api::{GameServer, Meta, names};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::NodeAddress;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instance {
+    /// The uid of the GameServer that it was started for. A namesake has another.
+    pub owner: String,
+    /// Absent until it has a node and an address.
+    pub placement: Option<Arc<Placement>>,
+    pub ending: Option<Ending>,
+    /// It has been told to stop, and will disappear.
+    pub stopping: bool,
+    pub run: Run,
+    /// When the game itself started, which is after its image arrived.
+    pub started: Option<Timestamp>,
+    /// Whether it is marked as unsafe to evict. `None` unless the mark follows the server's state.
+    pub is_protected: Option<bool>,
+    pub hindrance: Option<Hindrance>,
+}
+
+/// What keeps a live server from serving, though it has not failed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Hindrance {
+    /// No node, or no port, is free for it.
+    NoRoom(String),
+    /// It has a place but cannot start, as when its image cannot be pulled.
+    Stuck(String),
+    /// Its node is being drained.
+    Cordoned,
+}
+
+/// A Pod may restart its game in place. That is harmless before Ready, and the end of the server after.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Run {
+    /// The game is never restarted.
+    Only,
+    /// The id of the container that is running now.
+    Current(String),
+    Between,
+}
+
+impl Run {
+    /// Whether this is the run in which `server` got ready.
+    pub fn is_the_ready_one(&self, server: &GameServer) -> bool {
+        match self {
+            Self::Only => true,
+            Self::Current(id) => server.annotation(names::READY_CONTAINER_ID) == Some(id),
+            Self::Between => false,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Placement {
+    pub node: String,
+    pub address: String,
+    pub addresses: Vec<NodeAddress>,
+    /// When the node's address last changed.
+    pub address_since: Timestamp,
+    /// False while the node is NotReady.
+    pub reachable: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    /// The game exited with code 0.
+    Completed,
+    Failed {
+        reason: String,
+        exit_code: Option<i32>,
+    },
+    /// Its Pod, node or sidecar was taken from it.
+    Lost {
+        reason: String,
+        exit_code: Option<i32>,
+    },
+    NeverStarted {
+        reason: String,
+    },
+}
+
+/// Whether players may be sent to `server`: they would find it, as far as is known, and it is to stay.
+pub fn can_take_players(server: &GameServer, instance: Option<&Instance>) -> bool {
+    server.dev_address().is_some()
+        || instance.is_some_and(|instance| {
+            let in_place = instance.placement.as_ref().is_some_and(|place| {
+                place.reachable
+                    && place.node == server.status.node_name
+                    && place.address == server.status.address
+            });
+            in_place
+                && instance.owner == server.uid()
+                && instance.ending.is_none()
+                && !instance.stopping
+                && instance.hindrance != Some(Hindrance::Cordoned)
+                && instance.run.is_the_ready_one(server)
+        })
+}

@@ -1,0 +1,314 @@
+//! The servers of one set, grouped by state and summed as they change.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use fleetyard_api::{Counter, GameServer, Key, Meta, State, names};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{instance::Hindrance, lifecycle::was_dismissed};
+
+/// Failed starts in a row after which a set tries one server at a time.
+const FAILURES_BEFORE_PROBING: u32 = 3;
+const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(20);
+/// A server that dies younger than this is not replaced until it would have reached it.
+const SHORTEST_LIFE: SignedDuration = SignedDuration::from_secs(1);
+
+/// How Kubernetes and the port book say that others hold what a new server needs.
+const SHORTAGES: [&str; 2] = ["exceeded quota", "every port of the range"];
+
+/// The members of a set that has none.
+pub static NO_MEMBERS: Members = Members::new();
+
+pub struct Members {
+    /// Servers that are being deleted count as Shutdown.
+    by_state: [BTreeMap<Key, Arc<GameServer>>; State::ALL.len()],
+    pub counters: BTreeMap<String, Sums>,
+    pub lists: BTreeMap<String, Sums>,
+    pub players: Sums,
+    /// Pending servers whose GSDK game has been heard from.
+    pub initializing: u32,
+    pub starts: Starts,
+    /// The servers that are not yet Ready, oldest first.
+    pending: BTreeSet<(Timestamp, Key)>,
+    /// Idle servers on cordoned nodes, and whether each is Ready.
+    displaced: BTreeMap<Key, bool>,
+    /// Why pending servers cannot start.
+    obstacles: BTreeMap<Key, Hindrance>,
+}
+
+/// Wide enough that adding and later subtracting any `i64` is exact.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sums {
+    pub servers: i64,
+    pub count: i128,
+    pub capacity: i128,
+    pub allocated_count: i128,
+    pub allocated_capacity: i128,
+}
+
+/// How starting servers has gone lately.
+#[derive(Clone, Debug)]
+pub struct Starts {
+    /// Whether any server has been seen to get Ready.
+    pub has_succeeded: bool,
+    failures: u32,
+    failed_probes: u32,
+    not_before: Timestamp,
+    probe: Option<Key>,
+    last_failure: String,
+    /// Why the last attempt to create a server was refused, if it was.
+    pub refusal: Option<String>,
+}
+
+impl Members {
+    pub const fn new() -> Self {
+        Self {
+            by_state: [const { BTreeMap::new() }; State::ALL.len()],
+            counters: BTreeMap::new(),
+            lists: BTreeMap::new(),
+            players: Sums { servers: 0, count: 0, capacity: 0, allocated_count: 0, allocated_capacity: 0 },
+            initializing: 0,
+            starts: Starts::CLEAN,
+            pending: BTreeSet::new(),
+            displaced: BTreeMap::new(),
+            obstacles: BTreeMap::new(),
+        }
+    }
+
+    /// Records that a member appeared, changed or went.
+    pub fn update(
+        &mut self,
+        key: &Key,
+        old: Option<&Arc<GameServer>>,
+        new: Option<&Arc<GameServer>>,
+        now: Timestamp,
+    ) {
+        if let Some(old) = old {
+            self.by_state[group(old) as usize].remove(key);
+            self.sum(old, -1);
+            self.pending.remove(&(born(old), key.clone()));
+        }
+        if let Some(new) = new {
+            self.by_state[group(new) as usize].insert(key.clone(), new.clone());
+            self.sum(new, 1);
+            self.pending.extend(group(new).is_pending().then(|| (born(new), key.clone())));
+        }
+        self.starts.observe(key, old.map(Arc::as_ref), new.map(Arc::as_ref), now);
+        self.starts.has_succeeded |= new.is_some_and(|new| group(new) == State::Ready || new.is_busy());
+        let hindrance =
+            if self.is_displaced(key) { Some(Hindrance::Cordoned) } else { self.obstacles.get(key).cloned() };
+        self.hinder(key, hindrance);
+    }
+
+    /// Records what keeps a member from serving, or that nothing does. Returns whether that is news.
+    pub fn hinder(&mut self, key: &Key, hindrance: Option<Hindrance>) -> bool {
+        let before = (self.displaced.remove(key), self.obstacles.remove(key));
+        let state =
+            || State::ALL.iter().copied().find(|state| self.by_state[*state as usize].contains_key(key));
+        match hindrance.and_then(|hindrance| Some((hindrance, state()?))) {
+            Some((Hindrance::Cordoned, state)) if state.is_idle() => {
+                self.displaced.insert(key.clone(), state == State::Ready);
+            }
+            Some((obstacle, state)) if state.is_pending() => {
+                self.obstacles.insert(key.clone(), obstacle);
+            }
+            _ => {}
+        }
+        (before.0.as_ref(), before.1.as_ref()) != (self.displaced.get(key), self.obstacles.get(key))
+    }
+
+    pub fn is_displaced(&self, key: &Key) -> bool {
+        self.displaced.contains_key(key)
+    }
+
+    /// Those not yet Ready first.
+    pub fn displaced(&self) -> impl Iterator<Item = &Arc<GameServer>> {
+        let those =
+            move |wanted: bool| self.displaced.iter().filter(move |(_, is_ready)| **is_ready == wanted);
+        those(false)
+            .chain(those(true))
+            .filter_map(|(key, _)| self.by_state.iter().find_map(|servers| servers.get(key)))
+    }
+
+    /// Servers that host a match, or could be given one now.
+    pub fn working(&self) -> u32 {
+        let withheld = self.displaced.values().filter(|is_ready| **is_ready).count() as u32;
+        self.count_where(|state| state == State::Ready || state.is_busy()) - withheld
+    }
+
+    /// When the oldest server that is not yet Ready was made.
+    pub fn pending_since(&self) -> Option<Timestamp> {
+        self.pending.first().map(|(since, _)| *since)
+    }
+
+    /// Why one of the pending servers cannot start.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.obstacles.values().find_map(|obstacle| match obstacle {
+            Hindrance::NoRoom(why) | Hindrance::Stuck(why) => Some(why.as_str()),
+            Hindrance::Cordoned => None,
+        })
+    }
+
+    /// Whether servers might start if others made way.
+    pub fn lacks_room(&self) -> bool {
+        let mut causes = self.starts.refusal.iter().chain([&self.starts.last_failure]);
+        causes.any(|cause| SHORTAGES.iter().any(|shortage| cause.contains(shortage)))
+            || self.obstacles.values().any(|obstacle| matches!(obstacle, Hindrance::NoRoom(_)))
+    }
+
+    pub fn in_state(&self, state: State) -> impl Iterator<Item = &Arc<GameServer>> {
+        self.by_state[state as usize].values()
+    }
+
+    pub fn count(&self, state: State) -> u32 {
+        self.by_state[state as usize].len() as u32
+    }
+
+    pub fn count_where(&self, wanted: impl Fn(State) -> bool) -> u32 {
+        State::ALL.iter().filter(|state| wanted(**state)).map(|state| self.count(*state)).sum()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_state.iter().all(BTreeMap::is_empty)
+    }
+
+    /// Servers that are, or may yet become, able to host a match.
+    pub fn live(&self) -> u32 {
+        self.count_where(|state| !matches!(state, State::Shutdown | State::Unhealthy | State::Error))
+    }
+
+    fn sum(&mut self, server: &GameServer, sign: i64) {
+        let state = group(server);
+        if state == State::Shutdown {
+            return;
+        }
+        if state.is_pending() && server.has_been_heard() {
+            self.initializing = self.initializing.saturating_add_signed(sign as i32);
+        }
+        let add = |sums: &mut BTreeMap<String, Sums>, key: &String, value: Counter| {
+            let entry = sums.entry(key.clone()).or_default();
+            entry.add(value, state, sign);
+            if entry.servers == 0 {
+                sums.remove(key);
+            }
+        };
+        server.status.counters.iter().for_each(|(key, counter)| add(&mut self.counters, key, *counter));
+        server.status.lists.iter().for_each(|(key, list)| add(&mut self.lists, key, list.as_counter()));
+        if let Some(players) =
+            server.status.players.as_ref().filter(|_| state == State::Ready || state.is_busy())
+        {
+            self.players.add(Counter { count: players.count, capacity: players.capacity }, state, sign);
+        }
+    }
+}
+
+impl Default for Members {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+fn born(server: &GameServer) -> Timestamp {
+    server.metadata.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
+}
+
+fn group(server: &GameServer) -> State {
+    if server.is_deleting() { State::Shutdown } else { server.state() }
+}
+
+impl Sums {
+    fn add(&mut self, value: Counter, state: State, sign: i64) {
+        let [count, capacity] =
+            [value.count, value.capacity].map(|number| i128::from(number) * i128::from(sign));
+        self.servers += sign;
+        self.count += count;
+        self.capacity += capacity;
+        if state == State::Allocated {
+            self.allocated_count += count;
+            self.allocated_capacity += capacity;
+        }
+    }
+}
+
+impl Starts {
+    const CLEAN: Self = Self {
+        has_succeeded: false,
+        failures: 0,
+        failed_probes: 0,
+        not_before: Timestamp::MIN,
+        probe: None,
+        last_failure: String::new(),
+        refusal: None,
+    };
+
+    pub fn is_probing(&self) -> bool {
+        self.failures >= FAILURES_BEFORE_PROBING
+    }
+
+    /// The most servers that may be started now.
+    pub fn allowance(&self, now: Timestamp) -> u32 {
+        match (self.paused_until(now), self.is_probing()) {
+            (Some(_), _) => 0,
+            (None, true) => u32::from(self.probe.is_none()),
+            (None, false) => u32::MAX,
+        }
+    }
+
+    /// A pause that seems longer than any we take means that the clock was set back.
+    pub fn paused_until(&self, now: Timestamp) -> Option<Timestamp> {
+        (now < self.not_before && self.not_before <= now + LONGEST_PAUSE).then_some(self.not_before)
+    }
+
+    /// Why the last server that failed to start did so.
+    pub fn last_failure(&self) -> &str {
+        &self.last_failure
+    }
+
+    fn observe(&mut self, key: &Key, old: Option<&GameServer>, new: Option<&GameServer>, now: Timestamp) {
+        let was_probe = self.probe.as_ref() == Some(key);
+        if new.is_some_and(|new| group(new).is_pending()) {
+            if old.is_none() && self.is_probing() {
+                self.probe = Some(key.clone());
+            }
+            return;
+        }
+        if was_probe {
+            self.probe = None;
+        }
+        let (Some(old), Some(new)) = (old.filter(|old| !old.is_finished()), new) else { return };
+        let reason = new.annotation(names::REASON);
+        if !new.is_finished() {
+            if old.state().is_pending() {
+                *self = Self {
+                    has_succeeded: self.has_succeeded,
+                    refusal: self.refusal.take(),
+                    not_before: self.not_before.min(now + SHORTEST_LIFE),
+                    ..Self::CLEAN
+                };
+            }
+        } else if !new.is_deleting() && !was_dismissed(new) {
+            let born = new.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0);
+            self.not_before = self.not_before.max(born.min(now) + SHORTEST_LIFE);
+            if old.state().is_pending() {
+                self.record_failure(
+                    reason.unwrap_or("the game shut down before it was ready"),
+                    was_probe,
+                    now,
+                );
+            }
+        }
+    }
+
+    fn record_failure(&mut self, reason: &str, was_probe: bool, now: Timestamp) {
+        self.failures = self.failures.saturating_add(1);
+        self.failed_probes = self.failed_probes.saturating_add(was_probe.into());
+        self.last_failure = reason.into();
+        if self.is_probing() {
+            self.not_before =
+                now + SignedDuration::from_secs(1 << self.failed_probes.min(5)).min(LONGEST_PAUSE);
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Single calls.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use fleetyard_api::{
+    Key, Meta,
+    status::{self, Refusal},
+};
+use http::{
+    HeaderValue, Method, Request,
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, WARNING},
+    request::Builder,
+};
+use hyper_util::client::legacy;
+use kube::{Client, Resource};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+
+use crate::{Backoff, chain, merge_patch};
+
+pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
+
+/// A kind that can be read from the API.
+pub trait Object:
+    Meta + Resource<DynamicType = ()> + Clone + DeserializeOwned + Send + Sync + 'static
+{
+}
+
+impl<K: Meta + Resource<DynamicType = ()> + Clone + DeserializeOwned + Send + Sync + 'static> Object for K {}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    /// The API said no. Nothing was written.
+    #[error("{}", .0.message)]
+    Refused(Refusal),
+    /// No connection could be made, so nothing was sent.
+    #[error("{0}")]
+    Unsent(String),
+    /// There was no clear answer. A write may have landed, or may yet.
+    #[error("{0}")]
+    Unknown(String),
+}
+
+impl Failure {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused(status) => Some(status.code),
+            Self::Unsent(_) | Self::Unknown(_) => None,
+        }
+    }
+
+    /// Whether the object had changed, gone or appeared since it was observed.
+    pub fn is_stale(&self) -> bool {
+        matches!(self.code(), Some(404 | 409))
+    }
+}
+
+impl From<kube::Error> for Failure {
+    fn from(error: kube::Error) -> Self {
+        match error {
+            kube::Error::Api(status) if (400..500).contains(&status.code) && status.code != 408 => {
+                Self::Refused(status)
+            }
+            kube::Error::Api(status) => Self::Unknown(status.message),
+            kube::Error::Service(cause) if cause.downcast_ref().is_some_and(legacy::Error::is_connect) => {
+                Self::Unsent(chain(&*cause))
+            }
+            other => Self::Unknown(chain(&other)),
+        }
+    }
+}
+
+/// A Kubernetes API, real or embedded.
+#[derive(Clone)]
+pub struct Api {
+    client: Client,
+    on_warning: Option<Arc<WarningHandler>>,
+    observer: Arc<OnceLock<Box<Observer>>>,
+    authorization: Option<HeaderValue>,
+    deadline: Duration,
+}
+
+/// A call that has ended. A watch is not one.
+pub struct Exchange<'a> {
+    pub method: &'a Method,
+    pub path: &'a str,
+    /// `None` if there was no answer.
+    pub code: Option<u16>,
+    pub took: Duration,
+}
+
+type Observer = dyn Fn(Exchange<'_>) + Send + Sync;
+
+type WarningHandler = dyn Fn(&str) + Send + Sync;
+
+impl Api {
+    pub fn new(client: Client) -> Self {
+        Self { client, on_warning: None, observer: Arc::default(), authorization: None, deadline: DEADLINE }
+    }
+
+    /// Connects with the client's own retries off: they would repeat a write whose outcome is unknown.
+    pub fn connect(mut config: kube::Config) -> Result<Self, kube::Error> {
+        config.default_retry = false;
+        Client::try_from(config).map(Self::new)
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
+    }
+
+    /// The same API, with its `Warning` headers passed to `handler`.
+    pub fn on_warning(&self, handler: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { on_warning: Some(Arc::new(handler)), ..self.clone() }
+    }
+
+    /// The same API, with single calls made under someone else's `Authorization` header.
+    pub fn on_behalf_of(&self, authorization: HeaderValue) -> Self {
+        Self { authorization: Some(authorization), ..self.clone() }
+    }
+
+    /// The same API, for a call that is meant to take up to `wait`.
+    pub fn waiting(&self, wait: Duration) -> Self {
+        Self { deadline: DEADLINE + wait, ..self.clone() }
+    }
+
+    /// Shows `observer` every call of this API and of its clones. The first observer stays.
+    pub fn observe(&self, observer: impl Fn(Exchange<'_>) + Send + Sync + 'static) {
+        self.observer.set(Box::new(observer)).ok();
+    }
+
+    pub async fn get<K: Object>(&self, key: &Key) -> Result<Option<K>, Failure> {
+        self.get_json(&path::<K>(key)).await
+    }
+
+    pub async fn get_json<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>, Failure> {
+        match self.call(Method::GET, path, None).await {
+            Err(failure) if failure.code() == Some(404) => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, Failure> {
+        self.call(Method::POST, &collection::<K>(object.namespace()), Some(&json!(object))).await
+    }
+
+    /// Creates an object that has a name of our choosing, and does not return until it is known
+    /// whether it exists.
+    pub async fn create_settled<K: Object + Serialize>(&self, object: &K) -> Result<K, Failure> {
+        let mut doubt = match self.create(object).await {
+            Err(doubt @ Failure::Unknown(_)) => doubt,
+            clear => return clear,
+        };
+        let (mut backoff, mut repeats) =
+            (Backoff::new(Duration::from_millis(50), Duration::from_secs(2)), 0..3);
+        loop {
+            match self.get(&object.key()).await {
+                Ok(Some(found)) => return Ok(found),
+                // The first attempt may still be on its way. Of two with one name, only one can land.
+                Ok(None) if repeats.next().is_some() => match self.create(object).await {
+                    Ok(created) => return Ok(created),
+                    Err(failure) if failure.code() != Some(409) => doubt = failure,
+                    Err(_) => continue,
+                },
+                Ok(None) => return Err(doubt),
+                Err(_) => {}
+            }
+            backoff.pause().await;
+        }
+    }
+
+    /// Writes the difference between `old` and `new`, unless the object has changed since `old`.
+    /// Fields that `K` does not know are left alone.
+    pub async fn change<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
+        self.patch(&old.key(), &guarded_patch(old, new)).await
+    }
+
+    /// As [`Self::change`], through the status subresource.
+    pub async fn change_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
+        self.call(Method::PATCH, &format!("{}/status", path::<K>(&old.key())), Some(&guarded_patch(old, new)))
+            .await
+    }
+
+    pub async fn patch<K: Object>(&self, key: &Key, merge_patch: &Value) -> Result<K, Failure> {
+        self.call(Method::PATCH, &path::<K>(key), Some(merge_patch)).await
+    }
+
+    /// Deletes the object unless it has changed. Returns it if a finalizer is holding it.
+    pub async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, Failure> {
+        let unchanged = json!({"uid": object.uid(), "resourceVersion": object.metadata().resource_version});
+        self.delete_if(&object.key(), unchanged).await
+    }
+
+    pub async fn delete_if<K: Object>(&self, key: &Key, preconditions: Value) -> Result<Option<K>, Failure> {
+        let options = json!({"propagationPolicy": "Background", "preconditions": preconditions});
+        let reply: Value = self.call(Method::DELETE, &path::<K>(key), Some(&options)).await?;
+        Ok(K::deserialize(reply).ok().filter(Meta::is_deleting))
+    }
+
+    /// Any call with a JSON reply. The body of a PATCH is a merge patch.
+    pub async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<T, Failure> {
+        let content_type =
+            if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content_type);
+        self.send(request, body.map(|body| body.to_string().into_bytes()).unwrap_or_default()).await
+    }
+
+    /// An object or list as the rows that `kubectl get` prints.
+    pub async fn get_table(&self, path: &str) -> Result<Value, Failure> {
+        self.send(
+            Request::get(path).header(ACCEPT, "application/json;as=Table;v=v1;g=meta.k8s.io"),
+            Vec::new(),
+        )
+        .await
+    }
+
+    /// A reply that is not JSON, such as a log.
+    pub async fn get_bytes(&self, path: &str) -> Result<Vec<u8>, Failure> {
+        self.exchange(Request::get(path), Vec::new()).await
+    }
+
+    async fn send<T: DeserializeOwned>(&self, request: Builder, body: Vec<u8>) -> Result<T, Failure> {
+        serde_json::from_slice(&self.exchange(request, body).await?)
+            .map_err(|error| Failure::Unknown(format!("cannot read the API's reply: {error}")))
+    }
+
+    async fn exchange(&self, request: Builder, body: Vec<u8>) -> Result<Vec<u8>, Failure> {
+        let request =
+            self.authorization.iter().fold(request, |request, value| request.header(AUTHORIZATION, value));
+        let request =
+            request.body(body.into()).map_err(|error| Failure::Refused(status::bad_request(error)))?;
+        let (method, uri, began, mut code) =
+            (request.method().clone(), request.uri().clone(), Instant::now(), None);
+        let bytes = within(self.deadline, async {
+            let (head, body) = self.client.send(request).await?.into_parts();
+            code = Some(head.status.as_u16());
+            if let Some(handler) = &self.on_warning {
+                head.headers.get_all(WARNING).iter().filter_map(warning_text).for_each(|text| handler(&text));
+            }
+            let bytes = body.collect_bytes().await?;
+            if head.status.is_success() {
+                return Ok(bytes);
+            }
+            let plain = || {
+                status::refusal(
+                    0,
+                    "",
+                    format!("{}: {:.200}", head.status, String::from_utf8_lossy(&bytes).trim()),
+                )
+            };
+            let said =
+                serde_json::from_slice(&bytes).ok().filter(|status: &Refusal| !status.message.is_empty());
+            Err(kube::Error::Api(said.unwrap_or_else(plain).with_code(head.status.as_u16()).boxed()))
+        })
+        .await;
+        if let Some(observer) = self.observer.get() {
+            observer(Exchange { method: &method, path: uri.path(), code, took: began.elapsed() });
+        }
+        bytes.map(Vec::from)
+    }
+}
+
+fn warning_text(header: &HeaderValue) -> Option<String> {
+    serde_json::from_slice(header.as_bytes().strip_prefix(b"299 - ")?).ok()
+}
+
+pub(crate) async fn within<T>(
+    deadline: Duration,
+    call: impl Future<Output = kube::Result<T>>,
+) -> Result<T, Failure> {
+    let late = || Failure::Unknown(format!("the API did not answer within {deadline:?}"));
+    Ok(tokio::time::timeout(deadline, call).await.map_err(|_| late())??)
+}
+
+fn guarded_patch<K: Object + Serialize>(old: &K, new: &K) -> Value {
+    let mut patch = merge_patch(&json!(old), &json!(new));
+    patch["metadata"]["resourceVersion"] = old.revision().to_string().into();
+    patch
+}
+
+/// An empty namespace is all of them, or none for a kind that has none.
+pub(crate) fn collection<K: Object>(namespace: &str) -> String {
+    K::url_path(&(), Some(namespace).filter(|namespace| !namespace.is_empty()))
+}
+
+fn path<K: Object>(key: &Key) -> String {
+    format!("{}/{}", collection::<K>(&key.namespace), key.name)
+}

@@ -1,0 +1,98 @@
+//! Calling another allocator over HTTP/2, with a client certificate.
+
+use std::{io, sync::Arc};
+
+use rustls::{
+    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    client::{
+        WebPkiServerVerifier,
+        danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
+    },
+    pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
+};
+use tokio::net::TcpStream;
+use tokio_rustls::{TlsConnector, client::TlsStream};
+
+use crate::{Credential, TlsError, certificates, provider, trust::is_listed};
+
+#[derive(Clone)]
+pub struct Dialer(TlsConnector);
+
+impl Dialer {
+    /// With no `authorities`, the public ones are trusted.
+    pub fn new(own: &Credential, authorities: &[u8]) -> Result<Self, TlsError> {
+        let listed = certificates(authorities);
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(
+            if authorities.is_empty() { webpki_root_certs::TLS_SERVER_ROOT_CERTS } else { &listed }
+                .iter()
+                .cloned(),
+        );
+        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
+        let verifier =
+            Verifier { listed, usual: usual.map_err(|error| rustls::Error::General(error.to_string()))? };
+
+        let mut config = ClientConfig::builder_with_provider(provider())
+            .with_safe_default_protocol_versions()?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(verifier))
+            .with_client_auth_cert(
+                certificates(own.certificate.as_bytes()),
+                PrivateKeyDer::from_pem_slice(own.key.as_bytes())?,
+            )?;
+        config.alpn_protocols = vec![b"h2".into()];
+        Ok(Self(Arc::new(config).into()))
+    }
+
+    pub async fn dial(&self, host: &str, port: u16) -> io::Result<TlsStream<TcpStream>> {
+        let stream = TcpStream::connect((host, port)).await?;
+        stream.set_nodelay(true)?;
+        self.0.connect(ServerName::try_from(host.to_owned()).map_err(io::Error::other)?, stream).await
+    }
+}
+
+/// The usual checks, except that a certificate which is itself listed needs no signature or name.
+#[derive(Debug)]
+struct Verifier {
+    listed: Vec<CertificateDer<'static>>,
+    usual: Arc<WebPkiServerVerifier>,
+}
+
+impl ServerCertVerifier for Verifier {
+    fn verify_server_cert(
+        &self,
+        own: &CertificateDer<'_>,
+        chain: &[CertificateDer<'_>],
+        name: &ServerName<'_>,
+        ocsp: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified, rustls::Error> {
+        if is_listed(&self.listed, own) {
+            Ok(ServerCertVerified::assertion())
+        } else {
+            self.usual.verify_server_cert(own, chain, name, ocsp, now)
+        }
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.usual.verify_tls12_signature(message, own, signed)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        own: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        self.usual.verify_tls13_signature(message, own, signed)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.usual.supported_verify_schemes()
+    }
+}

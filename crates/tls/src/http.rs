@@ -1,0 +1,109 @@
+//! HTTP/1 and HTTP/2 connections, with limits that keep a slow client from costing others anything.
+
+use std::{pin::pin, sync::Arc, time::Duration};
+
+use axum::{Router, extract::Request};
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo, TokioTimer},
+    server::conn::auto,
+    service::TowerToHyperService,
+};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream},
+    sync::Notify,
+    time::{sleep, timeout},
+};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tower::ServiceExt;
+
+use crate::bodies;
+
+/// How long a new connection, or any HTTP/1 connection, may sit without sending a request.
+const IDLE_LIMIT: Duration = Duration::from_secs(120);
+/// How long a client may leave what it was sent unread.
+const STALL_LIMIT_MS: u32 = 60_000;
+
+/// Serves without TLS until `stop`, and then until the requests under way are answered.
+pub async fn serve_plain(listener: TcpListener, routes: Router, stop: CancellationToken) {
+    let routes = bodies::limited(routes);
+    accept(listener, &stop, |stream| converse(stream, routes.clone(), |_| {}, stop.clone())).await;
+}
+
+pub(crate) async fn accept<F>(
+    listener: TcpListener,
+    stop: &CancellationToken,
+    connection: impl Fn(TcpStream) -> F,
+) where
+    F: Future<Output = ()> + Send + 'static,
+{
+    let connections = TaskTracker::new();
+    while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
+        match accepted {
+            Ok((stream, _)) => {
+                stream.set_nodelay(true).ok();
+                rustix::net::sockopt::set_tcp_user_timeout(&stream, STALL_LIMIT_MS).ok();
+                connections.spawn(connection(stream));
+            }
+            // Most likely out of descriptors, which closing connections will mend.
+            Err(_) => sleep(Duration::from_millis(100)).await,
+        }
+    }
+    drop(listener);
+    connections.close();
+    connections.wait().await;
+}
+
+/// `prepare` sees each request before the routes do.
+pub(crate) async fn converse(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    routes: Router,
+    prepare: impl Fn(&mut Request<hyper::body::Incoming>) + Clone + Send + 'static,
+    stop: CancellationToken,
+) {
+    let has_spoken = Arc::new(Notify::new());
+    let first_request = has_spoken.clone();
+    let service = routes.map_request(move |mut request| {
+        has_spoken.notify_one();
+        prepare(&mut request);
+        request
+    });
+    let mut http = auto::Builder::new(TokioExecutor::new());
+    http.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT);
+    http.http2().timer(TokioTimer::new()).keep_alive_interval(IDLE_LIMIT).max_concurrent_streams(1000);
+    let mut served = pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
+
+    // hyper's own limit starts only once it knows which version the client speaks.
+    tokio::select! {
+        _ = served.as_mut() => return,
+        () = stop.cancelled() => {}
+        Err(_) = timeout(IDLE_LIMIT, first_request.notified()) => return,
+    }
+    served.as_mut().graceful_shutdown();
+    served.await.ok();
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt, duplex};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_client_that_stalls_at_any_point_is_dropped() {
+        let routes = bodies::limited(Router::new().fallback(async |body: String| body));
+        for (sent, reply) in [
+            ("", ""),
+            ("PRI * HTTP/2", ""),
+            ("GET / HTTP/1.1\r\nHost:", ""),
+            ("POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf", "HTTP/1.1 408"),
+        ] {
+            let (mut client, server) = duplex(1024);
+            tokio::spawn(converse(server, routes.clone(), |_| {}, CancellationToken::new()));
+            client.write_all(sent.as_bytes()).await.unwrap();
+            let mut received = String::new();
+            timeout(IDLE_LIMIT * 2, client.read_to_string(&mut received)).await.unwrap().unwrap();
+            assert!(received.starts_with(reply), "{received}");
+        }
+    }
+}

@@ -1,0 +1,31 @@
+//! Making certificates, deciding whom to trust, and serving HTTP with both replaceable while running.
+//!
+//! Internal to Fleetyard.
+
+mod authority;
+mod bodies;
+mod client;
+mod http;
+mod server;
+mod trust;
+
+pub use authority::{Authority, Credential, PeerIdentity, Purpose};
+pub use client::Dialer;
+pub use http::serve_plain;
+pub use server::{ServerCertificate, serve};
+pub use trust::{Chain, Trust, certificates};
+
+#[derive(Debug, thiserror::Error)]
+pub enum TlsError {
+    #[error("cannot make a certificate")]
+    Issue(#[from] rcgen::Error),
+    #[error("cannot read the PEM data")]
+    Pem(#[from] rustls::pki_types::pem::Error),
+    #[error("the certificate or key is unusable")]
+    Unusable(#[from] rustls::Error),
+}
+
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is what kube links")]
+fn provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}

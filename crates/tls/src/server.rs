@@ -1,0 +1,155 @@
+//! An HTTPS server that asks for a client certificate, and leaves judging it to the caller.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::Router;
+
+use parking_lot::{Mutex, RwLock};
+use rustls::{
+    DigitallySignedStruct, DistinguishedName, ServerConfig, SignatureScheme,
+    client::danger::HandshakeSignatureValid,
+    crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
+    pki_types::{CertificateDer, PrivateKeyDer, UnixTime, pem::PemObject},
+    server::{
+        ClientHello, ResolvesServerCert,
+        danger::{ClientCertVerified, ClientCertVerifier},
+    },
+    sign::CertifiedKey,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    time::{Instant, timeout},
+};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+
+use crate::{Chain, Credential, TlsError, bodies, http, provider};
+
+const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
+/// How long a certificate that is no longer trusted may go on being used on an open connection.
+const VERDICT_LIFETIME: Duration = Duration::from_secs(30);
+
+/// The certificate that new connections get.
+#[derive(Debug, Default)]
+pub struct ServerCertificate(RwLock<Option<Arc<CertifiedKey>>>);
+
+impl ServerCertificate {
+    /// After an error, such as a key that does not fit, the earlier certificate stays.
+    pub fn replace(&self, credential: &Credential) -> Result<(), TlsError> {
+        let chain =
+            CertificateDer::pem_slice_iter(credential.certificate.as_bytes()).collect::<Result<_, _>>()?;
+        let key = PrivateKeyDer::from_pem_slice(credential.key.as_bytes())?;
+        *self.0.write() = Some(Arc::new(CertifiedKey::from_der(chain, key, &provider())?));
+        Ok(())
+    }
+}
+
+impl ResolvesServerCert for ServerCertificate {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        self.0.read().clone()
+    }
+}
+
+/// Serves HTTP/1 and HTTP/2 until `stop`, and then until the requests under way are answered.
+///
+/// `identify` sees each connection's client chain, which may be empty and **has not been verified**.
+/// What it returns goes into the extensions of that connection's requests.
+pub async fn serve<T: Clone + Send + Sync + 'static>(
+    listener: TcpListener,
+    certificate: Arc<ServerCertificate>,
+    routes: Router,
+    identify: impl Fn(&Chain) -> Option<T> + Clone + Send + 'static,
+    stop: CancellationToken,
+) -> Result<(), TlsError> {
+    let mut config = ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_client_cert_verifier(Arc::new(AnyKeyHolder(provider().signature_verification_algorithms)))
+        .with_cert_resolver(certificate);
+    config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
+    let (acceptor, routes, stopping) =
+        (TlsAcceptor::from(Arc::new(config)), bodies::limited(routes), stop.clone());
+    http::accept(listener, &stop, move |stream| {
+        connection(stream, acceptor.clone(), routes.clone(), identify.clone(), stopping.clone())
+    })
+    .await;
+    Ok(())
+}
+
+/// Who is at the other end of a connection. Trust can be withdrawn while the connection stays open.
+struct Peer<T> {
+    chain: Vec<CertificateDer<'static>>,
+    identify: Identify<T>,
+    verdict: Option<(Option<T>, Instant)>,
+}
+
+type Identify<T> = Box<dyn Fn(&Chain) -> Option<T> + Send>;
+
+impl<T: Clone> Peer<T> {
+    fn identity(&mut self) -> Option<T> {
+        self.verdict.take_if(|(_, reached)| reached.elapsed() > VERDICT_LIFETIME);
+        self.verdict.get_or_insert_with(|| ((self.identify)(&self.chain), Instant::now())).0.clone()
+    }
+}
+
+async fn connection<T: Clone + Send + Sync + 'static>(
+    stream: TcpStream,
+    acceptor: TlsAcceptor,
+    routes: Router,
+    identify: impl Fn(&Chain) -> Option<T> + Clone + Send + 'static,
+    stop: CancellationToken,
+) {
+    let Ok(Ok(stream)) = timeout(HANDSHAKE_LIMIT, acceptor.accept(stream)).await else { return };
+    let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+    let peer = Arc::new(Mutex::new(Peer { chain, identify: Box::new(identify), verdict: None }));
+    let introduce = move |request: &mut hyper::Request<_>| {
+        if let Some(peer) = peer.lock().identity() {
+            request.extensions_mut().insert(peer);
+        }
+    };
+    http::converse(stream, routes, introduce, stop).await;
+}
+
+/// Checks only that the client holds the key of the certificate that it presents.
+#[derive(Debug)]
+struct AnyKeyHolder(WebPkiSupportedAlgorithms);
+
+impl ClientCertVerifier for AnyKeyHolder {
+    fn client_auth_mandatory(&self) -> bool {
+        false
+    }
+
+    fn root_hint_subjects(&self) -> &[DistinguishedName] {
+        &[]
+    }
+
+    fn verify_client_cert(
+        &self,
+        _: &CertificateDer<'_>,
+        _: &[CertificateDer<'_>],
+        _: UnixTime,
+    ) -> Result<ClientCertVerified, rustls::Error> {
+        Ok(ClientCertVerified::assertion())
+    }
+
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls12_signature(message, certificate, signed, &self.0)
+    }
+
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        certificate: &CertificateDer<'_>,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid, rustls::Error> {
+        verify_tls13_signature(message, certificate, signed, &self.0)
+    }
+
+    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+        self.0.supported_schemes()
+    }
+}

@@ -1,0 +1,59 @@
+//! A small Kubernetes API for one machine: Fleetyard's kinds, Namespaces, Secrets, ConfigMaps and Events.
+//!
+//! Internal to Fleetyard. It does not listen or authenticate. Whoever serves [`ApiServer::router`]
+//! puts an [`Identity`] in each request's extensions; a request with none is refused.
+
+mod access;
+mod collector;
+mod discovery;
+mod filter;
+mod protobuf;
+mod read;
+mod reply;
+mod request;
+mod routes;
+mod scale;
+mod store;
+mod table;
+mod write;
+
+use std::sync::Arc;
+
+pub use access::{Identity, Right, restrict};
+use axum::Router;
+use fleetyard_api::{admission::Site, ambient::Ambient};
+pub use store::disk::{Batch, Contents, Disk, DiskError, MemoryDisk, RedbDisk};
+
+use crate::store::Store;
+
+#[derive(Clone)]
+pub struct ApiServer {
+    store: Store,
+    ambient: Ambient,
+    site: Arc<dyn Site>,
+}
+
+impl ApiServer {
+    /// Serves what is on the `disk`. Writes wait until the returned future is being run.
+    pub fn open(
+        mut disk: impl Disk,
+        ambient: Ambient,
+        site: Arc<dyn Site>,
+    ) -> Result<(Self, impl Future<Output = ()> + Send), DiskError> {
+        let (store, committer) = Store::open(disk.load()?, disk)?;
+        let server = Self { store, ambient, site };
+        let collector = collector::run(server.clone());
+        Ok((server, async move {
+            tokio::join!(committer.run(), collector);
+        }))
+    }
+
+    /// Creates the `default` namespace, unless it exists.
+    pub async fn prepare(&self) -> Result<(), fleetyard_api::status::Refusal> {
+        write::ensure_default_namespace(self).await
+    }
+
+    pub fn router(&self) -> Router {
+        Router::new().fallback(routes::handle).with_state(self.clone())
+    }
+}

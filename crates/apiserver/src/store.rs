@@ -1,0 +1,214 @@
+//! Objects in memory, with their indexes and watchers. A write shows here only once it is durable.
+
+mod committer;
+pub mod disk;
+mod watchers;
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use fleetyard_api::{Key, Revision, kind::Kind};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use parking_lot::{Mutex, MutexGuard};
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::sync::{Notify, mpsc};
+
+pub use self::{
+    committer::{Committer, Write, WriteError},
+    watchers::{Change, Mailbox},
+};
+use self::{
+    disk::{Contents, Disk, DiskError},
+    watchers::Watchers,
+};
+
+/// Events are kept in memory only, and the oldest make way for new ones.
+const MAX_EVENTS: usize = 10_000;
+
+pub type Address = (Kind, Key);
+
+/// One version of an object.
+pub struct Stored {
+    pub kind: Kind,
+    pub key: Key,
+    pub revision: Revision,
+    pub meta: Metadata,
+    pub json: Bytes,
+}
+
+/// The metadata that selectors and garbage collection read.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metadata {
+    pub uid: String,
+    pub labels: Option<fleetyard_api::StringMap>,
+    pub owner_references: Vec<OwnerReference>,
+    pub finalizers: Vec<String>,
+    pub deletion_timestamp: Option<String>,
+}
+
+impl Stored {
+    fn new(kind: Kind, object: &Value, json: Bytes) -> Result<Self, serde_json::Error> {
+        let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
+        Ok(Self {
+            kind,
+            key: Key::new(text("namespace"), text("name")),
+            revision: text("resourceVersion").parse().unwrap_or(0),
+            meta: Metadata::deserialize(&object["metadata"])?,
+            json,
+        })
+    }
+
+    pub fn address(&self) -> Address {
+        (self.kind, self.key.clone())
+    }
+
+    pub fn value(&self) -> Value {
+        serde_json::from_slice(&self.json).unwrap_or_default()
+    }
+
+    pub fn is_deleting(&self) -> bool {
+        self.meta.deletion_timestamp.is_some()
+    }
+
+    /// Whether it is being deleted and `finalizer` holds it.
+    pub fn awaits(&self, finalizer: &str) -> bool {
+        self.is_deleting() && self.meta.finalizers.iter().any(|held| held == finalizer)
+    }
+}
+
+#[derive(Clone)]
+pub struct Store {
+    state: Arc<Mutex<State>>,
+    writes: mpsc::Sender<committer::Submission>,
+    /// Signalled when [`State::suspects`] has gained an entry.
+    pub suspicion: Arc<Notify>,
+}
+
+#[derive(Default)]
+pub struct State {
+    objects: BTreeMap<Address, Arc<Stored>>,
+    /// By the uid of the owner.
+    dependents: BTreeMap<String, BTreeSet<Address>>,
+    /// Objects that garbage collection should look at.
+    pub suspects: BTreeSet<Address>,
+    events_by_age: VecDeque<Key>,
+    pub watchers: Watchers,
+    pub revision: Revision,
+}
+
+impl Store {
+    pub fn open<D: Disk>(contents: Contents, disk: D) -> Result<(Self, Committer<D>), DiskError> {
+        let revision = contents.revision_limit.max(1);
+        let mut state = State { revision, watchers: Watchers::starting_at(revision), ..State::default() };
+        for json in contents.objects {
+            let damaged = |error: serde_json::Error| DiskError::Damaged(error.to_string());
+            let object: Value = serde_json::from_slice(&json).map_err(damaged)?;
+            let text = |field: &str| object[field].as_str().unwrap_or_default();
+            let kind = Kind::find(text("apiVersion"), text("kind")).ok_or_else(|| {
+                DiskError::Damaged(format!("it holds an object of the unknown kind {:?}", text("kind")))
+            })?;
+            let stored = Arc::new(Stored::new(kind, &object, json).map_err(damaged)?);
+            state.suspects.insert(stored.address());
+            state.insert(stored);
+        }
+        let (writes, submissions) = mpsc::channel(committer::QUEUE);
+        let store = Self { state: Arc::new(Mutex::new(state)), writes, suspicion: Arc::default() };
+        Ok((store.clone(), Committer::new(store, disk, submissions)))
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock()
+    }
+
+    pub fn get(&self, kind: Kind, key: &Key) -> Option<Arc<Stored>> {
+        self.lock().get(kind, key).cloned()
+    }
+}
+
+impl State {
+    pub fn get(&self, kind: Kind, key: &Key) -> Option<&Arc<Stored>> {
+        self.objects.get(&(kind, key.clone()))
+    }
+
+    /// The objects of a kind in one namespace, or in all if it is empty.
+    pub fn scan<'a>(&'a self, kind: Kind, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Stored>> {
+        let from_here = self.objects.range((kind, Key::new(namespace, ""))..).map(|(_, stored)| stored);
+        from_here.take_while(move |stored| {
+            stored.kind == kind && (namespace.is_empty() || *stored.key.namespace == *namespace)
+        })
+    }
+
+    pub fn dependents_of(&self, owner: &Stored) -> impl Iterator<Item = &Arc<Stored>> {
+        self.dependents
+            .get(&owner.meta.uid)
+            .into_iter()
+            .flatten()
+            .filter_map(|address| self.objects.get(address))
+    }
+
+    /// Where the owner would be, if it is of a kind that is kept here.
+    pub fn address_of_owner(dependent: &Stored, owner: &OwnerReference) -> Option<Address> {
+        let kind = Kind::find(&owner.api_version, &owner.kind)?;
+        Some((kind, Key::new(if kind.is_namespaced() { &dependent.key.namespace } else { "" }, &owner.name)))
+    }
+
+    fn publish(&mut self, new: Arc<Stored>, removed: bool) {
+        let old = self.remove(&new.address());
+        if !removed {
+            self.insert(new.clone());
+        }
+        self.revision = new.revision;
+        self.suspect_around(old.as_deref(), &new, removed);
+        if new.kind == Kind::Event && old.is_none() {
+            self.events_by_age.push_back(new.key.clone());
+            if let Some(oldest) =
+                (self.events_by_age.len() > MAX_EVENTS).then(|| self.events_by_age.pop_front()).flatten()
+            {
+                self.remove(&(Kind::Event, oldest));
+            }
+        }
+        self.watchers.announce(Arc::new(Change { old, new, removed }));
+    }
+
+    /// Notes the objects that this write may have left without an owner, or with nothing to wait for.
+    fn suspect_around(&mut self, old: Option<&Stored>, new: &Stored, removed: bool) {
+        let began_deleting = new.is_deleting() && !old.is_some_and(Stored::is_deleting);
+        let owners_changed = old.is_none_or(|old| old.meta.owner_references != new.meta.owner_references);
+        if removed || began_deleting {
+            self.suspects.extend(self.dependents.get(&new.meta.uid).into_iter().flatten().cloned());
+        }
+        if !removed && (began_deleting || owners_changed) {
+            self.suspects.insert(new.address());
+        }
+        if let Some(old) = old.filter(|_| removed || owners_changed) {
+            let owners =
+                old.meta.owner_references.iter().filter_map(|owner| Self::address_of_owner(old, owner));
+            let waiting = owners.chain([(Kind::Namespace, Key::new("", &old.key.namespace))]);
+            self.suspects.extend(
+                waiting.filter(|address| self.objects.get(address).is_some_and(|found| found.is_deleting())),
+            );
+        }
+    }
+
+    fn insert(&mut self, stored: Arc<Stored>) {
+        for owner in &stored.meta.owner_references {
+            self.dependents.entry(owner.uid.clone()).or_default().insert(stored.address());
+        }
+        self.objects.insert(stored.address(), stored);
+    }
+
+    fn remove(&mut self, address: &Address) -> Option<Arc<Stored>> {
+        let old = self.objects.remove(address)?;
+        for owner in &old.meta.owner_references {
+            if self.dependents.get_mut(&owner.uid).is_some_and(|all| all.remove(address) && all.is_empty()) {
+                self.dependents.remove(&owner.uid);
+            }
+        }
+        Some(old)
+    }
+}

@@ -1,0 +1,145 @@
+//! The one writer. Whatever arrives during a flush shares the next one.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use fleetyard_api::{Key, Revision, kind::Kind};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{
+    Address, Store, Stored,
+    disk::{Batch, Disk},
+};
+
+pub const QUEUE: usize = 16_384;
+const BATCH: usize = 512;
+/// Events take versions without touching the disk. So that versions still only rise, the disk
+/// holds a limit this far ahead, and a restart carries on from there.
+const HEADROOM: Revision = 10_000;
+
+pub struct Write {
+    pub kind: Kind,
+    pub key: Key,
+    /// The version that must be current, or `None` if the object must not exist.
+    pub replaces: Option<Revision>,
+    pub object: Value,
+    pub remove: bool,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("another write came first")]
+    Raced,
+    #[error("the object's metadata is malformed: {0}")]
+    Malformed(String),
+    #[error("too many writes are waiting")]
+    Overloaded,
+    #[error("nothing was stored: {0}")]
+    Failed(String),
+}
+
+pub type Submission = (Write, oneshot::Sender<Result<Arc<Stored>, WriteError>>);
+
+impl Store {
+    /// Returns once the write is durable and visible. It goes ahead even if the caller leaves.
+    pub async fn write(&self, write: Write) -> Result<Arc<Stored>, WriteError> {
+        let (reply, answer) = oneshot::channel();
+        self.writes.try_send((write, reply)).map_err(|_| WriteError::Overloaded)?;
+        answer.await.unwrap_or_else(|_| Err(WriteError::Failed("Fleetyard is stopping".into())))
+    }
+}
+
+pub struct Committer<D> {
+    store: Store,
+    disk: D,
+    submissions: mpsc::Receiver<Submission>,
+    last_revision: Revision,
+    stored_limit: Revision,
+    /// What a failed commit may have left on the disk. The next commit puts it right.
+    doubtful: BTreeSet<Address>,
+}
+
+impl<D: Disk> Committer<D> {
+    pub(super) fn new(store: Store, disk: D, submissions: mpsc::Receiver<Submission>) -> Self {
+        let revision = store.lock().revision;
+        Self {
+            store,
+            disk,
+            submissions,
+            last_revision: revision,
+            stored_limit: revision,
+            doubtful: BTreeSet::new(),
+        }
+    }
+
+    pub async fn run(mut self) {
+        let mut submissions = Vec::new();
+        while self.submissions.recv_many(&mut submissions, BATCH).await > 0 {
+            // The outcome of this batch for each object that it touches.
+            let mut latest = BTreeMap::new();
+            let mut staged = Vec::new();
+            for (write, reply) in submissions.drain(..) {
+                staged.push((write.remove, self.stage(write, &mut latest), reply));
+            }
+            let flushed = self.flush(latest).await;
+
+            let mut state = self.store.lock();
+            for (removed, outcome, reply) in staged {
+                let outcome = outcome.and_then(|stored| flushed.clone().map(|()| stored));
+                if let Ok(stored) = &outcome {
+                    state.publish(stored.clone(), removed);
+                }
+                reply.send(outcome).ok();
+            }
+            if !state.suspects.is_empty() {
+                self.store.suspicion.notify_one();
+            }
+        }
+    }
+
+    fn stage(
+        &mut self,
+        mut write: Write,
+        latest: &mut BTreeMap<Address, Option<Arc<Stored>>>,
+    ) -> Result<Arc<Stored>, WriteError> {
+        let address = (write.kind, write.key.clone());
+        let current = latest.get(&address).cloned().unwrap_or_else(|| self.store.get(write.kind, &write.key));
+        if current.map(|stored| stored.revision) != write.replaces {
+            return Err(WriteError::Raced);
+        }
+        self.last_revision += 1;
+        write.object["metadata"]["resourceVersion"] = self.last_revision.to_string().into();
+        let json = write.object.to_string().into_bytes().into_boxed_slice();
+        let stored = Stored::new(write.kind, &write.object, json.into());
+        let stored = Arc::new(stored.map_err(|error| WriteError::Malformed(error.to_string()))?);
+        latest.insert(address, (!write.remove).then(|| stored.clone()));
+        Ok(stored)
+    }
+
+    async fn flush(&mut self, mut latest: BTreeMap<Address, Option<Arc<Stored>>>) -> Result<(), WriteError> {
+        latest.retain(|(kind, _), _| *kind != Kind::Event);
+        if latest.is_empty() && self.last_revision <= self.stored_limit {
+            return Ok(());
+        }
+        for (kind, key) in std::mem::take(&mut self.doubtful) {
+            latest.entry((kind, key.clone())).or_insert_with(|| self.store.get(kind, &key));
+        }
+        let record = |((kind, key), stored): (&Address, &Option<Arc<Stored>>)| {
+            (format!("{}/{key}", kind.resource()), stored.as_ref().map(|stored| stored.json.clone()))
+        };
+        let revision_limit = self.last_revision + HEADROOM;
+        match self.disk.commit(Batch { records: latest.iter().map(record).collect(), revision_limit }).await {
+            Ok(()) => {
+                self.stored_limit = revision_limit;
+                Ok(())
+            }
+            Err(error) => {
+                self.doubtful = latest.into_keys().collect();
+                Err(WriteError::Failed(error.to_string()))
+            }
+        }
+    }
+}

@@ -1,0 +1,407 @@
+//! What the controller knows, indexed so that one change costs the same in a fleet of any size.
+
+mod builds;
+mod demand;
+mod rollouts;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, LazyLock},
+};
+
+use fleetyard_api::{
+    Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet, Key, Meta, State, Template,
+    ambient::Ambient, meaning::Meaning, names,
+};
+use fleetyard_client::{Change, Mirror, Object};
+use fleetyard_plan::{
+    Mode,
+    candidates::Candidates,
+    instance::Hindrance,
+    members::{Members, NO_MEMBERS},
+    ports::PortBook,
+};
+use k8s_openapi::{api::core::v1::PodTemplateSpec, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use serde::Serialize;
+
+use self::demand::Usage;
+use crate::{
+    activity::Ledger,
+    allocator::{self, claim::Claims, repeats::Holders, waiters::Waiters},
+    context::Context,
+    loops::{Memory, RightsCheck, Unrecorded},
+};
+
+type Uid = String;
+
+pub struct Cache {
+    pub servers: Mirror<GameServer>,
+    pub sets: Mirror<GameServerSet>,
+    pub fleets: Mirror<Fleet>,
+    pub autoscalers: Mirror<FleetAutoscaler>,
+    pub builds: Mirror<GameServerBuild>,
+
+    /// By the uid of the set, which may not have been seen yet.
+    members: BTreeMap<Uid, Members>,
+    sets_of_fleet: BTreeMap<Uid, BTreeSet<Key>>,
+    autoscalers_of_fleet: BTreeMap<Key, BTreeSet<Key>>,
+    /// Of the template of each set, Fleet and build.
+    meanings: BTreeMap<Uid, Meaning>,
+
+    pub candidates: Candidates,
+    pub claims: Claims,
+    pub ports: PortBook,
+    /// Servers still Creating or Starting that are known to have had an instance.
+    pub launched: BTreeSet<Key>,
+    autoscaler_memories: BTreeMap<Key, Memory>,
+    pub rights_checks: BTreeMap<Key, RightsCheck>,
+    pub holders: Holders,
+    pub waiters: Waiters,
+    /// One for each Fleet.
+    pub usage: BTreeMap<Key, Usage>,
+    pub unrecorded: BTreeMap<Key, Unrecorded>,
+    ambient: Ambient,
+    pub ledger: Ledger,
+    pub mode: Mode,
+    pub is_leading: bool,
+}
+
+impl Cache {
+    pub fn new(ports: PortBook, ambient: Ambient) -> Self {
+        Self {
+            servers: Mirror::default(),
+            sets: Mirror::default(),
+            fleets: Mirror::default(),
+            autoscalers: Mirror::default(),
+            builds: Mirror::default(),
+            members: BTreeMap::new(),
+            sets_of_fleet: BTreeMap::new(),
+            autoscalers_of_fleet: BTreeMap::new(),
+            meanings: BTreeMap::new(),
+            candidates: Candidates::default(),
+            claims: Claims::default(),
+            ports,
+            launched: BTreeSet::new(),
+            autoscaler_memories: BTreeMap::new(),
+            rights_checks: BTreeMap::new(),
+            holders: Holders::default(),
+            waiters: Waiters::default(),
+            usage: BTreeMap::new(),
+            unrecorded: BTreeMap::new(),
+            ambient,
+            ledger: Ledger::default(),
+            mode: Mode::Serve,
+            is_leading: false,
+        }
+    }
+
+    pub fn is_synced(&self) -> bool {
+        self.servers.is_synced()
+            && self.sets.is_synced()
+            && self.fleets.is_synced()
+            && self.autoscalers.is_synced()
+            && self.builds.is_synced()
+    }
+
+    pub fn members(&self, set: &GameServerSet) -> &Members {
+        self.members.get(set.uid()).unwrap_or(&NO_MEMBERS)
+    }
+
+    /// Records why the set could not create a server, or that it could. Returns whether that is news.
+    pub fn note_refusal(&mut self, set: &GameServerSet, refusal: Option<String>) -> bool {
+        let is_news = self.members(set).starts.refusal != refusal && self.meanings.contains_key(set.uid());
+        if is_news {
+            self.members.entry(set.uid().into()).or_default().starts.refusal = refusal;
+        }
+        is_news
+    }
+
+    /// Books the ports of the server at `key` and no others. A dev server's are on another machine.
+    pub fn book_ports(&mut self, key: &Key) {
+        let server = self.servers.get(key).filter(|server| server.dev_address().is_none());
+        self.ports.book(key, server.map_or(&[], |server| &server.spec.ports));
+    }
+
+    pub fn sets_of(&self, fleet: &Fleet) -> impl Iterator<Item = &Arc<GameServerSet>> {
+        self.sets_of_fleet.get(fleet.uid()).into_iter().flatten().filter_map(|key| self.sets.get(key))
+    }
+
+    pub fn fleet_of(&self, set: &GameServerSet) -> Option<&Arc<Fleet>> {
+        let owner = set.controller::<Fleet>()?;
+        self.fleets.get(&set.key().sibling(&owner.name)).filter(|fleet| fleet.uid() == owner.uid)
+    }
+
+    /// The one autoscaler that may scale the Fleet: the oldest that names it.
+    pub fn autoscaler_of(&self, fleet: &Key) -> Option<&Arc<FleetAutoscaler>> {
+        let all = self.autoscalers_of_fleet.get(fleet)?.iter().filter_map(|key| self.autoscalers.get(key));
+        all.filter(|autoscaler| !autoscaler.is_deleting())
+            .min_by_key(|autoscaler| &autoscaler.metadata.creation_timestamp)
+    }
+
+    /// The Fleet's servers in the states that are `wanted`.
+    pub fn count_in(&self, fleet: &Fleet, wanted: impl Fn(State) -> bool) -> u32 {
+        self.sets_of(fleet).map(|set| self.members(set).count_where(&wanted)).sum()
+    }
+
+    fn sets_with_members(&self, fleet: &Fleet) -> Vec<(&GameServerSet, &Members)> {
+        self.sets_of(fleet).map(|set| (&**set, self.members(set))).collect()
+    }
+
+    pub fn memory_of(&self, autoscaler: &FleetAutoscaler) -> Option<&Memory> {
+        self.autoscaler_memories
+            .get(&autoscaler.key())
+            .filter(|memory| memory.generation == autoscaler.metadata.generation)
+    }
+
+    pub fn remember_autoscaler(&mut self, autoscaler: &FleetAutoscaler, memory: Memory, context: &Context) {
+        let (key, buffer) = (autoscaler.key(), memory.buffer.clone());
+        // The Fleet's sets look ahead to the buffer that is in force.
+        if self.autoscaler_memories.insert(key.clone(), memory).and_then(|earlier| earlier.buffer) != buffer {
+            self.wake_family(&key.sibling(&autoscaler.spec.fleet_name), context);
+        }
+        context.queues.autoscaler_statuses.push(&key);
+    }
+
+    pub fn begin_leading(&mut self) {
+        self.is_leading = true;
+        self.restart_usage();
+        for (key, fleet) in self.fleets.iter() {
+            self.unrecorded.entry(key.clone()).or_default().note_template(fleet, self.ambient.now());
+        }
+    }
+
+    pub fn stop_leading(&mut self, context: &Context) {
+        self.is_leading = false;
+        self.autoscaler_memories.clear();
+        self.unrecorded.clear();
+        self.holders.doubt();
+        allocator::dismiss_waiters(context, self);
+    }
+
+    /// Tells the server's set what keeps it from serving, or that nothing does.
+    pub fn note_hindrance(&mut self, server: &GameServer, hindrance: Option<Hindrance>, context: &Context) {
+        let (key, Some(owner)) = (server.key(), server.controller::<GameServerSet>()) else { return };
+        let set = key.sibling(&owner.name);
+        // A replacement would land on the same node.
+        let is_pinned = || {
+            self.sets
+                .get(&set)
+                .and_then(|set| set.spec.template.spec.template.spec.as_ref()?.node_name.as_ref())
+                .is_some()
+        };
+        let hindrance = hindrance.filter(|hindrance| *hindrance != Hindrance::Cordoned || !is_pinned());
+        if self.members.get_mut(&owner.uid).is_some_and(|members| members.hinder(&key, hindrance)) {
+            self.wake_set(&set, context);
+        }
+    }
+
+    fn update_member(
+        &mut self,
+        set: Option<&OwnerReference>,
+        key: &Key,
+        [old, new]: [Option<&Arc<GameServer>>; 2],
+        context: &Context,
+    ) {
+        let Some(set) = set else { return };
+        let members = self.members.entry(set.uid.clone()).or_default();
+        members.update(key, old, new, context.ambient.now());
+        if members.is_empty() && !self.meanings.contains_key(&set.uid) {
+            self.members.remove(&set.uid);
+        }
+        self.wake_set(&key.sibling(&set.name), context);
+    }
+
+    /// Wakes everything whose decision rests on the Fleet, its sets or their members.
+    pub fn wake_family(&self, fleet: &Key, context: &Context) {
+        let queues = &context.queues;
+        self.autoscalers_of_fleet
+            .get(fleet)
+            .into_iter()
+            .flatten()
+            .for_each(|key| queues.autoscalers.push(key));
+        if self.builds.get(fleet).is_some() {
+            queues.builds.push(fleet);
+            queues.build_statuses.push(fleet);
+        }
+        if let Some(found) = self.fleets.get(fleet) {
+            queues.fleets.push(fleet);
+            queues.outlooks.push(fleet);
+            queues.fleet_statuses.push(fleet);
+            self.sets_of_fleet.get(found.uid()).into_iter().flatten().for_each(|key| queues.sets.push(key));
+        }
+    }
+
+    pub fn wake_set(&self, key: &Key, context: &Context) {
+        context.queues.sets.push(key);
+        context.queues.set_statuses.push(key);
+        if let Some(owner) = self.sets.get(key).and_then(|set| set.controller::<Fleet>()) {
+            self.wake_family(&key.sibling(&owner.name), context);
+        }
+    }
+}
+
+/// A kind that the cache holds.
+pub trait Cached: Object + Serialize {
+    fn mirror(cache: &mut Cache) -> &mut Mirror<Self>;
+
+    /// Brings the indexes up to date, and wakes the loops that care.
+    fn changed(cache: &mut Cache, change: Change<Self>, context: &Context);
+
+    /// Drops what no decision uses.
+    fn trim(&mut self) {
+        self.metadata_mut().managed_fields = None;
+    }
+}
+
+impl Cached for GameServer {
+    fn mirror(cache: &mut Cache) -> &mut Mirror<Self> {
+        &mut cache.servers
+    }
+
+    fn trim(&mut self) {
+        static NO_TEMPLATE: LazyLock<Arc<PodTemplateSpec>> = LazyLock::new(Arc::default);
+        self.metadata.managed_fields = None;
+        if !may_need_starting(self) {
+            self.spec.template = NO_TEMPLATE.clone();
+        }
+    }
+
+    fn changed(cache: &mut Cache, Change { key, old, new }: Change<Self>, context: &Context) {
+        cache.book_ports(&key);
+        cache.holders.update(&key, old.as_deref(), new.as_deref());
+        if !cache.claims.covers(&key) {
+            cache.candidates.put(&key, new.as_ref());
+        }
+        if !new.as_deref().is_some_and(may_need_starting) {
+            cache.launched.remove(&key);
+        }
+        if let (Some(old), Some(new), true) = (&old, &new, cache.is_leading) {
+            if old.state() != new.state() {
+                context.events.transition(new);
+            }
+            cache.note_use(&key.sibling(new.label(names::FLEET_LABEL).unwrap_or_default()), old, new);
+            let is_new_write = old.annotation(names::TALLY_MARK) != new.annotation(names::TALLY_MARK);
+            if let Some(cut) = new.annotation(names::TALLY_CUT).filter(|_| is_new_write) {
+                cache.ledger.activity.cut_writes += 1;
+                context.events.warn(
+                    &**new,
+                    "CutToCapacity",
+                    format!("The game's changes did not fit in: {cut:.500}"),
+                );
+            }
+        }
+        if cache.is_leading || new.is_none() {
+            let is_fleet = |fleet: &Key| cache.fleets.get(fleet).is_some();
+            cache.ledger.server_changed(
+                &key,
+                [old.as_deref(), new.as_deref()],
+                context.ambient.now(),
+                is_fleet,
+            );
+        }
+        if let Some(new) = new.as_ref().filter(|_| cache.is_leading) {
+            let build = key.sibling(new.label(names::BUILD_NAME_LABEL).unwrap_or_default());
+            cache.note_build(&build, |activity| {
+                activity.server_changed(old.as_deref(), new, context.ambient.now())
+            });
+        }
+        context.runtime.changes().push(&key);
+
+        let [was_in, is_in] = [&old, &new].map(|server| server.as_ref()?.controller::<GameServerSet>());
+        if was_in == is_in {
+            cache.update_member(was_in, &key, [old.as_ref(), new.as_ref()], context);
+        } else {
+            cache.update_member(was_in, &key, [old.as_ref(), None], context);
+            cache.update_member(is_in, &key, [None, new.as_ref()], context);
+        }
+        allocator::offer(context, cache, &key);
+    }
+}
+
+fn may_need_starting(server: &GameServer) -> bool {
+    matches!(server.state(), State::PortAllocation | State::Creating | State::Starting)
+}
+
+impl Cached for GameServerSet {
+    fn mirror(cache: &mut Cache) -> &mut Mirror<Self> {
+        &mut cache.sets
+    }
+
+    fn changed(cache: &mut Cache, Change { key, old, new }: Change<Self>, context: &Context) {
+        if let Some(owner) = old.as_ref().and_then(|set| set.controller::<Fleet>()) {
+            unlink(&mut cache.sets_of_fleet, &owner.uid, &key);
+            cache.wake_family(&key.sibling(&owner.name), context);
+        }
+        if let Some(owner) = new.as_ref().and_then(|set| set.controller::<Fleet>()) {
+            cache.sets_of_fleet.entry(owner.uid.clone()).or_default().insert(key.clone());
+        }
+        if let Some(gone) = old.as_ref().filter(|set| new.is_none() && cache.members(set).is_empty()) {
+            cache.members.remove(gone.uid());
+        }
+        track_meaning(cache, old.as_deref(), new.as_deref(), |set| &set.spec.template);
+        cache.wake_set(&key, context);
+    }
+}
+
+impl Cached for Fleet {
+    fn mirror(cache: &mut Cache) -> &mut Mirror<Self> {
+        &mut cache.fleets
+    }
+
+    fn changed(cache: &mut Cache, Change { key, old, new }: Change<Self>, context: &Context) {
+        track_meaning(cache, old.as_deref(), new.as_deref(), |fleet| &fleet.spec.template);
+        if old.as_ref().map(|old| &old.spec.template) != new.as_ref().map(|new| &new.spec.template) {
+            cache.track_usage(&key, new.as_deref(), context);
+            if let Some(new) = new.as_ref().filter(|_| cache.is_leading) {
+                cache.unrecorded.entry(key.clone()).or_default().note_template(new, context.ambient.now());
+                context.queues.records.push(&key);
+            }
+        }
+        if new.is_none() {
+            cache.ledger.activity.fleets.remove(&key);
+            cache.unrecorded.remove(&key);
+        }
+        cache.wake_family(&key, context);
+    }
+}
+
+impl Cached for FleetAutoscaler {
+    fn mirror(cache: &mut Cache) -> &mut Mirror<Self> {
+        &mut cache.autoscalers
+    }
+
+    fn changed(cache: &mut Cache, Change { key, old, new }: Change<Self>, context: &Context) {
+        let [was_for, is_for] =
+            [&old, &new].map(|scaler| scaler.as_ref().map(|scaler| key.sibling(&scaler.spec.fleet_name)));
+        if let Some(fleet) = &was_for {
+            unlink(&mut cache.autoscalers_of_fleet, fleet, &key);
+        }
+        if let Some(fleet) = &is_for {
+            cache.autoscalers_of_fleet.entry(fleet.clone()).or_default().insert(key.clone());
+        } else {
+            cache.autoscaler_memories.remove(&key);
+        }
+        was_for.iter().chain(&is_for).for_each(|fleet| cache.wake_family(fleet, context));
+    }
+}
+
+fn track_meaning<K: Meta>(
+    cache: &mut Cache,
+    old: Option<&K>,
+    new: Option<&K>,
+    template: fn(&K) -> &Template,
+) {
+    match (old, new) {
+        (_, Some(new)) if old.map(template) != Some(template(new)) => {
+            cache.meanings.insert(new.uid().into(), Meaning::of(template(new)));
+        }
+        (Some(old), None) => drop(cache.meanings.remove(old.uid())),
+        _ => {}
+    }
+}
+
+pub(crate) fn unlink<P: Ord>(index: &mut BTreeMap<P, BTreeSet<Key>>, parent: &P, child: &Key) {
+    if index.get_mut(parent).is_some_and(|children| children.remove(child) && children.is_empty()) {
+        index.remove(parent);
+    }
+}

@@ -1,0 +1,95 @@
+//! Creates, sizes and removes the sets of one Fleet.
+
+use fleetyard_api::{Fleet, GameServer, GameServerSet, Key, Meta, SetSpec, names};
+use fleetyard_client::Scope;
+use fleetyard_plan::rollout;
+
+use super::{Pass, PassError};
+use crate::context::Context;
+
+pub async fn pass(context: &Context, key: Key) -> Pass {
+    let (fleet, rollout) = {
+        let cache = context.cache.lock();
+        let Some(fleet) = cache.fleets.get(&key).filter(|fleet| !fleet.is_deleting()) else {
+            return Ok(None);
+        };
+        (fleet.clone(), cache.rollout(fleet))
+    };
+
+    match &rollout.active {
+        Some(set) => {
+            update(context, &fleet, set, rollout::active_spec(&fleet, &set.spec, rollout.active_target))
+                .await?
+        }
+        None => create(context, &fleet, rollout.active_target).await?,
+    }
+    for (position, (set, replicas)) in
+        rollout.old.iter().enumerate().filter(|(_, (set, _))| !set.is_deleting())
+    {
+        if set.spec.replicas == 0
+            && rollout.fallback != Some(position)
+            && context.cache.lock().members(set).is_empty()
+        {
+            delete(context, &fleet, set).await?;
+        } else {
+            let allocation_overflow = fleet.spec.allocation_overflow.clone();
+            update(
+                context,
+                &fleet,
+                set,
+                SetSpec { replicas: *replicas, allocation_overflow, ..set.spec.clone() },
+            )
+            .await?;
+        }
+    }
+    Ok(None)
+}
+
+async fn create(context: &Context, fleet: &Fleet, replicas: u32) -> Result<(), PassError> {
+    // The cache can show a Fleet's sets being collected before it shows that the Fleet was deleted.
+    if context.refresh(fleet).await?.is_none_or(|now| now.revision() != fleet.revision()) {
+        return Ok(());
+    }
+    let set = rollout::new_set(fleet, context.ambient.generate_name(&format!("{}-", fleet.name())), replicas);
+    context.create(&set).await?;
+    context.events.note(fleet, "CreatingGameServerSet", format!("Created GameServerSet {}", set.name()));
+    Ok(())
+}
+
+async fn update(
+    context: &Context,
+    fleet: &Fleet,
+    set: &GameServerSet,
+    spec: SetSpec,
+) -> Result<(), PassError> {
+    if spec == set.spec {
+        return Ok(());
+    }
+    let (name, from, to) = (set.name(), set.spec.replicas, spec.replicas);
+    context.change(set, &GameServerSet { spec, ..set.clone() }).await?;
+    if from == to {
+        context.events.note(fleet, "UpdatingGameServerSet", format!("Updated GameServerSet {name}"));
+    } else {
+        context.events.note(
+            fleet,
+            "ScalingGameServerSet",
+            format!("Scaled GameServerSet {name} from {from} to {to}"),
+        );
+    }
+    Ok(())
+}
+
+/// Deleting a set takes its servers with it, so the API itself must say that there are none.
+async fn delete(context: &Context, fleet: &Fleet, set: &GameServerSet) -> Result<(), PassError> {
+    let labels = format!("{}={}", names::SET_LABEL, set.name());
+    let scope = Scope { namespace: set.namespace().into(), labels, ..Scope::default() };
+    let (servers, _) = context.api.list::<GameServer>(&scope, |_| {}).await?;
+    if !servers
+        .iter()
+        .any(|server| server.controller::<GameServerSet>().is_some_and(|owner| owner.uid == set.uid()))
+    {
+        context.delete(set).await?;
+        context.events.note(fleet, "DeletingGameServerSet", format!("Deleted GameServerSet {}", set.name()));
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Keeps a Fleet's records of failed servers and earlier templates.
+//!
+//! They are advice, so nothing waits for them: what has gathered in memory is written behind.
+
+use std::time::Duration;
+
+use fleetyard_api::{
+    Fleet, GameServer, GameServerBuild, Key, Meta, names,
+    records::{self, FailedServer, Failures, Record, Templates},
+};
+use fleetyard_client::Failure;
+use jiff::Timestamp;
+use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::Time};
+use tokio::time::{sleep, timeout};
+
+use super::Pass;
+use crate::context::Context;
+
+/// Half of the passes over servers, so that the logs of a dead node hold up nothing else.
+pub const LOG_READERS: usize = super::CONCURRENCY / 2;
+const LOG_LIMIT: Duration = Duration::from_secs(2);
+/// What fails during this pause shares the next write.
+const PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Default)]
+pub struct Unrecorded {
+    failures: Failures,
+    templates: Templates,
+}
+
+impl Unrecorded {
+    pub fn note_template(&mut self, fleet: &Fleet, now: Timestamp) {
+        if fleet.controller::<GameServerBuild>().is_none() {
+            self.templates.add(&fleet.spec.template, Time(now));
+        }
+    }
+}
+
+/// Must come before the server is deleted, which takes its log.
+pub async fn note_failure(context: &Context, server: &GameServer) {
+    let fleet = server.key().sibling(server.label(names::FLEET_LABEL).unwrap_or_default());
+    if server.annotation(names::LAST_STATE).is_none() || context.cache.lock().fleets.get(&fleet).is_none() {
+        return;
+    }
+    let log = match context.log_readers.try_acquire() {
+        Ok(_permit) => timeout(LOG_LIMIT, context.runtime.log_tail(server)).await.unwrap_or_default(),
+        Err(_) => Vec::new(),
+    };
+    let failure = FailedServer::new(server, &log, Time(context.ambient.now()));
+    context.cache.lock().unrecorded.entry(fleet.clone()).or_default().failures.add(failure);
+    context.queues.records.push(&fleet);
+}
+
+pub async fn pass(context: &Context, key: Key) -> Pass {
+    let (fleet, news) = {
+        let mut cache = context.cache.lock();
+        (cache.fleets.get(&key).filter(|fleet| !fleet.is_deleting()).cloned(), cache.unrecorded.remove(&key))
+    };
+    let Some((fleet, mut news)) = fleet.zip(news) else { return Ok(None) };
+    if let Err(failure) = write(context, &fleet, &news).await {
+        let mut cache = context.cache.lock();
+        if let Some(later) = cache.unrecorded.remove(&key) {
+            add_failures(&mut news.failures, &later);
+            add_templates(&mut news.templates, &later);
+        }
+        cache.unrecorded.insert(key, news);
+        return Err(failure.into());
+    }
+    if !news.failures.0.is_empty() {
+        sleep(PAUSE).await;
+    }
+    Ok(None)
+}
+
+async fn write(context: &Context, fleet: &Fleet, news: &Unrecorded) -> Result<(), Failure> {
+    if !news.templates.0.is_empty() {
+        edit(context, fleet, |templates| add_templates(templates, news)).await?;
+    }
+    if !news.failures.0.is_empty() {
+        edit(context, fleet, |failures| add_failures(failures, news)).await?;
+    }
+    Ok(())
+}
+
+fn add_failures(failures: &mut Failures, news: &Unrecorded) {
+    news.failures.0.iter().for_each(|failure| failures.add(failure.clone()));
+}
+
+fn add_templates(templates: &mut Templates, news: &Unrecorded) {
+    news.templates.0.iter().for_each(|edition| templates.add(&edition.template, edition.since.clone()));
+}
+
+pub async fn read<R: Record>(context: &Context, fleet: &Fleet) -> Result<R, Failure> {
+    Ok(context.api.get(&R::key(&fleet.key())).await?.map(|map| content(fleet, &map)).unwrap_or_default())
+}
+
+/// Writes nothing if that changes nothing, or if a ConfigMap of the user's has the name.
+pub async fn edit<R: Record>(
+    context: &Context,
+    fleet: &Fleet,
+    edit: impl FnOnce(&mut R),
+) -> Result<(), Failure> {
+    let stored = context.api.get::<ConfigMap>(&R::key(&fleet.key())).await?;
+    let mut map = stored.clone().unwrap_or_default();
+    let mut record: R = content(fleet, &map);
+    edit(&mut record);
+    record.write(fleet, &mut map);
+    match stored {
+        None => context.api.create(&map).await.map(drop),
+        Some(stored) if stored.label(records::LABEL).is_none() => {
+            context.events.warn(
+                fleet,
+                "RecordNameTaken",
+                format!("The ConfigMap {} is not Fleetyard's", stored.name()),
+            );
+            Ok(())
+        }
+        Some(stored) if stored != map => context.api.change(&stored, &map).await.map(drop),
+        Some(_) => Ok(()),
+    }
+}
+
+/// The record of an earlier Fleet of the same name is about to be collected, and does not count.
+fn content<R: Record>(fleet: &Fleet, map: &ConfigMap) -> R {
+    if map.controller::<Fleet>().is_none_or(|owner| owner.uid == fleet.uid()) {
+        R::read(map)
+    } else {
+        R::default()
+    }
+}

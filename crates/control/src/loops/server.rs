@@ -1,0 +1,130 @@
+//! Carries out the next step of one GameServer's life.
+
+use std::time::Duration;
+
+use fleetyard_api::{GameServer, GameServerSet, Key, Meta, State};
+use fleetyard_plan::{
+    instance::Hindrance,
+    lifecycle::{self, Observation, PORT_TAKEN, Step},
+    ports::DrawError,
+};
+
+use super::{Pass, PassError, records, until};
+use crate::{RuntimeError, allocator, context::Context};
+
+pub async fn pass(context: &Context, key: Key) -> Pass {
+    let (server, launched, mode) = {
+        let mut cache = context.cache.lock();
+        // What the runtime knows may have made it usable.
+        allocator::offer(context, &mut cache, &key);
+        (cache.servers.get(&key).cloned(), cache.launched.contains(&key), cache.mode)
+    };
+    let (server, now) = (server.as_deref(), context.ambient.now());
+    let decide = |instance: &Option<_>| {
+        lifecycle::next_step(&Observation { server, instance: instance.as_ref(), launched, mode, now })
+    };
+
+    let mut instance = context.runtime.observe(&key);
+    let mut step = decide(&instance);
+    if matches!(step, Step::Conclude(_)) {
+        instance = context.runtime.confirm(&key).await?;
+        step = decide(&instance);
+    }
+    if let Some(server) = server.filter(|_| step != Step::Start) {
+        context.cache.lock().note_hindrance(
+            server,
+            instance.as_ref().and_then(|instance| instance.hindrance.clone()),
+            context,
+        );
+    }
+    let lacks_room =
+        instance.as_ref().is_some_and(|instance| matches!(instance.hindrance, Some(Hindrance::NoRoom(_))));
+    let owner = instance.as_ref().map_or("", |instance| &instance.owner);
+
+    match (step, server) {
+        (Step::RestUntil(time), _) => return Ok(Some(until(time, now))),
+        (Step::Stop, _) => context.runtime.stop(&key, owner).await?,
+        (Step::Protect(is_protected), _) => context.runtime.protect(&key, is_protected).await?,
+        (Step::StopStray, _) => {
+            if context.api.get::<GameServer>(&key).await?.is_none_or(|server| server.uid() != owner) {
+                context.runtime.stop(&key, owner).await?;
+            }
+        }
+        (Step::AssignPorts, Some(server)) => assign_ports(context, server).await?,
+        (Step::Start, Some(server)) => start(context, server).await?,
+        (Step::Write(next) | Step::Conclude(next), Some(server)) => context.change(server, &next).await?,
+        (Step::Delete, Some(server)) => {
+            records::note_failure(context, server).await;
+            context.delete(server).await?;
+        }
+        (Step::Rest, Some(server)) if lacks_room => return make_way(context, server).await,
+        (Step::Rest, _) | (_, None) => {}
+    }
+    Ok(None)
+}
+
+/// Two leaders, or one whose write landed late, can draw the same port. The server that is left
+/// waiting for it gives way to a new one.
+async fn make_way(context: &Context, server: &GameServer) -> Pass {
+    let is_replaceable = server.state().is_pending() && server.controller::<GameServerSet>().is_some();
+    if is_replaceable
+        && context.cache.lock().ports.is_overbooked(&server.spec.ports, context.runtime.node_count())
+    {
+        context
+            .change(server, &lifecycle::ended(server, State::Shutdown, PORT_TAKEN, context.ambient.now()))
+            .await?;
+    }
+    Ok(is_replaceable.then_some(Duration::from_secs(10)))
+}
+
+async fn assign_ports(context: &Context, server: &GameServer) -> Result<(), PassError> {
+    let key = server.key();
+    let assigned = {
+        let mut cache = context.cache.lock();
+        // A booking for a server that has left the cache would never be released.
+        if cache.servers.get(&key).is_none_or(|held| held.revision() != server.revision()) {
+            return Ok(());
+        }
+        cache.ports.assign(&key, &server.spec.ports, |port| context.runtime.is_port_free(port))
+    };
+    match assigned {
+        Ok(ports) => {
+            let mut next = lifecycle::in_state(server, State::Creating);
+            next.spec.ports = ports;
+            Ok(context.change(server, &next).await?)
+        }
+        Err(error @ DrawError::UnknownRange(_)) => fail(context, server, &error.to_string()).await,
+        Err(error @ DrawError::Exhausted(_)) => {
+            context.events.warn(server, "PortAllocation", error.to_string());
+            Err(error.into())
+        }
+    }
+}
+
+async fn start(context: &Context, server: &GameServer) -> Result<(), PassError> {
+    match context.runtime.start(server).await {
+        Ok(()) => {
+            let (key, mut cache) = (server.key(), context.cache.lock());
+            if cache
+                .servers
+                .get(&key)
+                .is_some_and(|held| held.uid() == server.uid() && held.state() == server.state())
+            {
+                cache.launched.insert(key);
+            }
+            Ok(())
+        }
+        Err(RuntimeError::Refused(reason)) => fail(context, server, &reason).await,
+        Err(passing) => {
+            context.events.warn(server, "Creating", passing.to_string());
+            let hindrance =
+                if matches!(passing, RuntimeError::NoRoom(_)) { Hindrance::NoRoom } else { Hindrance::Stuck };
+            context.cache.lock().note_hindrance(server, Some(hindrance(passing.to_string())), context);
+            Err(passing.into())
+        }
+    }
+}
+
+async fn fail(context: &Context, server: &GameServer, reason: &str) -> Result<(), PassError> {
+    Ok(context.change(server, &lifecycle::ended(server, State::Error, reason, context.ambient.now())).await?)
+}

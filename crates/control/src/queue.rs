@@ -1,0 +1,205 @@
+//! A work queue of keys: each is held once, worked on by one pass at a time, and retried with back-off.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    fmt::Display,
+    time::Duration,
+};
+
+use fleetyard_api::Key;
+use fleetyard_client::Backoff;
+use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
+use parking_lot::Mutex;
+use tokio::{
+    sync::Notify,
+    time::{Instant, sleep_until},
+};
+
+use crate::QueueLoad;
+
+const RETRY: Backoff = Backoff::new(Duration::from_millis(5), Duration::from_secs(5));
+/// Conflicts are routine. Only a key that keeps failing is worth a warning.
+const WARN_AFTER: u32 = 6;
+
+/// Keys that are pushed while nobody works the queue are dropped, so a standby's queues stay empty.
+#[derive(Default)]
+pub struct Queue {
+    inbox: Mutex<Option<Inbox>>,
+    arrived: Notify,
+    load: Mutex<QueueLoad>,
+}
+
+#[derive(Default)]
+struct Inbox {
+    waiting: VecDeque<(Key, Instant)>,
+    /// Keys that are waiting, or that must go round again after their current pass.
+    wanted: BTreeSet<Key>,
+    running: BTreeSet<Key>,
+}
+
+/// What a pass asks for: nothing, or another pass after a while.
+pub(crate) type Revisit = Option<Duration>;
+
+impl Queue {
+    pub fn push(&self, key: &Key) {
+        if let Some(inbox) = &mut *self.inbox.lock()
+            && inbox.wanted.insert(key.clone())
+            && !inbox.running.contains(key)
+        {
+            inbox.waiting.push_back((key.clone(), Instant::now()));
+            self.arrived.notify_one();
+        }
+    }
+
+    /// Works the queue until dropped. `initial` is read once no push can be missed.
+    pub(crate) async fn work<Pass, E>(
+        &self,
+        name: &str,
+        concurrency: usize,
+        initial: impl FnOnce() -> Vec<Key>,
+        pass: impl Fn(Key) -> Pass,
+    ) where
+        Pass: Future<Output = Result<Revisit, E>>,
+        E: Display,
+    {
+        *self.inbox.lock() = Some(Inbox::default());
+        let _close = Close(self);
+        initial().iter().for_each(|key| self.push(key));
+
+        let mut passes = FuturesUnordered::new();
+        let mut timers = Timers::default();
+        let mut failing = BTreeMap::new();
+        loop {
+            while passes.len() < concurrency
+                && let Some(key) = self.begin()
+            {
+                timers.cancel(&key);
+                let began = Instant::now();
+                passes.push(pass(key.clone()).map(move |outcome| (key, outcome, began)));
+            }
+            tokio::select! {
+                biased;
+                Some((key, outcome, began)) = passes.next() => {
+                    self.count_pass(began, outcome.is_err());
+                    if outcome.is_ok() {
+                        failing.remove(&key);
+                    }
+                    let revisit = outcome.unwrap_or_else(|error| {
+                        let backoff = failing.entry(key.clone()).or_insert(RETRY);
+                        if backoff.failures() % 60 == WARN_AFTER {
+                            tracing::warn!("{name} {key}: {error}");
+                        }
+                        Some(backoff.next_pause())
+                    });
+                    if let Some(delay) = revisit {
+                        timers.set(key.clone(), delay);
+                    }
+                    self.finish(key);
+                }
+                key = timers.next() => self.push(&key),
+                () = self.arrived.notified() => {}
+            }
+        }
+    }
+
+    pub(crate) fn load(&self) -> QueueLoad {
+        let depth = self.inbox.lock().as_ref().map_or(0, |inbox| inbox.waiting.len());
+        QueueLoad { depth, ..self.load.lock().clone() }
+    }
+
+    fn count_pass(&self, began: Instant, has_failed: bool) {
+        let mut load = self.load.lock();
+        load.passes += 1;
+        load.retries += u64::from(has_failed);
+        load.seconds_working.observe(began.elapsed().as_secs_f64());
+    }
+
+    fn begin(&self) -> Option<Key> {
+        let mut inbox = self.inbox.lock();
+        let inbox = inbox.as_mut()?;
+        let (key, since) = inbox.waiting.pop_front()?;
+        self.load.lock().seconds_waiting.observe(since.elapsed().as_secs_f64());
+        inbox.wanted.remove(&key);
+        inbox.running.insert(key.clone());
+        Some(key)
+    }
+
+    fn finish(&self, key: Key) {
+        if let Some(inbox) = &mut *self.inbox.lock() {
+            inbox.running.remove(&key);
+            if inbox.wanted.contains(&key) {
+                inbox.waiting.push_back((key, Instant::now()));
+            }
+        }
+    }
+}
+
+struct Close<'a>(&'a Queue);
+
+impl Drop for Close<'_> {
+    fn drop(&mut self) {
+        *self.0.inbox.lock() = None;
+    }
+}
+
+/// At most one timer for each key.
+#[derive(Default)]
+struct Timers {
+    by_key: BTreeMap<Key, Instant>,
+    by_time: BTreeSet<(Instant, Key)>,
+}
+
+impl Timers {
+    fn set(&mut self, key: Key, delay: Duration) {
+        let due = Instant::now() + delay.min(Duration::from_hours(24));
+        self.by_key.insert(key.clone(), due);
+        self.by_time.insert((due, key));
+    }
+
+    fn cancel(&mut self, key: &Key) {
+        if let Some(due) = self.by_key.remove(key) {
+            self.by_time.remove(&(due, key.clone()));
+        }
+    }
+
+    async fn next(&mut self) -> Key {
+        let Some((due, key)) = self.by_time.first().cloned() else { return std::future::pending().await };
+        sleep_until(due).await;
+        self.cancel(&key);
+        key
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::{sleep, timeout};
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn pushes_during_a_pass_fold_into_one_more_and_failures_back_off() {
+        let (queue, began, passes) = (Queue::default(), Instant::now(), Mutex::new(Vec::new()));
+        let work = queue.work(
+            "test",
+            4,
+            || vec![Key::default()],
+            |key| {
+                let (queue, passes) = (&queue, &passes);
+                passes.lock().push(began.elapsed().as_millis());
+                async move {
+                    let number = passes.lock().len();
+                    if number == 1 {
+                        (0..3).for_each(|_| queue.push(&key));
+                        sleep(Duration::from_millis(100)).await;
+                    }
+                    if (2..5).contains(&number) { Err("failed") } else { Ok(None) }
+                }
+            },
+        );
+        timeout(Duration::from_secs(60), work).await.unwrap_err();
+        assert_eq!(*passes.lock(), [0, 100, 105, 115, 135]);
+
+        queue.push(&Key::default());
+        assert!(queue.inbox.lock().is_none());
+    }
+}

@@ -1,0 +1,164 @@
+//! The SDK's counter and list calls, over gRPC and REST. They all return at once.
+
+use axum::{
+    Router,
+    extract::{Path, State},
+    response::Response,
+    routing::get,
+};
+use fleetyard_proto::{
+    FieldMask,
+    beta::{
+        Counter, CounterUpdate, List, ListValue, Name, UpdateCounterRequest, UpdateListRequest,
+        sdk_server::Sdk,
+    },
+    rest::{self, Call},
+};
+use serde_json::{Map, Value};
+use tonic::{Request, Status};
+
+use crate::{
+    Sidecar,
+    grpc::Reply,
+    tallies::{CounterChange, TallyError},
+};
+
+fn counter(name: String, counter: fleetyard_api::Counter) -> Counter {
+    Counter { name, count: counter.count, capacity: counter.capacity }
+}
+
+fn list(name: String, list: fleetyard_api::List) -> List {
+    List { name, capacity: list.capacity, values: list.values }
+}
+
+#[tonic::async_trait]
+impl Sdk for Sidecar {
+    async fn get_counter(&self, request: Request<Name>) -> Reply<Counter> {
+        let Name { name } = request.into_inner();
+        self.tally("getcounter", |tallies, server| {
+            tallies.counter(server, &name).map(|found| counter(name, found))
+        })
+    }
+
+    async fn update_counter(&self, request: Request<UpdateCounterRequest>) -> Reply<Counter> {
+        let CounterUpdate { name, count, capacity, count_diff } =
+            request.into_inner().counter_update_request.unwrap_or_default();
+        let change = CounterChange {
+            capacity: capacity.map(|it| it.value),
+            count: count.map(|it| it.value),
+            difference: count_diff,
+        };
+        let call = match (count, capacity) {
+            (_, Some(_)) => "setcapacitycounter",
+            (Some(_), None) => "setcountcounter",
+            (None, None) => "updatecounter",
+        };
+        self.tally(call, |tallies, server| {
+            tallies.change_counter(server, &name, change).map(|changed| counter(name, changed))
+        })
+    }
+
+    async fn get_list(&self, request: Request<Name>) -> Reply<List> {
+        let Name { name } = request.into_inner();
+        self.tally("getlist", |tallies, server| tallies.list(server, &name).map(|found| list(name, found)))
+    }
+
+    /// As in Agones, the reply is empty except on a desk.
+    async fn update_list(&self, request: Request<UpdateListRequest>) -> Reply<List> {
+        let UpdateListRequest { list: given, update_mask } = request.into_inner();
+        self.tally("updatelist", |tallies, server| {
+            let (given, mask) =
+                given.zip(update_mask).ok_or(TallyError::Malformed("List and UpdateMask cannot be nil"))?;
+            if mask.paths.iter().any(|path| !["name", "capacity", "values"].contains(&path.as_str())) {
+                return Err(TallyError::Malformed(
+                    "Field Mask Path(s) are invalid for List. Use capacity or values",
+                ));
+            }
+            // An empty mask means the fields that are filled in. The Node.js SDK sends one.
+            let has = |field: &str, is_filled: bool| {
+                mask.paths.iter().any(|path| path == field) || mask.paths.is_empty() && is_filled
+            };
+            tallies.set_list(
+                server,
+                &given.name,
+                has("capacity", given.capacity != 0).then_some(given.capacity),
+                has("values", !given.values.is_empty()).then_some(given.values),
+            )?;
+            let changed = tallies.list(server, &given.name)?;
+            Ok(if self.is_local() { list(given.name, changed) } else { List::default() })
+        })
+    }
+
+    async fn add_list_value(&self, request: Request<ListValue>) -> Reply<List> {
+        let ListValue { name, value } = request.into_inner();
+        self.tally("addlistvalue", |tallies, server| {
+            tallies.add_value(server, &name, value).map(|changed| list(name, changed))
+        })
+    }
+
+    async fn remove_list_value(&self, request: Request<ListValue>) -> Reply<List> {
+        let ListValue { name, value } = request.into_inner();
+        self.tally("removelistvalue", |tallies, server| {
+            tallies.remove_value(server, &name, value).map(|changed| list(name, changed))
+        })
+    }
+}
+
+pub fn rest_routes() -> Router<Sidecar> {
+    let get_counter = async |State(sidecar): State<Sidecar>, Path(name)| {
+        rest::reply(sidecar.get_counter(Request::new(Name { name })).await)
+    };
+    let get_list = async |State(sidecar): State<Sidecar>, Path(name)| {
+        rest::reply(sidecar.get_list(Request::new(Name { name })).await)
+    };
+    Router::new()
+        .route("/v1beta1/counters/{name}", get(get_counter).patch(patch_counter))
+        .route("/v1beta1/lists/{name}", get(get_list).patch(patch_list).post(change_value))
+}
+
+async fn patch_counter(
+    State(sidecar): State<Sidecar>,
+    Path(name): Path<String>,
+    Call(request): Call<CounterUpdate>,
+) -> Response {
+    let request = request.map(|update| UpdateCounterRequest {
+        counter_update_request: Some(CounterUpdate { name, ..update }),
+    });
+    rest::reply(sidecar.update_counter(request).await)
+}
+
+/// The mask is the fields that the body has.
+async fn patch_list(
+    State(sidecar): State<Sidecar>,
+    Path(name): Path<String>,
+    Call(request): Call<Map<String, Value>>,
+) -> Response {
+    let body = request.into_inner();
+    let update_mask = Some(FieldMask { paths: body.keys().cloned().collect() });
+    match serde_json::from_value::<List>(body.into()) {
+        Ok(list) => rest::reply(
+            sidecar
+                .update_list(Request::new(UpdateListRequest {
+                    list: Some(List { name, ..list }),
+                    update_mask,
+                }))
+                .await,
+        ),
+        Err(error) => rest::refuse(&Status::invalid_argument(error.to_string())),
+    }
+}
+
+/// The path ends in `:addValue` or `:removeValue`.
+async fn change_value(
+    State(sidecar): State<Sidecar>,
+    Path(path): Path<String>,
+    Call(request): Call<ListValue>,
+) -> Response {
+    let (name, verb) = path.rsplit_once(':').unwrap_or_default();
+    let request = request.map(|body| ListValue { name: name.into(), ..body });
+    match verb {
+        "addValue" => rest::reply(sidecar.add_list_value(request).await),
+        "removeValue" => rest::reply(sidecar.remove_list_value(request).await),
+        _ => rest::not_found().await,
+    }
+}

@@ -1,0 +1,61 @@
+//! The SDK with no API behind it, for a developer's desk: every call takes effect at once.
+
+use std::collections::BTreeSet;
+
+use fleetyard_api::{GameServer, Meta, ambient::Ambient};
+use parking_lot::Mutex;
+
+use crate::{
+    Sidecar,
+    sidecar::{Shared, Store},
+};
+
+/// The names of the calls that have been made, as Agones' conformance tests spell them.
+pub type Journal = Mutex<BTreeSet<&'static str>>;
+
+impl Sidecar {
+    pub fn local(server: GameServer, ambient: Ambient) -> Self {
+        Self::new(Store::Local(Journal::default()), server, ambient)
+    }
+
+    /// Replaces the server of a local sidecar.
+    pub fn load(&self, server: GameServer) {
+        self.0.store_locally(server);
+    }
+
+    /// The calls that a local sidecar has seen.
+    pub fn calls_seen(&self) -> BTreeSet<&'static str> {
+        match &self.0.store {
+            Store::Local(journal) => journal.lock().clone(),
+            Store::Api(_) => BTreeSet::new(),
+        }
+    }
+
+    pub(crate) fn is_local(&self) -> bool {
+        matches!(self.0.store, Store::Local(_))
+    }
+
+    /// Notes a call and stores its edits, if this sidecar is local.
+    pub(crate) fn served(&self, call: &'static str) {
+        let Store::Local(journal) = &self.0.store else { return };
+        if journal.lock().insert(call) || call != "health" {
+            tracing::info!("{call}");
+        }
+        let mut inner = self.0.inner.lock();
+        if inner.has_edits() {
+            let mut next = GameServer::clone(&inner.server);
+            std::mem::take(&mut inner.edits).apply_to(&mut next.metadata);
+            inner.tallies.drain_into(&mut next);
+            drop(inner);
+            self.0.store_locally(next);
+        }
+    }
+}
+
+impl Shared {
+    pub(crate) fn store_locally(&self, mut next: GameServer) {
+        let mut inner = self.inner.lock();
+        next.metadata.resource_version = Some((inner.server.revision() + 1).to_string());
+        self.publish(&mut inner, next);
+    }
+}

@@ -1,0 +1,54 @@
+//! A GameServer as the SDK shows it.
+
+use fleetyard_api::{GameServer, Meta};
+use fleetyard_proto::sdk;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+pub fn describe(server: &GameServer) -> sdk::GameServer {
+    let (metadata, health, status) = (server.metadata.clone(), server.spec.health, server.status.clone());
+    let seconds = |time: Option<Time>| time.map_or(0, |time| time.0.as_second());
+    sdk::GameServer {
+        object_meta: Some(sdk::ObjectMeta {
+            name: server.name().into(),
+            namespace: server.namespace().into(),
+            uid: server.uid().into(),
+            resource_version: metadata.resource_version.unwrap_or_default(),
+            generation: metadata.generation.unwrap_or_default(),
+            creation_timestamp: seconds(metadata.creation_timestamp),
+            deletion_timestamp: seconds(metadata.deletion_timestamp),
+            annotations: metadata.annotations.unwrap_or_default(),
+            labels: metadata.labels.unwrap_or_default(),
+        }),
+        spec: Some(sdk::Spec {
+            health: Some(sdk::HealthSpec {
+                disabled: health.disabled,
+                period_seconds: health.period_seconds,
+                failure_threshold: health.failure_threshold,
+                initial_delay_seconds: health.initial_delay_seconds,
+            }),
+        }),
+        status: Some(sdk::Status {
+            state: server.state().to_string(),
+            address: status.address,
+            addresses: (status.addresses.into_iter().flatten())
+                .map(|entry| sdk::Address { r#type: entry.type_, address: entry.address })
+                .collect(),
+            ports: (status.ports.into_iter().flatten())
+                .map(|port| sdk::Port { name: port.name, port: port.port.into() })
+                .collect(),
+            players: status.players.map(|players| sdk::Players {
+                count: players.count,
+                capacity: players.capacity,
+                ids: players.ids,
+            }),
+            counters: (status.counters.into_iter())
+                .map(|(key, counter)| {
+                    (key, sdk::Counter { count: counter.count, capacity: counter.capacity })
+                })
+                .collect(),
+            lists: (status.lists.into_iter())
+                .map(|(key, list)| (key, sdk::List { capacity: list.capacity, values: list.values }))
+                .collect(),
+        }),
+    }
+}

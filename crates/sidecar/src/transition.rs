@@ -1,0 +1,155 @@
+//! What a state call should write, given the server as it is now.
+
+use fleetyard_api::{GameServer, Meta, State, names};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+use crate::SdkError;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Wanted {
+    Ready,
+    /// Until a time, or for ever.
+    Reserved(Option<Timestamp>),
+    /// With the stamp that tells this allocation from any other.
+    Allocated(String),
+    Shutdown,
+    Unhealthy(String),
+}
+
+impl Wanted {
+    /// Whether the game must be told the truth about the outcome, because it will admit players on it.
+    pub fn needs_answer(&self) -> bool {
+        matches!(self, Self::Reserved(_) | Self::Allocated(_))
+    }
+}
+
+/// What the sidecar knew of allocations when the game made a call.
+#[derive(Clone, Debug, Default)]
+pub struct Known {
+    stamp: Option<String>,
+    was_allocated: bool,
+}
+
+impl Known {
+    pub fn of(server: &GameServer) -> Self {
+        Self {
+            stamp: server.annotation(names::LAST_ALLOCATED).map(String::from),
+            was_allocated: server.state() == State::Allocated,
+        }
+    }
+}
+
+/// The server to write, or `None` if there is nothing to write.
+pub fn decide(wanted: &Wanted, known: &Known, server: &GameServer) -> Result<Option<GameServer>, SdkError> {
+    if server.is_finished() {
+        let state = if server.is_deleting() { State::Shutdown } else { server.state() };
+        return if wanted.needs_answer() { Err(SdkError::Finished(state)) } else { Ok(None) };
+    }
+    let allocation = server.annotation(names::LAST_ALLOCATED);
+    let allocated_since = allocation != known.stamp.as_deref() && server.state() == State::Allocated;
+    let mut next = match wanted {
+        Wanted::Ready if allocated_since => return Ok(None),
+        // Either this call has landed already, or a shared server has merely gained a session.
+        Wanted::Allocated(stamp) if allocated_since && (allocation == Some(stamp) || known.was_allocated) => {
+            return Ok(None);
+        }
+        Wanted::Reserved(_) | Wanted::Allocated(_) if allocated_since => return Err(SdkError::Allocated),
+        _ => obey(wanted, server),
+    };
+    // Without an address the controller has a write to make anyway, and finishes the step.
+    if *wanted == Wanted::Ready && server.status.address.is_empty() {
+        next.status.state = Some(State::RequestReady);
+    }
+    Ok((next != *server).then_some(next))
+}
+
+/// The server as the call wants it, whatever has happened meanwhile.
+pub fn obey(wanted: &Wanted, server: &GameServer) -> GameServer {
+    let (state, reserved_until, annotation) = match wanted {
+        Wanted::Ready => (State::Ready, None, None),
+        Wanted::Reserved(until) => (State::Reserved, *until, None),
+        Wanted::Allocated(stamp) => (State::Allocated, None, Some((names::LAST_ALLOCATED, stamp))),
+        Wanted::Shutdown => (State::Shutdown, None, None),
+        Wanted::Unhealthy(reason) => (State::Unhealthy, None, Some((names::REASON, reason))),
+    };
+    let mut next = server.clone();
+    next.status.state = Some(state);
+    next.status.reserved_until = reserved_until.map(Time);
+    if let Some(annotations) =
+        next.metadata.annotations.as_mut().filter(|_| state == State::Ready && server.is_busy())
+    {
+        annotations.retain(|key, _| !names::MATCH_IDENTITIES.contains(&key.as_str()));
+    }
+    if state == State::Unhealthy {
+        next.metadata
+            .annotations
+            .get_or_insert_default()
+            .insert(names::LAST_STATE.into(), server.state().to_string());
+    }
+    if let Some((key, value)) = annotation {
+        next.metadata.annotations.get_or_insert_default().insert(key.into(), value.clone());
+    }
+    next
+}
+
+/// When the server's reservation runs out, if it has one that does.
+pub fn reservation_end(server: &GameServer) -> Option<Timestamp> {
+    let until = server.status.reserved_until.as_ref()?;
+    (server.state() == State::Reserved && !server.is_deleting()).then_some(until.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn server(state: State, allocation: Option<&str>) -> GameServer {
+        let mut server = GameServer::default();
+        server.status.state = Some(state);
+        server.status.address = "192.0.2.1".into();
+        server.metadata.annotations =
+            allocation.map(|stamp| [(names::LAST_ALLOCATED.into(), stamp.into())].into());
+        server
+    }
+
+    fn outcome(wanted: Wanted, known: Option<&str>, server: &GameServer) -> Result<Option<State>, SdkError> {
+        decide(&wanted, &Known { stamp: known.map(String::from), was_allocated: known.is_some() }, server)
+            .map(|next| next.map(|next| next.state()))
+    }
+
+    #[test]
+    fn a_call_never_overwrites_an_allocation_that_came_after_it() {
+        let allocated = server(State::Allocated, Some("second"));
+        assert_eq!(outcome(Wanted::Ready, Some("second"), &allocated), Ok(Some(State::Ready)));
+        assert_eq!(outcome(Wanted::Ready, Some("first"), &allocated), Ok(None));
+        assert_eq!(outcome(Wanted::Ready, None, &allocated), Ok(None));
+        assert_eq!(outcome(Wanted::Allocated("ours".into()), None, &allocated), Err(SdkError::Allocated));
+        assert_eq!(outcome(Wanted::Allocated("ours".into()), Some("first"), &allocated), Ok(None));
+        assert_eq!(outcome(Wanted::Reserved(None), None, &allocated), Err(SdkError::Allocated));
+    }
+
+    #[test]
+    fn an_allocate_whose_reply_was_lost_is_recognised() {
+        assert_eq!(
+            outcome(Wanted::Allocated("ours".into()), None, &server(State::Allocated, Some("ours"))),
+            Ok(None)
+        );
+    }
+
+    #[test]
+    fn a_finished_server_stays_finished_and_allocate_says_so() {
+        let leaving = server(State::Shutdown, None);
+        assert_eq!(outcome(Wanted::Ready, None, &leaving), Ok(None));
+        assert_eq!(
+            outcome(Wanted::Allocated("ours".into()), None, &leaving),
+            Err(SdkError::Finished(State::Shutdown))
+        );
+    }
+
+    #[test]
+    fn ready_waits_for_the_address() {
+        let mut unplaced = server(State::Starting, None);
+        unplaced.status.address.clear();
+        assert_eq!(outcome(Wanted::Ready, None, &unplaced), Ok(Some(State::RequestReady)));
+    }
+}

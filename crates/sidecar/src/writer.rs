@@ -1,0 +1,164 @@
+//! Stores what the game asked for: state calls in order and at once, other edits a few times a second.
+
+use std::time::Duration;
+
+use fleetyard_api::{GameServer, Meta, MetadataPatch, State, names};
+use fleetyard_client::{Backoff, Failure, Scope};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    SdkError, claim,
+    sidecar::{Shared, Store},
+    transition::{Known, Wanted, decide, obey, reservation_end},
+};
+
+const EDIT_INTERVAL: Duration = Duration::from_millis(250);
+const RETRY: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_millis(500));
+/// A reservation's end is looked at this often at least, in case the wall clock has jumped.
+const LONGEST_NAP: Duration = Duration::from_secs(60);
+
+pub async fn run(shared: &Shared) {
+    let mut backoff = RETRY;
+    let mut edits_due = Instant::now();
+    loop {
+        let (server, has_call, has_edits, claim_due) = {
+            let inner = shared.inner.lock();
+            (inner.server.clone(), !inner.calls.is_empty(), inner.has_edits(), inner.claim.deadline())
+        };
+        let reserved_for = reservation_end(&server)
+            .map(|end| Duration::try_from(end.duration_since(shared.ambient.now())).unwrap_or_default());
+
+        let outcome = if has_call {
+            attempt_call(shared, &server).await
+        } else if reserved_for == Some(Duration::ZERO) {
+            let ready = decide(&Wanted::Ready, &Known::of(&server), &server).ok().flatten();
+            write(shared, &server, ready.unwrap_or_else(|| GameServer::clone(&server)), None).await
+        } else if claim_due.is_some_and(|due| due <= Instant::now()) {
+            write(shared, &server, claim::abandoned(&server), None).await
+        } else if has_edits && Instant::now() >= edits_due {
+            let outcome = write(shared, &server, GameServer::clone(&server), None).await;
+            edits_due = Instant::now() + if outcome.is_ok() { EDIT_INTERVAL } else { Duration::ZERO };
+            outcome
+        } else {
+            let expiry = reserved_for.map(|left| Instant::now() + left.min(LONGEST_NAP));
+            match expiry.into_iter().chain(claim_due).chain(has_edits.then_some(edits_due)).min() {
+                Some(due) => drop(timeout_at(due, shared.work.notified()).await),
+                None => shared.work.notified().await,
+            }
+            continue;
+        };
+
+        shared.progress.notify_waiters();
+        match outcome {
+            Ok(()) => backoff.reset(),
+            // With something new to go on, the decision may be a different one.
+            Err(_) if shared.server().revision() > server.revision() => {}
+            Err(failure) => {
+                if backoff.failures() % 120 == 5 {
+                    tracing::warn!("cannot store the game's calls yet: {failure}");
+                }
+                backoff.pause().await;
+            }
+        }
+    }
+}
+
+/// One attempt at the oldest state call. It stays queued unless this settles it.
+async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
+    let Some((decision, deadline, abandoned)) = shared.inner.lock().calls.front().map(|call| {
+        let abandoned = call.wanted.needs_answer() && call.reply.is_closed();
+        // On a desk the same endpoint serves one run of the game after another.
+        let decision = if matches!(shared.store, Store::Local(_)) {
+            Ok(Some(obey(&call.wanted, server)))
+        } else {
+            decide(&call.wanted, &call.known, server)
+        };
+        (decision, call.deadline, abandoned)
+    }) else {
+        return Ok(());
+    };
+    let answer = match decision {
+        Ok(Some(_)) if abandoned || deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
+            Err(SdkError::NotStored("the API did not answer in time".into()))
+        }
+        Ok(Some(next)) => match write(shared, server, next, deadline).await {
+            Err(failure) if is_final(&failure) && !shared.inner.lock().has_edits() => {
+                Err(SdkError::NotStored(failure.to_string()))
+            }
+            outcome => Ok(outcome?),
+        },
+        settled => settled.map(drop),
+    };
+
+    let mut inner = shared.inner.lock();
+    let Some(call) = inner.calls.pop_front() else { return Ok(()) };
+    if matches!(&call.wanted, Wanted::Allocated(stamp) if inner.server.annotation(names::LAST_ALLOCATED) == Some(stamp))
+    {
+        // The game knows of its own allocation, so a Ready that it sent afterwards stands.
+        let known = Known::of(&inner.server);
+        inner.calls.iter_mut().for_each(|later| later.known = known.clone());
+    }
+    call.reply.send(answer).ok();
+    Ok(())
+}
+
+/// Writes `next` with the edits that are waiting, so that a label set before Ready is there by Ready.
+/// After a failure the server is read again, which settles whether the write landed.
+async fn write(
+    shared: &Shared,
+    server: &GameServer,
+    mut next: GameServer,
+    deadline: Option<Instant>,
+) -> Result<(), Failure> {
+    let Store::Api(api) = &shared.store else {
+        shared.store_locally(next);
+        return Ok(());
+    };
+    let (edits, carries_edits, signs) = {
+        let mut inner = shared.inner.lock();
+        inner.tallies.send_with(&mut next, || format!("{:016x}", shared.ambient.rng().u64(..)));
+        (inner.edits.clone(), inner.has_edits(), inner.claim.signs())
+    };
+    edits.apply_to(&mut next.metadata);
+    let change = api.change(server, &next);
+    let outcome = match deadline {
+        Some(deadline) => {
+            timeout_at(deadline, change).await.unwrap_or_else(|_| Err(Failure::Unknown("out of time".into())))
+        }
+        None => change.await,
+    };
+    match outcome {
+        Ok(stored) => {
+            if stored.state() != State::Allocated {
+                shared.inner.lock().claim.spend(signs);
+            }
+            shared.accept(stored);
+            forget(shared, &edits);
+            Ok(())
+        }
+        Err(failure) if is_final(&failure) && carries_edits => {
+            tracing::error!("dropping changes that cannot be stored: {failure}");
+            shared.inner.lock().tallies.abandon_sent();
+            forget(shared, &edits);
+            Err(Failure::Unknown(failure.to_string()))
+        }
+        Err(failure) => {
+            if let Ok((found, _)) = api.list(&Scope::named(&server.key()), |_| {}).await {
+                found.into_iter().for_each(|server| shared.accept(server));
+            }
+            Err(failure)
+        }
+    }
+}
+
+/// Whether the same write would be refused again.
+fn is_final(failure: &Failure) -> bool {
+    matches!(failure.code(), Some(400 | 404 | 413 | 422))
+}
+
+/// Keeps only the edits that the game has changed since `done` was taken.
+fn forget(shared: &Shared, done: &MetadataPatch) {
+    let edits = &mut shared.inner.lock().edits;
+    edits.labels.retain(|key, value| done.labels.get(key) != Some(value));
+    edits.annotations.retain(|key, value| done.annotations.get(key) != Some(value));
+}

@@ -1,0 +1,104 @@
+//! The files of one server, in `servers/<uid>`. A sidecar and a newer controller must agree on them.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use fleetyard_api::Protocol;
+use fleetyard_plan::instance::Ending;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::process::Identity;
+
+const RECORD: &str = "sidecar.json";
+const ENDING: &str = "ending.json";
+/// Present for as long as any of the game's processes may be.
+const RUNNING: &str = "running";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ServerDirectory(PathBuf);
+
+/// Written by the controller before the sidecar may start the game.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub namespace: String,
+    pub name: String,
+    pub uid: String,
+    pub sidecar: Identity,
+    pub ports: Vec<(u16, Protocol)>,
+    pub grace_seconds: u64,
+    /// To be removed with the rest, though it may lie elsewhere.
+    pub gsdk_folder: Option<PathBuf>,
+}
+
+/// Written by the sidecar.
+#[derive(Serialize, Deserialize)]
+struct EndingFile {
+    reason: String,
+    exit_code: Option<i32>,
+    started: bool,
+}
+
+impl ServerDirectory {
+    pub(crate) fn new(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub(crate) fn record(&self) -> io::Result<Option<Record>> {
+        self.read(RECORD)
+    }
+
+    pub(crate) fn write_record(&self, record: &Record) -> io::Result<()> {
+        self.write(RECORD, record)
+    }
+
+    pub(crate) fn ending(&self) -> Option<Ending> {
+        Some(match self.read(ENDING).ok()?? {
+            EndingFile { exit_code: Some(0), .. } => Ending::Completed,
+            EndingFile { reason, started: false, .. } => Ending::NeverStarted { reason },
+            EndingFile { reason, exit_code, .. } => Ending::Failed { reason, exit_code },
+        })
+    }
+
+    /// The first ending stands: a game that is stopped for missing its pings has not merely exited.
+    pub fn write_ending(&self, ending: Ending) -> io::Result<()> {
+        let file = match ending {
+            _ if self.ending().is_some() => return Ok(()),
+            Ending::Completed => EndingFile { reason: String::new(), exit_code: Some(0), started: true },
+            Ending::Failed { reason, exit_code } | Ending::Lost { reason, exit_code } => {
+                EndingFile { reason, exit_code, started: true }
+            }
+            Ending::NeverStarted { reason } => EndingFile { reason, exit_code: None, started: false },
+        };
+        self.write(ENDING, &file)
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.0.join(RUNNING).exists()
+    }
+
+    pub(crate) fn set_running(&self, running: bool) -> io::Result<()> {
+        if running { fs::write(self.0.join(RUNNING), "") } else { fs::remove_file(self.0.join(RUNNING)) }
+    }
+
+    /// A file that a power cut left empty or torn counts as missing: its process is gone too.
+    fn read<T: DeserializeOwned>(&self, name: &str) -> io::Result<Option<T>> {
+        match fs::read(self.0.join(name)) {
+            Ok(bytes) => Ok(serde_json::from_slice(&bytes).ok()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn write(&self, name: &str, value: &impl Serialize) -> io::Result<()> {
+        let partial = self.0.join(format!("{name}.new"));
+        fs::write(&partial, serde_json::to_vec(value)?)?;
+        fs::rename(partial, self.0.join(name))
+    }
+}

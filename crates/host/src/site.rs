@@ -1,0 +1,88 @@
+//! What one machine can run, checked before a manifest is stored.
+
+use fleetyard_api::{
+    GameServerSpec, PortPolicy,
+    admission::{Findings, Site},
+    features::Features,
+    problem::Path,
+};
+use serde_json::{Value, json};
+
+use crate::{Programs, launch::ProgramError};
+
+const POD_FIELDS: &[&str] = &["containers", "terminationGracePeriodSeconds"];
+const CONTAINER_FIELDS: &[&str] = &["name", "image", "command", "args", "env", "envFrom", "workingDir"];
+
+/// This machine, as a place to run servers.
+pub struct Machine {
+    pub programs: Programs,
+    pub features: Features,
+}
+
+impl Site for Machine {
+    fn features(&self) -> Features {
+        self.features
+    }
+
+    fn check(&self, spec: &GameServerSpec, path: &Path, findings: &mut Findings) {
+        let Some((index, game)) = spec.game_container() else { return };
+        let pod = path.field("template.spec");
+        let container = pod.field("containers").index(index);
+        match self.programs.find(game) {
+            Ok(_) => {}
+            // The manifest is sound, so it is stored. Its servers go to Error with this reason.
+            Err(error @ ProgramError::Image) => {
+                return findings.warnings.push(format!("{}: {error}", container.field("image").as_str()));
+            }
+            Err(error @ ProgramError::NoCommand) => {
+                findings.problems.push(container.field("command").required(error))
+            }
+            Err(error @ ProgramError::NoWorkingDirectory) => {
+                findings.problems.push(container.field("workingDir").invalid(&game.working_dir, error));
+            }
+            Err(error) => findings
+                .problems
+                .push(container.field("command").invalid(game.command.iter().flatten().next(), error)),
+        }
+        for (index, port) in spec.ports.iter().enumerate() {
+            let is_forwarded = matches!(port.policy(), PortPolicy::Dynamic | PortPolicy::Static);
+            if is_forwarded && port.container_port != port.host_port {
+                findings.warnings.push(format!(
+                    "{} has no effect: a process must listen on the port that it is given, $(FLEETYARD_PORT). \
+                     If it does, say so with portPolicy: Passthrough",
+                    path.field("ports").index(index).field("containerPort").as_str()
+                ));
+            }
+            if port.policy() == PortPolicy::Static && port.host_port.is_none() {
+                findings.problems.push(
+                    path.field("ports")
+                        .index(index)
+                        .field("hostPort")
+                        .required("a Static port of a process needs one"),
+                );
+            }
+        }
+
+        let others = (0..spec.containers().len())
+            .filter(|other| *other != index)
+            .map(|other| pod.field("containers").index(other));
+        let ignored = unsupported(&json!(spec.template.spec), POD_FIELDS, &pod).into_iter().chain(others);
+        for field in ignored.chain(unsupported(&json!(game), CONTAINER_FIELDS, &container)) {
+            findings
+                .warnings
+                .push(format!("{} has no effect when the game runs as a process", field.as_str()));
+        }
+    }
+}
+
+fn unsupported(object: &Value, supported: &[&str], path: &Path) -> Vec<Path> {
+    let given = object
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| **value != json!({}) && **value != json!([]));
+    given
+        .filter(|(field, _)| !supported.contains(&field.as_str()))
+        .map(|(field, _)| path.field(field))
+        .collect()
+}

@@ -1,0 +1,189 @@
+//! Serving an API behind the Kubernetes API server: checking that it is the caller, and for whom.
+
+use std::{
+    collections::BTreeMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    Json, Router,
+    extract::{Path, Request, State},
+    middleware::{Next, from_fn_with_state},
+    response::Response,
+    routing::get,
+};
+use fleetyard_api::{
+    Key,
+    kind::{Kind, resource_list},
+    status::{self, Refusal},
+};
+use fleetyard_client::{Api, Failure};
+use fleetyard_tls::{Chain, Trust};
+use http::{HeaderMap, Method};
+use k8s_openapi::api::core::v1::ConfigMap;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::sync::watch;
+
+const KIND: Kind = Kind::GameServerAllocation;
+/// How long a right that was granted is remembered, as in Kubernetes' own extension servers.
+const GRANT_LIFETIME: Duration = Duration::from_secs(10);
+const MAX_GRANTS: usize = 4096;
+
+/// Marks a connection as the API server's.
+#[derive(Clone)]
+pub struct ProxyPeer;
+
+pub struct FrontProxy {
+    api: Api,
+    /// `None` until the cluster's settings have been read.
+    rules: watch::Sender<Option<Arc<Rules>>>,
+    grants: Mutex<BTreeMap<String, Instant>>,
+}
+
+/// How the API server proves itself, and where it names the user.
+#[derive(Default)]
+struct Rules {
+    trust: Trust,
+    /// Empty allows any name.
+    names: Vec<String>,
+    user_headers: Vec<String>,
+    uid_headers: Vec<String>,
+    group_headers: Vec<String>,
+    extra_prefixes: Vec<String>,
+}
+
+impl FrontProxy {
+    pub fn new(api: Api) -> Self {
+        Self { api, rules: watch::Sender::new(None), grants: Mutex::default() }
+    }
+
+    /// Follows the cluster's settings, until dropped.
+    pub async fn follow(&self) {
+        let key = Key::new("kube-system", "extension-apiserver-authentication");
+        let report = |settings: Option<ConfigMap>| {
+            self.rules.send_replace(Some(Arc::new(
+                settings.and_then(|map| Rules::parse(&map.data?)).unwrap_or_default(),
+            )));
+        };
+        self.api.follow_one(&key, report).await
+    }
+
+    pub async fn loaded(&self) {
+        self.rules.subscribe().wait_for(Option::is_some).await.ok();
+    }
+
+    pub fn identify(&self, chain: &Chain) -> Option<ProxyPeer> {
+        let rules = self.rules.borrow().clone()?;
+        let name = rules.trust.identify(chain)?;
+        (rules.names.is_empty() || rules.names.contains(&name)).then_some(ProxyPeer)
+    }
+
+    /// Puts `allocation` behind RBAC, and adds discovery. Discovery is open and needs no call to
+    /// anything, because while it fails no namespace in the cluster can be deleted.
+    pub fn routes(self: &Arc<Self>, allocation: Router) -> Router {
+        let info = json!({"title": "Fleetyard", "version": env!("CARGO_PKG_VERSION")});
+        let constant = |document: Value| get(move || std::future::ready(Json(document.clone())));
+        allocation
+            .route_layer(from_fn_with_state(self.clone(), guard))
+            .route(&KIND.api_path(), constant(resource_list(KIND.facts().api_version)))
+            .route("/openapi/v2", constant(json!({"swagger": "2.0", "info": info, "paths": {}})))
+            .route("/openapi/v3", constant(json!({"paths": {}})))
+    }
+
+    async fn authorize(&self, namespace: &str, headers: &HeaderMap) -> Result<(), Refusal> {
+        let rules = self.rules.borrow().clone().unwrap_or_default();
+        let mut spec =
+            rules.user(headers).ok_or_else(|| status::unauthorized("the request names no user"))?;
+        let facts = KIND.facts();
+        spec["resourceAttributes"] = json!({"namespace": namespace, "verb": "create", "group": facts.group, "version": "v1", "resource": facts.plural});
+
+        let question = spec.to_string();
+        if self.grants.lock().get(&question).is_some_and(|granted| granted.elapsed() < GRANT_LIFETIME) {
+            return Ok(());
+        }
+        let unknown = |failure| status::unavailable(format!("cannot check the caller's rights: {failure}"));
+        if !is_allowed(&self.api, &spec).await.map_err(unknown)? {
+            return Err(status::forbidden(format!(
+                "user {} cannot create {} in namespace {namespace:?}",
+                spec["user"],
+                KIND.resource()
+            )));
+        }
+        let mut grants = self.grants.lock();
+        if grants.len() >= MAX_GRANTS {
+            grants.clear();
+        }
+        grants.insert(question, Instant::now());
+        Ok(())
+    }
+}
+
+/// Asks the API server. `spec` is that of a SubjectAccessReview.
+pub(crate) async fn is_allowed(api: &Api, spec: &Value) -> Result<bool, Failure> {
+    let review =
+        json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+    let answer: Value =
+        api.call(Method::POST, "/apis/authorization.k8s.io/v1/subjectaccessreviews", Some(&review)).await?;
+    Ok(answer["status"]["allowed"] == true)
+}
+
+async fn guard(
+    State(proxy): State<Arc<FrontProxy>>,
+    Path(namespace): Path<String>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let verdict = match request.extensions().get::<ProxyPeer>() {
+        Some(ProxyPeer) => proxy.authorize(&namespace, request.headers()).await,
+        None => Err(status::unauthorized("only the Kubernetes API server may call this port")),
+    };
+    match verdict {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => status::respond(&refusal),
+    }
+}
+
+impl Rules {
+    fn parse(settings: &BTreeMap<String, String>) -> Option<Self> {
+        let list = |name: &str| {
+            settings
+                .get(&format!("requestheader-{name}"))
+                .map_or(Some(Vec::new()), |text| serde_json::from_str(text).ok())
+        };
+        Some(Self {
+            trust: Trust::new(settings.get("requestheader-client-ca-file")?.as_bytes()),
+            names: list("allowed-names")?,
+            user_headers: list("username-headers")?,
+            uid_headers: list("uid-headers")?,
+            group_headers: list("group-headers")?,
+            extra_prefixes: list("extra-headers-prefix")?,
+        })
+    }
+
+    /// The user, as the start of a SubjectAccessReview's spec.
+    fn user(&self, headers: &HeaderMap) -> Option<Value> {
+        let values = |names: &[String]| -> Vec<String> {
+            names
+                .iter()
+                .flat_map(|name| headers.get_all(name))
+                .map(|value| String::from_utf8_lossy(value.as_bytes()).into())
+                .collect()
+        };
+        let mut extra = BTreeMap::new();
+        for name in headers.keys().map(|name| name.as_str()) {
+            if let Some(key) =
+                self.extra_prefixes.iter().find_map(|prefix| name.strip_prefix(&prefix.to_lowercase()))
+            {
+                extra.insert(
+                    percent_encoding::percent_decode_str(key).decode_utf8_lossy(),
+                    values(&[name.into()]),
+                );
+            }
+        }
+        let (user, uid) =
+            (values(&self.user_headers).into_iter().next()?, values(&self.uid_headers).into_iter().next());
+        Some(json!({"user": user, "uid": uid, "groups": values(&self.group_headers), "extra": extra}))
+    }
+}

@@ -1,0 +1,360 @@
+//! The certificates that replicas serve with, kept in Secrets.
+//!
+//! A Secret that is missing is made. One that still holds exactly what Fleetyard put there is
+//! renewed. Any other is the user's: it is used, and never written. Every replica does this, and
+//! the API's version check picks a winner.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use fleetyard_api::{Key, Meta, StringMap};
+use fleetyard_client::{Api, Backoff, Failure, chain};
+use fleetyard_tls::{
+    Authority, Chain, Credential, PeerIdentity, Purpose, ServerCertificate, TlsError, Trust,
+};
+use futures::future::join_all;
+use jiff::Timestamp;
+use k8s_openapi::{
+    ByteString,
+    api::core::v1::{Secret, Service},
+};
+use parking_lot::RwLock;
+use serde_json::json;
+use tokio::{
+    sync::{Notify, watch},
+    time::{sleep, timeout},
+};
+
+use crate::trust_bundle;
+
+const AUTHORITY: &str = "fleetyard-ca";
+const WEBHOOK_SERVICE: &str = "agones-controller-service";
+const ALLOCATOR_SERVICE: &str = "agones-allocator";
+const ALLOCATOR: &str = "allocator-tls";
+const ALLOCATOR_AUTHORITY: &str = "allocator-tls-ca";
+const MATCHMAKER_AUTHORITIES: &str = "allocator-client-ca";
+
+/// The digest of the data as Fleetyard wrote it.
+const WRITTEN: &str = "fleetyard.dev/written";
+/// The digest of what the data was made from: the authority and the host names.
+const MADE_FROM: &str = "fleetyard.dev/made-from";
+const RENEW_AFTER: &str = "fleetyard.dev/renew-after";
+
+const SERVER_LIFETIME: Duration = Duration::from_hours(365 * 24);
+/// Matchmakers copy theirs out of the cluster, and a replica's is never stored.
+const CLIENT_LIFETIME: Duration = Duration::from_hours(10 * 365 * 24);
+/// How long the API server gets to learn of a new authority before a certificate of it is served.
+const BUNDLE_SPREADS_IN: Duration = Duration::from_secs(2);
+
+pub struct CertificateSettings {
+    pub namespace: String,
+    /// The Secret with the certificate of the webhooks and the allocation API.
+    pub webhook_secret: String,
+    /// More names for the allocator's certificate.
+    pub allocator_hosts: Vec<String>,
+    /// Each gets a Secret with a matchmaker's certificate.
+    pub matchmaker_namespaces: Vec<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum CertificateError {
+    #[error(transparent)]
+    Api(#[from] Failure),
+    #[error("the Secret {0} is unusable")]
+    Unusable(String, #[source] TlsError),
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+}
+
+pub struct Certificates {
+    pub webhook: Arc<ServerCertificate>,
+    pub allocator: Arc<ServerCertificate>,
+    pub replica: Arc<ServerCertificate>,
+    api: Api,
+    settings: CertificateSettings,
+    state: RwLock<State>,
+    is_loaded: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+struct State {
+    matchmakers: Trust,
+    replicas: Trust,
+    identity: Option<PeerIdentity>,
+    webhook: Option<Credential>,
+    eviction_secret: String,
+}
+
+impl Certificates {
+    pub fn new(api: Api, settings: CertificateSettings) -> Self {
+        let [webhook, allocator, replica] = [(); 3].map(|()| Arc::default());
+        Self {
+            webhook,
+            allocator,
+            replica,
+            api,
+            settings,
+            state: RwLock::default(),
+            is_loaded: watch::Sender::new(false),
+        }
+    }
+
+    /// Keeps everything current, until dropped. After any failure the last good certificates stay.
+    pub async fn maintain(&self) {
+        let changed = Notify::new();
+        let secrets = [
+            AUTHORITY,
+            &self.settings.webhook_secret,
+            ALLOCATOR,
+            ALLOCATOR_AUTHORITY,
+            MATCHMAKER_AUTHORITIES,
+        ]
+        .map(|name| self.key(name));
+        let service = self.key(ALLOCATOR_SERVICE);
+        let renew = async {
+            let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(10));
+            loop {
+                let mut pause = Duration::from_mins(5);
+                match self.refresh().await {
+                    Ok(()) => backoff.reset(),
+                    Err(error) => {
+                        if backoff.failures() % 30 == 3 {
+                            tracing::warn!("cannot bring the certificates up to date: {}", chain(&error));
+                        }
+                        pause = backoff.next_pause();
+                    }
+                }
+                timeout(pause, changed.notified()).await.ok();
+            }
+        };
+        tokio::join!(
+            renew,
+            join_all(
+                secrets.iter().map(|key| self.api.follow_one(key, |_: Option<Secret>| changed.notify_one()))
+            ),
+            self.api.follow_one(&service, |_: Option<Service>| changed.notify_one()),
+            trust_bundle::follow(&self.api, || changed.notify_one()),
+        );
+    }
+
+    pub async fn loaded(&self) {
+        self.is_loaded.subscribe().wait_for(|loaded| *loaded).await.ok();
+    }
+
+    pub fn is_matchmaker(&self, chain: &Chain) -> bool {
+        self.state.read().matchmakers.identify(chain).is_some()
+    }
+
+    pub fn is_replica(&self, chain: &Chain) -> bool {
+        self.state.read().replicas.identify(chain).is_some_and(|name| name == PeerIdentity::NAME)
+    }
+
+    /// Digests are compared, so that the time taken says nothing about the secret.
+    pub(crate) fn is_eviction_secret(&self, given: &str) -> bool {
+        digest(given) == digest(&self.state.read().eviction_secret)
+    }
+
+    pub fn peer_identity(&self) -> Option<PeerIdentity> {
+        self.state.read().identity.clone()
+    }
+
+    /// One unusable Secret does not hold up the others.
+    async fn refresh(&self) -> Result<(), CertificateError> {
+        let generate = || Authority::generate().map(|own| pair(own, None));
+        let own = credential(&self.ensure(self.key(AUTHORITY), String::new(), None, generate).await?);
+        let authority =
+            Authority::load(&own).map_err(|error| CertificateError::Unusable(AUTHORITY.into(), error))?;
+        self.state.write().eviction_secret = digest(["eviction", &own.key]);
+        let issuer = Issuer { authority, certificate: own.certificate };
+        if self.peer_identity().is_none_or(|identity| identity.authority != issuer.certificate) {
+            let own = issuer.authority.issue(
+                PeerIdentity::NAME,
+                Purpose::Peer(&[PeerIdentity::NAME.into()]),
+                CLIENT_LIFETIME,
+            )?;
+            self.replica.replace(&own)?;
+            let mut state = self.state.write();
+            state.replicas = Trust::new(issuer.certificate.as_bytes());
+            state.identity = Some(PeerIdentity { own, authority: issuer.certificate.clone() });
+        }
+
+        let (webhook, allocator) =
+            tokio::join!(self.refresh_webhook(&issuer), self.refresh_allocator(&issuer));
+        let matchmakers = self.refresh_matchmakers(&issuer).await;
+        // A new replica has no last good pair, and must not take the place of one that has.
+        if webhook.is_ok() && allocator.is_ok() {
+            self.is_loaded.send_replace(true);
+        }
+        webhook.and(allocator).and(matchmakers)
+    }
+
+    async fn refresh_webhook(&self, issuer: &Issuer) -> Result<(), CertificateError> {
+        let name = &self.settings.webhook_secret;
+        let secret = self.ensure_server(name, self.service_names(WEBHOOK_SERVICE), issuer).await?;
+        let (fresh, serving) = (credential(&secret), self.state.read().webhook.clone());
+        ServerCertificate::default()
+            .replace(&fresh)
+            .map_err(|error| CertificateError::Unusable(name.clone(), error))?;
+
+        let authority = Some(text(&secret, "ca.crt")).filter(|pem| !pem.is_empty());
+        let secret = self.state.read().eviction_secret.clone();
+        trust_bundle::publish(&self.api, authority.as_ref().unwrap_or(&fresh.certificate), &secret).await?;
+        if serving.is_some_and(|serving| serving != fresh) {
+            sleep(BUNDLE_SPREADS_IN).await;
+        }
+        self.webhook.replace(&fresh)?;
+        self.state.write().webhook = Some(fresh);
+        Ok(())
+    }
+
+    async fn refresh_allocator(&self, issuer: &Issuer) -> Result<(), CertificateError> {
+        let service = self.api.get::<Service>(&self.key(ALLOCATOR_SERVICE)).await?;
+        let balancers =
+            service.and_then(|service| service.status?.load_balancer?.ingress).into_iter().flatten();
+        let mut hosts =
+            [self.service_names(ALLOCATOR_SERVICE), self.settings.allocator_hosts.clone()].concat();
+        hosts.extend(balancers.flat_map(|balancer| [balancer.ip, balancer.hostname]).flatten());
+
+        let secret = self.ensure_server(ALLOCATOR, hosts, issuer).await?;
+        self.allocator
+            .replace(&credential(&secret))
+            .map_err(|error| CertificateError::Unusable(ALLOCATOR.into(), error))?;
+        if is_ours(&secret) {
+            self.ensure_bundle(ALLOCATOR_AUTHORITY, "tls-ca.crt", issuer).await?;
+        }
+        Ok(())
+    }
+
+    async fn refresh_matchmakers(&self, issuer: &Issuer) -> Result<(), CertificateError> {
+        let bundle = self.ensure_bundle(MATCHMAKER_AUTHORITIES, "fleetyard-ca.crt", issuer).await?;
+        let entries = bundle
+            .data
+            .iter()
+            .flatten()
+            .map(|(name, _)| name)
+            .filter(|name| name.ends_with(".crt") || name.ends_with(".pem"));
+        let trusted: String = entries.map(|name| text(&bundle, name) + "\n").collect();
+        self.state.write().matchmakers = Trust::new(trusted.as_bytes());
+
+        // A certificate of ours would be of no use where only the user's authorities are trusted.
+        for namespace in
+            self.settings.matchmaker_namespaces.iter().filter(|_| trusted.contains(&issuer.certificate))
+        {
+            let key = Key::new(namespace, &format!("allocator-client.{namespace}"));
+            let issue = || issuer.issue("fleetyard-allocator", Purpose::Client, CLIENT_LIFETIME);
+            self.ensure(key, digest(&issuer.certificate), Some(CLIENT_LIFETIME), issue).await?;
+        }
+        Ok(())
+    }
+
+    async fn ensure_server(
+        &self,
+        name: &str,
+        hosts: Vec<String>,
+        issuer: &Issuer,
+    ) -> Result<Secret, CertificateError> {
+        let issue = || issuer.issue("fleetyard", Purpose::Server(&hosts), SERVER_LIFETIME);
+        self.ensure(self.key(name), digest((&issuer.certificate, &hosts)), Some(SERVER_LIFETIME), issue).await
+    }
+
+    async fn ensure_bundle(
+        &self,
+        name: &str,
+        entry: &str,
+        issuer: &Issuer,
+    ) -> Result<Secret, CertificateError> {
+        self.ensure(self.key(name), digest(&issuer.certificate), None, || {
+            Ok([(entry.into(), issuer.certificate.clone())].into())
+        })
+        .await
+    }
+
+    /// The Secret, made or renewed if that is ours to do. It is renewed after two thirds of its `lifetime`.
+    async fn ensure(
+        &self,
+        key: Key,
+        made_from: String,
+        lifetime: Option<Duration>,
+        make: impl FnOnce() -> Result<StringMap, TlsError>,
+    ) -> Result<Secret, CertificateError> {
+        let stored = self.api.get::<Secret>(&key).await?;
+        if let Some(stored) = &stored {
+            let is_old = stored
+                .annotation(RENEW_AFTER)
+                .and_then(|time| time.parse().ok())
+                .is_some_and(|time: Timestamp| time < Timestamp::now());
+            if !is_ours(stored) || !(is_old || stored.annotation(MADE_FROM) != Some(&made_from)) {
+                return Ok(stored.clone());
+            }
+        }
+        let data: BTreeMap<_, _> =
+            make()?.into_iter().map(|(name, text)| (name, ByteString(text.into_bytes()))).collect();
+        let mut secret = stored.clone().unwrap_or_default();
+        secret.metadata.name = Some(key.name.to_string());
+        secret.metadata.namespace = Some(key.namespace.to_string());
+        secret.type_.get_or_insert_with(|| {
+            if data.contains_key("tls.key") { "kubernetes.io/tls" } else { "Opaque" }.into()
+        });
+        let annotations = secret.metadata.annotations.get_or_insert_default();
+        annotations.extend([(WRITTEN.into(), digest(&data)), (MADE_FROM.into(), made_from)]);
+        annotations.extend(
+            lifetime
+                .map(|lifetime| (RENEW_AFTER.into(), format!("{:.0}", Timestamp::now() + lifetime * 2 / 3))),
+        );
+        secret.data = Some(data);
+
+        let written = match &stored {
+            Some(stored) => self.api.change(stored, &secret).await?,
+            None => self.api.create(&secret).await?,
+        };
+        tracing::info!("wrote the Secret {key}");
+        Ok(written)
+    }
+
+    fn key(&self, name: &str) -> Key {
+        Key::new(&self.settings.namespace, name)
+    }
+
+    fn service_names(&self, service: &str) -> Vec<String> {
+        ["", ".svc", ".svc.cluster.local"]
+            .map(|ending| format!("{service}.{}{ending}", self.settings.namespace))
+            .into()
+    }
+}
+
+struct Issuer {
+    authority: Authority,
+    certificate: String,
+}
+
+impl Issuer {
+    fn issue(&self, name: &str, purpose: Purpose<'_>, lifetime: Duration) -> Result<StringMap, TlsError> {
+        Ok(pair(self.authority.issue(name, purpose, lifetime)?, Some(&self.certificate)))
+    }
+}
+
+fn pair(credential: Credential, authority: Option<&String>) -> StringMap {
+    let entries = [
+        ("tls.crt", Some(credential.certificate)),
+        ("tls.key", Some(credential.key)),
+        ("ca.crt", authority.cloned()),
+    ];
+    entries.into_iter().filter_map(|(name, text)| Some((name.into(), text?))).collect()
+}
+
+fn credential(secret: &Secret) -> Credential {
+    Credential { certificate: text(secret, "tls.crt"), key: text(secret, "tls.key") }
+}
+
+fn text(secret: &Secret, entry: &str) -> String {
+    let bytes = secret.data.as_ref().and_then(|data| data.get(entry));
+    bytes.map(|bytes| String::from_utf8_lossy(&bytes.0).into()).unwrap_or_default()
+}
+
+fn is_ours(secret: &Secret) -> bool {
+    secret.annotation(WRITTEN) == Some(&digest(&secret.data))
+}
+
+fn digest(value: impl serde::Serialize) -> String {
+    let sum = ring::digest::digest(&ring::digest::SHA256, json!(value).to_string().as_bytes());
+    sum.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}

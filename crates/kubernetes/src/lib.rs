@@ -1,0 +1,43 @@
+//! Fleetyard in a cluster: Pods as the runtime, and what Kubernetes asks of an extension.
+//!
+//! Internal to Fleetyard.
+
+mod aggregation;
+mod certificates;
+#[cfg(test)]
+mod crds;
+mod election;
+mod eviction;
+mod observed;
+mod pod;
+mod rival;
+mod runtime;
+mod trust_bundle;
+mod webhook;
+
+pub use aggregation::{FrontProxy, ProxyPeer};
+pub use certificates::{CertificateSettings, Certificates};
+pub use election::Election;
+pub use eviction::eviction_routes;
+pub use pod::SidecarSettings;
+pub use rival::Rivals;
+pub use runtime::PodRuntime;
+pub use webhook::{Cluster, webhook_routes};
+
+/// Where the kubelet asks a sidecar about its game. Agones' users know to keep this port free.
+pub const PROBE_PORT: u16 = 8080;
+pub const PROBE_PATH: &str = "/gshealthz";
+
+/// Where a GSDK game and its sidecar both have the folder that they share.
+pub const GSDK_FOLDER: &str = "/gsdkdata";
+
+const ROLE_LABEL: &str = "agones.dev/role";
+const GAME_ROLE: &str = "gameserver";
+/// On a Pod: the name of the container that runs the game.
+const CONTAINER_ANNOTATION: &str = "agones.dev/container";
+/// What the disruption budget selects. The annotation of nearly the same name is for the cluster autoscaler.
+const EVICTABLE_LABEL: &str = "agones.dev/safe-to-evict";
+/// On a Pod whose eviction marks follow its server's state: what the annotation says while that is idle.
+const IDLE_EVICTION_ANNOTATION: &str = "fleetyard.dev/safe-to-evict-when-idle";
+/// On the Pod of a build's server, where the end of any container is the end of the game.
+const BUILD_SERVER_LABEL: &str = "mps.playfab.com/OwningGameServer";

@@ -1,0 +1,385 @@
+//! Pods and Nodes cut down to what decisions use, and what they say about a game.
+
+use std::{cmp::Reverse, net::IpAddr, sync::Arc};
+
+use fleetyard_api::{GameServer, Meta};
+use fleetyard_plan::instance::{Ending, Hindrance, Instance, Placement, Run};
+use jiff::Timestamp;
+use k8s_openapi::{
+    ClusterResourceScope, NamespaceResourceScope,
+    api::core::v1::{NodeAddress, Toleration},
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use serde::Deserialize;
+
+use crate::{BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, IDLE_EVICTION_ANNOTATION};
+
+/// Makes a struct readable as a built-in kind.
+macro_rules! built_in {
+    ($kind:ident, $plural:literal, $scope:ty) => {
+        impl k8s_openapi::Resource for $kind {
+            const API_VERSION: &'static str = "v1";
+            const GROUP: &'static str = "";
+            const KIND: &'static str = stringify!($kind);
+            const VERSION: &'static str = "v1";
+            const URL_PATH_SEGMENT: &'static str = $plural;
+            type Scope = $scope;
+        }
+
+        impl k8s_openapi::Metadata for $kind {
+            type Ty = ObjectMeta;
+
+            fn metadata(&self) -> &ObjectMeta {
+                &self.metadata
+            }
+
+            fn metadata_mut(&mut self) -> &mut ObjectMeta {
+                &mut self.metadata
+            }
+        }
+    };
+}
+
+built_in!(Pod, "pods", NamespaceResourceScope);
+built_in!(Node, "nodes", ClusterResourceScope);
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Pod {
+    metadata: ObjectMeta,
+    spec: PodSpec,
+    status: PodStatus,
+    /// Present if the marks follow the server's state.
+    #[serde(skip)]
+    pub eviction: Option<EvictionMarks>,
+    /// Why it cannot start.
+    #[serde(skip)]
+    obstacle: Option<Hindrance>,
+}
+
+#[derive(Clone, Copy)]
+pub struct EvictionMarks {
+    is_protected: bool,
+    /// What the cluster autoscaler is told while the server is idle.
+    pub is_safe_when_idle: bool,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodSpec {
+    node_name: String,
+    restart_policy: String,
+    tolerations: Vec<Toleration>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PodStatus {
+    phase: String,
+    reason: String,
+    message: String,
+    #[serde(rename = "podIPs")]
+    pod_ips: Vec<PodIp>,
+    container_statuses: Vec<ContainerStatus>,
+    init_container_statuses: Vec<ContainerStatus>,
+    conditions: Vec<Cause>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct Cause {
+    reason: String,
+    message: String,
+}
+
+#[derive(Clone, Deserialize)]
+struct PodIp {
+    ip: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct ContainerStatus {
+    name: String,
+    #[serde(rename = "containerID")]
+    id: String,
+    state: ContainerState,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+struct ContainerState {
+    waiting: Option<Cause>,
+    running: Option<Running>,
+    terminated: Option<Terminated>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Running {
+    started_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Terminated {
+    exit_code: i32,
+    reason: String,
+    message: String,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    metadata: ObjectMeta,
+    spec: NodeSpec,
+    status: NodeStatus,
+    /// When this controller first saw the node's present address.
+    #[serde(skip)]
+    pub address_since: Timestamp,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct NodeSpec {
+    unschedulable: bool,
+}
+
+#[derive(Clone, Default, PartialEq, Deserialize)]
+#[serde(default)]
+struct NodeStatus {
+    addresses: Vec<NodeAddress>,
+    conditions: Vec<Condition>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+struct Condition {
+    r#type: String,
+    status: String,
+}
+
+impl Pod {
+    /// Leaves first the container that decides: the game's or, in a build's Pod, any that has ended.
+    pub fn trim(&mut self) {
+        self.metadata.managed_fields = None;
+        let labels = self.metadata.labels.take().unwrap_or_default();
+        let Some(annotations) = self.metadata.annotations.take() else { return };
+        self.obstacle = self.find_obstacle();
+        (self.status.conditions, self.status.init_container_statuses) = Default::default();
+        self.spec.tolerations.retain(ignores_cordons);
+        self.spec.tolerations.shrink_to_fit();
+        let containers = &mut self.status.container_statuses;
+        containers.retain(|container| {
+            annotations.get(CONTAINER_ANNOTATION) == Some(&container.name)
+                || (labels.contains_key(BUILD_SERVER_LABEL) && container.state.terminated.is_some())
+        });
+        containers.sort_by_key(|container| {
+            Reverse(container.state.terminated.as_ref().map(|end| end.exit_code != 0))
+        });
+        self.eviction = annotations.get(IDLE_EVICTION_ANNOTATION).map(|when_idle| EvictionMarks {
+            is_protected: labels.get(EVICTABLE_LABEL).is_some_and(|value| value == "false"),
+            is_safe_when_idle: when_idle == "true",
+        });
+    }
+
+    pub fn node(&self) -> &str {
+        &self.spec.node_name
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+    }
+
+    /// The uid of the GameServer that the Pod belongs to.
+    pub fn owner(&self) -> Option<&str> {
+        self.controller::<GameServer>()
+            .filter(|owner| owner.name == self.name())
+            .map(|owner| owner.uid.as_str())
+    }
+
+    /// `node` is the one that the trimmed Pod is bound to, if that exists.
+    pub fn instance(&self, node: Option<&Node>) -> Option<Instance> {
+        let game = self.status.container_statuses.first();
+        let run = match game.filter(|game| game.state.running.is_some()) {
+            _ if self.spec.restart_policy == "Never" => Run::Only,
+            Some(game) => Run::Current(game.id.clone()),
+            None => Run::Between,
+        };
+        let exit = game
+            .and_then(|game| game.state.terminated.as_ref())
+            .filter(|_| run == Run::Only || self.has_ended());
+        let is_cordoned =
+            node.is_some_and(|node| node.spec.unschedulable) && self.spec.tolerations.is_empty();
+        let is_stranded = node.is_none() && !self.node().is_empty();
+        let stranded = || {
+            is_stranded.then(|| Ending::Lost {
+                reason: format!("its node {} is gone", self.node()),
+                exit_code: None,
+            })
+        };
+        Some(Instance {
+            owner: self.owner()?.into(),
+            placement: node.and_then(|node| self.placement(node)).map(Arc::new),
+            ending: self.ending(exit).or_else(stranded),
+            stopping: self.is_deleting(),
+            run,
+            started: game.and_then(|game| game.state.running.as_ref()?.started_at),
+            is_protected: self.eviction.map(|marks| marks.is_protected),
+            hindrance: if is_cordoned { Some(Hindrance::Cordoned) } else { self.obstacle.clone() },
+        })
+    }
+
+    /// The container whose output tells why the trimmed Pod ended, and whether it may have been restarted since.
+    pub fn witness(&self) -> Option<(&str, bool)> {
+        Some((&self.status.container_statuses.first()?.name, self.spec.restart_policy != "Never"))
+    }
+
+    fn find_obstacle(&self) -> Option<Hindrance> {
+        let PodStatus { conditions, init_container_statuses, container_statuses, .. } = &self.status;
+        if let Some(Cause { message, .. }) = conditions.iter().find(|cause| cause.reason == "Unschedulable") {
+            return Some(Hindrance::NoRoom(format!("no node can take its Pod: {message:.300}")));
+        }
+        init_container_statuses.iter().chain(container_statuses).find_map(
+            |ContainerStatus { name, state, .. }| {
+                let is_ordinary = |cause: &Cause| {
+                    ["", "ContainerCreating", "PodInitializing"].contains(&cause.reason.as_str())
+                };
+                let Cause { reason, message } = state.waiting.as_ref().filter(|cause| !is_ordinary(cause))?;
+                Some(Hindrance::Stuck(format!("the container {name} is in {reason}: {message:.300}")))
+            },
+        )
+    }
+
+    fn ending(&self, exit: Option<&Terminated>) -> Option<Ending> {
+        let PodStatus { phase, reason, message, .. } = &self.status;
+        let exit_code = exit.map(|exit| exit.exit_code);
+        let lost = |reason| Some(Ending::Lost { reason, exit_code });
+        let reason = match exit {
+            None if !self.has_ended() && reason != "Evicted" => return None,
+            _ if !reason.is_empty() => return lost(format!("its Pod failed ({reason}): {message:.300}")),
+            // A game that is told to stop often exits with 0, but its match did not end by itself.
+            _ if self.is_deleting() => return lost("its Pod was deleted".into()),
+            Some(Terminated { exit_code: 0, .. }) => return Some(Ending::Completed),
+            None if phase == "Succeeded" => return Some(Ending::Completed),
+            None => "its Pod failed".into(),
+            Some(Terminated { exit_code, reason, message }) => match reason.as_str() {
+                "" | "Error" => format!("the game exited with code {exit_code}"),
+                "StartError" => format!("the game could not be started: {message:.300}"),
+                other => format!("the game exited with code {exit_code} ({other})"),
+            },
+        };
+        Some(Ending::Failed { reason, exit_code })
+    }
+
+    fn placement(&self, node: &Node) -> Option<Placement> {
+        let own = self
+            .status
+            .pod_ips
+            .iter()
+            .map(|pod| NodeAddress { address: pod.ip.clone(), type_: "PodIP".into() });
+        Some(Placement {
+            address: node.address().filter(|_| !self.status.pod_ips.is_empty())?.into(),
+            node: node.name().into(),
+            addresses: node.status.addresses.iter().cloned().chain(own).collect(),
+            address_since: node.address_since,
+            reachable: node
+                .status
+                .conditions
+                .iter()
+                .any(|condition| condition.r#type == "Ready" && condition.status == "True"),
+        })
+    }
+}
+
+/// The replacement for such a Pod could land on the same node.
+fn ignores_cordons(Toleration { key, effect, .. }: &Toleration) -> bool {
+    matches!(key.as_deref(), None | Some("" | "node.kubernetes.io/unschedulable"))
+        && matches!(effect.as_deref(), None | Some("" | "NoSchedule"))
+}
+
+impl Node {
+    pub fn trim(&mut self) {
+        let ObjectMeta { name, uid, resource_version, creation_timestamp, .. } =
+            std::mem::take(&mut self.metadata);
+        self.metadata =
+            ObjectMeta { name, uid, resource_version, creation_timestamp, ..ObjectMeta::default() };
+        self.status.conditions.retain(|condition| condition.r#type == "Ready");
+    }
+
+    /// The first address of the most public type.
+    pub fn address(&self) -> Option<&str> {
+        ["ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"].into_iter().find_map(|wanted| {
+            let mut of_type = self
+                .status
+                .addresses
+                .iter()
+                .filter(|entry| entry.type_ == wanted)
+                .map(|entry| entry.address.as_str());
+            of_type.find(|address| {
+                if wanted.ends_with("IP") { address.parse::<IpAddr>().is_ok() } else { !address.is_empty() }
+            })
+        })
+    }
+
+    /// Whether its Pods' instances would be the same on `other`.
+    pub fn is_alike(&self, other: &Self) -> bool {
+        self.spec == other.spec && self.status == other.status
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    fn instance(restart_policy: &str, status: Value) -> Instance {
+        let owner = json!({"apiVersion": "agones.dev/v1", "kind": "GameServer", "name": "a", "uid": "u", "controller": true});
+        let metadata =
+            json!({"name": "a", "ownerReferences": [owner], "annotations": {CONTAINER_ANNOTATION: "game"}});
+        let mut pod: Pod = from_value(
+            json!({"metadata": metadata, "spec": {"restartPolicy": restart_policy}, "status": status}),
+        )
+        .unwrap();
+        pod.trim();
+        pod.instance(None).unwrap()
+    }
+
+    fn exited(name: &str, code: i32) -> Value {
+        json!({"phase": "Running", "containerStatuses": [{"name": name, "state": {"terminated": {"exitCode": code}}}]})
+    }
+
+    #[test]
+    fn the_games_own_container_decides() {
+        assert_eq!(instance("Never", exited("game", 0)).ending, Some(Ending::Completed));
+        assert!(matches!(
+            instance("Never", exited("game", 3)).ending,
+            Some(Ending::Failed { exit_code: Some(3), .. })
+        ));
+        assert_eq!(instance("Never", exited("helper", 3)).ending, None);
+        let restarting = instance("Always", exited("game", 3));
+        assert_eq!((restarting.ending, restarting.run), (None, Run::Between));
+    }
+
+    #[test]
+    fn a_failed_pod_needs_no_container_status() {
+        for status in [json!({"phase": "Failed"}), json!({"reason": "Evicted"})] {
+            assert!(matches!(
+                instance("Always", status).ending,
+                Some(Ending::Failed { exit_code: None, .. } | Ending::Lost { exit_code: None, .. })
+            ));
+        }
+    }
+
+    #[test]
+    fn the_most_public_valid_address_wins() {
+        let addresses = json!([
+            {"type": "InternalIP", "address": "10.0.0.1"}, {"type": "ExternalIP", "address": "pending"},
+            {"type": "Hostname", "address": "one"}, {"type": "ExternalIP", "address": "192.0.2.1"},
+        ]);
+        assert_eq!(
+            from_value::<Node>(json!({"status": {"addresses": addresses}})).unwrap().address(),
+            Some("192.0.2.1")
+        );
+    }
+}

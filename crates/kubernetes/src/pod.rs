@@ -1,0 +1,340 @@
+//! The Pod that runs a GameServer.
+
+mod sdk;
+
+use std::collections::BTreeMap;
+
+use fleetyard_api::{
+    EvictionSafe, GameServer, Meta, PortPolicy, Scheduling, StringMap,
+    build::BuildPort,
+    names::{self, SDK_ACCOUNT},
+    options,
+};
+use k8s_openapi::{
+    api::core::v1::*,
+    apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta},
+};
+use serde_json::json;
+
+use crate::{
+    BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, GAME_ROLE, IDLE_EVICTION_ANNOTATION,
+    ROLE_LABEL,
+};
+
+const SIDECAR: &str = "agones-gameserver-sidecar";
+
+const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
+const EMPTY_VOLUME: &str = "empty";
+const TOKEN_VOLUME: &str = "fleetyard-token";
+
+pub struct SidecarSettings {
+    pub image: String,
+    pub pull_policy: String,
+    pub pull_secrets: Vec<String>,
+    pub resources: ResourceRequirements,
+}
+
+pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
+    let mut spec = server.spec.template.spec.clone().unwrap_or_default();
+    spec.hostname.get_or_insert_with(|| server.name().replace('.', "-"));
+    spec.restart_policy.get_or_insert_with(|| "Never".into());
+    if server.spec.scheduling != Some(Scheduling::Distributed) {
+        prefer_busy_nodes(&mut spec);
+    }
+
+    spec.containers.iter_mut().for_each(|container| add_ports(server, container));
+
+    let mut sidecar = sidecar(server, settings);
+    if server.speaks_gsdk() {
+        sdk::wire_gsdk(server, &mut spec, &mut sidecar);
+    } else {
+        sdk::wire_agones(server, &mut spec, &mut sidecar);
+    }
+    let is_unnamed = [&spec.service_account_name, &spec.service_account]
+        .iter()
+        .all(|name| name.as_ref().is_none_or(String::is_empty));
+    if is_unnamed {
+        spec.service_account_name = Some(SDK_ACCOUNT.into());
+        hide_token(server, &mut spec);
+    }
+    // A build's own account may be set not to mount one, which cannot be seen from here.
+    if spec.automount_service_account_token == Some(false) || (server.is_of_a_build() && !is_unnamed) {
+        give_token(&mut spec, &mut sidecar);
+    }
+    spec.init_containers.get_or_insert_default().insert(0, sidecar);
+    for name in &settings.pull_secrets {
+        spec.image_pull_secrets.get_or_insert_default().push(LocalObjectReference { name: name.clone() });
+    }
+    Pod { metadata: metadata(server), spec: Some(spec), status: None }
+}
+
+fn metadata(server: &GameServer) -> ObjectMeta {
+    let template = server.spec.template.metadata.clone().unwrap_or_default();
+    let (mut labels, mut annotations) =
+        (template.labels.unwrap_or_default(), template.annotations.unwrap_or_default());
+    labels.insert(ROLE_LABEL.into(), GAME_ROLE.into());
+    labels.insert("agones.dev/gameserver".into(), server.name().into());
+    annotations.insert(CONTAINER_ANNOTATION.into(), server.spec.container.clone());
+    annotations.insert(names::SDK_VERSION.into(), names::AGONES_VERSION.into());
+
+    if server.is_of_a_build() {
+        labels.insert(BUILD_SERVER_LABEL.into(), server.name().into());
+        labels.insert("mps.playfab.com/OwningOperator".into(), "thundernetes".into());
+    }
+    if options::EVICT_WHEN_IDLE.of(&server.metadata) == Some(true) {
+        labels.insert(EVICTABLE_LABEL.into(), "true".into());
+        let when_idle =
+            annotations.entry(names::SAFE_TO_EVICT.into()).or_insert("true".into()).to_lowercase();
+        annotations.insert(IDLE_EVICTION_ANNOTATION.into(), when_idle);
+    }
+    let safe = server.status.eviction.and_then(|eviction| eviction.safe).unwrap_or_default();
+    labels.entry(EVICTABLE_LABEL.into()).or_insert((safe != EvictionSafe::Never).to_string());
+    annotations.entry(names::SAFE_TO_EVICT.into()).or_insert((safe == EvictionSafe::Always).to_string());
+
+    let passthrough = passthrough_positions(server);
+    if !passthrough.is_empty() && !server.is_of_a_build() {
+        annotations.insert(
+            "agones.dev/container-passthrough-port-assignment".into(),
+            json!(passthrough).to_string(),
+        );
+    }
+    ObjectMeta {
+        name: Some(server.name().into()),
+        namespace: Some(server.namespace().into()),
+        labels: Some(labels),
+        annotations: Some(annotations),
+        finalizers: template.finalizers,
+        owner_references: Some(vec![server.as_controller()]),
+        ..ObjectMeta::default()
+    }
+}
+
+fn ports_of<'a>(server: &'a GameServer, container: &'a str) -> impl Iterator<Item = &'a fleetyard_api::Port> {
+    server
+        .spec
+        .ports
+        .iter()
+        .filter(move |port| port.container.as_ref().unwrap_or(&server.spec.container) == container)
+}
+
+fn add_ports(server: &GameServer, container: &mut Container) {
+    let declared = server.metadata.annotations.as_ref().and_then(BuildPort::all).unwrap_or_default();
+    for port in ports_of(server, &container.name) {
+        let Some(number) = port.container_port else { continue };
+        // Only a port with no host port is still TCPUDP here.
+        let protocols = match port.protocol.unwrap_or_default() {
+            fleetyard_api::Protocol::TcpUdp => vec!["TCP".into(), "UDP".into()],
+            single => vec![single.to_string()],
+        };
+        let ports = container.ports.get_or_insert_default();
+        // A build's ports are in its template already, and keep their names and places there.
+        let own_name =
+            declared.iter().find(|own| own.exposed_as.as_ref() == Some(&port.name)).map(|own| &own.name);
+        match ports.iter_mut().find(|own| own_name.is_some() && own.name.as_ref() == own_name) {
+            Some(own) => (own.container_port, own.host_port) = (number.into(), port.on_host().map(i32::from)),
+            None => ports.extend(protocols.into_iter().map(|protocol| ContainerPort {
+                container_port: number.into(),
+                host_port: port.on_host().map(i32::from),
+                protocol: Some(protocol),
+                ..ContainerPort::default()
+            })),
+        }
+    }
+}
+
+/// For each container, where its Passthrough ports stand in its port list.
+fn passthrough_positions(server: &GameServer) -> BTreeMap<&str, Vec<usize>> {
+    let mut positions = BTreeMap::<_, Vec<_>>::new();
+    for container in server.spec.containers() {
+        let declared = container.ports.as_ref().map_or(0, Vec::len);
+        for (position, port) in (declared..).zip(ports_of(server, &container.name)) {
+            if port.policy() == PortPolicy::Passthrough {
+                positions.entry(container.name.as_str()).or_default().push(position);
+            }
+        }
+    }
+    positions
+}
+
+fn hide_token(server: &GameServer, spec: &mut PodSpec) {
+    for game in spec.containers.iter_mut().filter(|container| container.name == server.spec.container) {
+        mount(game, EMPTY_VOLUME, TOKEN_PATH, true);
+    }
+    add_empty_volume(spec, EMPTY_VOLUME);
+}
+
+/// What Kubernetes would mount in every container, for the sidecar alone.
+fn give_token(spec: &mut PodSpec, sidecar: &mut Container) {
+    let token = ServiceAccountTokenProjection { path: "token".into(), ..Default::default() };
+    let authority = ConfigMapProjection { name: "kube-root-ca.crt".into(), ..Default::default() };
+    let field_ref = Some(ObjectFieldSelector { field_path: "metadata.namespace".into(), api_version: None });
+    let namespace = DownwardAPIVolumeFile { path: "namespace".into(), field_ref, ..Default::default() };
+    let sources = vec![
+        VolumeProjection { service_account_token: Some(token), ..Default::default() },
+        VolumeProjection { config_map: Some(authority), ..Default::default() },
+        VolumeProjection {
+            downward_api: Some(DownwardAPIProjection { items: Some(vec![namespace]) }),
+            ..Default::default()
+        },
+    ];
+    let projected = Some(ProjectedVolumeSource { sources: Some(sources), ..Default::default() });
+    spec.volumes.get_or_insert_default().push(Volume {
+        name: TOKEN_VOLUME.into(),
+        projected,
+        ..Default::default()
+    });
+    mount(sidecar, TOKEN_VOLUME, TOKEN_PATH, true);
+}
+
+fn add_empty_volume(spec: &mut PodSpec, name: &str) {
+    let volume =
+        Volume { name: name.into(), empty_dir: Some(EmptyDirVolumeSource::default()), ..Default::default() };
+    spec.volumes.get_or_insert_default().push(volume);
+}
+
+fn mount(container: &mut Container, volume: &str, path: &str, is_read_only: bool) {
+    let mount = VolumeMount {
+        name: volume.into(),
+        mount_path: path.into(),
+        read_only: is_read_only.then_some(true),
+        ..Default::default()
+    };
+    container.volume_mounts.get_or_insert_default().push(mount);
+}
+
+fn prefer_busy_nodes(spec: &mut PodSpec) {
+    let games = LabelSelector {
+        match_labels: Some(StringMap::from([(ROLE_LABEL.into(), GAME_ROLE.into())])),
+        match_expressions: None,
+    };
+    let term = PodAffinityTerm {
+        label_selector: Some(games),
+        topology_key: "kubernetes.io/hostname".into(),
+        ..Default::default()
+    };
+    let affinity = spec.affinity.get_or_insert_default().pod_affinity.get_or_insert_default();
+    let preferences = affinity.preferred_during_scheduling_ignored_during_execution.get_or_insert_default();
+    preferences.push(WeightedPodAffinityTerm { weight: 100, pod_affinity_term: term });
+}
+
+/// A native sidecar: it starts before the game and stops after it. It has no liveness probe of
+/// its own, because restarting it would break the game's streams.
+fn sidecar(server: &GameServer, settings: &SidecarSettings) -> Container {
+    let identity =
+        [variable("GAMESERVER_NAME", server.name()), variable("POD_NAMESPACE", server.namespace())];
+    Container {
+        name: SIDECAR.into(),
+        image: Some(settings.image.clone()),
+        image_pull_policy: Some(settings.pull_policy.clone()),
+        env: Some(identity.into()),
+        resources: Some(settings.resources.clone()),
+        restart_policy: Some("Always".into()),
+        security_context: Some(SecurityContext {
+            run_as_user: Some(1000),
+            run_as_non_root: Some(true),
+            allow_privilege_escalation: Some(false),
+            read_only_root_filesystem: Some(true),
+            capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
+            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
+            ..SecurityContext::default()
+        }),
+        ..Container::default()
+    }
+}
+
+fn variable(name: &str, value: impl ToString) -> EnvVar {
+    EnvVar { name: name.into(), value: Some(value.to_string()), value_from: None }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetyard_api::admission::game_server::default_server;
+    use serde_json::Value;
+
+    use super::*;
+    use crate::PROBE_PATH;
+
+    fn pod(spec: &str) -> Value {
+        let mut server: GameServer =
+            serde_saphyr::from_str(&format!("{{metadata: {{name: a.b}}, spec: {{{spec}}}}}")).unwrap();
+        default_server(&mut server, Default::default());
+        let settings = SidecarSettings {
+            image: "ours".into(),
+            pull_policy: "Never".into(),
+            pull_secrets: vec![],
+            resources: Default::default(),
+        };
+        json!(build(&server, &settings))
+    }
+
+    #[test]
+    fn only_the_game_is_probed_and_kept_from_the_token() {
+        let pod = pod("container: game,
+            ports: [{containerPort: 1, hostPort: 7001, container: voice}, {portPolicy: Passthrough, containerPort: 7002, hostPort: 7002},
+                    {portPolicy: None, containerPort: 3, hostPort: 7003}],
+            template: {spec: {initContainers: [{name: setup}], containers: [
+                {name: voice, env: [{name: AGONES_SDK_GRPC_PORT, value: '1'}]}, {name: game, ports: [{containerPort: 9}]}]}}");
+        let (spec, voice, game) =
+            (&pod["spec"], &pod["spec"]["containers"][0], &pod["spec"]["containers"][1]);
+        assert_eq!(
+            (&spec["hostname"], &spec["restartPolicy"], &spec["serviceAccountName"]),
+            (&json!("a-b"), &json!("Never"), &json!("agones-sdk"))
+        );
+        assert_eq!(
+            (&spec["initContainers"][0]["name"], &spec["initContainers"][0]["restartPolicy"]),
+            (&json!(SIDECAR), &json!("Always"))
+        );
+        assert_eq!(
+            voice["env"],
+            json!([{"name": "AGONES_SDK_GRPC_PORT", "value": "9357"}, {"name": "AGONES_SDK_HTTP_PORT", "value": "9358"}])
+        );
+        assert_eq!(spec["initContainers"][1]["env"], voice["env"]);
+        assert_eq!(voice["ports"], json!([{"containerPort": 1, "hostPort": 7001, "protocol": "UDP"}]));
+        assert_eq!(game["ports"][2], json!({"containerPort": 3, "protocol": "UDP"}));
+        assert_eq!(
+            pod["metadata"]["annotations"]["agones.dev/container-passthrough-port-assignment"],
+            r#"{"game":[1]}"#
+        );
+        assert_eq!(
+            (&game["volumeMounts"][0]["mountPath"], &game["livenessProbe"]["httpGet"]["path"]),
+            (&json!(TOKEN_PATH), &json!(PROBE_PATH))
+        );
+        assert!(voice["volumeMounts"].is_null() && voice["livenessProbe"].is_null());
+        assert_eq!(
+            spec["affinity"]["podAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"][0]["weight"],
+            100
+        );
+    }
+
+    #[test]
+    fn the_templates_own_choices_stand() {
+        let pod = pod(
+            "scheduling: Distributed, template: {spec: {serviceAccountName: own, containers: [{name: game, livenessProbe: {periodSeconds: 9}}]}}",
+        );
+        assert_eq!(pod["spec"]["containers"][0]["livenessProbe"], json!({"periodSeconds": 9}));
+        assert_eq!(pod["spec"]["initContainers"][0]["args"], json!(["sidecar"]), "pings are not counted");
+        assert!(pod["spec"]["volumes"].is_null() && pod["spec"]["affinity"].is_null());
+    }
+
+    #[test]
+    fn eviction_marks() {
+        for (safe, template, label, annotation) in [
+            ("Never", "", "false", "false"),
+            ("OnUpgrade", "", "true", "false"),
+            ("Always", "", "true", "true"),
+            (
+                "Never",
+                "annotations: {cluster-autoscaler.kubernetes.io/safe-to-evict: 'true'}",
+                "true",
+                "true",
+            ),
+            ("Always", "labels: {agones.dev/safe-to-evict: 'false'}", "false", "true"),
+        ] {
+            let pod = pod(&format!(
+                "eviction: {{safe: {safe}}}, template: {{metadata: {{{template}}}, spec: {{containers: [{{name: game}}]}}}}"
+            ));
+            assert_eq!(pod["metadata"]["labels"]["agones.dev/safe-to-evict"], label, "{safe} {template}");
+            assert_eq!(pod["metadata"]["annotations"][names::SAFE_TO_EVICT], annotation, "{safe} {template}");
+        }
+    }
+}

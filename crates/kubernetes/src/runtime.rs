@@ -1,0 +1,244 @@
+//! Pods as the runtime.
+
+use std::collections::BTreeSet;
+
+use async_trait::async_trait;
+use fleetyard_api::{GameServer, Key, Meta, ambient::Ambient, names, records::FailedServer};
+use fleetyard_client::{Api, Change, Failure, Mirror, Scope, Update};
+use fleetyard_control::{Queue, Runtime, RuntimeError};
+use fleetyard_plan::{instance::Instance, ports::Sharing};
+use http::Method;
+use jiff::Timestamp;
+use k8s_openapi::Metadata;
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::sync::watch;
+
+use crate::{
+    EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, SidecarSettings,
+    aggregation::is_allowed,
+    observed::{Node, Pod},
+    pod,
+};
+
+pub struct PodRuntime {
+    api: Api,
+    ambient: Ambient,
+    sidecar: SidecarSettings,
+    known: Mutex<Known>,
+    changes: Queue,
+    is_synced: watch::Sender<bool>,
+}
+
+#[derive(Default)]
+struct Known {
+    pods: Mirror<Pod>,
+    nodes: Mirror<Node>,
+    pods_by_node: BTreeSet<(String, Key)>,
+}
+
+impl PodRuntime {
+    pub fn new(api: Api, sidecar: SidecarSettings, ambient: Ambient) -> Self {
+        Self {
+            api,
+            ambient,
+            sidecar,
+            known: Mutex::default(),
+            changes: Queue::default(),
+            is_synced: watch::Sender::new(false),
+        }
+    }
+
+    /// Follows game Pods and Nodes, until dropped.
+    pub async fn follow(&self) {
+        let (games, all) =
+            (Scope { labels: format!("{ROLE_LABEL}={GAME_ROLE}"), ..Scope::default() }, Scope::default());
+        tokio::join!(
+            self.api.follow(&games, Pod::trim, |update| self.update_pods(|pods| pods.apply(update))),
+            self.api.follow(&all, Node::trim, |update| self.update_nodes(update)),
+        );
+    }
+
+    fn update_pods(&self, edit: impl FnOnce(&mut Mirror<Pod>) -> Vec<Change<Pod>>) {
+        let mut known = self.known.lock();
+        for Change { key, old, new } in edit(&mut known.pods) {
+            if let Some(old) = old {
+                known.pods_by_node.remove(&(old.node().into(), key.clone()));
+            }
+            if let Some(new) = new {
+                known.pods_by_node.insert((new.node().into(), key.clone()));
+            }
+            self.changes.push(&key);
+        }
+        self.note_if_synced(&known);
+    }
+
+    fn update_nodes(&self, mut update: Update<Node>) {
+        let mut known = self.known.lock();
+        match &mut update {
+            Update::Listed(nodes, _) => nodes.iter_mut().for_each(|node| self.date_address(&known, node)),
+            Update::Applied(node) | Update::Deleted(node) => self.date_address(&known, node),
+        }
+        for Change { key, old, new } in known.nodes.apply(update) {
+            if !old.zip(new).is_some_and(|(old, new)| old.is_alike(&new)) {
+                let from_here = known.pods_by_node.range((key.name.to_string(), Key::default())..);
+                from_here
+                    .take_while(|(node, _)| **node == *key.name)
+                    .for_each(|(_, pod)| self.changes.push(pod));
+            }
+        }
+        self.note_if_synced(&known);
+    }
+
+    fn date_address(&self, known: &Known, node: &mut Node) {
+        let unchanged = known.nodes.get(&node.key()).filter(|before| before.address() == node.address());
+        node.address_since = unchanged.map_or_else(|| self.ambient.now(), |before| before.address_since);
+    }
+
+    fn note_if_synced(&self, known: &Known) {
+        if known.pods.is_synced() && known.nodes.is_synced() && !*self.is_synced.borrow() {
+            self.is_synced.send_replace(true);
+        }
+    }
+
+    fn remember(&self, mut pod: Pod) {
+        pod.trim();
+        self.update_pods(|pods| pods.remember(pod));
+    }
+}
+
+#[async_trait]
+impl Runtime for PodRuntime {
+    fn changes(&self) -> &Queue {
+        &self.changes
+    }
+
+    async fn synced(&self) {
+        self.is_synced.subscribe().wait_for(|synced| *synced).await.ok();
+    }
+
+    fn keys(&self) -> Vec<Key> {
+        self.known.lock().pods.iter().map(|(key, _)| key.clone()).collect()
+    }
+
+    fn observe(&self, key: &Key) -> Option<Instance> {
+        let known = self.known.lock();
+        let pod = known.pods.get(key)?;
+        pod.instance(known.nodes.get(&Key::new("", pod.node())).map(AsRef::as_ref))
+    }
+
+    async fn confirm(&self, key: &Key) -> Result<Option<Instance>, RuntimeError> {
+        let Some(mut pod) = self.api.get::<Pod>(key).await.map_err(passing)? else { return Ok(None) };
+        pod.trim();
+        let node_key = Key::new("", pod.node());
+        let mut node = self.known.lock().nodes.get(&node_key).map(|node| Node::clone(node));
+        if node.is_none() && !pod.node().is_empty() {
+            node = self.api.get(&node_key).await.map_err(passing)?;
+            node.iter_mut().for_each(|node| node.address_since = self.ambient.now());
+        }
+        Ok(pod.instance(node.as_ref()))
+    }
+
+    async fn start(&self, server: &GameServer) -> Result<(), RuntimeError> {
+        let (path, wanted) = (
+            format!("/api/v1/namespaces/{}/pods", server.namespace()),
+            json!(pod::build(server, &self.sidecar)),
+        );
+        let pod = match self.api.call::<Pod>(Method::POST, &path, Some(&wanted)).await {
+            Ok(pod) => pod,
+            Err(failure) if failure.code() == Some(409) => {
+                let found = self.api.get::<Pod>(&server.key()).await.map_err(passing)?;
+                found.filter(|pod| pod.owner() == Some(server.uid())).ok_or_else(|| passing(failure))?
+            }
+            Err(failure) if matches!(failure.code(), Some(400 | 403 | 422)) => {
+                return Err(RuntimeError::Refused(failure.to_string()));
+            }
+            Err(failure) => return Err(passing(failure)),
+        };
+        self.remember(pod);
+        Ok(())
+    }
+
+    async fn stop(&self, key: &Key, owner: &str) -> Result<(), RuntimeError> {
+        let pod = self.known.lock().pods.get(key).filter(|pod| pod.owner() == Some(owner)).cloned();
+        let Some(pod) = pod else { return Ok(()) };
+        match self.api.delete_if::<Pod>(key, json!({"uid": pod.uid()})).await {
+            Ok(leaving) => leaving.into_iter().for_each(|pod| self.remember(pod)),
+            Err(failure) if failure.is_stale() => {}
+            Err(failure) => return Err(passing(failure)),
+        }
+        Ok(())
+    }
+
+    async fn log_tail(&self, server: &GameServer) -> Vec<u8> {
+        let pod = self
+            .known
+            .lock()
+            .pods
+            .get(&server.key())
+            .filter(|pod| pod.owner() == Some(server.uid()))
+            .cloned();
+        let Some((container, may_have_restarted)) = pod.as_ref().and_then(|pod| pod.witness()) else {
+            return Vec::new();
+        };
+        let read = async |previous: bool| {
+            let (namespace, name, lines) = (server.namespace(), server.name(), FailedServer::LOG_LINES);
+            let query =
+                format!("container={container}&previous={previous}&tailLines={lines}&limitBytes={}", 1 << 20);
+            self.api.get_bytes(&format!("/api/v1/namespaces/{namespace}/pods/{name}/log?{query}")).await
+        };
+        if may_have_restarted && let Ok(log) = read(true).await {
+            return log;
+        }
+        read(false).await.unwrap_or_default()
+    }
+
+    async fn protect(&self, key: &Key, is_protected: bool) -> Result<(), RuntimeError> {
+        let Some(pod) = self.known.lock().pods.get(key).cloned() else { return Ok(()) };
+        let is_safe = !is_protected && pod.eviction.is_some_and(|marks| marks.is_safe_when_idle);
+        let (labels, annotations) = (
+            json!({EVICTABLE_LABEL: (!is_protected).to_string()}),
+            json!({names::SAFE_TO_EVICT: is_safe.to_string()}),
+        );
+        let marks = json!({"metadata": {"uid": pod.uid(), "labels": labels, "annotations": annotations}});
+        self.api.patch::<Pod>(key, &marks).await.map(|pod| self.remember(pod)).map_err(passing)
+    }
+
+    async fn missing_rights(&self, Key { namespace, name }: &Key) -> Result<Option<String>, RuntimeError> {
+        let groups = [
+            "system:serviceaccounts".into(),
+            format!("system:serviceaccounts:{namespace}"),
+            "system:authenticated".into(),
+        ];
+        let mut missing = Vec::new();
+        for verb in ["list", "watch", "patch"] {
+            let wanted = json!({"namespace": namespace, "verb": verb, "group": "agones.dev", "resource": "gameservers"});
+            let question = json!({"user": format!("system:serviceaccount:{namespace}:{name}"), "groups": groups, "resourceAttributes": wanted});
+            missing.extend((!is_allowed(&self.api, &question).await.map_err(passing)?).then_some(verb));
+        }
+        Ok((!missing.is_empty()).then(|| {
+format!(
+"the service account {name:?} cannot {} gameservers.agones.dev, as the sidecar must; run: \
+                 kubectl -n {namespace} create rolebinding {name}-sdk --clusterrole agones-sdk --serviceaccount {namespace}:{name}",
+missing.join(", ")
+)
+}))
+    }
+
+    fn node_since(&self, node: &str) -> Option<Timestamp> {
+        let known = self.known.lock();
+        known.nodes.get(&Key::new("", node))?.metadata().creation_timestamp.as_ref().map(|time| time.0)
+    }
+
+    fn node_count(&self) -> usize {
+        self.known.lock().nodes.iter().count()
+    }
+
+    fn port_sharing(&self) -> Sharing {
+        Sharing::AcrossNodes
+    }
+}
+
+fn passing(failure: Failure) -> RuntimeError {
+    RuntimeError::Passing(failure.to_string())
+}

@@ -1,0 +1,165 @@
+//! Hands allocations to the leader, so that replicas do not compete for the same servers.
+
+use std::{net::SocketAddr, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use axum::{
+    Json, Router,
+    middleware::map_response,
+    response::{IntoResponse, Response},
+    routing::post,
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use fleetyard_api::{
+    AllocationSpec, AllocationStatus, GameServerAllocation,
+    admission::metadata::is_dns_label,
+    features::Features,
+    status::{self, Refusal},
+};
+use fleetyard_client::{Api, Failure};
+use fleetyard_control::Controller;
+use fleetyard_tls::PeerIdentity;
+use http::{Method, StatusCode};
+use parking_lot::Mutex;
+use serde_json::json;
+use tokio::time::Instant;
+
+use crate::{Allocator, allocation_routes};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(1);
+/// How long a leader that could not be reached is left alone.
+const RESPITE: Duration = Duration::from_secs(2);
+
+/// The leader's answer when it has done nothing and can do nothing. A 503 could also come from a proxy.
+const TRY_YOURSELF: u16 = 421;
+
+const SESSIONS: &str = "/fleetyard/v1/sessions";
+
+/// What the leader serves to other replicas.
+pub fn replica_routes(local: Controller) -> Router {
+    let routes = allocation_routes(Arc::new(local.clone()), Duration::MAX);
+    let allocate_session = async move |Json((build_id, session)): Json<(String, AllocationSpec)>| {
+        let answer = Allocator::allocate_session(&local, &build_id, session).await;
+        answer.map_or_else(|refusal| status::respond(&refusal), |status| Json(status).into_response())
+    };
+    routes.route(SESSIONS, post(allocate_session)).layer(map_response(async |response: Response| {
+        match response.status() {
+            StatusCode::SERVICE_UNAVAILABLE => status::respond(&status::refusal(
+                TRY_YOURSELF,
+                "",
+                "it cannot reach the API, or no longer leads",
+            )),
+            _ => response,
+        }
+    }))
+}
+
+/// Another replica that holds the Lease, and what to call it with.
+#[derive(Clone, PartialEq)]
+pub struct Leader {
+    pub address: SocketAddr,
+    pub identity: PeerIdentity,
+}
+
+pub struct Forwarder {
+    local: Controller,
+    leader: Box<dyn Fn() -> Option<Leader> + Send + Sync>,
+    link: Mutex<Option<Link>>,
+}
+
+struct Link {
+    leader: Leader,
+    api: Api,
+    usable_from: Instant,
+}
+
+impl Forwarder {
+    /// `leader` gives `None` while this replica leads, or none does.
+    pub fn new(local: Controller, leader: impl Fn() -> Option<Leader> + Send + Sync + 'static) -> Self {
+        Self { local, leader: Box::new(leader), link: Mutex::default() }
+    }
+
+    fn link(&self) -> Option<Api> {
+        let (leader, mut link) = ((self.leader)(), self.link.lock());
+        if link.as_ref().map(|link| &link.leader) != leader.as_ref() {
+            *link = leader.and_then(|leader| {
+                Some(Link { api: connect(&leader)?, leader, usable_from: Instant::now() })
+            });
+        }
+        link.as_ref().filter(|link| Instant::now() >= link.usable_from).map(|link| link.api.clone())
+    }
+}
+
+#[async_trait]
+impl Allocator for Forwarder {
+    fn features(&self) -> Features {
+        self.local.features()
+    }
+
+    /// A request that may have reached the leader is never tried again here: it could take two servers.
+    async fn allocate(
+        &self,
+        namespace: &str,
+        mut request: AllocationSpec,
+    ) -> Result<AllocationStatus, Refusal> {
+        let (began, wait) = (Instant::now(), request.wait());
+        if let Some(leader) = self.link().filter(|_| is_dns_label(namespace)) {
+            let mut forwarded =
+                GameServerAllocation { spec: request.clone(), ..GameServerAllocation::default() };
+            forwarded.metadata.namespace = Some(namespace.into());
+            let cause = match judge(leader.waiting(wait).create(&forwarded).await) {
+                Ok(answer) => return answer.map(|answer| answer.status),
+                Err(cause) => cause,
+            };
+            if let Some(link) = self.link.lock().as_mut().filter(|link| link.usable_from <= Instant::now()) {
+                tracing::warn!("allocating here, because the leader cannot: {cause}");
+                link.usable_from = Instant::now() + RESPITE;
+            }
+        }
+        request.limit_wait(wait.saturating_sub(began.elapsed()));
+        Allocator::allocate(&self.local, namespace, request).await
+    }
+
+    async fn allocate_session(
+        &self,
+        build_id: &str,
+        mut request: AllocationSpec,
+    ) -> Result<AllocationStatus, Refusal> {
+        let (began, wait) = (Instant::now(), request.wait());
+        if let Some(leader) = self.link()
+            && let Ok(answer) = judge(
+                leader.waiting(wait).call(Method::POST, SESSIONS, Some(&json!([build_id, request]))).await,
+            )
+        {
+            return answer;
+        }
+        request.limit_wait(wait.saturating_sub(began.elapsed()));
+        Allocator::allocate_session(&self.local, build_id, request).await
+    }
+}
+
+/// The leader's answer, or why the request is certain not to have been acted on.
+fn judge<T>(outcome: Result<T, Failure>) -> Result<Result<T, Refusal>, String> {
+    match outcome {
+        Ok(answer) => Ok(Ok(answer)),
+        Err(Failure::Unsent(cause)) => Err(cause),
+        // A 401 means that the replicas' authority is being replaced.
+        Err(failure) if matches!(failure.code(), Some(401 | TRY_YOURSELF)) => Err(failure.to_string()),
+        Err(Failure::Refused(refusal)) => Ok(Err(refusal)),
+        Err(Failure::Unknown(doubt)) => {
+            Ok(Err(status::internal(format!("the leader gave no clear answer: {doubt}"))))
+        }
+    }
+}
+
+fn connect(Leader { address, identity }: &Leader) -> Option<Api> {
+    let mut config = kube::Config::new(format!("https://{address}").parse().ok()?);
+    config.root_cert = Some(
+        fleetyard_tls::certificates(identity.authority.as_bytes()).iter().map(|der| der.to_vec()).collect(),
+    );
+    config.tls_server_name = Some(PeerIdentity::NAME.into());
+    config.connect_timeout = Some(CONNECT_LIMIT);
+    config.auth_info.client_certificate_data = Some(STANDARD.encode(&identity.own.certificate));
+    config.auth_info.client_key_data = Some(STANDARD.encode(&identity.own.key).into());
+    Api::connect(config).inspect_err(|error| tracing::error!("cannot call the leader: {error}")).ok()
+}

@@ -1,0 +1,93 @@
+//! Prometheus metrics. They are made anew for each scrape, so a series goes with its Fleet or build.
+
+mod agones;
+mod thundernetes;
+
+use std::{collections::BTreeMap, fmt};
+
+use fleetyard_api::admission::metadata::is_label_value;
+use fleetyard_control::Snapshot;
+use prometheus_client::{
+    collector::Collector,
+    encoding::{DescriptorEncoder, EncodeMetric, text::encode},
+    metrics::{counter::ConstCounter, gauge::ConstGauge, histogram::Histogram},
+    registry::Registry,
+};
+
+type Labels = Vec<(&'static str, String)>;
+
+/// Series by the name of their metric.
+#[derive(Debug, Default)]
+struct Page {
+    gauges: BTreeMap<&'static str, BTreeMap<Labels, i64>>,
+    counters: BTreeMap<&'static str, BTreeMap<Labels, u64>>,
+    histograms: BTreeMap<&'static str, BTreeMap<Labels, Histogram>>,
+}
+
+pub fn render(snapshot: &Snapshot) -> Result<String, fmt::Error> {
+    let mut page = Page::default();
+    page.agones(snapshot);
+    page.thundernetes(snapshot);
+    page.own(snapshot);
+    let (mut registry, mut text) = (Registry::default(), String::new());
+    registry.register_collector(Box::new(page));
+    encode(&mut text, &registry).map(|()| text)
+}
+
+/// The encoder escapes nothing, so a value that would need it is not shown.
+fn labels(pairs: &[(&'static str, &str)]) -> Labels {
+    let is_plain = |value: &str| !value.is_empty() && value.split('.').all(is_label_value);
+    pairs.iter().map(|(name, value)| (*name, if is_plain(value) { value } else { "none" }.into())).collect()
+}
+
+impl Page {
+    /// The series that neither Agones nor Thundernetes has.
+    fn own(&mut self, snapshot: &Snapshot) {
+        self.count("fleetyard_sdk_cut_writes", &[], snapshot.activity.cut_writes);
+        self.add("fleetyard_waiting_allocations", &[], snapshot.waiting_requests as i64);
+        for (fleet, buffer) in snapshot.forecasts.iter().filter(|_| snapshot.is_leading) {
+            self.add(
+                "fleetyard_forecast_buffer",
+                &[("fleet_name", &fleet.name), ("namespace", &fleet.namespace)],
+                *buffer,
+            );
+        }
+    }
+
+    fn add(&mut self, name: &'static str, pairs: &[(&'static str, &str)], amount: impl Into<i64>) {
+        *self.gauges.entry(name).or_default().entry(labels(pairs)).or_default() += amount.into();
+    }
+
+    /// The encoder adds `_total` to the name.
+    fn count(&mut self, name: &'static str, pairs: &[(&'static str, &str)], count: u64) {
+        *self.counters.entry(name).or_default().entry(labels(pairs)).or_default() += count;
+    }
+
+    fn show(&mut self, name: &'static str, pairs: &[(&'static str, &str)], histogram: &Histogram) {
+        self.histograms.entry(name).or_default().insert(labels(pairs), histogram.clone());
+    }
+}
+
+impl Collector for Page {
+    fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
+        write(&mut encoder, &self.gauges, |value| ConstGauge::new(*value))?;
+        write(&mut encoder, &self.counters, |value| ConstCounter::new(*value))?;
+        write(&mut encoder, &self.histograms, Histogram::clone)
+    }
+}
+
+fn write<T, M: EncodeMetric>(
+    encoder: &mut DescriptorEncoder<'_>,
+    metrics: &BTreeMap<&str, BTreeMap<Labels, T>>,
+    as_metric: impl Fn(&T) -> M,
+) -> fmt::Result {
+    for (name, series) in metrics {
+        let Some(first) = series.values().next() else { continue };
+        let mut family =
+            encoder.encode_descriptor(name, "See docs/metrics.md.", None, as_metric(first).metric_type())?;
+        for (labels, value) in series {
+            as_metric(value).encode(family.encode_family(labels)?)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,259 @@
+//! Allocation across clusters, by the GameServerAllocationPolicies of the request's namespace.
+
+use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use fleetyard_api::{
+    AllocationSpec, AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key,
+    ServerSelector,
+    admission::metadata::{is_dns_label, is_dns_name},
+    ambient::Ambient,
+    features::Features,
+    selector,
+    status::{self, Refusal},
+};
+use fleetyard_client::{Api, Scope, chain};
+use fleetyard_plan::clusters;
+use fleetyard_proto::allocation::allocation_service_client::AllocationServiceClient;
+use fleetyard_tls::{Credential, Dialer};
+use http::{Uri, uri::Authority};
+use hyper_util::rt::TokioIo;
+use k8s_openapi::api::core::v1::Secret;
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+use tonic::{
+    Code,
+    transport::{Channel, Endpoint},
+};
+
+use crate::{Allocator, convert, patience::until_led};
+
+/// Short enough that a dead cluster leaves time for the next within a matchmaker's usual deadline.
+const CONNECT_LIMIT: Duration = Duration::from_secs(2);
+const CALL_LIMIT: Duration = Duration::from_secs(4);
+/// How long an endpoint that failed is tried only after every other.
+const RESPITE: Duration = Duration::from_secs(30);
+const MAX_LINKS: usize = 256;
+
+pub struct MultiCluster {
+    api: Api,
+    ambient: Ambient,
+    local: Arc<dyn Allocator>,
+    /// By the namespace that the credentials are from, and the endpoint.
+    links: Mutex<BTreeMap<Key, Link>>,
+}
+
+/// A cluster, and the key of the link to one of its endpoints unless it is this one.
+type Stop<'a> = (&'a ConnectionInfo, Option<Key>);
+
+struct Link {
+    made_from: (Credential, Vec<u8>),
+    channel: Channel,
+    failed: Option<Instant>,
+}
+
+impl MultiCluster {
+    pub fn new(api: Api, local: Arc<dyn Allocator>) -> Self {
+        Self { api, ambient: Ambient::system(), local, links: Mutex::default() }
+    }
+
+    async fn allocate_here(
+        &self,
+        namespace: &str,
+        request: AllocationSpec,
+    ) -> Result<AllocationStatus, Refusal> {
+        if request.needs_leader() {
+            until_led(request, |request| self.local.allocate(namespace, request)).await
+        } else {
+            self.local.allocate(namespace, request).await
+        }
+    }
+
+    /// The first server that any stop gives. Failing that, the first stop that answered outranks those that did not.
+    async fn ask_each<'a>(
+        &self,
+        stops: &'a [Stop<'a>],
+        request: &AllocationSpec,
+    ) -> Result<(AllocationStatus, &'a Stop<'a>), Refusal> {
+        let mut outcome = Err(status::internal("no multi-cluster allocation policy is specified"));
+        for stop @ (cluster, link) in stops {
+            let attempt = match link {
+                Some(link) => self.call(link, cluster, request).await,
+                None => self.allocate_here(&cluster.namespace, request.clone()).await,
+            };
+            match attempt {
+                Ok(answer) if is_final(&answer, request) => return Ok((answer, stop)),
+                _ if outcome.is_ok() => {}
+                other => outcome = other.map(|answer| (answer, stop)),
+            }
+        }
+        outcome
+    }
+
+    async fn call(
+        &self,
+        link: &Key,
+        cluster: &ConnectionInfo,
+        request: &AllocationSpec,
+    ) -> Result<AllocationStatus, Refusal> {
+        let failed =
+            |cause: &str| status::unavailable(format!("cannot allocate from {}: {cause}", link.name));
+        let message = convert::to_request(&cluster.namespace, request)
+            .ok_or_else(|| failed("matchExpressions cannot be sent to another cluster"))?;
+        let channel = self.channel(link, cluster).await.map_err(|cause| failed(&cause))?;
+        let answer =
+            timeout(CALL_LIMIT + request.wait(), AllocationServiceClient::new(channel).allocate(message))
+                .await;
+        let outcome = match answer {
+            // A cluster can be set to answer "no server" with success.
+            Ok(Ok(response)) if response.get_ref().game_server_name.is_empty() => {
+                Ok(AllocationStatus::empty(AllocationState::UnAllocated))
+            }
+            Ok(Ok(response)) => Ok(convert::from_response(response.into_inner(), &link.name)),
+            Ok(Err(refusal)) if refusal.code() == Code::ResourceExhausted => {
+                Ok(AllocationStatus::empty(AllocationState::UnAllocated))
+            }
+            Ok(Err(refusal)) if refusal.code() == Code::Aborted => {
+                Ok(AllocationStatus::empty(AllocationState::Contention))
+            }
+            Ok(Err(refusal)) => Err(failed(refusal.message())),
+            Err(_) => Err(failed("it did not answer in time")),
+        };
+        if let Some(link) = self.links.lock().get_mut(link) {
+            link.failed = outcome.is_err().then(Instant::now);
+        }
+        outcome
+    }
+
+    /// The connection is kept for as long as the credentials stay the same.
+    async fn channel(&self, key: &Key, cluster: &ConnectionInfo) -> Result<Channel, String> {
+        let name = Some(&cluster.secret_name)
+            .filter(|name| is_dns_name(name))
+            .ok_or("its policy names no Secret")?;
+        let secret =
+            self.api.get::<Secret>(&key.sibling(name)).await.map_err(|failure| failure.to_string())?;
+        let mut data = secret.ok_or_else(|| format!("there is no Secret {name:?}"))?.data.unwrap_or_default();
+        let mut text = |entry: &str| {
+            data.remove(entry).map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned()).unwrap_or_default()
+        };
+        let authorities = [cluster.server_ca.clone().unwrap_or_default().0, text("ca.crt").into()]
+            .join(&b'\n')
+            .trim_ascii()
+            .to_vec();
+        let made_from = (Credential { certificate: text("tls.crt"), key: text("tls.key") }, authorities);
+
+        let mut links = self.links.lock();
+        if let Some(link) = links.get(key).filter(|link| link.made_from == made_from) {
+            return Ok(link.channel.clone());
+        }
+        let channel =
+            connect(&key.name, Dialer::new(&made_from.0, &made_from.1).map_err(|error| chain(&error))?)?;
+        if links.len() >= MAX_LINKS {
+            links.clear();
+        }
+        links.insert(key.clone(), Link { made_from, channel: channel.clone(), failed: None });
+        Ok(channel)
+    }
+}
+
+#[async_trait]
+impl Allocator for MultiCluster {
+    fn features(&self) -> Features {
+        self.local.features()
+    }
+
+    async fn allocate_session(
+        &self,
+        build_id: &str,
+        request: AllocationSpec,
+    ) -> Result<AllocationStatus, Refusal> {
+        until_led(request, |request| self.local.allocate_session(build_id, request)).await
+    }
+
+    async fn allocate(
+        &self,
+        namespace: &str,
+        mut request: AllocationSpec,
+    ) -> Result<AllocationStatus, Refusal> {
+        let setting = std::mem::take(&mut request.multi_cluster_setting);
+        if !setting.enabled || !is_dns_label(namespace) {
+            return self.allocate_here(namespace, request).await;
+        }
+        let scope = Scope { namespace: namespace.into(), ..Scope::default() };
+        let (policies, _) =
+            self.api.list::<GameServerAllocationPolicy>(&scope, |_| {}).await.map_err(status::unavailable)?;
+        let chosen = policies
+            .iter()
+            .filter(|policy| selector::matches(&setting.policy_selector, policy.metadata.labels.as_ref()));
+
+        // Duplicates that arrive together must meet in the same cluster.
+        let mut rng = request.id().map_or_else(|| self.ambient.rng(), |id| clusters::rng_for(&id));
+        let mut stops = Vec::new();
+        for cluster in clusters::order(chosen.map(|policy| &policy.spec), &mut rng) {
+            stops.extend(
+                cluster
+                    .allocation_endpoints
+                    .iter()
+                    .map(|endpoint| (cluster, Some(Key::new(namespace, endpoint)))),
+            );
+            stops.extend(cluster.allocation_endpoints.is_empty().then_some((cluster, None)));
+        }
+        let has_just_failed = |link: &Key| {
+            self.links
+                .lock()
+                .get(link)
+                .and_then(|link| link.failed)
+                .is_some_and(|when| when.elapsed() < RESPITE)
+        };
+        stops.sort_by_cached_key(|(_, link)| link.as_ref().is_some_and(has_just_failed));
+
+        let (began, wait, mut at_once) = (Instant::now(), request.wait(), request.clone());
+        at_once.limit_wait(Duration::ZERO);
+        if request.id().is_some()
+            && stops.len() > 1
+            && let Ok((earlier, _)) = self.ask_each(&stops, &lookup(&at_once)).await
+            && is_final(&earlier, &request)
+        {
+            return Ok(earlier);
+        }
+        let (answer, stop) = self.ask_each(&stops, &at_once).await?;
+        if is_final(&answer, &request) || wait <= began.elapsed() {
+            return Ok(answer);
+        }
+        request.limit_wait(wait.saturating_sub(began.elapsed()));
+        Ok(self.ask_each(std::slice::from_ref(stop), &request).await?.0)
+    }
+}
+
+/// Contention can mean that an earlier request with the same id is still waiting there.
+fn is_final(answer: &AllocationStatus, request: &AllocationSpec) -> bool {
+    answer.state == AllocationState::Allocated
+        || (answer.state == AllocationState::Contention && request.id().is_some())
+}
+
+/// The request with a selector that no server fits: it gets a server only if its id already has one.
+fn lookup(request: &AllocationSpec) -> AllocationSpec {
+    let mut nothing = ServerSelector::default();
+    nothing.labels.match_labels = Some([("fleetyard.dev/no-server".into(), "true".into())].into());
+    AllocationSpec {
+        selectors: vec![nothing],
+        metadata: request.metadata.clone(),
+        ..AllocationSpec::default()
+    }
+}
+
+fn connect(endpoint: &str, dialer: Dialer) -> Result<Channel, String> {
+    let bracketed =
+        endpoint.parse::<std::net::Ipv6Addr>().map_or(endpoint.into(), |address| format!("[{address}]"));
+    let authority: Authority = bracketed.parse().map_err(|_| "it is not a host or host:port")?;
+    // The dialer does the TLS, so tonic must not.
+    let target = Endpoint::from_shared(format!("http://{authority}")).map_err(|error| error.to_string())?;
+    Ok(target.connect_with_connector_lazy(tower::service_fn(move |_: Uri| {
+        let (dialer, authority) = (dialer.clone(), authority.clone());
+        async move {
+            let dial =
+                dialer.dial(authority.host().trim_matches(['[', ']']), authority.port_u16().unwrap_or(443));
+            timeout(CONNECT_LIMIT, dial).await.map_err(io::Error::from)?.map(TokioIo::new)
+        }
+    })))
+}

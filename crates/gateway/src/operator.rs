@@ -1,0 +1,33 @@
+//! The read-only routes for probes and monitoring.
+
+use axum::{Router, extract::State, response::IntoResponse, routing::get};
+use fleetyard_control::Controller;
+use http::{StatusCode, header::CONTENT_TYPE};
+
+use crate::metrics;
+
+/// `/live`, `/ready` and `/metrics`.
+pub fn operator_routes(
+    controller: Controller,
+    is_ready: impl Fn() -> bool + Clone + Send + Sync + 'static,
+) -> Router {
+    let ready = move || {
+        std::future::ready(if is_ready() {
+            (StatusCode::OK, "ok\n")
+        } else {
+            (StatusCode::SERVICE_UNAVAILABLE, "not ready\n")
+        })
+    };
+    Router::new()
+        .route("/live", get(async || "ok\n"))
+        .route("/ready", get(ready))
+        .route("/metrics", get(scrape))
+        .with_state(controller)
+}
+
+async fn scrape(State(controller): State<Controller>) -> impl IntoResponse {
+    let content_type = [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    metrics::render(&controller.snapshot())
+        .map(|text| (content_type, text))
+        .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+}

@@ -1,0 +1,82 @@
+//! What players' clients measure their latency to this place against.
+
+use std::{collections::HashMap, net::IpAddr, time::Duration};
+
+use axum::Router;
+use tokio::{
+    net::{TcpListener, UdpSocket},
+    time::Instant,
+};
+
+const ECHOES_PER_SECOND: u32 = 20;
+/// Senders beyond this many in one second get nothing, so that forged addresses cannot grow memory.
+const MAX_SENDERS: usize = 50_000;
+const MAX_ECHO_BYTES: usize = 1024;
+
+/// Answers any HTTP request with `ok`, and echoes datagrams, until dropped.
+pub async fn serve_ping(http: TcpListener, udp: UdpSocket) {
+    let echo = async {
+        let (mut datagram, mut limit) = ([0; MAX_ECHO_BYTES], RateLimit::new(Instant::now()));
+        loop {
+            if let Ok((length, sender)) = udp.recv_from(&mut datagram).await
+                && limit.admits(sender.ip(), Instant::now())
+            {
+                udp.send_to(&datagram[..length], sender).await.ok();
+            }
+        }
+    };
+    tokio::select! {
+        () = fleetyard_tls::serve_plain(http, Router::new().fallback(async || "ok"), Default::default()) => {}
+        () = echo => {}
+    }
+}
+
+/// PlayFab's QoS beacon, until dropped. It needs no rate limit: a reply is no larger than its
+/// request, and is not itself a request.
+pub async fn serve_qos(socket: UdpSocket) {
+    let mut datagram = [0; 32];
+    loop {
+        if let Ok((length @ 3.., sender)) = socket.recv_from(&mut datagram).await
+            && datagram.starts_with(&[0xff, 0xff])
+        {
+            datagram[..2].fill(0);
+            socket.send_to(&datagram[..length], sender).await.ok();
+        }
+    }
+}
+
+struct RateLimit {
+    second_began: Instant,
+    echoes: HashMap<IpAddr, u32>,
+}
+
+impl RateLimit {
+    fn new(now: Instant) -> Self {
+        Self { second_began: now, echoes: HashMap::new() }
+    }
+
+    fn admits(&mut self, sender: IpAddr, now: Instant) -> bool {
+        if now - self.second_began >= Duration::from_secs(1) {
+            *self = Self::new(now);
+        }
+        if self.echoes.len() >= MAX_SENDERS && !self.echoes.contains_key(&sender) {
+            return false;
+        }
+        let echoes = self.echoes.entry(sender).or_default();
+        *echoes = echoes.saturating_add(1);
+        *echoes <= ECHOES_PER_SECOND
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_sender_gets_its_own_share_of_each_second() {
+        let (began, [flood, other]) = (Instant::now(), [1, 2].map(|last| IpAddr::from([192, 0, 2, last])));
+        let mut limit = RateLimit::new(began);
+        assert_eq!((0..100).filter(|_| limit.admits(flood, began)).count(), 20);
+        assert!(limit.admits(other, began) && limit.admits(flood, began + Duration::from_secs(1)));
+    }
+}

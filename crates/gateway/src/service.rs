@@ -1,0 +1,130 @@
+//! The allocator service: gRPC and REST on one port, with gRPC's health check.
+
+use std::{str::FromStr, sync::Arc};
+
+use axum::{Router, extract::State, routing::post};
+use fleetyard_api::{AllocationState, status::Refusal};
+use fleetyard_proto::{
+    allocation::{
+        AllocationRequest, AllocationResponse,
+        allocation_service_server::{AllocationService, AllocationServiceServer},
+    },
+    health::{
+        HealthCheckRequest, HealthCheckResponse,
+        health_check_response::ServingStatus,
+        health_server::{Health, HealthServer},
+    },
+    rest::{self, Call},
+};
+use futures::{
+    StreamExt,
+    stream::{self, BoxStream},
+};
+use http::HeaderMap;
+use tonic::{Code, Request, Response, Status, metadata::MetadataMap};
+
+use crate::{Allocator, convert, options::take_id, resource::admit};
+
+/// The answer when no server matches, given as an HTTP status. It decides the gRPC code too.
+#[derive(Clone, Copy)]
+pub struct NoServerStatus(Code);
+
+impl Default for NoServerStatus {
+    fn default() -> Self {
+        Self(Code::ResourceExhausted)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("expected 200, 400, 401, 403, 404, 409, 429, 499, 500, 501, 503 or 504")]
+pub struct UnmappedStatus;
+
+impl FromStr for NoServerStatus {
+    type Err = UnmappedStatus;
+
+    fn from_str(text: &str) -> Result<Self, UnmappedStatus> {
+        let codes = [Code::Internal].into_iter().chain((0..=16).map(Code::from_i32));
+        codes.map(Self).find(|status| rest::http_status(status.0).as_str() == text).ok_or(UnmappedStatus)
+    }
+}
+
+#[derive(Clone)]
+struct Service {
+    allocator: Arc<dyn Allocator>,
+    no_server: NoServerStatus,
+}
+
+pub fn service_routes(allocator: Arc<dyn Allocator>, no_server: NoServerStatus) -> Router {
+    let service = Service { allocator, no_server };
+    let over_rest = async |State(service): State<Service>,
+                           headers: HeaderMap,
+                           Call(mut request): Call<AllocationRequest>| {
+        *request.metadata_mut() = MetadataMap::from_headers(headers);
+        rest::reply(service.allocate(request).await)
+    };
+    Router::new()
+        .route("/gameserverallocation", post(over_rest).fallback(rest::wrong_method))
+        .route_service(
+            "/allocation.AllocationService/{method}",
+            AllocationServiceServer::new(service.clone()),
+        )
+        .route_service("/grpc.health.v1.Health/{method}", HealthServer::new(service.clone()))
+        .with_state(service)
+}
+
+#[tonic::async_trait]
+impl AllocationService for Service {
+    async fn allocate(
+        &self,
+        request: Request<AllocationRequest>,
+    ) -> Result<Response<AllocationResponse>, Status> {
+        let (metadata, _, request) = request.into_parts();
+        let (mut allocation, _) =
+            admit(convert::to_resource(&request), self.allocator.features(), "").map_err(from_refusal)?;
+        take_id(&metadata.into_headers(), &mut allocation.spec).map_err(from_refusal)?;
+        let status =
+            self.allocator.allocate(&request.namespace, allocation.spec).await.map_err(from_refusal)?;
+        match status.state {
+            AllocationState::Allocated => Ok(Response::new(convert::to_response(status))),
+            AllocationState::UnAllocated if self.no_server.0 == Code::Ok => {
+                Ok(Response::new(AllocationResponse::default()))
+            }
+            AllocationState::UnAllocated => {
+                Err(Status::new(self.no_server.0, "there is no available GameServer to allocate"))
+            }
+            AllocationState::Contention => {
+                Err(Status::aborted("too many concurrent requests have overwhelmed the system"))
+            }
+        }
+    }
+}
+
+fn from_refusal(refusal: Refusal) -> Status {
+    let code = match refusal.code {
+        400 | 422 => Code::InvalidArgument,
+        // Not ResourceExhausted, which tells a matchmaker that the fleet is empty.
+        429 | 503 => Code::Unavailable,
+        _ => Code::Unknown,
+    };
+    Status::new(code, refusal.message)
+}
+
+/// Whoever is listening is serving: a replica listens only once it can allocate.
+#[tonic::async_trait]
+impl Health for Service {
+    type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
+
+    async fn check(&self, _: Request<HealthCheckRequest>) -> Result<Response<HealthCheckResponse>, Status> {
+        Ok(Response::new(HealthCheckResponse { status: ServingStatus::Serving.into() }))
+    }
+
+    async fn watch(
+        &self,
+        request: Request<HealthCheckRequest>,
+    ) -> Result<Response<Self::WatchStream>, Status> {
+        Ok(self
+            .check(request)
+            .await?
+            .map(|serving| stream::iter([Ok(serving)]).chain(stream::pending()).boxed()))
+    }
+}

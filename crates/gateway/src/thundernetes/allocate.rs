@@ -1,0 +1,153 @@
+//! `POST /api/v1/allocate`.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    body::{Body, to_bytes},
+    extract::State,
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use fleetyard_api::{
+    AllocationSpec, AllocationState, MAX_DOCUMENT_BYTES, MetadataPatch, caseless,
+    gsdk::public_ip,
+    options::{self, SettingValue},
+    status::{self, Refusal},
+};
+
+use http::{
+    HeaderMap, Method, StatusCode,
+    header::{
+        ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE,
+    },
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use uuid::{Uuid, Variant};
+
+use super::view;
+use crate::{Allocator, options::take_id, resource::admit};
+
+/// Keys are in lower case, for [`caseless`].
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Request {
+    #[serde(rename = "buildid")]
+    build_id: String,
+    #[serde(rename = "sessionid")]
+    session_id: String,
+    #[serde(rename = "sessioncookie")]
+    cookie: String,
+    #[serde(rename = "initialplayers")]
+    initial_players: Vec<String>,
+    /// Fleetyard's own addition, for the options in its `annotations`.
+    metadata: Option<Value>,
+}
+
+pub fn session_routes(allocator: Arc<dyn Allocator>) -> Router {
+    Router::new().route("/api/v1/allocate", any(handle)).with_state(allocator)
+}
+
+/// An error is text that starts with its code, whatever the content type says.
+async fn handle(
+    State(allocator): State<Arc<dyn Allocator>>,
+    method: Method,
+    headers: HeaderMap,
+    body: Body,
+) -> Response {
+    let answer = match method {
+        Method::OPTIONS => Ok(String::new()),
+        Method::POST | Method::PATCH => allocate(&*allocator, &headers, body).await,
+        _ => Err(status::bad_request("only POST and PATCH are accepted")),
+    };
+    let (code, text) = answer.map_or_else(
+        |refusal| (refusal.code, format!("{} - {}\n", refusal.code, refusal.message)),
+        |text| (200, text),
+    );
+    let headers = [
+        (CONTENT_TYPE, "application/json"),
+        (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+        (ACCESS_CONTROL_ALLOW_METHODS, "POST, PATCH, OPTIONS"),
+        (ACCESS_CONTROL_ALLOW_HEADERS, "Content-Type, Idempotency-Key"),
+    ];
+    (StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, text).into_response()
+}
+
+async fn allocate(allocator: &dyn Allocator, headers: &HeaderMap, body: Body) -> Result<String, Refusal> {
+    let bytes = to_bytes(body, MAX_DOCUMENT_BYTES).await.map_err(|_| status::too_large())?;
+    let request: Request = caseless::read(&bytes).map_err(status::bad_request)?;
+    let malformed = |field: &str, id: &str| {
+        status::bad_request(format!(
+            "{field} must be a version 4 UUID with hyphens, not {:.60}",
+            json!(id).to_string()
+        ))
+    };
+    if !is_random_uuid(&request.session_id) {
+        return Err(malformed("sessionID", &request.session_id));
+    } else if Uuid::parse(&request.build_id).is_none() {
+        return Err(malformed("buildID", &request.build_id));
+    }
+    let spec = to_spec(allocator, &request, headers)?;
+    let server =
+        allocator.allocate_session(&request.build_id, spec).await.map_err(|refusal| match refusal.code {
+            // A build may have an id of any version, and can be allocated from all the same.
+            404 if !is_random_uuid(&request.build_id) => malformed("buildID", &request.build_id),
+            422 => too_much(),
+            // 429 would say that the build is empty.
+            429 => status::unavailable(refusal.message),
+            _ => refusal,
+        })?;
+    match server.state {
+        AllocationState::Allocated => {}
+        AllocationState::UnAllocated => {
+            return Err(status::too_many_requests("not enough standingBy servers"));
+        }
+        AllocationState::Contention => {
+            return Err(status::internal("other writers kept changing the build's servers"));
+        }
+    }
+    let annotations = server.metadata.unwrap_or_default().annotations;
+    let (address, ports) = (public_ip(&server.addresses), view::ports(&annotations, &server.ports));
+    // A repeated request id gives the session that it gave the first time.
+    let earlier =
+        annotations.get(options::SESSION_ID.key()).filter(|id| !id.eq_ignore_ascii_case(&request.session_id));
+    Ok(format!(
+        "{}\n",
+        json!({"IPV4Address": address, "Ports": ports, "SessionID": earlier.unwrap_or(&request.session_id)})
+    ))
+}
+
+fn too_much() -> Refusal {
+    status::bad_request("sessionCookie and initialPlayers may add up to 250 KiB at most")
+}
+
+fn to_spec(
+    allocator: &dyn Allocator,
+    request: &Request,
+    headers: &HeaderMap,
+) -> Result<AllocationSpec, Refusal> {
+    let mut spec = AllocationSpec::default();
+    if let Some(metadata) = &request.metadata {
+        let admitted = admit(json!({"metadata": metadata}), allocator.features(), "Strict");
+        spec = admitted.map_err(|refusal| status::bad_request(refusal.message))?.0.request();
+    }
+    take_id(headers, &mut spec)?;
+
+    let session: &mut MetadataPatch = &mut spec.metadata;
+    session.annotations.insert(options::SESSION_ID.key().into(), request.session_id.clone());
+    if !request.cookie.is_empty() {
+        session.annotations.insert(options::SESSION_COOKIE.key().into(), request.cookie.clone());
+    }
+    if !request.initial_players.is_empty() {
+        session
+            .annotations
+            .insert(options::INITIAL_PLAYERS.key().into(), json!(request.initial_players).to_string());
+    }
+    if session.fits(&Default::default()) { Ok(spec) } else { Err(too_much()) }
+}
+
+fn is_random_uuid(text: &str) -> bool {
+    Uuid::parse(text).is_some_and(|id| id.get_version_num() == 4 && id.get_variant() == Variant::RFC4122)
+}

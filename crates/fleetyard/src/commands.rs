@@ -1,0 +1,51 @@
+//! One module for each command that a person types.
+
+pub mod allocate;
+pub mod apply;
+pub mod check;
+pub mod delete;
+pub mod describe;
+pub mod down;
+pub mod get;
+pub mod logs;
+pub mod rollout;
+pub mod scale;
+pub mod sdk;
+pub mod up;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use fleetyard_api::{
+    admission::metadata::is_dns_name, kind::Kind, options::SettingValue, problem::suggestion,
+};
+
+/// Reads `KIND [NAME]...` or `KIND/NAME [NAME]...`.
+fn kind_and_names(words: &[String]) -> Result<(Kind, Vec<&str>)> {
+    let Some((first, rest)) = words.split_first() else { bail!("say which kind, such as fleet or gs") };
+    let (word, name) =
+        first.split_once('/').map_or((first.as_str(), None), |(word, name)| (word, Some(name)));
+    let stored = || Kind::ALL.into_iter().filter(|kind| kind.is_stored()).map(|kind| kind.facts().plural);
+    let kind = Kind::from_word(word).filter(|kind| kind.is_stored()).ok_or_else(|| {
+        anyhow!(
+            "the kind comes first, and {word:?} is none of {}{}",
+            stored().collect::<Vec<_>>().join(", "),
+            suggestion(word, stored())
+        )
+    })?;
+    let names =
+        name.into_iter().chain(rest.iter().map(String::as_str)).map(checked_name).collect::<Result<_>>()?;
+    Ok((kind, names))
+}
+
+/// A name goes into a URL, so it must be a name and nothing more.
+fn checked_name(name: &str) -> Result<&str> {
+    ensure!(
+        is_dns_name(name),
+        "{name:?} cannot be a name: names are lower-case letters, digits, '-' and '.'"
+    );
+    Ok(name)
+}
+
+/// For a flag that stands for an option, and takes the same values.
+fn option_value<T: SettingValue>(text: &str) -> Result<String, String> {
+    T::parse(text).map(|_| text.into()).ok_or_else(|| format!("must be {}", T::EXPECTED))
+}

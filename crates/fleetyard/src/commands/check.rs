@@ -1,0 +1,48 @@
+//! `fleetyard check`: what `apply` would say of manifests, with nothing running.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use fleetyard_api::{admission::Site, kind::Kind};
+use fleetyard_host::{Machine, Programs};
+use fleetyard_kubernetes::Cluster;
+
+use crate::{
+    gates::GateArgument,
+    manifests,
+    output::{self, count},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Manifests, directories of them, or - for standard input
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// Check them for a cluster, not for this machine
+    #[arg(long)]
+    kubernetes: bool,
+    #[command(flatten)]
+    gates: GateArgument,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let (mut documents, features) = (manifests::read(&arguments.files)?, arguments.gates.features());
+    let site: &dyn Site = if arguments.kubernetes {
+        &Cluster(features)
+    } else {
+        &Machine { programs: Programs::of_this_process()?, features }
+    };
+    for warning in documents.iter().flat_map(|document| document.warnings(site)) {
+        output::tell(format_args!("warning: {warning}"));
+    }
+
+    // Requests are never applied, but are just as worth checking.
+    let total = documents.len();
+    let requests: Vec<_> =
+        documents.extract_if(.., |document| document.kind == Kind::GameServerAllocation).collect();
+    let mut faults = manifests::faults(&documents, "default", site);
+    faults.extend(requests.iter().flat_map(|request| request.faults(site)));
+    manifests::refuse(&faults)?;
+    Ok(output::print(format_args!("{} valid", count(total, "object is", "objects are")))?)
+}

@@ -1,0 +1,162 @@
+//! `fleetyard describe`: how one object stands, and why.
+
+use std::io::{self, Write};
+
+use anyhow::{Result, bail};
+use clap::Args;
+use fleetyard_api::{Meta, kind::Kind, names, problem::printable, records::FailedServer, status};
+use fleetyard_client::Scope;
+use k8s_openapi::api::core::v1::Event;
+use serde_json::Value;
+use tabwriter::TabWriter;
+
+use super::kind_and_names;
+use crate::{
+    connection::{Connection, ConnectionArguments},
+    failures,
+};
+
+const EVENTS_SHOWN: usize = 15;
+/// Of each failed server of a Fleet. `logs` shows all that are kept.
+const LINES_SHOWN: usize = 3;
+
+/// Labels, and where their values are. What an object lacks is left out.
+const FIELDS: &[(&str, &str)] = &[
+    ("Name", "/metadata/name"),
+    ("Namespace", "/metadata/namespace"),
+    ("Created", "/metadata/creationTimestamp"),
+    ("Owner", "/metadata/ownerReferences/0/name"),
+    ("Labels", "/metadata/labels"),
+    ("Fleet", "/spec/fleetName"),
+    ("Policy", "/spec/policy/type"),
+    ("Able to scale", "/status/ableToScale"),
+    ("Limited", "/status/scalingLimited"),
+    ("Desired", "/status/desiredReplicas"),
+    ("Desired", "/spec/replicas"),
+    ("Current", "/status/replicas"),
+    ("Ready", "/status/readyReplicas"),
+    ("Reserved", "/status/reservedReplicas"),
+    ("Allocated", "/status/allocatedReplicas"),
+    ("Build ID", "/spec/buildID"),
+    ("Standing by", "/status/currentStandingByReadyDesired"),
+    ("Active", "/status/currentActive"),
+    ("Crashes", "/status/crashesCount"),
+    ("Health", "/status/health"),
+    ("State", "/status/state"),
+    ("Node", "/status/nodeName"),
+    ("Address", "/status/address"),
+    ("Ports", "/status/ports"),
+    ("Counters", "/status/counters"),
+];
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A kind (fleet, build, gs, gss, fas...) and a name
+    #[arg(value_name = "KIND NAME", required = true)]
+    what: Vec<String>,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let (kind, names) = kind_and_names(&arguments.what)?;
+    let [name] = names[..] else { bail!("name one {} to describe", kind.singular()) };
+    let connection = arguments.connection.connect().await?;
+
+    let mut sections = Vec::new();
+    if let Some(object) = connection.api.get_json::<Value>(&connection.path(kind, name)).await? {
+        sections.extend([fields(&object), section("Conditions", conditions(&object))]);
+    } else if kind == Kind::GameServer
+        && let Some(failure) = failures::of_server(&connection, name).await?
+    {
+        sections.push(failed(&failure, usize::MAX));
+    } else {
+        bail!(status::not_found(kind, name).message);
+    }
+    if matches!(kind, Kind::Fleet | Kind::GameServerBuild) {
+        let recent = failures::of_fleet(&connection, name).await?;
+        sections.push(section(
+            "Failed servers",
+            recent.iter().rev().flat_map(|failure| failed(failure, LINES_SHOWN)).collect(),
+        ));
+    }
+    sections.push(section("Events", events(&connection, kind, name).await?));
+
+    sections.retain(|lines| !lines.is_empty());
+    let mut aligned = TabWriter::new(io::stdout()).padding(2);
+    writeln!(aligned, "{}", sections.join(&String::new()).join("\n"))?;
+    Ok(aligned.flush()?)
+}
+
+fn section(title: &str, lines: Vec<String>) -> Vec<String> {
+    let heading = (!lines.is_empty()).then(|| format!("{title}:"));
+    heading.into_iter().chain(lines.into_iter().map(|line| format!("  {line}"))).collect()
+}
+
+fn fields(object: &Value) -> Vec<String> {
+    let noted = |key: &str| text(&object["metadata"]["annotations"][key]);
+    let ending = [
+        ("Reason", noted(names::REASON)),
+        ("Last state", noted(names::LAST_STATE)),
+        ("Exit code", noted(names::EXIT_CODE).parse().map(failures::explained).unwrap_or_default()),
+    ];
+    let found =
+        FIELDS.iter().map(|(label, pointer)| (*label, object.pointer(pointer).map(text).unwrap_or_default()));
+    found
+        .chain(ending)
+        .filter(|(_, value)| !value.is_empty())
+        .map(|(label, value)| format!("{label}:\t{value}"))
+        .collect()
+}
+
+fn conditions(object: &Value) -> Vec<String> {
+    let all = object["status"]["conditions"].as_array().into_iter().flatten();
+    all.map(|condition| {
+        ["type", "status", "reason", "message"].map(|field| text(&condition[field])).join("\t")
+    })
+    .collect()
+}
+
+fn failed(failure: &FailedServer, most_lines: usize) -> Vec<String> {
+    let log = failure.log.lines().skip(failure.log.lines().count().saturating_sub(most_lines));
+    [failures::summary(failure)]
+        .into_iter()
+        .chain(log.map(|line| format!("  | {}", printable(line))))
+        .collect()
+}
+
+async fn events(connection: &Connection, kind: Kind, name: &str) -> Result<Vec<String>> {
+    let fields = format!("involvedObject.name={name}");
+    let scope = Scope { namespace: connection.namespace.clone(), fields, ..Scope::default() };
+    let (mut events, _) = connection.api.list::<Event>(&scope, |_| {}).await?;
+    // A server's Pod has its name, and tells of scheduling and of images.
+    events.retain(|event| {
+        [Some(kind.facts().name), Some("Pod")].contains(&event.involved_object.kind.as_deref())
+    });
+    let time = |event: &Event| {
+        event.last_timestamp.as_ref().or(event.metadata.creation_timestamp.as_ref()).map(|time| time.0)
+    };
+    events.sort_by_key(|event| (time(event), event.revision()));
+    let line = |event: &Event| {
+        let texts = [&event.type_, &event.reason, &event.message]
+            .map(|text| printable(text.as_deref().unwrap_or_default()));
+        format!("{:.0}\t{}", time(event).unwrap_or_default(), texts.join("\t"))
+    };
+    Ok(events[events.len().saturating_sub(EVENTS_SHOWN)..].iter().map(line).collect())
+}
+
+/// On one line, and with nothing that a terminal would obey.
+fn text(value: &Value) -> String {
+    let nested = |value: &Value| if value.is_object() { format!("({})", text(value)) } else { text(value) };
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => printable(text),
+        Value::Array(items) => items.iter().map(nested).collect::<Vec<_>>().join(" "),
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(key, value)| format!("{}={}", printable(key), nested(value)))
+            .collect::<Vec<_>>()
+            .join(" "),
+        other => other.to_string(),
+    }
+}

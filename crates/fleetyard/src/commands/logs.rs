@@ -1,0 +1,80 @@
+//! `fleetyard logs`. One machine answers the same call as Kubernetes: that for a Pod's log.
+
+use std::{
+    io::{self, Write},
+    pin::pin,
+};
+
+use anyhow::{Context, Result, anyhow};
+use clap::Args;
+use fleetyard_api::{GameServer, Key, kind::Kind, records::FailedServer};
+use fleetyard_client::Failure;
+use futures::{AsyncBufRead, AsyncBufReadExt};
+use http::Request;
+
+use super::checked_name;
+use crate::{
+    connection::{Connection, ConnectionArguments},
+    failures, output,
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The game server, as `fleetyard get gs` names it. fleet/NAME or build/NAME means the last that failed
+    server: String,
+    /// Keep printing until the game ends
+    #[arg(short, long)]
+    follow: bool,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let (kind, name) = arguments.server.split_once('/').unwrap_or(("", &arguments.server));
+    let (name, connection) = (checked_name(name)?, arguments.connection.connect().await?);
+    if matches!(Kind::from_word(kind), Some(Kind::Fleet | Kind::GameServerBuild)) {
+        let last = failures::of_fleet(&connection, name).await?.pop();
+        return print_record(&last.with_context(|| format!("no failed server of {name:?} is on record"))?);
+    }
+    match open(&connection, name, arguments.follow).await {
+        Ok(log) => copy(log).await,
+        Err(error) => {
+            print_record(&failures::of_server(&connection, name).await.unwrap_or_default().ok_or(error)?)
+        }
+    }
+}
+
+async fn open(connection: &Connection, name: &str, follow: bool) -> Result<impl AsyncBufRead + use<>> {
+    let namespace = &connection.namespace;
+    let server = connection.api.get::<GameServer>(&Key::new(namespace, name)).await?;
+    let server = server.ok_or_else(|| anyhow!("there is no GameServer {name:?} in namespace {namespace}"))?;
+    let path = format!(
+        "/api/v1/namespaces/{namespace}/pods/{name}/log?container={}&follow={follow}",
+        server.spec.container
+    );
+    Ok(connection
+        .api
+        .client()
+        .request_stream(Request::get(path).body(Vec::new())?)
+        .await
+        .map_err(Failure::from)?)
+}
+
+async fn copy(log: impl AsyncBufRead) -> Result<()> {
+    let (mut log, mut out) = (pin!(log), io::stdout());
+    loop {
+        let chunk = log.fill_buf().await.context("the log was cut off")?;
+        let length = chunk.len();
+        if length == 0 {
+            return Ok(());
+        }
+        out.write_all(chunk).and_then(|()| out.flush())?;
+        log.consume_unpin(length);
+    }
+}
+
+fn print_record(failure: &FailedServer) -> Result<()> {
+    output::tell(failures::summary(failure));
+    let mut out = io::stdout();
+    Ok(out.write_all(failure.log.as_bytes()).and_then(|()| out.flush())?)
+}

@@ -1,0 +1,222 @@
+//! `fleetyard rollout`.
+
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::{Args, Subcommand};
+use fleetyard_api::{
+    Fleet, GameServerBuild, Key, Meta, Template,
+    kind::Kind,
+    meaning::Meaning,
+    options::{Delay, PAUSED, SettingValue},
+    problem::printable,
+    records::{Record, Templates},
+};
+use fleetyard_plan::progress::{self, AVAILABLE, COMPLETE, PROGRESSING, SCALING_UP};
+use serde_json::json;
+use tabwriter::TabWriter;
+use tokio::{sync::watch, time::timeout};
+
+use super::{checked_name, kind_and_names};
+use crate::{
+    connection::{Connection, ConnectionArguments},
+    output,
+};
+
+/// The Fleet's status and its autoscaler write to it too.
+const ATTEMPTS: u32 = 20;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Wait until every idle server has the present template. Fails if the rollout is held
+    Status {
+        #[command(flatten)]
+        target: Target,
+        /// Give up after this long, such as 5m
+        #[arg(long, value_name = "TIME", value_parser = |text: &str| Delay::parse(text).ok_or(Delay::EXPECTED))]
+        timeout: Option<Delay>,
+    },
+    /// Replace no more servers. The Fleet still scales
+    Pause(Target),
+    /// Go on with a paused rollout
+    Resume(Target),
+    /// Go back to an earlier template
+    Undo {
+        #[command(flatten)]
+        target: Target,
+        /// As `history` numbers them [default: the one before]
+        #[arg(long, value_name = "N")]
+        to_revision: Option<u64>,
+    },
+    /// List the templates that `undo` can go back to
+    History(Target),
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// NAME or fleet/NAME
+    #[arg(value_name = "FLEET", required = true, num_args = 1..=2)]
+    words: Vec<String>,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+pub async fn run(command: Command) -> Result<()> {
+    let (Command::Status { target, .. }
+    | Command::Undo { target, .. }
+    | Command::Pause(target)
+    | Command::Resume(target)
+    | Command::History(target)) = &command;
+    let name = target.name()?;
+    let connection = target.connection.connect().await?;
+    let fleet = read(&connection, name).await?;
+    ensure!(
+        fleet.controller::<GameServerBuild>().is_none(),
+        "a build has no rollouts: an edit of its template affects only new servers"
+    );
+
+    match command {
+        Command::Status { timeout: limit, .. } => {
+            let waited =
+                timeout(limit.map_or(Duration::MAX, |limit| limit.0), follow(&connection, &fleet)).await;
+            waited.map_err(|_| anyhow!("the rollout is not complete yet"))?
+        }
+        Command::Pause(_) => set_paused(&connection, &fleet, true).await,
+        Command::Resume(_) => set_paused(&connection, &fleet, false).await,
+        Command::Undo { to_revision, .. } => undo(&connection, fleet, to_revision).await,
+        Command::History(_) => print_history(&connection, &fleet).await,
+    }
+}
+
+impl Target {
+    fn name(&self) -> Result<&str> {
+        match &self.words[..] {
+            [name] if !name.contains('/') => checked_name(name),
+            words => match kind_and_names(words)? {
+                (Kind::Fleet | Kind::GameServerBuild, names) if names.len() == 1 => Ok(names[0]),
+                _ => bail!("name one Fleet"),
+            },
+        }
+    }
+}
+
+async fn read(connection: &Connection, name: &str) -> Result<Fleet> {
+    let found = connection.api.get(&Key::new(&connection.namespace, name)).await?;
+    found.with_context(|| format!("there is no Fleet {name:?} in namespace {}", connection.namespace))
+}
+
+async fn follow(connection: &Connection, first: &Fleet) -> Result<()> {
+    let (key, (show, mut seen)) = (first.key(), watch::channel(Some(first.clone())));
+    let report = async {
+        let mut last_message = String::new();
+        loop {
+            let fleet = seen.borrow_and_update().clone().context("the Fleet was deleted")?;
+            let name = fleet.name();
+            ensure!(
+                PAUSED.of(&fleet.metadata) != Some(true),
+                "the rollout is paused; `fleetyard rollout resume {name}` goes on with it"
+            );
+            let is_current = fleet.status.observed_generation >= first.metadata.generation;
+            if let Some(condition) =
+                fleet.status.condition(PROGRESSING).filter(|it| is_current && it.reason != progress::PAUSED)
+            {
+                let message = printable(&condition.message);
+                ensure!(
+                    condition.status != "False",
+                    "{message}\n`fleetyard describe fleet {name}` says more, and `fleetyard rollout undo {name}` goes back"
+                );
+                // A Fleet that is in use is always starting some server.
+                let is_available = fleet.status.condition(AVAILABLE).is_some_and(|it| it.status == "True");
+                let is_in_use = fleet.status.allocated_replicas > 0;
+                if condition.reason == COMPLETE
+                    || (condition.reason == SCALING_UP && is_available && is_in_use)
+                {
+                    return Ok(output::print(format_args!("fleet/{name} is rolled out"))?);
+                } else if message != last_message {
+                    output::tell(format_args!("Waiting: {message}"));
+                    last_message = message;
+                }
+            }
+            seen.changed().await?;
+        }
+    };
+    tokio::select! {
+        outcome = report => outcome,
+        () = connection.api.follow_one(&key, |fleet| drop(show.send_replace(fleet))) => Ok(()),
+    }
+}
+
+async fn set_paused(connection: &Connection, fleet: &Fleet, is_paused: bool) -> Result<()> {
+    let patch = json!({"metadata": {"annotations": {PAUSED.key(): is_paused.then_some("true")}}});
+    connection.api.patch::<Fleet>(&fleet.key(), &patch).await?;
+    Ok(output::print(format_args!(
+        "fleet/{} {}",
+        fleet.name(),
+        if is_paused { "paused" } else { "resumed" }
+    ))?)
+}
+
+async fn templates(connection: &Connection, fleet: &Fleet) -> Result<Templates> {
+    Ok(connection
+        .api
+        .get(&Templates::key(&fleet.key()))
+        .await?
+        .map(|map| Templates::read(&map))
+        .unwrap_or_default())
+}
+
+async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) -> Result<()> {
+    let (name, present) = (fleet.name().to_owned(), Meaning::of(&fleet.spec.template));
+    let mut editions = templates(connection, &fleet).await?.0.into_iter().rev();
+    let edition = editions.find(|edition| {
+        revision
+            .map_or_else(|| Meaning::of(&edition.template) != present, |wanted| edition.revision == wanted)
+    });
+    let edition = edition.with_context(|| {
+        format!("no such earlier template is on record; see `fleetyard rollout history {name}`")
+    })?;
+
+    for _ in 0..ATTEMPTS {
+        let mut next = fleet.clone();
+        next.spec.template = edition.template.clone();
+        match connection.api.change(&fleet, &next).await {
+            Ok(_) => {
+                return Ok(output::print(format_args!(
+                    "fleet/{name} rolled back to revision {}",
+                    edition.revision
+                ))?);
+            }
+            Err(failure) if failure.is_stale() => fleet = read(connection, &name).await?,
+            Err(failure) => return Err(failure.into()),
+        }
+        ensure!(
+            Meaning::of(&fleet.spec.template) == present,
+            "someone else has just changed the template; nothing was undone"
+        );
+    }
+    bail!("the Fleet kept changing; try again")
+}
+
+async fn print_history(connection: &Connection, fleet: &Fleet) -> Result<()> {
+    let mut aligned = TabWriter::new(io::stdout()).padding(3);
+    writeln!(aligned, "REVISION\tSINCE\tGAME")?;
+    for edition in templates(connection, fleet).await?.0 {
+        let mark = if Meaning::of(&edition.template) == Meaning::of(&fleet.spec.template) {
+            " (present)"
+        } else {
+            ""
+        };
+        writeln!(aligned, "{}{mark}\t{:.0}\t{}", edition.revision, edition.since.0, game(&edition.template))?;
+    }
+    Ok(aligned.flush()?)
+}
+
+/// The image, or the command line of a process.
+fn game(template: &Template) -> String {
+    let Some((_, container)) = template.spec.game_container() else { return String::new() };
+    let words = [&container.command, &container.args].into_iter().flatten().flatten().map(String::as_str);
+    printable(&container.image.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" ")))
+}

@@ -1,0 +1,274 @@
+//! `fleetyard up`.
+
+use std::{
+    collections::BTreeSet,
+    env,
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    num::NonZeroU16,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use fleetyard_api::{Meta, State, names};
+use fleetyard_host::{Programs, User};
+use fleetyard_plan::{
+    Mode,
+    ports::{PortRange, PortRanges},
+};
+use futures::future::OptionFuture;
+use tokio::{
+    net::{TcpListener, UdpSocket},
+    signal::unix::{SignalKind, signal},
+    time::sleep,
+};
+
+use super::apply;
+use crate::{
+    connection::has_kubeconfig_variable,
+    gates::GateArgument,
+    machine::{Listeners, Machine, Settings, data_dir::DataDirArgument},
+    manifests,
+    matchmakers::MatchmakerArguments,
+    output::{self, announce, count, quoted},
+};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Manifests to apply, or directories of them
+    #[arg(value_name = "FILE|DIR")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    data_dir: DataDirArgument,
+    /// The address that players are given
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    address: IpAddr,
+    /// Ports for game servers. Repeat it as NAME=A-B for named ranges [default: 7000-8000]
+    #[arg(long, value_name = "A-B")]
+    port_range: Vec<PortRange>,
+    /// Run games as this user, so that they cannot read Fleetyard's keys. Needs root
+    #[arg(long, value_name = "NAME|UID:GID")]
+    game_user: Option<User>,
+    /// The port of the API: TLS, with client certificates. 0 takes a free one
+    #[arg(long, value_name = "N", default_value_t = 9443)]
+    api_port: u16,
+    /// The address that the API listens on
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    api_bind: IpAddr,
+    /// Another DNS name or IP address by which clients reach the API
+    #[arg(long, value_name = "HOST")]
+    api_name: Vec<String>,
+    /// The port of the read-only /metrics, /live and /ready. 0 takes a free one
+    #[arg(long, value_name = "N", default_value_t = 9480)]
+    http_port: u16,
+    /// The address that the read-only port listens on
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    http_bind: IpAddr,
+    #[command(flatten)]
+    matchmakers: MatchmakerArguments,
+    /// The address that --insecure-allocate-port listens on
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1", requires = "insecure_allocate_port")]
+    insecure_allocate_bind: IpAddr,
+    /// Answer latency probes from anywhere, over HTTP and UDP, on this port
+    #[arg(long, value_name = "N")]
+    ping_port: Option<NonZeroU16>,
+    /// Answer PlayFab's QoS probes from anywhere, on this UDP port. Its clients expect 3075
+    #[arg(long, value_name = "N")]
+    qos_port: Option<NonZeroU16>,
+    #[command(flatten)]
+    gates: GateArgument,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    // Everything that can be refused is, before anything is changed.
+    let port_ranges = PortRanges::new(arguments.port_range)?;
+    let documents = manifests::read(&arguments.files)?;
+    let features = arguments.gates.features();
+    manifests::check(
+        &documents,
+        "default",
+        &fleetyard_host::Machine { programs: Programs::of_this_process()?, features },
+    )?;
+    check_game_user(arguments.game_user)?;
+    let data_dir = arguments.data_dir.resolve()?;
+    let lock = data_dir.lock()?;
+    let plain = |port| listen(arguments.insecure_allocate_bind, port, "--insecure-allocate-port");
+    let listeners = Listeners {
+        plain: OptionFuture::from(arguments.matchmakers.insecure_allocate_port.map(plain))
+            .await
+            .transpose()?,
+        matchmakers: arguments.matchmakers,
+        qos: OptionFuture::from(arguments.qos_port.map(|port| listen_for_datagrams(port, "--qos-port")))
+            .await
+            .transpose()?,
+        api: listen(arguments.api_bind, arguments.api_port, "--api-port").await?,
+        http: listen(arguments.http_bind, arguments.http_port, "--http-port").await?,
+        api_names: arguments.api_name,
+        ping: OptionFuture::from(arguments.ping_port.map(listen_for_pings)).await.transpose()?,
+    };
+    let (api_address, http_address) = (listeners.api.local_addr()?, listeners.http.local_addr()?);
+    let plain_address = listeners.plain.as_ref().map(TcpListener::local_addr).transpose()?;
+    let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+
+    let settings =
+        Settings { address: arguments.address, port_ranges, game_user: arguments.game_user, features };
+    let mut machine = Machine::open(lock, settings).await?;
+    apply::apply(&machine.connection(), &documents).await?;
+    machine.serve(listeners)?;
+    machine.lead();
+
+    if arguments.game_user.is_none() && rustix::process::geteuid().is_root() {
+        output::tell("warning: games run as root, and can read Fleetyard's keys; give --game-user");
+    }
+    announce(format_args!(
+        "Fleetyard is up.\n  API         https://{api_address}\n  Metrics     http://{http_address}/metrics"
+    ));
+    if let Some(address) = plain_address {
+        announce(format_args!("  Allocation  http://{address} (open to all who reach it)"));
+    }
+    announce(format_args!("  Kubeconfig  {}", data_dir.kubeconfig().display()));
+    if arguments.address.is_loopback() {
+        announce(format_args!("  Players     {} (for other machines, give --address)", arguments.address));
+    }
+    let needs_flag = arguments.data_dir.given().is_some() || has_kubeconfig_variable();
+    let hints = Hints {
+        program: program(),
+        flag: if needs_flag {
+            format!(" --data-dir {}", quoted(&data_dir.to_string()))
+        } else {
+            String::new()
+        },
+    };
+
+    tokio::select! {
+        () = report_warm_fleets(&machine, &hints) => {}
+        drained = machine.drained(|_| true) => return drained.map(|()| announce("Every server has stopped.")),
+        _ = terminate.recv() => {
+            announce("Stopping. Every server keeps running, and the next `up` adopts them.");
+            return Ok(());
+        }
+        _ = interrupt.recv() => {}
+    }
+
+    announce("\nStopping idle servers. Press Ctrl-C again to leave them running.");
+    machine.controller.wind_down(Mode::Drain);
+    tokio::select! {
+        drained = machine.drained(|server| !server.is_busy()) => drained?,
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    name_matches(&machine, &hints);
+    Ok(())
+}
+
+fn check_game_user(user: Option<User>) -> Result<()> {
+    let own = rustix::process::geteuid();
+    anyhow::ensure!(
+        own.is_root() || user.is_none_or(|user| user.uid == own.as_raw()),
+        "--game-user needs Fleetyard to run as root"
+    );
+    Ok(())
+}
+
+async fn listen(address: IpAddr, port: u16, flag: &str) -> Result<TcpListener> {
+    let address = SocketAddr::new(address, port);
+    TcpListener::bind(address)
+        .await
+        .with_context(|| format!("cannot listen on {address} (choose another with {flag})"))
+}
+
+async fn listen_for_pings(port: NonZeroU16) -> Result<(TcpListener, UdpSocket)> {
+    let http = listen(Ipv4Addr::UNSPECIFIED.into(), port.get(), "--ping-port").await?;
+    Ok((http, listen_for_datagrams(port, "--ping-port").await?))
+}
+
+async fn listen_for_datagrams(port: NonZeroU16, flag: &str) -> Result<UdpSocket> {
+    let bound = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, port.get())).await;
+    bound.with_context(|| format!("cannot listen on UDP port {port} (choose another with {flag})"))
+}
+
+/// How to spell a command so that it reaches this Fleetyard from another terminal.
+struct Hints {
+    program: String,
+    flag: String,
+}
+
+impl Hints {
+    fn command(&self, words: &str) -> String {
+        format!("{} {words}{}", self.program, self.flag)
+    }
+}
+
+/// As it was typed, which after `cargo run` is a path into `target`.
+fn program() -> String {
+    quoted(&env::args_os().next().map_or("fleetyard".into(), |name| Path::new(&name).display().to_string()))
+}
+
+/// Says when each Fleet first has all its servers, and then what to type. Never returns.
+async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
+    machine.controller.synced().await;
+    let at_start = machine.controller.snapshot();
+    let mut cold: BTreeSet<_> = at_start.fleets.iter().map(|(fleet, _)| fleet.key()).collect();
+    cold.extend(at_start.builds.iter().map(|build| build.key()));
+    drop(at_start);
+    let first_step = if cold.is_empty() { "apply FILE" } else { "allocate" };
+    let mut pause = Duration::from_millis(10);
+    for round in 0.. {
+        let snapshot = machine.controller.snapshot();
+        cold.retain(|key| {
+            let Some((fleet, _)) = snapshot.fleets.iter().find(|(fleet, _)| fleet.key() == *key) else {
+                return snapshot.builds.iter().any(|build| build.key() == *key);
+            };
+            let members = snapshot.servers.iter().filter(|server| {
+                server.namespace() == fleet.namespace()
+                    && server.label(names::FLEET_LABEL) == Some(fleet.name())
+            });
+            let (busy, ready): (Vec<_>, Vec<_>) = members
+                .filter(|server| machine.is_serving(server))
+                .partition(|server| server.state() != State::Ready);
+            let is_warm = busy.len() + ready.len() >= machine.controller.intended_replicas(fleet) as usize;
+            if is_warm {
+                announce(format_args!(
+                    "Fleet {} is warm: {} Ready, {} in use.",
+                    fleet.name(),
+                    ready.len(),
+                    busy.len()
+                ));
+            }
+            !is_warm
+        });
+        // Slow games must not hold back the advice.
+        const PATIENT_ROUNDS: u32 = 20;
+        if round == PATIENT_ROUNDS || (cold.is_empty() && round < PATIENT_ROUNDS) {
+            let steps = [first_step, "get", "down"].map(|words| hints.command(words));
+            announce(format_args!("\nNext, in another terminal:\n  {}\n", steps.join("\n  ")));
+        }
+        if cold.is_empty() {
+            break;
+        }
+        sleep(pause).await;
+        pause = (pause * 5 / 4).min(Duration::from_secs(2));
+    }
+    std::future::pending().await
+}
+
+fn name_matches(machine: &Machine, hints: &Hints) {
+    let matches = machine.matches();
+    if matches.is_empty() {
+        return announce("No match is in play.");
+    }
+    announce(format_args!("Leaving {} in play:", count(matches.len(), "match", "matches")));
+    for server in &matches {
+        let port = server
+            .status
+            .ports
+            .iter()
+            .flatten()
+            .next()
+            .map(|port| format!(":{}", port.port))
+            .unwrap_or_default();
+        announce(format_args!("  {}  {}{port}", server.key(), server.status.address));
+    }
+    announce(format_args!("The next `up` adopts them. `{}` ends them.", hints.command("down --force")));
+}

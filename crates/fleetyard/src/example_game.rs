@@ -1,0 +1,82 @@
+//! A stand-in for a real game. It uses Agones' SDK or PlayFab's GSDK as any game does, and is played
+//! with lines of text.
+
+mod agones;
+mod gsdk;
+mod players;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::Args;
+use fleetyard_api::{SdkServer, gsdk::CONFIG_VARIABLE, names};
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::output::announce;
+
+const HELP: &str = "\
+Commands, one to a datagram or line. Anything else is echoed after \"ACK: \".
+  READY, ALLOCATE, SHUTDOWN   Make that SDK call, or report that state
+  CONNECT ID, DISCONNECT ID   Track a player
+  PID                         Reply with the process id
+  ENV NAME                    Reply with a variable whose name starts with PF_
+  EXIT [CODE]                 Exit, with code 0 unless given
+  CRASH                       Exit with code 1
+  UNHEALTHY                   Stop sending health pings or heartbeats
+  HANG                        Freeze: no pings, no replies, and no response to SIGTERM
+With Agones' SDK:
+  RESERVE SECONDS             Reserve the server; 0 is for ever
+  LABEL KEY VALUE             Set a label
+  ANNOTATION KEY VALUE        Set an annotation
+  COUNT NAME DIFFERENCE       Change a counter
+  ADD NAME VALUE              Add a value to a list
+  REMOVE NAME VALUE           Remove a value from a list
+  GAMESERVER                  Reply with the server as the SDK's watch last showed it, in JSON
+With the GSDK:
+  CONFIG                      Reply with the config file
+  SESSION                     Reply with the session in JSON, once the game is Active
+  SICK                        Report that the game is unhealthy
+  STAY                        Do not exit when told to terminate
+  WAIT                        Reply once told to terminate";
+
+#[derive(Args)]
+#[command(after_help = HELP)]
+pub struct Arguments {
+    /// A port to listen on, for both UDP and TCP
+    #[arg(long, env = "FLEETYARD_PORT", default_value = "7654")]
+    port: Vec<u16>,
+    /// Listen on the ports that the SDK reports instead, as a Passthrough game does
+    #[arg(long)]
+    passthrough: bool,
+    /// Wait for the READY command instead of getting ready at once
+    #[arg(long)]
+    no_ready: bool,
+    /// Exit with this code before getting ready, like a broken build
+    #[arg(long, value_name = "CODE")]
+    exit_at_start: Option<u8>,
+    /// The SDK's gRPC port on localhost
+    #[arg(long, env = names::SDK_GRPC_PORT_VARIABLE, default_value_t = SdkServer::GRPC_PORT)]
+    sdk_port: u16,
+    /// Use the GSDK with this config file, and listen on its ports
+    #[arg(long, value_name = "FILE", env = CONFIG_VARIABLE)]
+    gsdk_config: Option<PathBuf>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    if let Some(code) = arguments.exit_at_start {
+        announce(format_args!("Exiting with code {code}, as asked"));
+        return Ok(code.into());
+    }
+    // The first process of a container gets no default handler.
+    let mut terminate = signal(SignalKind::terminate())?;
+    let play = async {
+        match &arguments.gsdk_config {
+            Some(file) => gsdk::play(file, &arguments).await,
+            None => agones::play(&arguments).await,
+        }
+    };
+    tokio::select! {
+        outcome = play => outcome,
+        _ = terminate.recv() => Ok(ExitCode::SUCCESS),
+    }
+}

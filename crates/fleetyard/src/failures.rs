@@ -1,0 +1,41 @@
+//! The records that failed servers leave, as commands read and show them.
+
+use anyhow::Result;
+use fleetyard_api::{
+    Key,
+    problem::printable,
+    records::{self, FailedServer, Failures, Record},
+};
+use fleetyard_client::Scope;
+
+use crate::connection::Connection;
+
+/// Oldest first.
+pub async fn of_fleet(connection: &Connection, fleet: &str) -> Result<Vec<FailedServer>> {
+    let stored = connection.api.get(&Failures::key(&Key::new(&connection.namespace, fleet))).await?;
+    Ok(stored.map(|map| Failures::read(&map).0).unwrap_or_default())
+}
+
+pub async fn of_server(connection: &Connection, name: &str) -> Result<Option<FailedServer>> {
+    let labels = format!("{}={}", records::LABEL, Failures::KIND);
+    let scope = Scope { namespace: connection.namespace.clone(), labels, ..Scope::default() };
+    let (stored, _) = connection.api.list(&scope, |_| {}).await?;
+    Ok(stored.iter().flat_map(|map| Failures::read(map).0).find(|failure| failure.name == name))
+}
+
+/// What happened, in one line.
+pub fn summary(
+    FailedServer { name, time, node, last_state, reason, exit_code, .. }: &FailedServer,
+) -> String {
+    let place = if node.is_empty() { String::new() } else { format!(" on node {node}") };
+    let code = exit_code.map(|code| format!(" (exit code {})", explained(code))).unwrap_or_default();
+    printable(&format!("{name} failed at {:.0}{place}, while {last_state}{code}: {reason}", time.0))
+}
+
+/// A container's runtime reports a signal only as a code above 128.
+pub fn explained(code: i32) -> String {
+    match code {
+        129..=192 => format!("{code}, signal {}", code - 128),
+        _ => code.to_string(),
+    }
+}

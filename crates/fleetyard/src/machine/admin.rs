@@ -1,0 +1,71 @@
+//! The administrator's routes that only one machine has.
+
+use std::sync::Arc;
+
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{Path, Query},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use fleetyard_api::{GameServer, Key, status};
+use fleetyard_control::Controller;
+use fleetyard_host::ProcessRuntime;
+use fleetyard_plan::Mode;
+use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use serde::{Deserialize, Serialize};
+
+use crate::output;
+
+const DOWN: &str = "/fleetyard/v1/down";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Options {
+    force: bool,
+    follow: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Remaining {
+    pub matches: usize,
+}
+
+pub fn down_path(force: bool) -> String {
+    format!("{DOWN}?force={force}")
+}
+
+pub fn routes(controller: Controller, runtime: ProcessRuntime) -> Router {
+    let down = async move |Query(options): Query<Options>| {
+        if controller.mode() == Mode::Serve {
+            output::announce("Going down: no server is started or allocated from now on.");
+        }
+        controller.wind_down(if options.force { Mode::Halt } else { Mode::Drain });
+        Json(Remaining { matches: matches(&controller).len() })
+    };
+    let log = async move |Path((namespace, name)): Path<(String, String)>,
+                          Query(options): Query<Options>|
+                -> Response {
+        let headers = [(CONTENT_TYPE, "text/plain"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+        match runtime.log(Key::new(&namespace, &name), options.follow) {
+            Some(log) => (headers, Body::from_stream(log)).into_response(),
+            None => status::respond(&status::refusal(
+                404,
+                "NotFound",
+                format!("no process was started for {name:?}, so it has no log"),
+            )),
+        }
+    };
+    Router::new().route(DOWN, post(down)).route("/api/v1/namespaces/{namespace}/pods/{name}/log", get(log))
+}
+
+/// The servers in use that Fleetyard itself runs.
+pub fn matches(controller: &Controller) -> Vec<Arc<GameServer>> {
+    controller
+        .snapshot()
+        .servers
+        .into_iter()
+        .filter(|server| server.is_busy() && server.dev_address().is_none())
+        .collect()
+}

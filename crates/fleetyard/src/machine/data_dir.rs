@@ -1,0 +1,180 @@
+//! The data directory: its layout, its lock and its format version.
+
+use std::{
+    env, fmt,
+    fs::{self, DirBuilder, File, OpenOptions, TryLockError},
+    io::{self, Write},
+    ops::Deref,
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::Args;
+use fleetyard_apiserver::RedbDisk;
+
+/// Raised by any change that an earlier release could not read.
+const FORMAT: u32 = 1;
+
+#[derive(Args, Default)]
+pub struct DataDirArgument {
+    /// Where Fleetyard keeps its state on this machine [default: ~/.local/share/fleetyard]
+    #[arg(long, value_name = "DIR", env = "FLEETYARD_DATA_DIR")]
+    data_dir: Option<PathBuf>,
+}
+
+impl DataDirArgument {
+    pub fn given(&self) -> Option<&Path> {
+        self.data_dir.as_deref()
+    }
+
+    pub fn resolve(&self) -> Result<DataDir> {
+        let shared = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let default =
+            || Some(shared.or_else(|| Some(env::home_dir()?.join(".local/share")))?.join("fleetyard"));
+        let path =
+            self.data_dir.clone().or_else(default).context("there is no home directory; give --data-dir")?;
+        Ok(DataDir(std::path::absolute(path)?))
+    }
+}
+
+#[derive(Clone)]
+pub struct DataDir(PathBuf);
+
+impl fmt::Display for DataDir {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.display().fmt(f)
+    }
+}
+
+impl DataDir {
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.0.join("kubeconfig")
+    }
+
+    pub fn tls(&self) -> PathBuf {
+        self.0.join("tls")
+    }
+
+    pub fn servers(&self) -> PathBuf {
+        self.0.join("servers")
+    }
+
+    /// In a directory of its own, so that a container can be given it and nothing else.
+    pub fn socket(&self) -> PathBuf {
+        self.0.join("run/api.sock")
+    }
+
+    /// Fails if the directory is of a format that this release cannot read.
+    pub fn is_initialized(&self) -> Result<bool> {
+        let path = self.0.join("format");
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+            other => other.with_context(|| self.unusable())?,
+        };
+        match text.trim().parse::<u32>() {
+            Ok(FORMAT) => Ok(true),
+            Ok(newer) if newer > FORMAT => bail!(
+                "{self} has format {newer}, from a newer Fleetyard; this one reads format {FORMAT}. Upgrade, or give another --data-dir"
+            ),
+            _ => bail!("{} should hold a format version, but holds {text:.40?}", path.display()),
+        }
+    }
+
+    pub fn lock(&self) -> Result<Lock> {
+        self.try_lock()?.with_context(|| {
+            format!("Fleetyard is already running on {self}; stop it, or give another --data-dir")
+        })
+    }
+
+    /// `None` if another process holds the lock.
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        self.is_initialized()?;
+        let file = make_directory(&self.0)
+            .and_then(|()| owner_only().open(self.0.join("lock")))
+            .with_context(|| self.unusable())?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock { directory: self.clone(), file: Some(file) })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).with_context(|| self.unusable()),
+        }
+    }
+
+    fn unusable(&self) -> String {
+        format!("cannot use {self} as the data directory (choose another with --data-dir)")
+    }
+}
+
+/// The right to change a data directory.
+pub struct Lock {
+    directory: DataDir,
+    file: Option<File>,
+}
+
+impl Deref for Lock {
+    type Target = DataDir;
+
+    fn deref(&self) -> &DataDir {
+        &self.directory
+    }
+}
+
+/// The lock is kept until the process exits, which is after the store has closed.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        std::mem::forget(self.file.take());
+    }
+}
+
+impl Lock {
+    /// Lays the directory out if it is new. The format file comes last, and from then on a
+    /// missing store is damage, never a reason to start afresh.
+    pub fn open_store(&self) -> Result<RedbDisk> {
+        let is_new = !self.is_initialized()?;
+        let was_used = is_new && self.tls().join("ca.crt").exists();
+        ensure!(!was_used || self.store().exists(), "{}: the file is missing", self.damaged());
+        let lay_out = || {
+            for folder in ["tls", "servers", "run"] {
+                make_directory(&self.0.join(folder))?;
+            }
+            if is_new {
+                owner_only().open(self.store())?;
+                RedbDisk::create(&self.store())?;
+                write_secret(&self.0.join("format"), format!("{FORMAT}\n"))?;
+            }
+            anyhow::Ok(())
+        };
+        lay_out().with_context(|| self.unusable())?;
+        ensure!(self.store().exists(), "{}: the file is missing", self.damaged());
+        RedbDisk::open(&self.store()).with_context(|| self.damaged())
+    }
+
+    pub fn damaged(&self) -> String {
+        format!("cannot open {} (if it is damaged, restore it from a backup)", self.store().display())
+    }
+
+    fn store(&self) -> PathBuf {
+        self.0.join("store.redb")
+    }
+}
+
+/// Replaces the file whole and durably, readable by its owner alone.
+pub fn write_secret(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    let partial = path.with_added_extension("new");
+    let mut file = owner_only().truncate(true).open(&partial)?;
+    file.write_all(contents.as_ref())?;
+    file.sync_all()?;
+    fs::rename(partial, path)?;
+    path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+}
+
+fn owner_only() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(0o600);
+    options
+}
+
+fn make_directory(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}

@@ -1,0 +1,15 @@
+//! What must hold wherever Fleetyard runs.
+
+mod allocation;
+mod api;
+mod autoscalers;
+mod builds;
+mod demand;
+mod fleets;
+mod gsdk;
+mod lifecycle;
+mod management;
+mod multicluster;
+mod ping;
+mod requests;
+mod rollouts;

@@ -1,0 +1,119 @@
+use fleetyard_api::kind::Kind;
+
+use super::*;
+
+fn evictable(fleet: Value) -> Value {
+    merged(fleet, json!({"spec": {"template": option("evict-when-idle", "true")}}))
+}
+
+impl Yard {
+    async fn evict(&self, name: &str, options: Value) -> Result<(), Option<u16>> {
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": options});
+        let path = format!("/api/v1/namespaces/{}/pods/{name}/eviction", self.namespace);
+        self.api
+            .call::<Value>(Method::POST, &path, Some(&eviction))
+            .await
+            .map(drop)
+            .map_err(|failure| failure.code())
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn a_cordoned_node_loses_its_idle_servers_only_once_they_are_replaced() {
+    let yard = Yard::in_cluster().await;
+    let game = yard.simulated_game().await;
+    yard.kubectl("cordon simulated-2").await.unwrap();
+    yard.warm(yard.fleet("arena", 4, game)).await;
+    let playing = yard.allocate(json!({})).await;
+    let idle = names_of(&yard.settles("arena", 3, 1).await);
+
+    yard.kubectl("cordon simulated-1").await.unwrap();
+    yard.until("arena", |fleet: &Fleet| {
+        fleet.status.condition("Progressing").is_some_and(|it| it.message.contains("no node can take"))
+    })
+    .await;
+    assert_eq!(yard.try_allocate(json!({})).await.unwrap().state, AllocationState::UnAllocated);
+    for name in &idle {
+        assert_eq!(yard.get::<GameServer>(name).await.unwrap().state(), State::Ready);
+    }
+
+    yard.kubectl("uncordon simulated-2").await.unwrap();
+    eventually("the move", async || {
+        when(yard.settles("arena", 3, 1).await, |ready| {
+            ready.iter().all(|server| server.status.node_name == "simulated-2")
+        })
+    })
+    .await;
+    assert!(yard.get::<GameServer>(&playing.game_server_name).await.unwrap().is_busy());
+}
+
+/// The namespace has no disruption budget, so only the webhook protects anything.
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn an_eviction_that_races_an_allocation_never_ends_a_match() {
+    let yard = Yard::in_cluster().await;
+    let servers = yard.warm(evictable(yard.fleet("arena", 20, yard.simulated_game().await))).await;
+    let first = yard.allocate(json!({})).await.game_server_name;
+    assert_eq!(yard.evict(&first, Value::Null).await, Err(Some(429)));
+    let spared = servers.iter().find(|server| server.name() != first).unwrap().name();
+    yard.evict(spared, json!({"dryRun": ["All"]})).await.unwrap();
+    assert_eq!(yard.get::<GameServer>(spared).await.unwrap().state(), State::Ready);
+
+    let evictions =
+        futures::future::join_all(servers.iter().map(|server| yard.evict(server.name(), Value::Null)));
+    let allocations =
+        futures::future::join_all((0..10).map(|_| yard.wait_for(json!({"scheduling": "Distributed"}))));
+    let (evicted, matches) = tokio::join!(evictions, allocations);
+    for (server, outcome) in servers.iter().zip(evicted) {
+        let is_match =
+            server.name() == first || matches.iter().any(|answer| answer.game_server_name == server.name());
+        assert_eq!(outcome, if is_match { Err(Some(429)) } else { Ok(()) });
+    }
+    yard.settles("arena", 9, 11).await;
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn kubectl_drain_waits_for_the_match_and_kubectl_wait_sees_the_conditions() {
+    let yard = Yard::in_cluster().await;
+    let game = yard.simulated_game().await;
+    yard.kubectl("cordon simulated-2").await.unwrap();
+    yard.try_create(Kind::Fleet, evictable(yard.fleet("arena", 3, game))).await.unwrap();
+    yard.kubectl("wait fleet/arena --for condition=Ready --timeout 3m").await.unwrap();
+    let playing = yard.allocate(json!({})).await.game_server_name;
+    yard.kubectl("uncordon simulated-2").await.unwrap();
+
+    let play = async {
+        let on_drained = |servers: &Vec<GameServer>| {
+            servers.iter().filter(|server| server.status.node_name == "simulated-1").count()
+        };
+        eventually("the idle servers to leave", async || {
+            when(yard.settles("arena", 2, 1).await, |ready| on_drained(ready) == 0)
+        })
+        .await;
+        assert!(!yard.get::<Pod>(&playing).await.unwrap().is_deleting());
+        yard.patch(Kind::GameServer, &playing, json!({"status": {"state": "Shutdown"}})).await;
+    };
+    tokio::join!(yard.kubectl("drain simulated-1 --delete-emptydir-data"), play).0.unwrap();
+    yard.settles("arena", 3, 0).await;
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn a_missing_image_holds_the_rollout_and_is_named() {
+    let yard = Yard::in_cluster().await;
+    let before = names_of(&yard.warm(yard.fleet("arena", 2, yard.game(&[]))).await);
+    let mut game = yard.game(&[]);
+    game["template"]["spec"]["containers"] =
+        json!([{"name": "game", "image": "localhost/missing:1", "imagePullPolicy": "Never"}]);
+    yard.patch(Kind::Fleet, "arena", json!({"spec": {"template": {"spec": game}}})).await;
+
+    yard.until("arena", |fleet: &Fleet| {
+        fleet.status.condition("Progressing").is_some_and(|it| it.message.contains("ErrImageNeverPull"))
+    })
+    .await;
+    let mut ready = yard.list::<GameServer>("").await;
+    ready.retain(|server| server.state() == State::Ready);
+    assert_eq!(names_of(&ready), before);
+}

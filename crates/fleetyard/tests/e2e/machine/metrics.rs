@@ -1,0 +1,34 @@
+use fleetyard_api::kind::Kind;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn series_have_agones_names_and_go_with_their_fleet() {
+    let mut yard = Yard::on_machine(&["examples"]).await;
+    yard.allocate(json!({})).await;
+    yard.settles("example", 2, 1).await;
+    let page = yard.machine().get("/metrics").await.1;
+    for series in [
+        r#"agones_gameservers_count{fleet_name="example",namespace="default",type="Ready"} 2"#,
+        r#"agones_gameservers_total{fleet_name="example",namespace="default",type="Ready"} 3"#,
+        r#"agones_gameserver_state_duration_count{fleet_name="example",namespace="default",type="Ready"} 1"#,
+        r#"agones_fleets_replicas_count{name="example",namespace="default",type="desired"} 3"#,
+        r#"agones_fleet_rollout_percent{name="example",namespace="default",type="current_replicas"} 3"#,
+        r#"agones_fleet_autoscalers_buffer_size{fleet_name="example",name="example",namespace="default",type="count"} 2"#,
+        r#"agones_nodes_count{empty="false"} 1"#,
+        r#"agones_gameserver_creation_duration_count{fleet_name="example",namespace="default",type="success"}"#,
+        r#"agones_k8s_client_http_request_total{status_code="201",verb="POST"}"#,
+        r#"agones_k8s_client_http_request_duration_seconds_count{endpoint="gameservers",verb="POST"} 3"#,
+        r#"agones_k8s_client_workqueue_items_total{queue_name="Fleet"}"#,
+        r#"fleet_name="example",is_multicluster="false",namespace="default",scheduling_strategy="Packed",status="Allocated"} 1"#,
+    ] {
+        assert!(page.contains(series), "{series} is not in\n{page}");
+    }
+    for kind in [Kind::FleetAutoscaler, Kind::Fleet] {
+        yard.delete(kind, "example", "Background").await;
+    }
+    eventually("the series to go", async || {
+        when(yard.machine().get("/metrics").await.1, |page| !page.contains("example"))
+    })
+    .await;
+}

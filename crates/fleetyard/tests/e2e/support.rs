@@ -1,0 +1,59 @@
+mod builds;
+mod instance;
+mod player;
+mod yard;
+
+use std::time::Duration;
+
+pub use builds::{Matchmaker, uuid};
+pub use fleetyard_api::{
+    AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet,
+    Meta, State, names,
+};
+pub use instance::{Instance, fleetyard, kill, run};
+pub use player::{Player, http};
+pub use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+pub use yard::{IMAGE, Yard, merged};
+
+pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+/// Only a broken test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(240);
+
+/// Polls until `check` gives a value. Its last error is shown if it never does.
+pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
+    let (began, mut pause) = (Instant::now(), Duration::from_millis(5));
+    loop {
+        match check().await {
+            Ok(value) => return value,
+            Err(last) => assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}; last saw {last}"),
+        }
+        sleep(pause).await;
+        pause = (pause * 3 / 2).min(Duration::from_millis(250));
+    }
+}
+
+/// `value` if it passes, for [`eventually`].
+pub fn when<T: std::fmt::Debug>(value: T, passes: impl FnOnce(&T) -> bool) -> Result<T, String> {
+    if passes(&value) { Ok(value) } else { Err(format!("{value:?}")) }
+}
+
+/// Why the Fleet cannot start servers, if it says that it cannot.
+pub fn replica_failure(fleet: &Fleet) -> Option<&str> {
+    fleet.status.condition("ReplicaFailure").map(|condition| condition.message.as_str())
+}
+
+/// A patch that gives a Fleet's template another label.
+pub fn version(number: u32) -> Value {
+    json!({"spec": {"template": {"metadata": {"labels": {"version": number.to_string()}}}}})
+}
+
+/// A patch that sets one of Fleetyard's options.
+pub fn option(name: &str, value: &str) -> Value {
+    json!({"metadata": {"annotations": {format!("fleetyard.dev/{name}"): value}}})
+}
+
+pub fn names_of<K: Meta>(objects: &[K]) -> std::collections::BTreeSet<String> {
+    objects.iter().map(|object| object.name().into()).collect()
+}

@@ -1,0 +1,16 @@
+//! The real loops, allocator, sidecar and embedded API, on a paused clock with simulated nodes.
+//!
+//! All that happens follows from one seed, so a failure replays exactly. `cargo xtask simulate` runs
+//! many seeds, or one with its writes shown.
+#![cfg(test)]
+
+mod cases;
+mod checker;
+mod link;
+mod nodes;
+mod replica;
+mod scenario;
+mod seeds;
+mod stage;
+mod store;
+mod world;

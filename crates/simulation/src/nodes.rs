@@ -1,0 +1,254 @@
+//! Simulated nodes and games. Each game has a real sidecar.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use fleetyard_api::{GameServer, Key, Meta};
+use fleetyard_apiserver::Identity;
+use fleetyard_plan::instance::{Ending, Hindrance, Instance, Placement, Run};
+use fleetyard_proto::sdk::{Empty, sdk_server::Sdk};
+use fleetyard_sidecar::Sidecar;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::time::sleep;
+use tonic::Request;
+
+use crate::{
+    link::Link,
+    replica::View,
+    stage::Stage,
+    store::{Store, spawn_until},
+};
+
+/// On a template: `crashes` or `hangs` before it is Ready, or takes `slow` to get there.
+pub const TEMPER: &str = "temper";
+
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub capacity: usize,
+    pub is_reachable: bool,
+    pub is_cordoned: bool,
+}
+
+pub struct Nodes {
+    stage: Arc<Stage>,
+    store: Arc<Store>,
+    nodes: Mutex<Vec<Node>>,
+    games: Mutex<BTreeMap<Key, Game>>,
+    pub views: Mutex<Vec<Arc<View>>>,
+}
+
+struct Game {
+    owner: String,
+    port: Option<u16>,
+    temper: String,
+    node: Option<usize>,
+    ending: Option<Ending>,
+    is_stopping: bool,
+    link: Arc<Link>,
+    /// Present once the game has called Ready.
+    sidecar: Option<Sidecar>,
+}
+
+impl Nodes {
+    pub fn new(stage: &Arc<Stage>, store: &Arc<Store>, count: usize, capacity: usize) -> Arc<Self> {
+        let nodes = vec![Node { capacity, is_reachable: true, is_cordoned: false }; count].into();
+        Arc::new(Self {
+            stage: stage.clone(),
+            store: store.clone(),
+            nodes,
+            games: Mutex::default(),
+            views: Mutex::default(),
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.nodes.lock().len()
+    }
+
+    pub fn keys(&self) -> Vec<Key> {
+        self.games.lock().keys().cloned().collect()
+    }
+
+    pub fn instance(&self, key: &Key) -> Option<Instance> {
+        let games = self.games.lock();
+        let game = games.get(key)?;
+        let node = game.node.map(|number| (number, self.nodes.lock()[number]));
+        let placement = node.map(|(number, node)| Placement {
+            node: format!("node-{number}"),
+            address: format!("192.0.2.{number}"),
+            addresses: Vec::new(),
+            address_since: Timestamp::UNIX_EPOCH,
+            reachable: node.is_reachable,
+        });
+        Some(Instance {
+            owner: game.owner.clone(),
+            placement: placement.map(Arc::new),
+            ending: game.ending.clone(),
+            stopping: game.is_stopping,
+            run: Run::Only,
+            started: None,
+            is_protected: None,
+            hindrance: match node {
+                None => Some(Hindrance::NoRoom("no node has room".into())),
+                Some((_, node)) => node.is_cordoned.then_some(Hindrance::Cordoned),
+            },
+        })
+    }
+
+    /// The sidecars of the games that are up and running.
+    pub fn sidecars(&self) -> Vec<Sidecar> {
+        self.games
+            .lock()
+            .values()
+            .filter(|game| !game.link.life.is_cancelled())
+            .filter_map(|game| game.sidecar.clone())
+            .collect()
+    }
+
+    pub fn start(self: &Arc<Self>, server: &GameServer) {
+        let (key, owner) = (server.key(), server.uid().to_owned());
+        let link = Link::new(
+            server.name(),
+            Identity::Sidecar { server: key.clone(), uid: owner.clone() },
+            &self.stage,
+            &self.store,
+        );
+        let (port, temper) =
+            (server.spec.ports[0].host_port, server.label(TEMPER).unwrap_or_default().into());
+        self.games.lock().entry(key.clone()).or_insert(Game {
+            owner,
+            port,
+            temper,
+            node: None,
+            ending: None,
+            is_stopping: false,
+            link,
+            sidecar: None,
+        });
+        self.announce(&key);
+        self.schedule();
+    }
+
+    pub fn stop(self: &Arc<Self>, key: &Key, owner: &str) {
+        let Some(life) = self
+            .edit(key, |game| {
+                let is_first = game.owner == owner && !game.is_stopping;
+                game.is_stopping |= is_first;
+                is_first.then(|| game.link.life.clone())
+            })
+            .flatten()
+        else {
+            return;
+        };
+        self.stage.checker.lock().stopping(&key.name);
+        life.cancel();
+
+        let (nodes, key) = (self.clone(), key.clone());
+        tokio::spawn(async move {
+            nodes.stage.delay(Duration::from_secs(2)).await;
+            nodes.remove(&key);
+        });
+    }
+
+    /// The game ends by itself, or with its node. With no `ending` it leaves no trace.
+    pub fn end(self: &Arc<Self>, key: &Key, ending: Option<Ending>) {
+        self.stage.note(format_args!("{} ends: {ending:?}", key.name));
+        self.stage.checker.lock().game_ended(&key.name);
+        self.edit(key, |game| {
+            game.link.life.cancel();
+            game.ending = game.ending.take().or(ending.clone());
+        });
+        if ending.is_none() {
+            self.remove(key);
+        }
+    }
+
+    pub fn games_on(&self, node: usize) -> Vec<Key> {
+        self.games
+            .lock()
+            .iter()
+            .filter(|(_, game)| game.node == Some(node))
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
+    pub fn edit_node(self: &Arc<Self>, number: usize, edit: impl FnOnce(&mut Node)) {
+        edit(&mut self.nodes.lock()[number]);
+        self.games_on(number).iter().for_each(|key| self.announce(key));
+        self.schedule();
+    }
+
+    fn remove(self: &Arc<Self>, key: &Key) {
+        self.games.lock().remove(key);
+        self.announce(key);
+        self.schedule();
+    }
+
+    /// Like Kubernetes' scheduler and the process runtime, it never puts one port on a node twice.
+    fn schedule(self: &Arc<Self>) {
+        let waiting: Vec<_> = self
+            .games
+            .lock()
+            .iter()
+            .filter(|(_, game)| game.node.is_none() && !game.link.life.is_cancelled())
+            .map(|(key, game)| (key.clone(), game.port))
+            .collect();
+        for (key, port) in waiting {
+            let has_room = |(number, node): &(usize, Node)| {
+                let ports: Vec<_> = self
+                    .games
+                    .lock()
+                    .values()
+                    .filter(|game| game.node == Some(*number))
+                    .map(|game| game.port)
+                    .collect();
+                node.is_reachable
+                    && !node.is_cordoned
+                    && ports.len() < node.capacity
+                    && !ports.contains(&port)
+            };
+            let fitting: Vec<_> =
+                self.nodes.lock().clone().into_iter().enumerate().filter(has_room).collect();
+            let Some((number, _)) = self.stage.rng().choice(fitting) else { continue };
+            let (link, temper) = self
+                .edit(&key, |game| {
+                    game.node = Some(number);
+                    (game.link.clone(), game.temper.clone())
+                })
+                .unwrap();
+            spawn_until(&link.life, self.clone().run(key, link.clone(), temper));
+        }
+    }
+
+    async fn run(self: Arc<Self>, key: Key, link: Arc<Link>, temper: String) {
+        let sidecar = Sidecar::connect(link.api(), &key, self.stage.ambient.clone()).await;
+        let boot = async {
+            let milliseconds = if temper == "slow" { 30_000 } else { self.stage.rng().u64(100..3000) };
+            sleep(Duration::from_millis(milliseconds)).await;
+            if temper == "crashes" || self.stage.happens(self.stage.faults().failed_start) {
+                self.end(&key, Some(Ending::Failed { reason: "it crashed".into(), exit_code: Some(1) }));
+            } else if temper != "hangs" {
+                // It fails if a stale leader started the game for a server that has gone.
+                sidecar.ready(Request::new(Empty {})).await.ok();
+                self.games.lock().entry(key.clone()).and_modify(|game| game.sidecar = Some(sidecar.clone()));
+            }
+        };
+        tokio::join!(sidecar.run(), boot);
+    }
+
+    fn edit<T>(self: &Arc<Self>, key: &Key, edit: impl FnOnce(&mut Game) -> T) -> Option<T> {
+        let outcome = self.games.lock().get_mut(key).map(edit);
+        self.announce(key);
+        outcome
+    }
+
+    fn announce(self: &Arc<Self>, key: &Key) {
+        for view in self.views.lock().clone() {
+            let (stage, key) = (self.stage.clone(), key.clone());
+            tokio::spawn(async move {
+                stage.delay(stage.faults().runtime_lag).await;
+                view.refresh(&key);
+            });
+        }
+    }
+}

@@ -1,0 +1,416 @@
+//! One seed's run: random work under random faults, then calm, then convergence, then silence.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use fastrand::Rng;
+use fleetyard_api::{GameServer, Meta, State, kind::Kind, names};
+use fleetyard_plan::instance::Ending;
+use fleetyard_proto::sdk::{self, Empty, sdk_server::Sdk};
+use http::Method;
+use jiff::SignedDuration;
+use serde_json::{Value, json};
+use tokio::time::{sleep, timeout};
+use tonic::Request;
+
+use crate::{
+    nodes::TEMPER,
+    stage::{Faults, Sabotage},
+    world::*,
+};
+
+const STEPS: u32 = 150;
+const BUILD_ID: &str = "3f0c1b52-7a4e-4c19-9d6b-2e8f5a71c0d4";
+/// The Fleets, the last a build's.
+const FLEETS: [&str; 4] = ["fixed", "buffered", "shared", "build"];
+const BUFFER: usize = 3;
+const MOST_BUFFERED: usize = 12;
+
+/// What a run may do besides. Each seed leaves some out, because faults can hide one another.
+#[derive(Debug)]
+struct Upheavals {
+    crashes: bool,
+    handovers: bool,
+    two_leaders: bool,
+    api_restarts: bool,
+    node_trouble: bool,
+    clock_jumps: bool,
+}
+
+struct Scenario {
+    world: World,
+    rng: Rng,
+    upheavals: Upheavals,
+    leader: usize,
+    /// Each with its ticket, to be sent again.
+    repeatable: Vec<(String, Value)>,
+}
+
+/// The journal, and the first promise that was broken.
+pub fn run(seed: u64, sabotage: Option<Sabotage>) -> (Vec<String>, Result<(), String>) {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    runtime.block_on(async {
+        let mut scenario = Scenario::new(seed, sabotage).await;
+        let outcome = scenario.play().await;
+        scenario.world.dissolve();
+        (std::mem::take(&mut *scenario.world.stage.journal.lock()), scenario.world.verdict().and(outcome))
+    })
+}
+
+fn draw_faults(rng: &mut Rng) -> Faults {
+    let mut some = |most: f64| if rng.bool() { most * rng.f64() } else { 0.0 };
+    Faults {
+        latency: Duration::from_secs_f64(0.005 + some(0.5)),
+        watch_lag: Duration::from_secs_f64(some(8.0)),
+        runtime_lag: Duration::from_secs_f64(some(8.0)),
+        broken_watch: some(0.05),
+        expired_watch: some(0.5),
+        conflict: some(0.1),
+        throttling: some(0.1),
+        lost_request: some(0.1),
+        lost_reply: some(0.1),
+        late_write: some(0.05),
+        failed_commit: some(0.05),
+        failed_start: some(0.3),
+        ..Faults::default()
+    }
+}
+
+impl Scenario {
+    async fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let size = if rng.bool() {
+            Size { nodes: 1, room_on_each: 60, ports: 60 }
+        } else {
+            Size { nodes: 3, room_on_each: 20, ports: 60 }
+        };
+        let (world, faults) = (World::new(seed, size).await, Faults { sabotage, ..draw_faults(&mut rng) });
+        let [crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps] =
+            [2, 2, 4, 3, 2, 4].map(|odds| rng.u8(..odds) == 0);
+        let upheavals =
+            Upheavals { crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps };
+        world.stage.note(format_args!("{size:?} {faults:?} {upheavals:?}"));
+        world.start_replica(1);
+
+        world.add_fleet("fixed", 8, json!({})).await;
+        world.add_fleet("buffered", 0, json!({})).await;
+        world.add_fleet("shared", 4, with_seats(3)).await;
+        let scaling = [json!({}), option("sleep-after", "0s"), option("scale-down-delay", "20s")];
+        world
+            .keep_buffer("buffered", BUFFER as u32, MOST_BUFFERED as u32, rng.choice(scaling).unwrap())
+            .await;
+        let pod = json!({"spec": {"containers": [{"name": "game", "ports": [{"name": "game", "containerPort": 80}]}]}});
+        let spec = json!({"titleID": "t", "buildID": BUILD_ID, "standingBy": BUFFER, "max": MOST_BUFFERED, "portsToExpose": [80], "template": pod});
+        let build = merged(json!({"metadata": {"name": "build"}, "spec": spec}), option("sdk", "agones"));
+        world.write(Method::POST, Kind::GameServerBuild, "", build).await;
+
+        *world.stage.faults.lock() = faults;
+        let mut checker = world.stage.checker.lock();
+        checker.are_ids_unique = !two_leaders && faults.late_write == 0.0;
+        checker.are_bookings_unique &= checker.are_ids_unique && !handovers;
+        drop(checker);
+        Self { world, rng, upheavals, leader: 0, repeatable: Vec::new() }
+    }
+
+    async fn play(&mut self) -> Result<(), String> {
+        for step in 0..STEPS {
+            match self.rng.u8(..20) {
+                0..=7 => {
+                    (0..self.rng.u8(1..4)).for_each(|number| self.allocate(format!("ticket-{step}-{number}")))
+                }
+                8..=10 => self.operate().await,
+                11..=16 => self.act_as_a_game(),
+                _ => self.disturb().await,
+            }
+            sleep(self.world.stage.up_to(Duration::from_secs(3))).await;
+            self.world.verdict()?;
+            self.revive().await;
+        }
+
+        self.calm_down().await;
+        wait(300).await;
+        self.has_converged().await?;
+        self.stays_silent().await?;
+        self.has_all_its_ports().await
+    }
+
+    fn allocate(&mut self, ticket: String) {
+        let (world, rng) = (self.world.clone(), &mut self.rng);
+        let (ticket, mut request) = match rng.u8(..10) {
+            0..=1 if !self.repeatable.is_empty() => {
+                rng.choice(&self.repeatable[self.repeatable.len().saturating_sub(4)..]).unwrap().clone()
+            }
+            kind => {
+                let mut request = match kind {
+                    2 => merged(
+                        whole("build", &ticket),
+                        merged(
+                            option("session-id", world.stage.ambient.uid()),
+                            json!({names::BUILD_ID_LABEL: BUILD_ID}),
+                        ),
+                    ),
+                    3..=5 => seat("shared", &ticket),
+                    _ => whole(FLEETS[rng.usize(..2)], &ticket),
+                };
+                if kind != 2 && rng.u8(..3) == 0 {
+                    request = merged(request, option("request-id", ticket.as_str()));
+                }
+                if request.to_string().contains("-id\"") && !self.upheavals.two_leaders {
+                    self.repeatable.push((ticket.clone(), request.clone()));
+                }
+                (ticket, request)
+            }
+        };
+        request["scheduling"] = rng.choice(["Packed", "Distributed"]).into();
+        if rng.u8(..4) == 0 {
+            request = merged(request, option("wait", "10s"));
+        }
+        let replica = if rng.u8(..4) == 0 { 1 - self.leader } else { self.leader };
+        // Some callers hang up.
+        let patience = if rng.u8(..10) == 0 {
+            world.stage.up_to(Duration::from_secs(2))
+        } else {
+            Duration::from_mins(2)
+        };
+        tokio::spawn(async move { timeout(patience, world.allocate(replica, &ticket, request)).await });
+    }
+
+    async fn operate(&mut self) {
+        let (world, rng) = (&self.world, &mut self.rng);
+        let fleet = FLEETS[rng.usize(..3)];
+        match rng.u8(..10) {
+            0..=3 => world.scale(rng.choice(["fixed", "shared"]).unwrap(), rng.u32(..12)).await,
+            4..=5 => {
+                world
+                    .edit(
+                        fleet,
+                        merged(labelled("version", rng.u8(..3).to_string()), labelled(TEMPER, "fine")),
+                    )
+                    .await
+            }
+            6 => world.edit(fleet, labelled(TEMPER, rng.choice(["crashes", "hangs"]))).await,
+            7 => {
+                world
+                    .edit(
+                        fleet,
+                        option(rng.choice(["paused", "surge-when-full"]).unwrap(), rng.bool().to_string()),
+                    )
+                    .await
+            }
+            8 => {
+                world
+                    .edit(
+                        fleet,
+                        json!({"spec": {"strategy": {"type": rng.choice(["RollingUpdate", "Recreate"])}}}),
+                    )
+                    .await
+            }
+            _ => {
+                world
+                    .write(
+                        Method::PATCH,
+                        Kind::GameServerBuild,
+                        "build",
+                        labelled("version", rng.u8(..3).to_string()),
+                    )
+                    .await
+            }
+        }
+    }
+
+    fn act_as_a_game(&mut self) {
+        let (world, rng) = (self.world.clone(), &mut self.rng);
+        let (playing, idle): (Vec<_>, Vec<_>) = world
+            .nodes
+            .sidecars()
+            .into_iter()
+            .partition(|sidecar| sidecar.server().state() == State::Allocated);
+        let Some(sidecar) = (if rng.u8(..4) == 0 { rng.choice(idle) } else { rng.choice(playing) }) else {
+            return;
+        };
+        let (server, choice) = (sidecar.server(), rng.u8(..8));
+        let (is_playing, is_shared) =
+            (server.state() == State::Allocated, server.label(names::FLEET_LABEL) == Some("shared"));
+        tokio::spawn(async move {
+            let empty = Request::new(Empty {});
+            match choice {
+                0 => world.nodes.end(
+                    &server.key(),
+                    Some(Ending::Failed { reason: "it crashed".into(), exit_code: Some(1) }),
+                ),
+                1 => {
+                    world.stage.checker.lock().game_ended(server.name());
+                    drop(sidecar.shutdown(empty).await);
+                }
+                2..=4 if is_playing && !is_shared => {
+                    world.stage.checker.lock().game_called_ready(&sidecar.server());
+                    drop(sidecar.ready(empty).await);
+                }
+                _ if is_playing => world.end_match(server.name()),
+                2..=4 => {
+                    world.stage.checker.lock().game_called_reserve(server.name());
+                    drop(sidecar.reserve(Request::new(sdk::Duration { seconds: 5 })).await);
+                }
+                _ => drop(sidecar.allocate(empty).await),
+            }
+        });
+    }
+
+    async fn disturb(&mut self) {
+        let (world, rng, upheavals) = (&self.world, &mut self.rng, &self.upheavals);
+        let (node, standby) = (rng.usize(..world.size.nodes), world.replica(1 - self.leader));
+        let choice = rng.u8(..10);
+        world.stage.note(format_args!("disturbance {choice}"));
+        match choice {
+            0..=1 if upheavals.crashes => *world.replica(self.leader).link.fuse.lock() = Some(rng.u32(1..12)),
+            2 if upheavals.handovers => {
+                world.replica(self.leader).resign().await;
+                standby.lead();
+                self.leader = 1 - self.leader;
+            }
+            3..=4 if upheavals.two_leaders && rng.u8(..3) > 0 => standby.lead(),
+            3..=4 => standby.resign().await,
+            5 if upheavals.api_restarts => drop(world.store.restart()),
+            6 if upheavals.node_trouble => {
+                let ending =
+                    rng.bool().then(|| Ending::Lost { reason: "its node is gone".into(), exit_code: None });
+                world.nodes.games_on(node).iter().for_each(|key| world.nodes.end(key, ending.clone()));
+            }
+            7 if upheavals.node_trouble => world.nodes.edit_node(node, |node| node.is_reachable ^= true),
+            8 if upheavals.node_trouble && world.size.nodes > 1 => {
+                world.nodes.edit_node(node, |node| node.is_cordoned ^= true)
+            }
+            9 if upheavals.clock_jumps => {
+                *world.stage.skew.lock() += SignedDuration::from_secs(rng.i64(-7200..7200))
+            }
+            _ => {}
+        }
+    }
+
+    /// A replica that has crashed comes back, and either it or the standby leads.
+    async fn revive(&mut self) {
+        for number in 0..2 {
+            if !self.world.replica(number).is_alive() {
+                wait(1).await;
+                self.world.start_replica(number);
+                if number == self.leader {
+                    self.leader = if self.upheavals.handovers { self.rng.usize(..2) } else { number };
+                    self.world.replica(self.leader).lead();
+                }
+            }
+        }
+    }
+
+    async fn calm_down(&mut self) {
+        let world = self.world.clone();
+        world.stage.note("calm");
+        *world.stage.faults.lock() = Faults::default();
+        (0..2).for_each(|number| *world.replica(number).link.fuse.lock() = None);
+        self.revive().await;
+        world.replica(1 - self.leader).resign().await;
+        for node in 0..world.size.nodes {
+            world.nodes.edit_node(node, |node| (node.is_reachable, node.is_cordoned) = (true, false));
+        }
+        for fleet in &FLEETS[..3] {
+            for patch in [labelled(TEMPER, "fine"), json!({"metadata": {"annotations": null}})] {
+                world.edit(fleet, patch).await;
+            }
+        }
+        world
+            .write(
+                Method::PATCH,
+                Kind::FleetAutoscaler,
+                "buffered",
+                json!({"metadata": {"annotations": null}}),
+            )
+            .await;
+        // A reservation ends by the wall clock, so one that was set back rightly keeps it for longer.
+        for sidecar in world
+            .nodes
+            .sidecars()
+            .iter()
+            .filter(|sidecar| self.upheavals.clock_jumps && sidecar.server().state() == State::Reserved)
+        {
+            world.end_match(sidecar.server().name());
+        }
+    }
+
+    async fn has_converged(&self) -> Result<(), String> {
+        let world = &self.world;
+        for name in FLEETS {
+            let (fleet, census @ [_, allocated, _]) = (world.fleet(name).await, world.census(name));
+            let wanted = match name {
+                "buffered" | "build" => (allocated + BUFFER).min(MOST_BUFFERED),
+                _ => fleet.spec.replicas as usize,
+            };
+            let reserved =
+                if self.upheavals.clock_jumps { world.in_state(name, State::Reserved).len() } else { 0 };
+            let status = [
+                fleet.status.ready_replicas,
+                fleet.status.allocated_replicas,
+                fleet.status.reserved_replicas,
+            ]
+            .map(|count| count as usize);
+            let version = |labels: &Option<fleetyard_api::StringMap>| {
+                labels.as_ref().and_then(|labels| labels.get("version").cloned())
+            };
+            let is_current = |server: &GameServer| {
+                version(&server.metadata.labels) == version(&fleet.spec.template.metadata.labels)
+            };
+            let is_rolled_out = name == "build" || world.in_state(name, State::Ready).iter().all(is_current);
+            if census != [wanted.saturating_sub(allocated + reserved), allocated, reserved]
+                || status != census
+                || !is_rolled_out
+            {
+                return Err(format!(
+                    "{name} has not converged on {wanted}: it has {census:?}, and says {:?}",
+                    fleet.status
+                ));
+            }
+        }
+
+        let running =
+            world.nodes.keys().into_iter().filter(|key| world.nodes.instance(key).unwrap().ending.is_none());
+        let (running, stored): (BTreeSet<_>, BTreeSet<_>) = (
+            running.map(|key| key.name.to_string()).collect(),
+            world.stage.checker.lock().servers.keys().cloned().collect(),
+        );
+        if running != stored || running.len() != world.nodes.keys().len() {
+            return Err(format!("servers and games differ in {:?}", running.symmetric_difference(&stored)));
+        }
+        Ok(())
+    }
+
+    async fn stays_silent(&self) -> Result<(), String> {
+        // A reservation that outlasted the wait would end in writes of its own.
+        if FLEETS.iter().any(|fleet| !self.world.in_state(fleet, State::Reserved).is_empty()) {
+            self.world.end_matches();
+            wait(300).await;
+        }
+        let before = self.world.stage.journal.lock().len();
+        wait(1800).await;
+        self.world
+            .stage
+            .journal
+            .lock()
+            .get(before)
+            .map_or(Ok(()), |write| Err(format!("an idle fleet wrote: {write}")))
+    }
+
+    /// Fills every port that the other Fleets leave.
+    async fn has_all_its_ports(&self) -> Result<(), String> {
+        let world = &self.world;
+        world.end_matches();
+        world.scale("shared", 0).await;
+        let room = usize::from(world.size.ports) - 2 * BUFFER;
+        wait(60).await;
+        world.scale("fixed", room as u32).await;
+        wait(120).await;
+        let census = world.census("fixed");
+        if census == [room, 0, 0] {
+            Ok(())
+        } else {
+            Err(format!("not every port has come back: {census:?} of {room}"))
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! A whole installation, and what users and games do to it.
+
+use std::{sync::Arc, time::Duration};
+
+use fleetyard_api::{
+    AllocationSpec, AllocationState, Fleet, GameServer, Key, Meta, State, kind::Kind, names, options,
+};
+use fleetyard_apiserver::Identity;
+use fleetyard_client::Api;
+use fleetyard_control::AllocationError;
+use fleetyard_plan::{instance::Ending, ports::PortRanges};
+use http::Method;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
+
+use crate::{
+    checker::{PLAYERS, SEATS, TICKET},
+    link::Link,
+    nodes::Nodes,
+    replica::Replica,
+    stage::Stage,
+    store::{Store, until},
+};
+
+/// One node makes it one machine, where no port is booked twice.
+#[derive(Clone, Copy, Debug)]
+pub struct Size {
+    pub nodes: usize,
+    pub room_on_each: usize,
+    pub ports: u16,
+}
+
+impl Size {
+    pub const AMPLE: Self = Self { nodes: 1, room_on_each: 2000, ports: 2000 };
+}
+
+#[derive(Clone)]
+pub struct World {
+    pub stage: Arc<Stage>,
+    pub store: Arc<Store>,
+    pub nodes: Arc<Nodes>,
+    pub user: Api,
+    /// The first leads, unless a test says otherwise.
+    pub replicas: Arc<Mutex<Vec<Replica>>>,
+    pub size: Size,
+}
+
+/// `base` with `patch` merged into it.
+pub fn merged(mut base: Value, patch: Value) -> Value {
+    json_patch::merge(&mut base, &patch);
+    base
+}
+
+/// A patch that gives a Fleet's template a label.
+pub fn labelled(key: &str, value: impl Into<Value>) -> Value {
+    json!({"spec": {"template": {"metadata": {"labels": {key: value.into()}}}}})
+}
+
+pub fn option(name: &str, value: impl Into<Value>) -> Value {
+    json!({"metadata": {"annotations": {format!("fleetyard.dev/{name}"): value.into()}}})
+}
+
+pub fn with_seats(capacity: u32) -> Value {
+    json!({"spec": {"template": {"spec": {"counters": {SEATS: {"capacity": capacity}}, "lists": {PLAYERS: {"capacity": capacity}}}}}})
+}
+
+/// A request for a server of the Fleet, which leaves `ticket` on it.
+pub fn whole(fleet: &str, ticket: &str) -> Value {
+    json!({"selectors": [{"matchLabels": {names::FLEET_LABEL: fleet}}], "metadata": {"annotations": {TICKET: ticket}}})
+}
+
+pub fn seat(fleet: &str, ticket: &str) -> Value {
+    let has_seat =
+        json!({"matchLabels": {names::FLEET_LABEL: fleet}, "counters": {SEATS: {"minAvailable": 1}}});
+    json!({
+        "selectors": [merged(has_seat.clone(), json!({"gameServerState": "Allocated"})), has_seat],
+        "counters": {SEATS: {"action": "Increment", "amount": 1}},
+        "lists": {PLAYERS: {"addValues": [ticket]}},
+    })
+}
+
+pub async fn wait(seconds: u64) {
+    sleep(Duration::from_secs(seconds)).await;
+}
+
+impl World {
+    pub async fn new(seed: u64, size: Size) -> Self {
+        let stage = Arc::new(Stage::new(seed));
+        stage.checker.lock().are_bookings_unique = size.nodes == 1;
+        stage.checker.lock().are_ids_unique = true;
+        let store = Arc::new(Store::new(stage.clone()).await);
+        let nodes = Nodes::new(&stage, &store, size.nodes, size.room_on_each);
+        let user = Link::new("user", Identity::Administrator, &stage, &store).api();
+        let world = Self { stage, store, nodes, user, replicas: Arc::default(), size };
+        world.start_replica(0).lead();
+        world
+    }
+
+    /// It takes the place of any replica with that number.
+    pub fn start_replica(&self, number: usize) -> Replica {
+        let link = Link::new(&format!("replica-{number}"), Identity::Controller, &self.stage, &self.store);
+        let ports =
+            PortRanges::new(vec![format!("7000-{}", 6999 + self.size.ports).parse().unwrap()]).unwrap();
+        let (replica, mut replicas) = (Replica::start(link, &self.nodes, ports), self.replicas.lock());
+        match replicas.get_mut(number) {
+            Some(place) => std::mem::replace(place, replica.clone()).link.life.cancel(),
+            None => replicas.push(replica.clone()),
+        }
+        replica
+    }
+
+    pub fn replica(&self, number: usize) -> Replica {
+        self.replicas.lock()[number].clone()
+    }
+
+    /// Repeated until it is stored, as the disk may fail.
+    pub async fn write(&self, method: Method, kind: Kind, name: &str, body: Value) {
+        let path = format!("{}/{name}", kind.collection_path(Some("default")));
+        while let Err(failure) = self.user.call::<Value>(method.clone(), &path, Some(&body)).await {
+            assert!(failure.code().is_none(), "{failure}");
+        }
+    }
+
+    /// `patch` is merged into the Fleet.
+    pub async fn add_fleet(&self, name: &str, replicas: u32, patch: Value) {
+        let game = json!({"ports": [{"containerPort": 7654}], "template": {"spec": {"containers": [{"name": "game"}]}}});
+        let fleet =
+            json!({"metadata": {"name": name}, "spec": {"replicas": replicas, "template": {"spec": game}}});
+        self.write(Method::POST, Kind::Fleet, "", merged(fleet, patch)).await;
+    }
+
+    pub async fn keep_buffer(&self, fleet: &str, size: u32, most: u32, patch: Value) {
+        let spec = json!({"fleetName": fleet, "policy": {"type": "Buffer", "buffer": {"bufferSize": size, "maxReplicas": most}}});
+        self.write(
+            Method::POST,
+            Kind::FleetAutoscaler,
+            "",
+            merged(json!({"metadata": {"name": fleet}, "spec": spec}), patch),
+        )
+        .await;
+    }
+
+    pub async fn edit(&self, fleet: &str, patch: Value) {
+        self.write(Method::PATCH, Kind::Fleet, fleet, patch).await;
+    }
+
+    pub async fn scale(&self, fleet: &str, replicas: u32) {
+        self.edit(fleet, json!({"spec": {"replicas": replicas}})).await;
+    }
+
+    pub async fn fleet(&self, name: &str) -> Fleet {
+        self.user.get(&Key::new("default", name)).await.unwrap().unwrap()
+    }
+
+    /// The Fleet's servers, as on the disk.
+    pub fn servers(&self, fleet: &str) -> Vec<GameServer> {
+        self.stage
+            .checker
+            .lock()
+            .servers
+            .values()
+            .filter(|server| server.label(names::FLEET_LABEL) == Some(fleet))
+            .cloned()
+            .collect()
+    }
+
+    pub fn in_state(&self, fleet: &str, state: State) -> Vec<GameServer> {
+        self.servers(fleet)
+            .into_iter()
+            .filter(|server| server.state() == state && !server.is_deleting())
+            .collect()
+    }
+
+    /// How many of the Fleet's servers are Ready, are Allocated, and are neither.
+    pub fn census(&self, fleet: &str) -> [usize; 3] {
+        let [ready, allocated] =
+            [State::Ready, State::Allocated].map(|state| self.in_state(fleet, state).len());
+        [ready, allocated, self.servers(fleet).len() - ready - allocated]
+    }
+
+    /// The server's name, if one was given. A request with a session goes to the build with the id in `BuildID`.
+    pub async fn allocate(
+        &self,
+        replica: usize,
+        ticket: &str,
+        request: Value,
+    ) -> Result<Option<String>, AllocationError> {
+        let (replica, began) = (self.replica(replica), Instant::now());
+        let spec: AllocationSpec = serde_json::from_value(request.clone()).unwrap();
+        let call = async {
+            match request[names::BUILD_ID_LABEL]
+                .as_str()
+                .filter(|_| spec.metadata.annotations.contains_key(options::SESSION_ID.key()))
+            {
+                Some(build) => replica.controller.allocate_session(build, spec).await,
+                None => replica.controller.allocate("default", spec).await,
+            }
+        };
+        let answer = until(&replica.link.life, call).await.unwrap_or(Err(AllocationError::NotLeading));
+        self.stage.note(format_args!(
+            "{ticket} is told {:?}",
+            answer.as_ref().map(|it| (it.state, &it.game_server_name))
+        ));
+
+        let Some(answer) = Some(answer?).filter(|answer| answer.state == AllocationState::Allocated) else {
+            return Ok(None);
+        };
+        let was_known_dead = replica.view.knew_dead(&Key::new("default", &answer.game_server_name), began);
+        self.stage.checker.lock().answered(ticket, &answer, was_known_dead);
+        Ok(Some(answer.game_server_name))
+    }
+
+    pub fn end_match(&self, name: &str) {
+        self.nodes.end(&Key::new("default", name), Some(Ending::Completed));
+    }
+
+    pub fn end_matches(&self) {
+        let busy: Vec<_> = self
+            .stage
+            .checker
+            .lock()
+            .servers
+            .values()
+            .filter(|server| server.is_busy())
+            .map(|server| server.name().to_owned())
+            .collect();
+        busy.iter().for_each(|name| self.end_match(name));
+    }
+
+    pub fn verdict(&self) -> Result<(), String> {
+        self.stage.checker.lock().violation.clone().map_or(Ok(()), Err)
+    }
+
+    /// Ends every task, which breaks the cycles that would keep the world in memory.
+    pub fn dissolve(&self) {
+        self.nodes.views.lock().clear();
+        self.replicas.lock().drain(..).for_each(|replica| replica.link.life.cancel());
+    }
+}

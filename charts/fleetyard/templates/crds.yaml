@@ -1,0 +1,1 @@
+{{ .Files.Get "generated/crds.yaml" }}

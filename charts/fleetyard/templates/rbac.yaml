@@ -1,0 +1,143 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: fleetyard
+  namespace: {{ .Release.Namespace | quote }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: fleetyard
+rules:
+  - apiGroups: [agones.dev]
+    resources: [gameservers, gameserversets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [agones.dev]
+    resources: [fleets]
+    verbs: [get, list, watch, create, patch]
+  - apiGroups: [mps.playfab.com]
+    resources: [gameserverbuilds]
+    verbs: [get, list, watch]
+  - apiGroups: [autoscaling.agones.dev]
+    resources: [fleetautoscalers]
+    verbs: [get, list, watch]
+  - apiGroups: [agones.dev, autoscaling.agones.dev, mps.playfab.com]
+    resources: [gameserversets/status, fleets/status, fleetautoscalers/status, gameserverbuilds/status]
+    verbs: [patch]
+  # Some clusters ask this of whoever sets blockOwnerDeletion.
+  - apiGroups: [agones.dev, mps.playfab.com]
+    resources: [gameservers/finalizers, gameserversets/finalizers, fleets/finalizers, gameserverbuilds/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+  # For the Fleets' records. Kubernetes cannot limit this to a prefix.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get, create, patch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
+  - apiGroups: [multicluster.agones.dev]
+    resources: [gameserverallocationpolicies]
+    verbs: [list]
+  {{- with .Values.multiCluster.secretNames }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: {{ toJson . }}
+    verbs: [get]
+  {{- end }}
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [fleetyard]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [apiregistration.k8s.io]
+    resources: [apiservices]
+    resourceNames: [v1.allocation.agones.dev]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: fleetyard
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: fleetyard}
+subjects:
+  - {{ include "fleetyard.account" . | indent 4 | trim }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetyard
+  namespace: {{ .Release.Namespace | quote }}
+rules:
+  # Kubernetes cannot limit creation to names.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [fleetyard-ca, {{ quote .Values.webhook.secretName }}, allocator-tls, allocator-tls-ca, allocator-client-ca]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [agones-allocator]
+    verbs: [get, list, watch]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [fleetyard]
+    verbs: [get, list, watch, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fleetyard
+  namespace: {{ .Release.Namespace | quote }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fleetyard}
+subjects:
+  - {{ include "fleetyard.account" . | indent 4 | trim }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fleetyard-front-proxy
+  namespace: kube-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: extension-apiserver-authentication-reader}
+subjects:
+  - {{ include "fleetyard.account" . | indent 4 | trim }}
+{{- range .Values.gameservers.namespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetyard-matchmaker-certificate
+  namespace: {{ quote . }}
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [allocator-client.{{ . }}]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fleetyard-matchmaker-certificate
+  namespace: {{ quote . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: fleetyard-matchmaker-certificate}
+subjects:
+  - {{ include "fleetyard.account" $ | indent 4 | trim }}
+{{- end }}

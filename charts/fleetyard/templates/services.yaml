@@ -1,0 +1,33 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: agones-controller-service
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "fleetyard.selector" . | nindent 4 }}
+spec:
+  selector:
+    {{- include "fleetyard.selector" . | nindent 4 }}
+  ports:
+    - {name: webhooks, port: 443, targetPort: webhooks}
+    - {name: web, port: 8080, targetPort: http}
+
+{{- $service := .Values.allocator.service }}
+{{- $target := ternary 5000 8443 .Values.allocator.disableTLS }}
+{{- $ports := list (dict "name" "https" "port" (int $service.port) "targetPort" $target "protocol" "TCP") }}
+{{- if and $service.grpcPort (ne (int $service.grpcPort) (int $service.port)) }}
+{{- $ports = append $ports (dict "name" "grpc" "port" (int $service.grpcPort) "targetPort" $target "protocol" "TCP") }}
+{{- end }}
+{{- include "fleetyard.service" (dict "root" $ "name" "agones-allocator" "values" $service "ports" $ports) }}
+
+{{- range list
+  (list "agones-ping-http-service" .Values.ping.enabled .Values.ping.http "http" 8083 "TCP")
+  (list "agones-ping-udp-service" .Values.ping.enabled .Values.ping.udp "udp" 8083 "UDP")
+  (list "thundernetes-controller-manager" .Values.builds.insecureAllocation.enabled .Values.builds.insecureAllocation "http" 5000 "TCP")
+  (list "thundernetes-latencyserver" .Values.builds.qos.enabled .Values.builds.qos "udp" 8084 "UDP")
+}}
+{{- if index . 1 }}
+{{- $port := dict "name" (index . 3) "port" (int (index . 2).port) "targetPort" (index . 4) "protocol" (index . 5) }}
+{{- include "fleetyard.service" (dict "root" $ "name" (first .) "values" (index . 2) "ports" (list $port)) }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,96 @@
+# One image serves as the controller and as the sidecar of every game Pod.
+image:
+  # What `cargo xtask dist` builds. Load it into your nodes, or push it and name your registry here.
+  repository: localhost/fleetyard
+  # The chart's appVersion, unless given.
+  tag: ""
+  pullPolicy: IfNotPresent
+  # Names of Secrets, which must exist in the release's namespace and in each game namespace.
+  pullSecrets: []
+
+# One leads and the others stand by. All serve allocations and admission.
+replicas: 2
+# How long a replica keeps serving after it is told to stop, while traffic moves to the others.
+drainSeconds: 15
+resources:
+  requests:
+    cpu: 100m
+    memory: 64Mi
+podAnnotations: {}
+nodeSelector: {}
+priorityClassName: ""
+# By default, nodes set aside for Agones are preferred and tolerated.
+tolerations:
+  - key: agones.dev/agones-system
+    operator: Equal
+    value: "true"
+    effect: NoExecute
+affinity:
+  nodeAffinity:
+    preferredDuringSchedulingIgnoredDuringExecution:
+      - weight: 1
+        preference:
+          matchExpressions:
+            - key: agones.dev/agones-system
+              operator: Exists
+
+# Agones' feature gates, such as PlayerTracking=true&PlayerAllocationFilter=true.
+featureGates: ""
+
+gameservers:
+  # Each gets the agones-sdk account, the disruption budget and a matchmaker's certificate.
+  # They must exist. A game can run in any other namespace that has such an account.
+  namespaces: [default]
+  minPort: 7000
+  maxPort: 8000
+  # Named ranges, such as `voice: [9000, 9100]`.
+  additionalPortRanges: {}
+
+# For Thundernetes' GameServerBuilds. Each Service takes the allocator's settings.
+builds:
+  # If this overlaps a range above, builds use the default one.
+  minPort: 10000
+  maxPort: 12000
+  # POST /api/v1/allocate over plain HTTP, as the Service thundernetes-controller-manager.
+  # Anyone who reaches it can allocate. With client certificates, the allocator's Service has it anyway.
+  insecureAllocation: {enabled: false, type: ClusterIP, port: 5000, annotations: {}, spec: {}}
+  # PlayFab's QoS beacon, as the Service thundernetes-latencyserver.
+  qos: {enabled: false, type: LoadBalancer, port: 3075, annotations: {}, spec: {}}
+
+sidecar:
+  resources:
+    requests:
+      cpu: 30m
+
+webhook:
+  # Holds tls.crt, tls.key and ca.crt for agones-controller-service.<namespace>.svc.
+  # Fleetyard makes and renews it, unless you do.
+  secretName: fleetyard-webhook-tls
+
+# The gRPC and REST service for matchmakers outside the cluster.
+allocator:
+  # More names for the certificate that Fleetyard makes. The load balancer's own are added anyway.
+  hosts: []
+  # With either of these, anyone who reaches the Service can allocate.
+  disableMTLS: false
+  disableTLS: false
+  # The HTTP status when no server matches. The gRPC code follows it.
+  unallocatedStatusCode: 429
+  service:
+    type: LoadBalancer
+    port: 443
+    # A second port, for clients that expect gRPC on one of its own. Both serve gRPC and REST.
+    grpcPort: null
+    annotations: {}
+    # More fields of the Service's spec, such as loadBalancerIP or loadBalancerSourceRanges.
+    spec: {}
+
+multiCluster:
+  # The secretName of each GameServerAllocationPolicy. Fleetyard may read Secrets of these names in any namespace.
+  secretNames: []
+
+# Two Services that players' clients can measure their latency against. Each takes the allocator's settings.
+ping:
+  enabled: true
+  http: {type: LoadBalancer, port: 80, annotations: {}, spec: {}}
+  udp: {type: LoadBalancer, port: 50000, annotations: {}, spec: {}}

@@ -1,0 +1,1 @@
+../charts/fleetyard/generated/crds.yaml

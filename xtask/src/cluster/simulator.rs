@@ -1,0 +1,130 @@
+//! Stands in for the kubelet of every node that is labelled as simulated, and for the games on it.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use anyhow::Result;
+use fleetyard_api::{GameServer, Meta, State};
+use fleetyard_client::{Api, Failure, Object, Scope, Update};
+use futures::{StreamExt, channel::mpsc};
+use http::Method;
+use k8s_openapi::{
+    api::{
+        coordination::v1::Lease,
+        core::v1::{Node, Pod},
+    },
+    jiff::Timestamp,
+};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+/// Both a label and a taint, so that only Pods which ask for such a node get one.
+const SIMULATED: &str = "fleetyard.dev/simulated";
+/// On a Pod: its status is a test's to write. On a GameServer: so is its state.
+const MANUAL: &str = "simulated/manual";
+
+pub fn nodes(count: u32) -> Value {
+    let node = |number: u32| {
+        let (name, room) =
+            (format!("simulated-{number}"), json!({"cpu": "64", "memory": "256Gi", "pods": "250"}));
+        json!({
+            "apiVersion": "v1", "kind": "Node",
+            "metadata": {"name": name, "labels": {SIMULATED: "true", "kubernetes.io/hostname": name}},
+            "spec": {"taints": [{"key": SIMULATED, "effect": "NoSchedule"}]},
+            "status": {
+                "capacity": room, "allocatable": room,
+                "addresses": [{"type": "InternalIP", "address": format!("198.18.{}.{}", number / 250, number % 250 + 1)}],
+                "conditions": [{"type": "Ready", "status": "True"}],
+            },
+        })
+    };
+    json!({"apiVersion": "v1", "kind": "List", "items": (1..=count).map(node).collect::<Vec<_>>()})
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub async fn run() -> Result<()> {
+    let api = Api::connect(kube::Config::infer().await?)?;
+    let simulated = Mutex::new(BTreeSet::new());
+    let is_simulated = |node: &str| simulated.lock().contains(node);
+    let heartbeats = async {
+        loop {
+            let names = simulated.lock().clone();
+            for name in names {
+                renew_lease(&api, name).await.ok();
+            }
+            tokio::time::sleep(Duration::from_secs(10)).await;
+        }
+    };
+    let nodes = each(&api, SIMULATED, |node: Node| {
+        // A deleted node is remembered, so that its Pods can still be removed.
+        simulated.lock().insert(node.name().to_owned());
+        std::future::ready(Ok(()))
+    });
+    let pods = each(&api, "agones.dev/role=gameserver", async |pod: Pod| {
+        if pod.spec.as_ref().and_then(|spec| spec.node_name.as_deref()).is_some_and(is_simulated) {
+            run_pod(&api, &pod).await
+        } else {
+            Ok(())
+        }
+    });
+    let servers = each(&api, "", async |server: GameServer| {
+        if server.state() == State::Scheduled
+            && is_simulated(&server.status.node_name)
+            && server.label(MANUAL).is_none()
+        {
+            let mut ready = server.clone();
+            ready.status.state = Some(State::RequestReady);
+            api.change(&server, &ready).await?;
+        }
+        Ok(())
+    });
+    tokio::join!(heartbeats, nodes, pods, servers);
+    Ok(())
+}
+
+/// Calls `act` on every version of every object. A write that loses a race is made good by the next.
+async fn each<K: Object, F: Future<Output = Result<(), Failure>>>(
+    api: &Api,
+    labels: &str,
+    act: impl Fn(K) -> F,
+) {
+    let (sender, objects) = mpsc::unbounded();
+    let scope = Scope { labels: labels.into(), ..Scope::default() };
+    let queue = |update| match update {
+        Update::Listed(all, _) => all.into_iter().for_each(|object| drop(sender.unbounded_send(object))),
+        Update::Applied(object) => drop(sender.unbounded_send(object)),
+        Update::Deleted(_) => {}
+    };
+    let work = objects.map(act).buffer_unordered(16).for_each(async |outcome| {
+        if let Some(failure) = outcome.err().filter(|failure| !failure.is_stale()) {
+            eprintln!("{}: {failure}", K::KIND);
+        }
+    });
+    tokio::join!(api.follow(&scope, |_| {}, queue), work);
+}
+
+async fn run_pod(api: &Api, pod: &Pod) -> Result<(), Failure> {
+    let path = format!("/api/v1/namespaces/{}/pods/{}", pod.namespace(), pod.name());
+    let is_pending = pod.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Pending");
+    if pod.is_deleting() {
+        let at_once = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
+        api.call::<Value>(Method::DELETE, &path, Some(&at_once)).await?;
+    } else if is_pending && pod.label(MANUAL).is_none() {
+        let ip = format!("198.19.{}.{}", fastrand::u8(..), fastrand::u8(1..255));
+        let status = json!({"phase": "Running", "podIP": ip, "podIPs": [{"ip": ip}], "conditions": [{"type": "Ready", "status": "True"}]});
+        let patch = json!({"metadata": {"resourceVersion": pod.metadata.resource_version}, "status": status});
+        api.call::<Value>(Method::PATCH, &format!("{path}/status"), Some(&patch)).await?;
+    }
+    Ok(())
+}
+
+async fn renew_lease(api: &Api, node: String) -> Result<(), Failure> {
+    let lease = json!({
+        "metadata": {"name": node, "namespace": "kube-node-lease"},
+        "spec": {"holderIdentity": node, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())},
+    });
+    let path = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
+    if api.call::<Lease>(Method::PATCH, &format!("{path}/{node}"), Some(&lease)).await.is_err() {
+        api.call::<Lease>(Method::POST, path, Some(&lease)).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Programs from conda-forge, kept in the user's cache directory, and from Debian.
+
+use std::{env, ffi::OsString, fs, path::PathBuf};
+
+use anyhow::{Result, ensure};
+
+use crate::shell::{Run, command};
+
+pub struct Toolset {
+    name: &'static str,
+    packages: &'static str,
+}
+
+pub const CLIENTS: Toolset =
+    Toolset { name: "clients", packages: "kubernetes-client=1.34 kubernetes-helm=4 shellcheck" };
+pub const NODE: Toolset = Toolset { name: "node", packages: "nodejs" };
+
+pub const SERVERS: Toolset =
+    Toolset { name: "servers", packages: "kubernetes-server=1.34 kubernetes-node=1.34 coredns" };
+
+/// What a node needs of the system.
+pub const FOR_A_NODE: &str =
+    "busybox-static containerd containernetworking-plugins etcd-server iproute2 iptables procps runc";
+
+pub fn install_from_debian(packages: &str) -> Result<()> {
+    let query =
+        command("dpkg-query --show --showformat=${db:Status-Status},").args(packages.split(' ')).read();
+    if query.is_ok_and(|states| states.split_terminator(',').all(|state| state == "installed")) {
+        return Ok(());
+    }
+    ensure!(is_on_path("apt-get"), "this needs Debian or Ubuntu, for the packages {packages}");
+    command("apt-get update -qq").run()?;
+    command(&format!("apt-get install --yes -qq {packages}"))
+        .env("DEBIAN_FRONTEND", "noninteractive")
+        .read()
+        .map(drop)
+}
+
+pub fn install(toolset: Toolset) -> Result<()> {
+    let prefix = prefix(&toolset);
+    let receipt = prefix.join("installed-by-xtask");
+    if fs::read_to_string(&receipt).is_ok_and(|installed| installed == toolset.packages) {
+        return Ok(());
+    }
+    ensure!(
+        is_on_path("micromamba"),
+        "micromamba is needed to install {}. Get it from https://mamba.readthedocs.io and put it on the PATH",
+        toolset.packages
+    );
+    fs::remove_dir_all(&prefix).ok();
+    command(&format!("micromamba create --yes --quiet --channel conda-forge {} --prefix", toolset.packages))
+        .arg(&prefix)
+        .run()?;
+    Ok(fs::write(receipt, toolset.packages)?)
+}
+
+/// Our tools, and then the user's own `PATH`.
+pub fn search_path() -> OsString {
+    let own = env::var_os("PATH").unwrap_or_default();
+    let ours = [CLIENTS, NODE, SERVERS].map(|toolset| prefix(&toolset).join("bin"));
+    env::join_paths(ours.into_iter().chain(env::split_paths(&own))).unwrap_or(own)
+}
+
+pub fn is_on_path(program: &str) -> bool {
+    env::split_paths(&search_path()).any(|folder| folder.join(program).is_file())
+}
+
+fn prefix(toolset: &Toolset) -> PathBuf {
+    let cache =
+        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    cache.unwrap_or_else(env::temp_dir).join("fleetyard-tools").join(toolset.name)
+}

@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use uuid::{Uuid, fmt::Hyphenated};
 
 use crate::{
-    GameServer, Meta, StringMap,
+    GameServer, Health, Meta, StringMap,
     admission::metadata::is_key,
     names::{CONFIRM_WITHIN, SDK_PREFIX},
 };
@@ -68,6 +68,15 @@ pub const ALL: &[Rule] = &[
 ];
 
 impl GameServer {
+    pub fn has_no_sdk(&self) -> bool {
+        SDK.of(&self.metadata) == Some(Sdk::None)
+    }
+
+    /// The rules for its health pings. A game with no SDK sends none.
+    pub fn ping_rules(&self) -> Health {
+        Health { disabled: self.spec.health.disabled || self.has_no_sdk(), ..self.spec.health }
+    }
+
     /// How long the game has to confirm its allocation, if that is limited.
     pub fn claim_timeout(&self) -> Option<Duration> {
         let asked = self.annotation(CONFIRM_WITHIN).and_then(Period::parse);
@@ -148,14 +157,17 @@ pub trait SettingValue: Sized {
 pub enum Sdk {
     Agones,
     Gsdk,
+    /// It is Ready once it listens, and healthy while it runs.
+    None,
 }
 
 impl SettingValue for Sdk {
-    const EXPECTED: &str = "agones or gsdk";
+    const EXPECTED: &str = "agones, gsdk or none";
     fn parse(text: &str) -> Option<Self> {
         match text {
             "agones" => Some(Self::Agones),
             "gsdk" => Some(Self::Gsdk),
+            "none" => Some(Self::None),
             _ => None,
         }
     }

@@ -23,6 +23,8 @@ use tokio::time::Instant;
 use crate::{Backoff, chain, merge_patch};
 
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
+/// The media type of objects as the rows that `kubectl get` prints.
+pub const AS_TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
 /// A kind that can be read from the API.
 pub trait Object:
@@ -215,11 +217,7 @@ impl Api {
 
     /// An object or list as the rows that `kubectl get` prints.
     pub async fn get_table(&self, path: &str) -> Result<Value, Failure> {
-        self.send(
-            Request::get(path).header(ACCEPT, "application/json;as=Table;v=v1;g=meta.k8s.io"),
-            Vec::new(),
-        )
-        .await
+        self.send(Request::get(path).header(ACCEPT, AS_TABLE), Vec::new()).await
     }
 
     /// A reply that is not JSON, such as a log.

@@ -11,7 +11,7 @@ mod mirror;
 mod webhook;
 
 pub use backoff::Backoff;
-pub use calls::{Api, Exchange, Failure, Object};
+pub use calls::{AS_TABLE, Api, Exchange, Failure, Object};
 pub use diff::merge_patch;
 pub use follow::{Scope, Update};
 pub use mirror::{Change, Mirror};

@@ -15,6 +15,9 @@ pub enum RuntimeError {
     /// Something that it needs is held by another.
     #[error("{0}")]
     NoRoom(String),
+    /// Something is under way that it must wait for, such as the pull of its image.
+    #[error("{0}")]
+    Preparing(String),
     #[error("{0}")]
     Passing(String),
 }

@@ -12,6 +12,7 @@ use clap::Args;
 use fleetyard_api::{SdkServer, gsdk::CONFIG_VARIABLE, names};
 use tokio::signal::unix::{SignalKind, signal};
 
+use self::players::{NoSdk, Sockets};
 use crate::output::announce;
 
 const HELP: &str = "\
@@ -31,6 +32,7 @@ With Agones' SDK:
   COUNT NAME DIFFERENCE       Change a counter
   ADD NAME VALUE              Add a value to a list
   REMOVE NAME VALUE           Remove a value from a list
+  AWAIT STATE                 Reply once the SDK's watch shows that state
   GAMESERVER                  Reply with the server as the SDK's watch last showed it, in JSON
 With the GSDK:
   CONFIG                      Reply with the config file
@@ -51,6 +53,9 @@ pub struct Arguments {
     /// Wait for the READY command instead of getting ready at once
     #[arg(long)]
     no_ready: bool,
+    /// Use no SDK, like a stock dedicated server
+    #[arg(long, conflicts_with_all = ["passthrough", "no_ready"])]
+    no_sdk: bool,
     /// Exit with this code before getting ready, like a broken build
     #[arg(long, value_name = "CODE")]
     exit_at_start: Option<u8>,
@@ -71,6 +76,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut terminate = signal(SignalKind::terminate())?;
     let play = async {
         match &arguments.gsdk_config {
+            _ if arguments.no_sdk => Sockets::bind(arguments.port.clone()).await?.serve(NoSdk).await,
             Some(file) => gsdk::play(file, &arguments).await,
             None => agones::play(&arguments).await,
         }

@@ -9,11 +9,11 @@ use fleetyard_api::Protocol;
 use fleetyard_plan::instance::Ending;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::process::Identity;
+use crate::{Engine, process::Identity};
 
 const RECORD: &str = "sidecar.json";
 const ENDING: &str = "ending.json";
-/// Present for as long as any of the game's processes may be.
+/// Present for as long as any of the game's processes or containers may be.
 const RUNNING: &str = "running";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -31,6 +31,8 @@ pub(crate) struct Record {
     pub grace_seconds: u64,
     /// To be removed with the rest, though it may lie elsewhere.
     pub gsdk_folder: Option<PathBuf>,
+    /// What runs its containers, if it has any.
+    pub engine: Option<Engine>,
 }
 
 /// Written by the sidecar.

@@ -4,7 +4,11 @@ use std::collections::BTreeMap;
 
 use fleetyard_api::{GameServer, Key, Meta, Port, StringMap};
 use fleetyard_client::{Api, Failure};
-use k8s_openapi::api::core::v1::{ConfigMap, Container, EnvVarSource, Secret};
+use fleetyard_control::RuntimeError;
+use k8s_openapi::{
+    ByteString,
+    api::core::v1::{ConfigMap, Container, EnvVarSource, Secret},
+};
 use serde::{Deserialize, Serialize};
 
 /// Holds the server's uid. It also marks the game's processes, should their sidecar be killed.
@@ -28,10 +32,19 @@ impl Variable {
 pub enum EnvironmentError {
     #[error("cannot read a Secret or ConfigMap: {0}")]
     Api(#[from] Failure),
-    #[error("the environment needs {0}, which does not exist")]
+    #[error("it needs {0}, which does not exist")]
     Missing(String),
     #[error("the source of the variable {0:?} is not available on one machine")]
     Unsupported(String),
+}
+
+impl From<EnvironmentError> for RuntimeError {
+    fn from(error: EnvironmentError) -> Self {
+        match error {
+            EnvironmentError::Unsupported(_) => Self::Refused(error.to_string()),
+            _ => Self::Passing(error.to_string()),
+        }
+    }
 }
 
 pub struct Sources<'a> {
@@ -42,23 +55,24 @@ pub struct Sources<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Store {
+pub enum Store {
     Secret,
     ConfigMap,
 }
 
-/// Everything but the SDK's own variables, which the sidecar adds.
+/// Everything but the SDK's own variables, which the sidecar adds. Only a process has a `search_path`.
 pub async fn gather(
     container: &Container,
-    search_path: &str,
+    search_path: Option<&str>,
     sources: &Sources<'_>,
 ) -> Result<Vec<Variable>, EnvironmentError> {
-    let mut own = port_variables(&sources.server.spec.ports);
+    let mut own = port_variables(&sources.server.spec.ports, search_path.is_none());
     own.push((MARKER.into(), sources.server.uid().into()));
     let ours = || own.iter().map(|(name, value)| Variable::literal(name, value));
 
     // Ours come first so that the user's can refer to them, and last so that they are not replaced.
-    let mut variables: Vec<Variable> = ours().chain([Variable::literal("PATH", search_path)]).collect();
+    let mut variables: Vec<Variable> =
+        ours().chain(search_path.map(|path| Variable::literal("PATH", path))).collect();
     for source in container.env_from.iter().flatten() {
         let secret = source.secret_ref.iter().map(|from| (Store::Secret, &from.name, from.optional));
         for (store, name, optional) in secret
@@ -66,9 +80,9 @@ pub async fn gather(
         {
             let prefix = source.prefix.as_deref().unwrap_or_default();
             let entries = sources.read(store, name, optional).await?;
-            variables.extend(
-                entries.into_iter().map(|(key, value)| Variable::literal(format!("{prefix}{key}"), value)),
-            );
+            variables.extend(entries.into_iter().map(|(key, value)| {
+                Variable::literal(format!("{prefix}{key}"), String::from_utf8_lossy(&value))
+            }));
         }
     }
     for variable in container.env.iter().flatten() {
@@ -119,9 +133,10 @@ pub fn expand(text: &str, environment: &StringMap) -> String {
     expanded + rest
 }
 
-fn port_variables(ports: &[Port]) -> Vec<(String, String)> {
-    let mut variables =
-        Vec::from_iter(ports.first().map(|port| ("FLEETYARD_PORT".into(), port.advertised().to_string())));
+/// The numbers that the game should listen on.
+fn port_variables(ports: &[Port], is_container: bool) -> Vec<(String, String)> {
+    let number = |port: &Port| port.inside(is_container).to_string();
+    let mut variables = Vec::from_iter(ports.first().map(|port| ("FLEETYARD_PORT".into(), number(port))));
     for port in ports {
         // A TCPUDP port keeps the name that the manifest gave it, beside those of its halves.
         let unsplit = port
@@ -130,7 +145,7 @@ fn port_variables(ports: &[Port]) -> Vec<(String, String)> {
             .filter(|base| ports.iter().any(|other| other.name == format!("{base}-udp")));
         for name in unsplit.into_iter().chain([port.name.as_str()]).filter(|name| !name.is_empty()) {
             let suffix = name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            variables.push((format!("FLEETYARD_PORT_{suffix}"), port.advertised().to_string()));
+            variables.push((format!("FLEETYARD_PORT_{suffix}"), number(port)));
         }
     }
     variables
@@ -152,7 +167,7 @@ impl Sources<'_> {
             None if optional != Some(true) => {
                 Err(EnvironmentError::Missing(format!("the key {key:?} of {store:?} {name:?}")))
             }
-            value => Ok(value),
+            value => Ok(value.map(|bytes| String::from_utf8_lossy(&bytes).into())),
         }
     }
 
@@ -173,21 +188,22 @@ impl Sources<'_> {
         Some(map.and_then(|map| map.get(key)).map_or("", String::as_str))
     }
 
-    async fn read(
+    pub async fn read(
         &self,
         store: Store,
         name: &str,
         optional: Option<bool>,
-    ) -> Result<StringMap, EnvironmentError> {
+    ) -> Result<BTreeMap<String, Vec<u8>>, EnvironmentError> {
         let key = Key::new(self.server.namespace(), name);
+        let bytes = |entries: Option<BTreeMap<String, ByteString>>| {
+            entries.into_iter().flatten().map(|(key, bytes)| (key, bytes.0))
+        };
         let found = match store {
-            Store::ConfigMap => {
-                self.api.get::<ConfigMap>(&key).await?.map(|map| map.data.unwrap_or_default())
-            }
-            Store::Secret => self.api.get::<Secret>(&key).await?.map(|secret| {
-                let entries = secret.data.into_iter().flatten();
-                entries.map(|(key, bytes)| (key, String::from_utf8_lossy(&bytes.0).into())).collect()
+            Store::ConfigMap => self.api.get::<ConfigMap>(&key).await?.map(|map| {
+                let texts = map.data.into_iter().flatten().map(|(key, text)| (key, text.into_bytes()));
+                texts.chain(bytes(map.binary_data)).collect()
             }),
+            Store::Secret => self.api.get::<Secret>(&key).await?.map(|secret| bytes(secret.data).collect()),
         };
         found
             .or(optional.filter(|optional| *optional).map(|_| BTreeMap::new()))

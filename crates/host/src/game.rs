@@ -1,142 +1,100 @@
-//! The game's process, from the side of its parent, the sidecar.
+//! The game from the side of its sidecar, whether it is a process or containers.
 
-use std::{
-    io,
-    os::unix::process::CommandExt,
-    pin::pin,
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::{io, net::Ipv4Addr, path::PathBuf};
 
-use fleetyard_plan::instance::Ending;
-use rustix::process::{self as system, Pid, Signal, WaitOptions, WaitStatus};
-use tokio::{
-    io::AsyncReadExt,
-    net::unix::pipe,
-    signal::unix::{SignalKind, signal},
-    time::sleep,
-};
+use fleetyard_api::{SdkServer, StringMap};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Launch, ServerDirectory,
-    environment::{expand, resolve},
-    log::Log,
-    process::{is_child_of, kill_all},
+    Launch,
+    child::Child,
+    containers::Containers,
+    launch::{Program, Workload},
 };
 
-pub struct Game {
-    pid: Pid,
-    output: pipe::Receiver,
-    log: Log,
-    child_exits: tokio::signal::unix::Signal,
-    directory: ServerDirectory,
-    grace: Duration,
+pub struct Game<'a> {
+    launch: &'a Launch,
+    body: Body<'a>,
+    started: CancellationToken,
 }
 
-impl Game {
-    /// Starts the game in a session of its own, with a cleared environment and only its three
-    /// standard descriptors. It dies with this thread.
-    pub fn start(launch: &Launch, sdk_variables: &[(&str, String)]) -> io::Result<Self> {
-        let fixed = sdk_variables.iter().map(|(name, value)| (name.to_string(), value.clone()));
-        let environment = resolve(&launch.environment, &fixed.collect());
-        let mut arguments = launch.arguments.iter().map(|argument| expand(argument, &environment));
-        let (reader, writer) = io::pipe()?;
+enum Body<'a> {
+    Process(&'a Program),
+    Containers(Containers<'a>),
+}
 
-        let mut command = Command::new(&launch.program);
-        command.arg0(arguments.next().unwrap_or_default()).args(arguments).env_clear().envs(&environment);
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        if let Some(directory) = &launch.working_directory {
-            command.current_dir(directory);
-        }
-        if let Some(user) = launch.user {
-            if let Some(folder) = &launch.gsdk_folder {
-                std::os::unix::fs::lchown(folder, Some(user.uid), Some(user.gid))?;
+impl<'a> Game<'a> {
+    /// Also returns a socket on the game's localhost for each of the `sdk_ports`. Where the game
+    /// shares this machine's network, those have other numbers.
+    pub async fn prepare<const N: usize>(
+        launch: &'a Launch,
+        sdk_ports: [u16; N],
+    ) -> io::Result<(Self, [TcpListener; N])> {
+        let mut listeners = Vec::new();
+        let body = match &launch.workload {
+            Workload::Process(program) => Body::Process(program),
+            Workload::Containers(pod) => {
+                let mut containers = Containers::prepare(pod, launch).await?;
+                listeners =
+                    containers.anchor(if containers.has_own_network() { &sdk_ports } else { &[] }).await?;
+                Body::Containers(containers)
             }
-            command.uid(user.uid).gid(user.gid);
-        }
-        // SAFETY: both are bare system calls, which are safe between fork and exec.
-        #[expect(unsafe_code)]
-        unsafe {
-            command.pre_exec(|| {
-                Ok(system::setsid()
-                    .and_then(|_| system::set_parent_process_death_signal(Some(Signal::KILL)))?)
-            });
-        }
-
-        // Whatever the game abandons becomes our child, so that it can be found and ended.
-        system::set_child_subreaper(Some(system::getpid()))?;
-        let (log, child_exits) = (Log::create(&launch.directory)?, signal(SignalKind::child())?);
-        let output = pipe::Receiver::from_owned_fd(reader.into())?;
-        launch.directory.set_running(true)?;
-        let cannot_run = |error: io::Error| {
-            io::Error::new(error.kind(), format!("cannot run {:?}: {error}", launch.program))
         };
-        let pid = Pid::from_child(&command.spawn().map_err(cannot_run)?);
-        Ok(Self {
-            pid,
-            output,
-            log,
-            child_exits,
-            directory: launch.directory.clone(),
-            grace: Duration::from_secs(launch.grace_seconds),
-        })
+        if !matches!(&body, Body::Containers(containers) if containers.has_own_network()) {
+            for _ in sdk_ports {
+                listeners.push(free_listener(launch).await?);
+            }
+        }
+        let listeners = listeners.try_into().map_err(|_| io::Error::other("the SDK got no sockets"))?;
+        Ok((Self { launch, body, started: CancellationToken::new() }, listeners))
     }
 
-    /// Keeps the game's output until it exits, records how it ended, and ends all that it left behind.
-    /// Once `stop` resolves, the game gets SIGTERM, and SIGKILL after its grace period.
-    pub async fn supervise(mut self, stop: impl Future<Output = ()>) -> io::Result<()> {
-        let (pid, grace) = (self.pid, self.grace);
-        // The game is not reaped while this runs, so its process group cannot be anyone else's.
-        let mut terminate = pin!(async {
-            stop.await;
-            system::kill_process_group(pid, Signal::TERM).ok();
-            sleep(grace).await;
-            system::kill_process_group(pid, Signal::KILL).ok();
-            std::future::pending::<()>().await;
-        });
-        let (mut buffer, mut is_open) = (vec![0; 8192], true);
-        let status = loop {
-            tokio::select! {
-                _ = self.child_exits.recv() => if let Some(status) = reap(pid) { break status },
-                read = self.output.read(&mut buffer), if is_open => match read {
-                    Ok(length) if length > 0 => self.log.append(&buffer[..length]),
-                    _ => is_open = false,
-                },
-                () = &mut terminate => {}
-            }
-        };
+    /// Whether it listens on its container ports rather than on its host ports.
+    pub fn is_forwarded(&self) -> bool {
+        matches!(&self.body, Body::Containers(containers) if containers.has_own_network())
+    }
 
-        let recorded = self.directory.write_ending(describe(status));
-        while system::wait(WaitOptions::NOHANG).is_ok()
-            && kill_all(|other| is_child_of(system::getpid(), other)) > 0
-        {
-            system::wait(WaitOptions::empty()).ok();
+    /// The folder that lists the sockets of its network.
+    pub fn socket_tables(&self) -> PathBuf {
+        let own =
+            if let Body::Containers(containers) = &self.body { containers.socket_tables() } else { None };
+        own.unwrap_or_else(|| "/proc/net".into())
+    }
+
+    /// Runs the game, keeps its output and records how it ended. Once `stop` resolves, it gets
+    /// SIGTERM, and SIGKILL after its grace period.
+    pub async fn run(&self, sdk_variables: &StringMap, stop: impl Future<Output = ()>) -> io::Result<()> {
+        match &self.body {
+            Body::Process(program) => {
+                let child = Child::start(program, self.launch, sdk_variables)?;
+                self.started.cancel();
+                child.supervise(stop).await
+            }
+            Body::Containers(containers) => {
+                self.launch.directory.write_ending(containers.run(sdk_variables, &self.started, stop).await?)
+            }
         }
-        while let Ok(length @ 1..) = rustix::io::read(&self.output, &mut buffer[..]) {
-            self.log.append(&buffer[..length]);
-        }
-        recorded.and(self.directory.set_running(false))
+    }
+
+    /// Resolves once the game itself runs, which is after its init containers.
+    pub async fn started(&self) {
+        self.started.cancelled().await;
     }
 }
 
-/// Reaps the children that have exited, up to the game.
-fn reap(game: Pid) -> Option<WaitStatus> {
-    let exited = std::iter::from_fn(|| system::wait(WaitOptions::NOHANG).ok().flatten());
-    exited.into_iter().find(|(pid, _)| *pid == game).map(|(_, status)| status)
-}
-
-fn describe(status: WaitStatus) -> Ending {
-    match (status.exit_status(), status.terminating_signal()) {
-        (Some(0), _) => Ending::Completed,
-        (Some(code), _) => {
-            Ending::Failed { reason: format!("the game exited with code {code}"), exit_code: Some(code) }
+/// Never Agones' fixed ports, where a game that ignores its environment would reach another's SDK.
+async fn free_listener(launch: &Launch) -> io::Result<TcpListener> {
+    const ATTEMPTS: usize = 100;
+    let mut rejected = Vec::new();
+    loop {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let port = listener.local_addr()?.port();
+        let is_for_games =
+            launch.game_ports.iter().any(|range| range.contains(&port)) && rejected.len() < ATTEMPTS;
+        if !is_for_games && ![SdkServer::GRPC_PORT, SdkServer::HTTP_PORT].contains(&port) {
+            return Ok(listener);
         }
-        (None, signal) => {
-            let signal = signal.unwrap_or(0);
-            Ending::Failed {
-                reason: format!("the game was ended by signal {signal}"),
-                exit_code: Some(128 + signal),
-            }
-        }
+        rejected.push(listener);
     }
 }

@@ -1,24 +1,31 @@
-//! Game servers as processes on this machine.
+//! Game servers as processes or containers on this machine.
 //!
 //! Internal to Fleetyard. Each server gets a sidecar process, which is the game's parent and
-//! outlives the controller. [`ProcessRuntime`] is the controller's side and [`Game`] the sidecar's;
+//! outlives the controller. [`HostRuntime`] is the controller's side and [`Game`] the sidecar's;
 //! they share only a [`Launch`] and the files of a [`ServerDirectory`].
 
+mod child;
+mod containers;
 mod directory;
 mod environment;
 mod game;
 mod launch;
 mod log;
 mod process;
+mod programs;
 mod runtime;
 mod site;
+mod socket_path;
 
+pub use containers::{Engine, EngineError, anchor::run as run_anchor};
 pub use directory::ServerDirectory;
 pub use environment::expand;
 pub use game::Game;
-pub use launch::{Launch, Programs, User};
-pub use runtime::{ProcessRuntime, Settings};
+pub use launch::{Launch, User};
+pub use programs::Programs;
+pub use runtime::{HostRuntime, Settings, can_bind};
 pub use site::Machine;
+pub use socket_path::short_socket_path;
 
 /// The signal that tells a sidecar to stop its game. It is not SIGTERM, so that a `pkill fleetyard`
 /// meant for the controller ends no match.

@@ -1,21 +1,26 @@
 //! Starts sidecars, adopts those of an earlier run, and watches them all.
 
+mod start;
+
 use std::{
     collections::BTreeMap,
-    fs::{self, DirBuilder, File},
-    io::{self, Write},
-    net::{IpAddr, Ipv4Addr, TcpListener, UdpSocket},
+    fs, io,
+    net::IpAddr,
     ops::RangeInclusive,
-    os::unix::fs::DirBuilderExt,
     path::PathBuf,
-    process::{Command, Stdio},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use async_trait::async_trait;
-use fleetyard_api::{GameServer, Key, Meta, PortPolicy, Protocol, problem::printable, records::FailedServer};
-use fleetyard_client::Api;
+use fleetyard_api::{
+    GameServer, Key, Meta, Protocol, admission::metadata::is_dns_label, problem::printable,
+    records::FailedServer,
+};
+use fleetyard_client::{Api, Backoff};
 use fleetyard_control::{Queue, Runtime, RuntimeError};
 use fleetyard_plan::{
     instance::{Ending, Instance, Placement, Run},
@@ -25,23 +30,26 @@ use futures::Stream;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::NodeAddress;
 use parking_lot::Mutex;
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+pub use self::start::can_bind;
 use crate::{
-    Launch, Programs, STOP_SIGNAL, ServerDirectory, User,
+    Engine, Programs, STOP_SIGNAL, ServerDirectory, User,
+    containers::{self, Images},
     directory::Record,
-    environment::{self, EnvironmentError, MARKER, Sources},
-    launch, log,
-    process::{self, Identity, Process},
+    environment::MARKER,
+    log,
+    process::{self, Process},
 };
 
 /// Not the host name: if that changed, every server would seem to have moved.
 const NODE: &str = "local";
-const DEFAULT_GRACE_SECONDS: i64 = 30;
 /// How much longer than its game a sidecar gets to stop.
 const SIDECAR_GRACE: Duration = Duration::from_secs(5);
+/// How often the removal of containers is tried. What is left then is a stray for the next sweep.
+const REMOVALS: u32 = 10;
 
 pub struct Settings {
     /// Holds a directory for each server.
@@ -56,7 +64,7 @@ pub struct Settings {
 }
 
 #[derive(Clone)]
-pub struct ProcessRuntime(Arc<Shared>);
+pub struct HostRuntime(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
@@ -64,6 +72,9 @@ struct Shared {
     placement: Arc<Placement>,
     servers: Mutex<BTreeMap<Key, Tracked>>,
     changes: Queue,
+    images: Images,
+    /// Whether the engine may hold containers of servers that are gone.
+    may_have_strays: AtomicBool,
 }
 
 struct Tracked {
@@ -75,7 +86,7 @@ struct Tracked {
     stop: CancellationToken,
 }
 
-impl ProcessRuntime {
+impl HostRuntime {
     /// Takes over what an earlier run left. On return, every server that has died is known to have.
     pub fn adopt(settings: Settings, api: Api) -> io::Result<Self> {
         let address = settings.address.to_string();
@@ -93,6 +104,8 @@ impl ProcessRuntime {
             placement: placement.into(),
             servers: Mutex::default(),
             changes: Queue::default(),
+            images: Images::default(),
+            may_have_strays: AtomicBool::new(true),
         };
         let runtime = Self(Arc::new(shared));
 
@@ -129,10 +142,11 @@ impl ProcessRuntime {
             .collect()
     }
 
-    /// The game's output. With `follow`, it ends when the game does.
+    /// The output of a `container`, or else of the game. With `follow`, it ends when the game does.
     pub fn log(
         &self,
         key: Key,
+        container: &str,
         follow: bool,
     ) -> Option<impl Stream<Item = io::Result<Vec<u8>>> + Send + use<>> {
         let (runtime, uid) = (self.clone(), self.0.servers.lock().get(&key)?.uid.clone());
@@ -146,19 +160,12 @@ impl ProcessRuntime {
                     .get(&key)
                     .is_some_and(|server| server.is_alive && server.uid == uid)
         };
-        Some(log::read(directory, is_growing))
+        let other = Some(container).filter(|name| is_dns_label(name) && log::exists(&directory, Some(name)));
+        Some(log::read(&directory, other, is_growing))
     }
 
     fn directory(&self, uid: &str) -> ServerDirectory {
         ServerDirectory::new(self.0.settings.directory.join(uid))
-    }
-
-    /// A game that runs as another user cannot enter the data directory.
-    fn gsdk_folder(&self, uid: &str) -> PathBuf {
-        match self.0.settings.game_user {
-            None => self.directory(uid).path().join("gsdk"),
-            Some(_) => std::env::temp_dir().join(format!("fleetyard-gsdk-{uid}")),
-        }
     }
 
     fn track(&self, record: Record, sidecar: Option<Process>) {
@@ -201,7 +208,9 @@ impl ProcessRuntime {
         }
         self.edit(&key, |server| server.ending = Some(ending));
 
-        if directory.is_running() && record.sidecar.is_of_this_boot() {
+        if let Some(engine) = record.engine.as_ref().filter(|_| directory.is_running()) {
+            self.remove_containers(engine, &key, &record).await;
+        } else if directory.is_running() && record.sidecar.is_of_this_boot() {
             let marker = format!("{MARKER}={}", record.uid);
             tokio::task::spawn_blocking(move || process::kill_all(|pid| process::has_variable(&marker, pid)))
                 .await
@@ -224,116 +233,31 @@ impl ProcessRuntime {
         self.0.changes.push(key);
     }
 
-    async fn prepare(&self, server: &GameServer) -> Result<Launch, RuntimeError> {
-        let Shared { settings, api, placement, .. } = &*self.0;
-        let (_, container) = server
-            .spec
-            .game_container()
-            .ok_or_else(|| RuntimeError::Refused("it has no game container".into()))?;
-        let command: Vec<&String> = container.command.iter().flatten().collect();
-        let program = settings.programs.find(container).map_err(|error| match command.first() {
-            Some(name) => RuntimeError::Refused(format!("cannot run {name:?}: {error}")),
-            None => RuntimeError::Refused(error.to_string()),
-        })?;
-        let sources = Sources { api, server, node: NODE, address: &placement.address };
-        let environment = environment::gather(container, &settings.programs.search_path, &sources)
-            .await
-            .map_err(|error| match error {
-                EnvironmentError::Unsupported(_) => RuntimeError::Refused(error.to_string()),
-                _ => RuntimeError::Passing(error.to_string()),
-            })?;
-        let grace = server.spec.template.spec.as_ref().and_then(|pod| pod.termination_grace_period_seconds);
-        Ok(Launch {
-            namespace: server.namespace().into(),
-            name: server.name().into(),
-            token: (settings.issue_token)(server),
-            api_socket: settings.api_socket.clone(),
-            directory: self.directory(server.uid()),
-            game_ports: settings.game_ports.clone(),
-            gsdk_folder: server.speaks_gsdk().then(|| self.gsdk_folder(server.uid())),
-            program,
-            arguments: command.into_iter().chain(container.args.iter().flatten()).cloned().collect(),
-            environment,
-            working_directory: launch::working_directory(container).map(PathBuf::from),
-            user: settings.game_user,
-            grace_seconds: grace.unwrap_or(DEFAULT_GRACE_SECONDS).clamp(0, i32::MAX.into()).unsigned_abs(),
-        })
-    }
-
-    /// Bookings follow the specs, which a Static port or an edit can put at odds with the processes.
-    fn check_ports(&self, server: &GameServer) -> Result<(), RuntimeError> {
-        for port in &server.spec.ports {
-            let (Some(number), protocol) = (port.on_host(), port.protocol.unwrap_or_default()) else {
-                continue;
-            };
-            let holder =
-                self.holder(|held| *held == (number, protocol)).map(|key| format!("GameServer {key}"));
-            let is_foreign = || port.policy() == PortPolicy::Static && !can_bind(number, protocol);
-            if let Some(holder) = holder.or_else(|| is_foreign().then(|| "another program".into())) {
-                return Err(RuntimeError::NoRoom(format!("{protocol} port {number} is in use by {holder}")));
+    async fn remove_containers(&self, engine: &Engine, key: &Key, record: &Record) {
+        let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
+        while let Err(error) = containers::remove(engine, &record.uid, record.grace_seconds).await {
+            if backoff.failures() == REMOVALS {
+                self.0.may_have_strays.store(true, Ordering::Relaxed);
+                return tracing::warn!(
+                    "GameServer {key}: its containers stay until the next one starts: {error}"
+                );
             }
+            backoff.pause().await;
         }
-        Ok(())
     }
 
-    fn holder(&self, of: impl Fn(&(u16, Protocol)) -> bool) -> Option<Key> {
-        let servers = self.0.servers.lock();
-        servers
-            .iter()
-            .find(|(_, server)| server.is_alive && server.ports.iter().any(&of))
-            .map(|(key, _)| key.clone())
-    }
-
-    /// The sidecar does nothing until it has read its launch, and by then it is on record. So a
-    /// crash at any point leaves either a server that the next run adopts, or no process at all.
-    fn spawn(&self, launch: &Launch, server: &GameServer) -> io::Result<()> {
-        let directory = &launch.directory;
-        fs::create_dir_all(directory.path())?;
-        let mut child = Command::new(&self.0.settings.programs.own)
-            .args(["process-sidecar", &server.key().to_string()])
-            .env_clear()
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(File::create(directory.path().join("sidecar.log"))?)
-            .spawn()?;
-
-        let pid = Pid::from_child(&child);
-        let ports = server
-            .spec
-            .ports
-            .iter()
-            .filter_map(|port| Some((port.on_host()?, port.protocol.unwrap_or_default())));
-        let mut enrol = || {
-            let (namespace, name, uid) = (launch.namespace.clone(), launch.name.clone(), server.uid().into());
-            let (sidecar, ports) = (Identity::of(pid)?, ports.clone().collect());
-            let record = Record {
-                namespace,
-                name,
-                uid,
-                sidecar,
-                ports,
-                grace_seconds: launch.grace_seconds,
-                gsdk_folder: launch.gsdk_folder.clone(),
-            };
-            let process = Process::open(pid)?;
-            directory.write_record(&record)?;
-            if let Some(folder) = &launch.gsdk_folder {
-                DirBuilder::new().mode(0o700).create(folder)?;
-            }
-            child.stdin.take().map_or(Ok(()), |mut input| input.write_all(&serde_json::to_vec(launch)?))?;
-            self.track(record, Some(process));
-            Ok(())
-        };
-        enrol().inspect_err(|_: &io::Error| {
-            child.kill().and_then(|()| child.wait()).ok();
-            fs::remove_dir_all(directory.path()).ok();
-            launch.gsdk_folder.as_ref().map(fs::remove_dir);
-        })
+    async fn remove_strays(&self, engine: &Engine) {
+        if self.0.may_have_strays.swap(false, Ordering::Relaxed)
+            && let Err(error) = containers::remove_strays(engine, &self.0.settings.directory).await
+        {
+            self.0.may_have_strays.store(true, Ordering::Relaxed);
+            tracing::warn!("cannot remove the containers of servers that are gone: {error}");
+        }
     }
 }
 
 #[async_trait]
-impl Runtime for ProcessRuntime {
+impl Runtime for HostRuntime {
     fn changes(&self) -> &Queue {
         &self.0.changes
     }
@@ -386,7 +310,7 @@ impl Runtime for ProcessRuntime {
     }
 
     async fn log_tail(&self, server: &GameServer) -> Vec<u8> {
-        log::tail(&self.directory(server.uid()), FailedServer::LOG_BYTES)
+        log::tail(&self.directory(server.uid()), None, FailedServer::LOG_BYTES)
     }
 
     fn port_sharing(&self) -> Sharing {
@@ -405,14 +329,4 @@ fn vanished() -> Ending {
         reason: "its sidecar is gone: it was killed, or the machine restarted".into(),
         exit_code: None,
     }
-}
-
-fn can_bind(port: u16, protocol: Protocol) -> bool {
-    let address = (Ipv4Addr::UNSPECIFIED, port);
-    let outcome = if protocol == Protocol::Tcp {
-        TcpListener::bind(address).map(drop)
-    } else {
-        UdpSocket::bind(address).map(drop)
-    };
-    !outcome.is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse)
 }

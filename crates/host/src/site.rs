@@ -8,7 +8,7 @@ use fleetyard_api::{
 };
 use serde_json::{Value, json};
 
-use crate::{Programs, launch::ProgramError};
+use crate::{Engine, Programs, containers, launch::has_image, programs::ProgramError};
 
 const POD_FIELDS: &[&str] = &["containers", "terminationGracePeriodSeconds"];
 const CONTAINER_FIELDS: &[&str] = &["name", "image", "command", "args", "env", "envFrom", "workingDir"];
@@ -28,12 +28,15 @@ impl Site for Machine {
         let Some((index, game)) = spec.game_container() else { return };
         let pod = path.field("template.spec");
         let container = pod.field("containers").index(index);
+        if let Some(spec) = spec.template.spec.as_ref().filter(|_| has_image(game)) {
+            // The manifest is sound, so it is stored, and its servers start once there is an engine.
+            let absence =
+                Engine::find().err().map(|error| format!("{}: {error}", container.field("image").as_str()));
+            findings.warnings.extend(absence);
+            return containers::check::pod(spec, &pod, findings);
+        }
         match self.programs.find(game) {
             Ok(_) => {}
-            // The manifest is sound, so it is stored. Its servers go to Error with this reason.
-            Err(error @ ProgramError::Image) => {
-                return findings.warnings.push(format!("{}: {error}", container.field("image").as_str()));
-            }
             Err(error @ ProgramError::NoCommand) => {
                 findings.problems.push(container.field("command").required(error))
             }
@@ -75,7 +78,7 @@ impl Site for Machine {
     }
 }
 
-fn unsupported(object: &Value, supported: &[&str], path: &Path) -> Vec<Path> {
+pub(crate) fn unsupported(object: &Value, supported: &[&str], path: &Path) -> Vec<Path> {
     let given = object
         .as_object()
         .into_iter()

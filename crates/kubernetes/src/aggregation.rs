@@ -18,13 +18,15 @@ use fleetyard_api::{
     kind::{Kind, resource_list},
     status::{self, Refusal},
 };
-use fleetyard_client::{Api, Failure};
+use fleetyard_client::Api;
 use fleetyard_tls::{Chain, Trust};
-use http::{HeaderMap, Method};
+use http::HeaderMap;
 use k8s_openapi::api::core::v1::ConfigMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
+
+use crate::rights::is_allowed;
 
 const KIND: Kind = Kind::GameServerAllocation;
 /// How long a right that was granted is remembered, as in Kubernetes' own extension servers.
@@ -118,15 +120,6 @@ impl FrontProxy {
         grants.insert(question, Instant::now());
         Ok(())
     }
-}
-
-/// Asks the API server. `spec` is that of a SubjectAccessReview.
-pub(crate) async fn is_allowed(api: &Api, spec: &Value) -> Result<bool, Failure> {
-    let review =
-        json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
-    let answer: Value =
-        api.call(Method::POST, "/apis/authorization.k8s.io/v1/subjectaccessreviews", Some(&review)).await?;
-    Ok(answer["status"]["allowed"] == true)
 }
 
 async fn guard(

@@ -32,6 +32,7 @@ pub struct SidecarSettings {
     pub pull_policy: String,
     pub pull_secrets: Vec<String>,
     pub resources: ResourceRequirements,
+    pub logs_as_json: bool,
 }
 
 pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
@@ -226,7 +227,12 @@ fn sidecar(server: &GameServer, settings: &SidecarSettings) -> Container {
         name: SIDECAR.into(),
         image: Some(settings.image.clone()),
         image_pull_policy: Some(settings.pull_policy.clone()),
-        env: Some(identity.into()),
+        env: Some(
+            identity
+                .into_iter()
+                .chain(settings.logs_as_json.then(|| variable("FLEETYARD_LOG_FORMAT", "json")))
+                .collect(),
+        ),
         resources: Some(settings.resources.clone()),
         restart_policy: Some("Always".into()),
         security_context: Some(SecurityContext {
@@ -263,6 +269,7 @@ mod tests {
             pull_policy: "Never".into(),
             pull_secrets: vec![],
             resources: Default::default(),
+            logs_as_json: false,
         };
         json!(build(&server, &settings))
     }

@@ -15,8 +15,7 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use crate::{
-    EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, SidecarSettings,
-    aggregation::is_allowed,
+    EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, SidecarSettings, missing_sidecar_rights,
     observed::{Node, Pod},
     pod,
 };
@@ -204,25 +203,8 @@ impl Runtime for PodRuntime {
         self.api.patch::<Pod>(key, &marks).await.map(|pod| self.remember(pod)).map_err(passing)
     }
 
-    async fn missing_rights(&self, Key { namespace, name }: &Key) -> Result<Option<String>, RuntimeError> {
-        let groups = [
-            "system:serviceaccounts".into(),
-            format!("system:serviceaccounts:{namespace}"),
-            "system:authenticated".into(),
-        ];
-        let mut missing = Vec::new();
-        for verb in ["list", "watch", "patch"] {
-            let wanted = json!({"namespace": namespace, "verb": verb, "group": "agones.dev", "resource": "gameservers"});
-            let question = json!({"user": format!("system:serviceaccount:{namespace}:{name}"), "groups": groups, "resourceAttributes": wanted});
-            missing.extend((!is_allowed(&self.api, &question).await.map_err(passing)?).then_some(verb));
-        }
-        Ok((!missing.is_empty()).then(|| {
-format!(
-"the service account {name:?} cannot {} gameservers.agones.dev, as the sidecar must; run: \
-                 kubectl -n {namespace} create rolebinding {name}-sdk --clusterrole agones-sdk --serviceaccount {namespace}:{name}",
-missing.join(", ")
-)
-}))
+    async fn missing_rights(&self, account: &Key) -> Result<Option<String>, RuntimeError> {
+        missing_sidecar_rights(&self.api, account).await.map_err(passing)
     }
 
     fn node_since(&self, node: &str) -> Option<Timestamp> {

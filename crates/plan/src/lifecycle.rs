@@ -1,6 +1,6 @@
 //! The next step in one GameServer's life. Every transition but the sidecar's and the allocator's is here.
 
-use fleetyard_api::{GameServer, Meta, State, StatusPort, gsdk, names};
+use fleetyard_api::{GameServer, Meta, State, StatusPort, gsdk, names, options};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::NodeAddress;
 
@@ -150,6 +150,27 @@ pub fn next_step(seen: &Observation<'_>) -> Step {
             }
         }
     }
+}
+
+/// What must happen before the server's next state, unless that is up to players.
+pub fn waiting_for(server: &GameServer) -> Option<String> {
+    let finalizers = server.metadata.finalizers.as_deref().unwrap_or_default();
+    Some(match server.state() {
+        _ if server.is_deleting() && finalizers.iter().any(|name| name == names::FINALIZER) => {
+            "the game to stop".into()
+        }
+        _ if server.is_deleting() => format!("the removal of the finalizers {}", finalizers.join(", ")),
+        State::PortAllocation => "a free port".into(),
+        State::Creating | State::Starting => "a place to run, or its image".into(),
+        State::Scheduled if server.has_no_sdk() => "the game to listen on its first port".into(),
+        State::Scheduled if server.has_been_heard() => "the game to report StandingBy".into(),
+        State::Scheduled if server.speaks_gsdk() => "the game's first heartbeat".into(),
+        State::Scheduled => {
+            format!("the game to call the SDK's Ready; if it has no SDK, set {}: none", options::SDK.key())
+        }
+        State::RequestReady | State::Shutdown => "the controller".into(),
+        State::Ready | State::Reserved | State::Allocated | State::Unhealthy | State::Error => return None,
+    })
 }
 
 /// Counted here, because a Pod's sidecar cannot see when the game's image has arrived.
@@ -380,7 +401,7 @@ mod tests {
 
     fn gsdk_server(state: State) -> GameServer {
         let mut server = addressed(state);
-        annotate(&mut server, fleetyard_api::options::SDK.key(), "gsdk".into());
+        annotate(&mut server, options::SDK.key(), "gsdk".into());
         server
     }
 

@@ -11,6 +11,7 @@ mod error;
 mod grpc;
 pub mod gsdk;
 mod health;
+mod listening;
 mod local;
 mod message;
 mod rest;

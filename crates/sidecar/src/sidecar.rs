@@ -100,7 +100,7 @@ impl Sidecar {
         Self(Arc::new(Shared {
             store,
             ambient,
-            health: Health::new(server.spec.health),
+            health: Health::new(server.ping_rules()),
             inner: Mutex::new(Inner {
                 server: Arc::new(server),
                 calls: VecDeque::new(),

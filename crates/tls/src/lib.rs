@@ -13,7 +13,7 @@ pub use authority::{Authority, Credential, PeerIdentity, Purpose};
 pub use client::Dialer;
 pub use http::serve_plain;
 pub use server::{ServerCertificate, serve};
-pub use trust::{Chain, Trust, certificates};
+pub use trust::{Chain, Trust, certificates, expiry};
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {

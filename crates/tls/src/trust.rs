@@ -18,6 +18,18 @@ pub fn certificates(pem: &[u8]) -> Vec<CertificateDer<'static>> {
     CertificateDer::pem_slice_iter(pem).flatten().collect()
 }
 
+/// When the first certificate in `pem` ends, in seconds since 1970.
+pub fn expiry(pem: &[u8]) -> Option<i64> {
+    Some(
+        x509_parser::parse_x509_certificate(certificates(pem).first()?)
+            .ok()?
+            .1
+            .validity()
+            .not_after
+            .timestamp(),
+    )
+}
+
 /// Many peers present a self-signed authority as their own certificate, which webpki would refuse.
 pub(crate) fn is_listed(listed: &Chain, own: &CertificateDer<'_>) -> bool {
     let is_current =

@@ -66,6 +66,7 @@ fn check_template(template: &Template, review: &mut Review<'_>) {
     game_server::default_spec(&mut spec);
     let path = Path::new("spec.template.spec");
     game_server::check_spec(&spec, &path, review);
+    game_server::check_readiness(&template.metadata, &spec, &path, review);
     metadata::check_object(
         &template.metadata,
         &Path::new("spec.template.metadata"),

@@ -2,12 +2,16 @@
 
 use std::net::IpAddr;
 
-use k8s_openapi::api::core::v1::ResourceRequirements;
+use k8s_openapi::{api::core::v1::ResourceRequirements, apimachinery::pkg::apis::meta::v1::ObjectMeta};
 
 use super::{Review, Rules, metadata};
 use crate::{
     Eviction, EvictionSafe, GameServer, GameServerSpec, Players, PortPolicy, SdkServer, State,
-    features::Features, names, problem::Path, quantity,
+    features::Features,
+    names,
+    options::{self, Sdk},
+    problem::Path,
+    quantity,
 };
 
 impl Rules for GameServer {
@@ -24,6 +28,7 @@ impl Rules for GameServer {
             Some(address) => check_dev_server(&self.spec, address, &path, review),
             None => {
                 check_spec(&self.spec, &path, review);
+                check_readiness(&self.metadata, &self.spec, &path, review);
                 review.consult_site(&self.spec, &path);
             }
         }
@@ -110,6 +115,17 @@ fn check_dev_server(spec: &GameServerSpec, address: &str, path: &Path, review: &
             path.field("portPolicy").required(format!("PortPolicy must be Static (it is {})", port.policy()))
         });
     }
+}
+
+pub(super) fn check_readiness(
+    metadata: &ObjectMeta,
+    spec: &GameServerSpec,
+    path: &Path,
+    review: &mut Review<'_>,
+) {
+    review.require(options::SDK.of(metadata) != Some(Sdk::None) || !spec.ports.is_empty(), || {
+        path.field("ports").required("a game with no SDK is Ready once it listens on its first port")
+    });
 }
 
 /// Checks a defaulted spec.

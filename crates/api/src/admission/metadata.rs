@@ -19,7 +19,7 @@ pub const KEY_RULE: &str = "a key is an optional DNS name and '/', then up to 63
 pub const LABEL_VALUE_RULE: &str = "a label value is empty, or up to 63 letters, digits, '-', '_' or '.', \
                                     starting and ending with a letter or digit";
 pub(super) const DEV_RULE: &str = "whether a server is a dev server is settled when it is created";
-pub(super) const DNS_LABEL_RULE: &str =
+pub const DNS_LABEL_RULE: &str =
     "must be up to 63 lower-case letters, digits or '-', starting and ending with a letter or digit";
 pub(super) const DNS_NAME_RULE: &str =
     "must be lower-case letters, digits, '-' or '.', starting and ending with a letter or digit";

@@ -124,6 +124,11 @@ impl Port {
         self.host_port.filter(|_| self.policy() != PortPolicy::None)
     }
 
+    /// The port that the game listens on, with or without a network of its own.
+    pub fn inside(&self, is_forwarded: bool) -> u16 {
+        self.container_port.filter(|_| is_forwarded).unwrap_or(self.advertised())
+    }
+
     /// The port that players connect to.
     pub fn advertised(&self) -> u16 {
         if self.policy() == PortPolicy::None { self.container_port } else { self.host_port }.unwrap_or(0)

@@ -51,7 +51,7 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
             }
         }
         (Step::AssignPorts, Some(server)) => assign_ports(context, server).await?,
-        (Step::Start, Some(server)) => start(context, server).await?,
+        (Step::Start, Some(server)) => return start(context, server).await,
         (Step::Write(next) | Step::Conclude(next), Some(server)) => context.change(server, &next).await?,
         (Step::Delete, Some(server)) => {
             records::note_failure(context, server).await;
@@ -101,7 +101,7 @@ async fn assign_ports(context: &Context, server: &GameServer) -> Result<(), Pass
     }
 }
 
-async fn start(context: &Context, server: &GameServer) -> Result<(), PassError> {
+async fn start(context: &Context, server: &GameServer) -> Pass {
     match context.runtime.start(server).await {
         Ok(()) => {
             let (key, mut cache) = (server.key(), context.cache.lock());
@@ -112,9 +112,13 @@ async fn start(context: &Context, server: &GameServer) -> Result<(), PassError> 
             {
                 cache.launched.insert(key);
             }
-            Ok(())
+            Ok(None)
         }
-        Err(RuntimeError::Refused(reason)) => fail(context, server, &reason).await,
+        Err(RuntimeError::Refused(reason)) => fail(context, server, &reason).await.map(|()| None),
+        Err(RuntimeError::Preparing(progress)) => {
+            context.cache.lock().note_hindrance(server, Some(Hindrance::Stuck(progress)), context);
+            Ok(Some(Duration::from_millis(250)))
+        }
         Err(passing) => {
             context.events.warn(server, "Creating", passing.to_string());
             let hindrance =

@@ -147,6 +147,11 @@ impl Rules for Game {
                 .await?
                 .map(|_| Empty {}),
             ["GAMESERVER"] => return Ok(Some(json!(*self.seen.borrow()).to_string())),
+            ["AWAIT", state] => {
+                let is_there =
+                    |server: &GameServer| server.status.as_ref().is_some_and(|status| status.state == state);
+                return Ok(self.seen.clone().wait_for(is_there).await.map(|_| None)?);
+            }
             ["UNHEALTHY"] => {
                 self.is_healthy.store(false, Ordering::Relaxed);
                 return Ok(None);

@@ -21,6 +21,15 @@ pub trait Rules: Clone + Send + Sync + 'static {
     fn call(&self, words: &[&str]) -> impl Future<Output = Result<Option<String>>> + Send;
 }
 
+#[derive(Clone)]
+pub struct NoSdk;
+
+impl Rules for NoSdk {
+    async fn call(&self, _: &[&str]) -> Result<Option<String>> {
+        Ok(None)
+    }
+}
+
 /// What happens once the reply has been sent.
 enum Effect {
     Exit(u8),

@@ -11,7 +11,7 @@ use axum::{
 };
 use fleetyard_api::{GameServer, Key, status};
 use fleetyard_control::Controller;
-use fleetyard_host::ProcessRuntime;
+use fleetyard_host::HostRuntime;
 use fleetyard_plan::Mode;
 use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use serde::{Deserialize, Serialize};
@@ -25,6 +25,7 @@ const DOWN: &str = "/fleetyard/v1/down";
 struct Options {
     force: bool,
     follow: bool,
+    container: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,7 +37,7 @@ pub fn down_path(force: bool) -> String {
     format!("{DOWN}?force={force}")
 }
 
-pub fn routes(controller: Controller, runtime: ProcessRuntime) -> Router {
+pub fn routes(controller: Controller, runtime: HostRuntime) -> Router {
     let down = async move |Query(options): Query<Options>| {
         if controller.mode() == Mode::Serve {
             output::announce("Going down: no server is started or allocated from now on.");
@@ -48,12 +49,12 @@ pub fn routes(controller: Controller, runtime: ProcessRuntime) -> Router {
                           Query(options): Query<Options>|
                 -> Response {
         let headers = [(CONTENT_TYPE, "text/plain"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        match runtime.log(Key::new(&namespace, &name), options.follow) {
+        match runtime.log(Key::new(&namespace, &name), &options.container, options.follow) {
             Some(log) => (headers, Body::from_stream(log)).into_response(),
             None => status::respond(&status::refusal(
                 404,
                 "NotFound",
-                format!("no process was started for {name:?}, so it has no log"),
+                format!("nothing was started for {name:?}, so it has no log"),
             )),
         }
     };

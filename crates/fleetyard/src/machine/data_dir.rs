@@ -81,6 +81,10 @@ impl DataDir {
         }
     }
 
+    pub fn is_locked(&self) -> bool {
+        File::open(self.0.join("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
     pub fn lock(&self) -> Result<Lock> {
         self.try_lock()?.with_context(|| {
             format!("Fleetyard is already running on {self}; stop it, or give another --data-dir")

@@ -1,10 +1,10 @@
-//! The sidecar of a game that runs as a process: the SDK endpoint, and the game's parent.
+//! The sidecar of a game on one machine: the SDK endpoint, and the game's parent.
 
-use std::{io, net::Ipv4Addr, pin::pin, time::Duration};
+use std::{io, pin::pin, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fleetyard_api::{Key, SdkServer, State, ambient::Ambient, gsdk::NOTICE, names};
+use fleetyard_api::{Key, SdkServer, State, StringMap, ambient::Ambient, gsdk::NOTICE, names};
 use fleetyard_host::{Game, Launch, STOP_SIGNAL};
 use fleetyard_plan::instance::Ending;
 use fleetyard_sidecar::{
@@ -13,7 +13,6 @@ use fleetyard_sidecar::{
 };
 use futures::StreamExt;
 use tokio::{
-    net::TcpListener,
     signal::unix::{Signal, SignalKind, signal},
     time::sleep,
 };
@@ -61,23 +60,29 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     }
     let (server, host) = (sidecar.server(), Host { launch, sidecar, stop });
     if let Some(folder) = &launch.gsdk_folder {
-        let (gsdk, listener) = (Gsdk::new(sidecar.clone()), sdk_listener(launch).await?);
-        Folder(folder.clone()).prepare(&server, listener.local_addr()?, Network::Direct)?;
-        let game = Game::start(launch, &server.gsdk_variables(&folder.to_string_lossy()))?;
-        return host.attend(game, gsdk.serve(listener), gsdk.monitor_health(), NOTICE).await;
+        let (gsdk, (game, [listener])) = (Gsdk::new(sidecar.clone()), Game::prepare(launch, [0]).await?);
+        let network = if game.is_forwarded() { Network::Forwarded } else { Network::Direct };
+        Folder(folder.clone()).prepare(&server, listener.local_addr()?, network)?;
+        let variables = server.gsdk_variables(&folder.to_string_lossy());
+        return host.attend(&game, &variables, gsdk.serve(listener), gsdk.monitor_health(), NOTICE).await;
     }
-    let (grpc, http) = (sdk_listener(launch).await?, sdk_listener(launch).await?);
-    let ports = [
-        (names::SDK_GRPC_PORT_VARIABLE, grpc.local_addr()?),
-        (names::SDK_HTTP_PORT_VARIABLE, http.local_addr()?),
+
+    let SdkServer { grpc_port, http_port, .. } = server.spec.sdk_server;
+    let ports = [grpc_port.unwrap_or(SdkServer::GRPC_PORT), http_port.unwrap_or(SdkServer::HTTP_PORT)];
+    let (game, [grpc, http]) = Game::prepare(launch, ports).await?;
+    let variables = [
+        (names::SDK_GRPC_PORT_VARIABLE, grpc.local_addr()?.port().to_string()),
+        (names::SDK_HTTP_PORT_VARIABLE, http.local_addr()?.port().to_string()),
     ];
-    let game = Game::start(launch, &ports.map(|(name, address)| (name, address.port().to_string())))?;
     let silence = async {
+        game.started().await;
+        sidecar.speak_for_game(&game.socket_tables(), game.is_forwarded()).await;
         sleep(Duration::from_secs(server.spec.health.initial_delay_seconds.max(0).unsigned_abs().into()))
             .await;
         sidecar.monitor_health().await
     };
-    host.attend(game, fleetyard_sidecar::serve(sidecar, grpc, http), silence, Duration::ZERO).await
+    host.attend(&game, &variables, fleetyard_sidecar::serve(sidecar, grpc, http), silence, Duration::ZERO)
+        .await
 }
 
 struct Host<'a> {
@@ -87,14 +92,17 @@ struct Host<'a> {
 }
 
 impl Host<'_> {
-    /// Serves the game until it has exited. A game that fails is stopped after its `notice`.
+    /// Runs the game, and serves it until it has exited. A game that fails is stopped after its `notice`.
     async fn attend(
         self,
-        game: Game,
+        game: &Game<'_>,
+        variables: &[(&str, String)],
         serve: impl Future<Output = io::Result<()>>,
         verdict: impl Future<Output = String>,
         notice: Duration,
     ) -> io::Result<()> {
+        let variables: StringMap =
+            variables.iter().map(|(name, value)| (name.to_string(), value.clone())).collect();
         let failure = async {
             let has_failed = |state| std::future::ready(matches!(state, State::Unhealthy | State::Error));
             let mut failed = pin!(self.sidecar.watch().filter(|server| has_failed(server.state())));
@@ -113,25 +121,9 @@ impl Host<'_> {
         };
         tokio::select! {
             served = serve => served?,
-            ended = game.supervise(must_stop) => ended?,
+            ended = game.run(&variables, must_stop) => ended?,
         }
         self.sidecar.finish().await;
         Ok(())
-    }
-}
-
-/// Never Agones' fixed ports, where a game that ignores its environment would reach another's SDK.
-async fn sdk_listener(launch: &Launch) -> io::Result<TcpListener> {
-    const ATTEMPTS: usize = 100;
-    let mut rejected = Vec::new();
-    loop {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let port = listener.local_addr()?.port();
-        let is_for_games =
-            launch.game_ports.iter().any(|range| range.contains(&port)) && rejected.len() < ATTEMPTS;
-        if !is_for_games && ![SdkServer::GRPC_PORT, SdkServer::HTTP_PORT].contains(&port) {
-            return Ok(listener);
-        }
-        rejected.push(listener);
     }
 }

@@ -1,15 +1,14 @@
 //! Both ends of the Unix socket by which sidecars reach the API.
 
 use std::{
-    fs::{self, File},
-    io,
-    os::fd::AsRawFd,
+    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use axum::{Router, extract::Request, middleware::map_request};
 use fleetyard_client::Api;
+use fleetyard_host::short_socket_path;
 use http::{HeaderValue, Uri, header::AUTHORIZATION};
 use hyper_util::{
     client::legacy::Client,
@@ -22,7 +21,7 @@ use super::credentials::Tokens;
 
 pub fn serve(path: &Path, routes: Router, tokens: Tokens) -> io::Result<impl Future<Output = ()> + use<>> {
     fs::remove_file(path).ok();
-    let (_folder, short_path) = shorten(path)?;
+    let (_folder, short_path) = short_socket_path(path)?;
     let listener = UnixListener::bind(short_path)?;
     let routes = routes.layer(map_request(move |mut request: Request| {
         let token = request
@@ -42,7 +41,7 @@ pub fn connect(path: PathBuf, token: &str) -> Result<Api, http::Error> {
     let connector = service_fn(move |_: Uri| {
         let path = path.clone();
         Box::pin(async move {
-            let (_folder, short_path) = shorten(&path)?;
+            let (_folder, short_path) = short_socket_path(&path)?;
             UnixStream::connect(short_path).await.map(TokioIo::new)
         })
     });
@@ -58,13 +57,4 @@ pub fn connect(path: PathBuf, token: &str) -> Result<Api, http::Error> {
         }
     });
     Ok(Api::new(kube::Client::new(service, "default")))
-}
-
-/// A socket's path may be only 107 bytes. This one is short for as long as the folder stays open.
-fn shorten(path: &Path) -> io::Result<(File, PathBuf)> {
-    let folder = File::open(path.parent().unwrap_or(path))?;
-    let short = Path::new("/proc/self/fd")
-        .join(folder.as_raw_fd().to_string())
-        .join(path.file_name().unwrap_or_default());
-    Ok((folder, short))
 }

@@ -58,7 +58,7 @@ fn set_variables(container: &mut Container, ours: &[EnvVar]) {
 }
 
 fn add_health_probe(server: &GameServer, game: &mut Container) {
-    let health = server.spec.health;
+    let health = server.ping_rules();
     if !health.disabled {
         game.liveness_probe.get_or_insert_with(|| Probe {
             http_get: Some(HTTPGetAction {

@@ -1,0 +1,123 @@
+//! The container that holds a server's network, and hands the SDK's sockets out of it.
+//!
+//! It is the game's image with this very program mounted into it, so there is no image of ours to fetch.
+
+use std::{
+    collections::BTreeSet,
+    env,
+    fs::{self, Permissions},
+    io::{self, IoSlice, IoSliceMut},
+    mem::MaybeUninit,
+    net::{Ipv4Addr, TcpListener},
+    os::{fd::AsFd, unix::fs::PermissionsExt},
+    path::{Path, PathBuf},
+};
+
+use rustix::net::{
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags, recvmsg, sendmsg,
+};
+use serde_json::{Value, json};
+use tokio::{
+    io::Interest,
+    net::UnixStream,
+    signal::unix::{SignalKind, signal},
+};
+
+/// Paths in the container.
+const PROGRAM: &str = "/.fleetyard/fleetyard";
+const MEETING_PLACE: &str = "/.fleetyard/sidecar";
+const VOLUMES: &str = "/.fleetyard/volumes";
+pub(super) const SOCKET: &str = "anchor.sock";
+/// Room for both of the SDK's sockets.
+const SPACE: usize = rustix::cmsg_space!(ScmRights(2));
+
+/// What runs in the container.
+pub async fn run(ports: &[u16]) -> io::Result<()> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    // As in Kubernetes, any user may write to an emptyDir.
+    for volume in fs::read_dir(VOLUMES).into_iter().flatten() {
+        fs::set_permissions(volume?.path(), Permissions::from_mode(0o777))?;
+    }
+    let listeners = ports.iter().map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)));
+    let listeners = listeners.collect::<io::Result<Vec<_>>>()?;
+    let sidecar = std::os::unix::net::UnixStream::connect(Path::new(MEETING_PLACE).join(SOCKET))?;
+
+    let (sockets, mut space) =
+        (listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>(), [MaybeUninit::uninit(); SPACE]);
+    let mut parcel = SendAncillaryBuffer::new(&mut space);
+    parcel.push(SendAncillaryMessage::ScmRights(&sockets));
+    sendmsg(&sidecar, &[IoSlice::new(&[0])], &mut parcel, SendFlags::empty())?;
+    drop(listeners);
+    // The connection stays open, so its end tells the sidecar that the network is gone.
+    terminate.recv().await;
+    Ok(())
+}
+
+/// The sidecar's half of the exchange.
+pub(super) async fn receive(anchor: &UnixStream) -> io::Result<Vec<tokio::net::TcpListener>> {
+    let read = || {
+        let mut space = [MaybeUninit::uninit(); SPACE];
+        let mut parcel = RecvAncillaryBuffer::new(&mut space);
+        recvmsg(anchor, &mut [IoSliceMut::new(&mut [0])], &mut parcel, RecvFlags::CMSG_CLOEXEC)?;
+        let sockets = parcel.drain().filter_map(|message| match message {
+            RecvAncillaryMessage::ScmRights(sockets) => Some(sockets),
+            _ => None,
+        });
+        Ok(sockets.flatten().map(TcpListener::from).collect::<Vec<_>>())
+    };
+    let adopt = |listener: TcpListener| listener.set_nonblocking(true).and_then(|()| listener.try_into());
+    anchor.async_io(Interest::READABLE, read).await?.into_iter().map(adopt).collect()
+}
+
+/// The call that creates the container. It will look for the sidecar's socket in `meeting_place`.
+pub(super) fn settings(
+    image: &Value,
+    volumes: &[Value],
+    meeting_place: &Path,
+    ports: &[u16],
+) -> io::Result<Value> {
+    let bind = |source: &Path, target: &str| json!({"Type": "bind", "Source": source.to_string_lossy(), "Target": target, "ReadOnly": true});
+    let mut mounts = vec![bind(&env::current_exe()?, PROGRAM), bind(meeting_place, MEETING_PLACE)];
+    for (index, volume) in volumes.iter().enumerate() {
+        let target = format!("{VOLUMES}/{index}");
+        mounts.push(json!({"Type": "volume", "Source": volume["Name"], "Target": target, "VolumeOptions": {"NoCopy": true}}));
+    }
+
+    // A program that is not static runs on this machine's loader and libraries, whatever the image has.
+    let libraries = own_libraries()?;
+    let inside = |path: &Path| format!("/.fleetyard/host{}", path.display());
+    let folders: BTreeSet<_> = libraries.iter().filter_map(|library| library.parent()).collect();
+    mounts.extend(folders.iter().map(|folder| bind(folder, &inside(folder))));
+    let search_path = folders.iter().map(|folder| inside(folder)).collect::<Vec<_>>().join(":");
+    let loader = libraries
+        .iter()
+        .find(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"ld-")));
+    let loader =
+        loader.into_iter().flat_map(|loader| [inside(loader), "--library-path".into(), search_path.clone()]);
+    let command =
+        loader.chain([PROGRAM.into(), "container-anchor".into()]).chain(ports.iter().map(u16::to_string));
+
+    Ok(json!({
+        "Image": image,
+        "Entrypoint": command.collect::<Vec<_>>(),
+        "User": "0",
+        "WorkingDir": "/",
+        "Env": ["LD_PRELOAD="],
+        "HostConfig": {
+            "Mounts": mounts,
+            "IpcMode": "shareable",
+            "CapDrop": ["ALL"],
+            "CapAdd": ["DAC_OVERRIDE", "NET_BIND_SERVICE"],
+            "SecurityOpt": ["no-new-privileges", "label=disable"],
+        },
+    }))
+}
+
+fn own_libraries() -> io::Result<BTreeSet<PathBuf>> {
+    let maps = fs::read_to_string("/proc/self/maps")?;
+    let files = maps.lines().filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
+    Ok(files
+        .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so")))
+        .collect())
+}

@@ -1,0 +1,153 @@
+//! Starting one server's sidecar.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::{self, Write},
+    net::{Ipv4Addr, TcpListener, UdpSocket},
+    os::unix::fs::DirBuilderExt,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
+
+use fleetyard_api::{GameServer, Key, Meta, PortPolicy, Protocol};
+use fleetyard_control::RuntimeError;
+use rustix::process::Pid;
+
+use super::{HostRuntime, NODE, Shared};
+use crate::{
+    Launch,
+    containers::Pod,
+    directory::Record,
+    environment::Sources,
+    launch::{Program, Workload, has_image},
+    process::{Identity, Process},
+};
+
+const DEFAULT_GRACE_SECONDS: i64 = 30;
+
+impl HostRuntime {
+    /// A process that runs as another user cannot enter the data directory.
+    fn gsdk_folder(&self, uid: &str, is_container: bool) -> PathBuf {
+        match self.0.settings.game_user.filter(|_| !is_container) {
+            None => self.directory(uid).path().join("gsdk"),
+            Some(_) => std::env::temp_dir().join(format!("fleetyard-gsdk-{uid}")),
+        }
+    }
+
+    pub(super) async fn prepare(&self, server: &GameServer) -> Result<Launch, RuntimeError> {
+        let Shared { settings, api, placement, images, .. } = &*self.0;
+        let (_, game) = server
+            .spec
+            .game_container()
+            .ok_or_else(|| RuntimeError::Refused("it has no game container".into()))?;
+        let sources = Sources { api, server, node: NODE, address: &placement.address };
+        let directory = self.directory(server.uid());
+        let gsdk_folder = server.speaks_gsdk().then(|| self.gsdk_folder(server.uid(), has_image(game)));
+        let workload = if has_image(game) {
+            let pod = Pod::prepare(&sources, images, &directory, gsdk_folder.as_deref()).await?;
+            self.remove_strays(&pod.engine).await;
+            Workload::Containers(pod.into())
+        } else {
+            Workload::Process(Program::prepare(game, &settings.programs, settings.game_user, &sources).await?)
+        };
+        let grace = server.spec.template.spec.as_ref().and_then(|pod| pod.termination_grace_period_seconds);
+        Ok(Launch {
+            namespace: server.namespace().into(),
+            name: server.name().into(),
+            token: (settings.issue_token)(server),
+            api_socket: settings.api_socket.clone(),
+            directory,
+            game_ports: settings.game_ports.clone(),
+            gsdk_folder,
+            workload,
+            grace_seconds: grace.unwrap_or(DEFAULT_GRACE_SECONDS).clamp(0, i32::MAX.into()).unsigned_abs(),
+        })
+    }
+
+    /// Bookings follow the specs, which a Static port or an edit can put at odds with the processes.
+    pub(super) fn check_ports(&self, server: &GameServer) -> Result<(), RuntimeError> {
+        for port in &server.spec.ports {
+            let (Some(number), protocol) = (port.on_host(), port.protocol.unwrap_or_default()) else {
+                continue;
+            };
+            let holder =
+                self.holder(|held| *held == (number, protocol)).map(|key| format!("GameServer {key}"));
+            let is_foreign = || port.policy() == PortPolicy::Static && !can_bind(number, protocol);
+            if let Some(holder) = holder.or_else(|| is_foreign().then(|| "another program".into())) {
+                return Err(RuntimeError::NoRoom(format!("{protocol} port {number} is in use by {holder}")));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn holder(&self, of: impl Fn(&(u16, Protocol)) -> bool) -> Option<Key> {
+        let servers = self.0.servers.lock();
+        servers
+            .iter()
+            .find(|(_, server)| server.is_alive && server.ports.iter().any(&of))
+            .map(|(key, _)| key.clone())
+    }
+
+    /// The sidecar does nothing until it has read its launch, and by then it is on record. So a
+    /// crash at any point leaves either a server that the next run adopts, or no process at all.
+    pub(super) fn spawn(&self, launch: &Launch, server: &GameServer) -> io::Result<()> {
+        let directory = &launch.directory;
+        fs::create_dir_all(directory.path())?;
+        let mut child = Command::new(&self.0.settings.programs.own)
+            .args(["process-sidecar", &server.key().to_string()])
+            .env_clear()
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(File::create(directory.path().join("sidecar.log"))?)
+            .spawn()?;
+
+        let pid = Pid::from_child(&child);
+        let ports = server
+            .spec
+            .ports
+            .iter()
+            .filter_map(|port| Some((port.on_host()?, port.protocol.unwrap_or_default())));
+        let mut enrol = || {
+            let (namespace, name, uid) = (launch.namespace.clone(), launch.name.clone(), server.uid().into());
+            let (sidecar, ports) = (Identity::of(pid)?, ports.clone().collect());
+            let record = Record {
+                namespace,
+                name,
+                uid,
+                sidecar,
+                ports,
+                grace_seconds: launch.grace_seconds,
+                gsdk_folder: launch.gsdk_folder.clone(),
+                engine: if let Workload::Containers(pod) = &launch.workload {
+                    Some(pod.engine.clone())
+                } else {
+                    None
+                },
+            };
+            let process = Process::open(pid)?;
+            directory.write_record(&record)?;
+            if let Some(folder) = &launch.gsdk_folder {
+                DirBuilder::new().mode(0o700).create(folder)?;
+            }
+            child.stdin.take().map_or(Ok(()), |mut input| input.write_all(&serde_json::to_vec(launch)?))?;
+            self.track(record, Some(process));
+            Ok(())
+        };
+        enrol().inspect_err(|_: &io::Error| {
+            child.kill().and_then(|()| child.wait()).ok();
+            fs::remove_dir_all(directory.path()).ok();
+            launch.gsdk_folder.as_ref().map(fs::remove_dir);
+        })
+    }
+}
+
+/// False if the port is in use on this machine.
+pub fn can_bind(port: u16, protocol: Protocol) -> bool {
+    let address = (Ipv4Addr::UNSPECIFIED, port);
+    let outcome = if protocol == Protocol::Tcp {
+        TcpListener::bind(address).map(drop)
+    } else {
+        UdpSocket::bind(address).map(drop)
+    };
+    !outcome.is_err_and(|error| error.kind() == io::ErrorKind::AddrInUse)
+}

@@ -1,0 +1,66 @@
+//! Readiness for a game that has no SDK. It is read from the kernel's tables, because a UDP port
+//! does not answer a probe, and a game may take a TCP connection for a player.
+
+use std::{fs, path::Path, time::Duration};
+
+use fleetyard_api::Protocol;
+use fleetyard_client::Backoff;
+
+use crate::Sidecar;
+
+/// As the tables spell the states. A UDP socket that is not connected counts as closed.
+const TCP_LISTENING: &str = "0A";
+const UDP_UNCONNECTED: &str = "07";
+
+impl Sidecar {
+    /// If the game has no SDK, says Ready for it once it listens on its first port.
+    /// `tables` is `/proc/net` as the game would see it.
+    pub async fn speak_for_game(&self, tables: &Path, is_forwarded: bool) {
+        let mut backoff = Backoff::new(Duration::from_millis(10), Duration::from_millis(250));
+        // A sidecar that is restarted during a match must not end it.
+        while let server = self.server()
+            && server.has_no_sdk()
+            && server.state().is_pending()
+            && let Some(port) = server.spec.ports.first()
+        {
+            if is_listening(tables, port.inside(is_forwarded), port.protocol.unwrap_or_default()) {
+                self.ready().await.ok();
+                return;
+            }
+            backoff.pause().await;
+        }
+    }
+}
+
+fn is_listening(tables: &Path, port: u16, protocol: Protocol) -> bool {
+    let (names, state) = if protocol == Protocol::Tcp {
+        (["tcp", "tcp6"], TCP_LISTENING)
+    } else {
+        (["udp", "udp6"], UDP_UNCONNECTED)
+    };
+    let ending = format!(":{port:04X}");
+    names.iter().filter_map(|name| fs::read_to_string(tables.join(name)).ok()).any(|table| {
+        table.lines().any(|line| {
+            matches!(line.split_whitespace().collect::<Vec<_>>()[..], [_, local, _, found, ..] if local.ends_with(&ending) && found == state)
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::{TcpListener, TcpStream, UdpSocket};
+
+    use super::*;
+
+    #[test]
+    fn only_a_socket_that_takes_players_counts() {
+        let listens = |port, protocol| is_listening(Path::new("/proc/net"), port, protocol);
+        let (udp, tcp) = (UdpSocket::bind("127.0.0.1:0").unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let caller = TcpStream::connect(tcp.local_addr().unwrap()).unwrap();
+        assert!(listens(udp.local_addr().unwrap().port(), Protocol::Udp));
+        assert!(listens(tcp.local_addr().unwrap().port(), Protocol::Tcp));
+        assert!(!listens(caller.local_addr().unwrap().port(), Protocol::Tcp));
+        udp.connect("127.0.0.1:1").unwrap();
+        assert!(!listens(udp.local_addr().unwrap().port(), Protocol::Udp));
+    }
+}

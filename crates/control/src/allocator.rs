@@ -103,6 +103,7 @@ pub async fn take(context: &Context, mut request: Request) -> (Answer, u32) {
     });
     let fleet = fleet.filter(|fleet| cache.fleets.get(fleet).is_some());
     cache.ledger.allocated(fleet, &request.spec, status, began.elapsed(), attempts);
+    cache.recent.allocation(status.map(|status| status.state), began.elapsed(), context.ambient.now());
     (answer, attempts)
 }
 

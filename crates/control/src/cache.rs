@@ -11,7 +11,7 @@ use std::{
 
 use fleetyard_api::{
     Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet, Key, Meta, State, Template,
-    ambient::Ambient, meaning::Meaning, names,
+    ambient::Ambient, meaning::Meaning, names, records::FailedServer,
 };
 use fleetyard_client::{Change, Mirror, Object};
 use fleetyard_plan::{
@@ -21,11 +21,15 @@ use fleetyard_plan::{
     members::{Members, NO_MEMBERS},
     ports::PortBook,
 };
-use k8s_openapi::{api::core::v1::PodTemplateSpec, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use k8s_openapi::{
+    api::core::v1::PodTemplateSpec,
+    apimachinery::pkg::apis::meta::v1::{OwnerReference, Time},
+};
 use serde::Serialize;
 
 use self::demand::Usage;
 use crate::{
+    Decision, Recent,
     activity::Ledger,
     allocator::{self, claim::Claims, repeats::Holders, waiters::Waiters},
     context::Context,
@@ -62,6 +66,7 @@ pub struct Cache {
     pub unrecorded: BTreeMap<Key, Unrecorded>,
     ambient: Ambient,
     pub ledger: Ledger,
+    pub recent: Recent,
     pub mode: Mode,
     pub is_leading: bool,
 }
@@ -90,6 +95,7 @@ impl Cache {
             unrecorded: BTreeMap::new(),
             ambient,
             ledger: Ledger::default(),
+            recent: Recent::default(),
             mode: Mode::Serve,
             is_leading: false,
         }
@@ -279,7 +285,11 @@ impl Cached for GameServer {
             if old.state() != new.state() {
                 context.events.transition(new);
             }
-            cache.note_use(&key.sibling(new.label(names::FLEET_LABEL).unwrap_or_default()), old, new);
+            let fleet = key.sibling(new.label(names::FLEET_LABEL).unwrap_or_default());
+            cache.note_use(&fleet, old, new);
+            if old.annotation(names::LAST_STATE).is_none() && new.annotation(names::LAST_STATE).is_some() {
+                cache.recent.failed(fleet, FailedServer::new(new, &[], Time(context.ambient.now())));
+            }
             let is_new_write = old.annotation(names::TALLY_MARK) != new.annotation(names::TALLY_MARK);
             if let Some(cut) = new.annotation(names::TALLY_CUT).filter(|_| is_new_write) {
                 cache.ledger.activity.cut_writes += 1;
@@ -356,6 +366,13 @@ impl Cached for Fleet {
                 cache.unrecorded.entry(key.clone()).or_default().note_template(new, context.ambient.now());
                 context.queues.records.push(&key);
             }
+        }
+        if let (Some(old), Some(new)) = (&old, &new)
+            && old.spec.replicas != new.spec.replicas
+            && cache.scaler_of(new).is_some()
+        {
+            let (time, from, to) = (context.ambient.now(), old.spec.replicas, new.spec.replicas);
+            cache.recent.decided(Decision { time, fleet: key.clone(), from, to, demand: cache.demand(new) });
         }
         if new.is_none() {
             cache.ledger.activity.fleets.remove(&key);

@@ -11,11 +11,12 @@ use fleetyard_plan::{
     Mode,
     ports::{PortBook, PortRanges},
 };
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
 
 use crate::{
-    Activity, AllocationError, QueueLoad, Runtime, Traffic,
+    Activity, AllocationError, QueueLoad, Recent, Runtime, Traffic,
     allocator::{self, repeats::Turns},
     cache::Cache,
     context::{Context, Queues},
@@ -167,6 +168,11 @@ impl Controller {
 
     pub fn mode(&self) -> Mode {
         self.0.cache.lock().mode
+    }
+
+    /// With the time now.
+    pub fn recent(&self) -> (Recent, Timestamp) {
+        (self.0.cache.lock().recent.clone(), self.0.ambient.now())
     }
 
     pub fn snapshot(&self) -> Snapshot {

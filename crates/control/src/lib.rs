@@ -13,6 +13,7 @@ mod events;
 mod eviction;
 mod loops;
 mod queue;
+mod recent;
 mod runtime;
 mod sessions;
 
@@ -21,4 +22,5 @@ pub use allocator::AllocationError;
 pub use controller::{Controller, Settings, Snapshot};
 pub use effort::{QueueLoad, Traffic};
 pub use queue::Queue;
+pub use recent::{Decision, Recent, Slot};
 pub use runtime::{Runtime, RuntimeError};

@@ -23,8 +23,8 @@ use fleetyard_api::{Key, ambient::Ambient, status};
 use fleetyard_client::Api;
 use fleetyard_control::{Controller, Settings};
 use fleetyard_gateway::{
-    Forwarder, Leader, MultiCluster, allocation_routes, management_routes, operator_routes, replica_routes,
-    serve_ping, serve_qos,
+    Forwarder, Leader, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
+    replica_routes, serve_ping, serve_qos,
 };
 use fleetyard_kubernetes::{
     CertificateSettings, Certificates, Election, FrontProxy, PodRuntime, Rivals, SidecarSettings,
@@ -45,7 +45,11 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{gates::GateArgument, matchmakers::MatchmakerArguments};
+use crate::{
+    gates::GateArgument,
+    matchmakers::MatchmakerArguments,
+    output::{self, LogArgument},
+};
 
 const HTTP_PORT: u16 = 8080;
 const WEBHOOK_PORT: u16 = 8081;
@@ -53,6 +57,7 @@ const REPLICA_PORT: u16 = 8082;
 const PING_PORT: u16 = 8083;
 const QOS_PORT: u16 = 8084;
 const ALLOCATOR_PORT: u16 = 8443;
+const DASHBOARD_PORT: u16 = 9480;
 /// The default of the API server's `--request-timeout`.
 const KUBERNETES_TIME_LIMIT: Duration = Duration::from_mins(1);
 /// How long the requests under way get, once the replica has stopped listening.
@@ -98,11 +103,16 @@ pub struct Arguments {
     /// A namespace that gets a Secret with a matchmaker's certificate
     #[arg(long, value_name = "NAME")]
     matchmaker_namespace: Vec<String>,
+    /// A DNS name by which browsers reach the dashboard. With none, only `kubectl port-forward` reaches it
+    #[arg(long, value_name = "HOST")]
+    dashboard_host: Vec<String>,
     /// How long to keep serving after SIGTERM, while traffic moves to other replicas
     #[arg(long, value_name = "N", default_value_t = 15)]
     drain_seconds: u64,
     #[command(flatten)]
     gates: GateArgument,
+    #[command(flatten)]
+    pub log: LogArgument,
 }
 
 struct Replica {
@@ -112,6 +122,8 @@ struct Replica {
     certificates: Arc<Certificates>,
     proxy: Arc<FrontProxy>,
     election: Arc<Election>,
+    forwarder: Arc<Forwarder>,
+    dashboard_hosts: Vec<String>,
     rivals: Rivals,
     is_ready: Arc<AtomicBool>,
     matchmakers: MatchmakerArguments,
@@ -149,6 +161,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         () = work_until_told => Ok(()),
         served = replica.serve(&stop_listening) => served,
         probed = replica.answer_probes() => probed,
+        shown = replica.show_dashboard() => shown,
         pinged = answer_pings() => pinged,
         () = replica.follow() => bail!("the controller stopped following the cluster"),
     }
@@ -184,6 +197,7 @@ impl Replica {
             pull_policy: arguments.sidecar_pull_policy,
             pull_secrets: arguments.sidecar_pull_secret,
             resources: arguments.sidecar_resources,
+            logs_as_json: output::logs_as_json(),
         };
         let certificates = CertificateSettings {
             namespace: arguments.namespace,
@@ -198,12 +212,23 @@ impl Replica {
             features: arguments.gates.features(),
             ambient,
         };
+        let controller = Controller::new(api.clone(), runtime.clone(), settings);
+        let (election, certificates) =
+            (Arc::new(election), Arc::new(Certificates::new(api.clone(), certificates)));
+        let leader = {
+            let (election, certificates) = (election.clone(), certificates.clone());
+            move || {
+                Some(Leader { address: election.other_leader()?, identity: certificates.peer_identity()? })
+            }
+        };
         Ok(Self {
-            controller: Controller::new(api.clone(), runtime.clone(), settings),
+            forwarder: Arc::new(Forwarder::new(controller.clone(), leader)),
+            dashboard_hosts: arguments.dashboard_host,
+            controller,
             runtime,
-            certificates: Arc::new(Certificates::new(api.clone(), certificates)),
+            certificates,
             proxy: Arc::new(FrontProxy::new(api.clone())),
-            election: Arc::new(election),
+            election,
             rivals: Rivals::new(api.clone()),
             api,
             is_ready: Arc::default(),
@@ -244,6 +269,17 @@ impl Replica {
         Ok(())
     }
 
+    /// It asks for no credentials, so other Pods reach it only if it was given a name.
+    async fn show_dashboard(&self) -> Result<()> {
+        let listener = match self.dashboard_hosts[..] {
+            [] => TcpListener::bind((Ipv4Addr::LOCALHOST, DASHBOARD_PORT)).await?,
+            _ => listen(DASHBOARD_PORT).await?,
+        };
+        let routes = dashboard_routes(self.forwarder.clone(), self.dashboard_hosts.clone());
+        serve_plain(listener, routes, CancellationToken::new()).await;
+        Ok(())
+    }
+
     /// An HTTP/1 client, as the API server is to a webhook, would keep to its connection until that is
     /// closed under its next request. Told in an answer, it moves to another replica and loses nothing.
     fn closing_once_leaving(&self, routes: Router) -> Router {
@@ -257,12 +293,7 @@ impl Replica {
     /// Listens only once the actual state is known, so no dead server is handed out meanwhile.
     async fn serve(&self, stop: &CancellationToken) -> Result<()> {
         tokio::join!(self.controller.synced(), self.certificates.loaded(), self.proxy.loaded());
-        let (election, certificates) = (self.election.clone(), self.certificates.clone());
-        let leader = move || {
-            Some(Leader { address: election.other_leader()?, identity: certificates.peer_identity()? })
-        };
-        let in_this_cluster = Arc::new(Forwarder::new(self.controller.clone(), leader));
-        let allocator = Arc::new(MultiCluster::new(self.api.clone(), in_this_cluster));
+        let allocator = Arc::new(MultiCluster::new(self.api.clone(), self.forwarder.clone()));
 
         let check = |is_trusted: fn(&Certificates, &Chain) -> bool| {
             let certificates = self.certificates.clone();

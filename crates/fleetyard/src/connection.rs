@@ -39,12 +39,17 @@ pub struct Connection {
 }
 
 impl ConnectionArguments {
+    /// If not, they name a data directory.
+    pub fn names_a_kubeconfig(&self) -> bool {
+        self.kubeconfig.is_some()
+            || self.context.is_some()
+            || (self.data_dir.given().is_none() && has_kubeconfig_variable())
+    }
+
     pub async fn connect(&self) -> Result<Connection> {
-        let wants_standard =
-            self.context.is_some() || (self.data_dir.given().is_none() && has_kubeconfig_variable());
         let (kubeconfig, advice) = if let Some(path) = &self.kubeconfig {
             (Kubeconfig::read_from(path)?, format!("it is named in {}", path.display()))
-        } else if wants_standard {
+        } else if self.names_a_kubeconfig() {
             (
                 Kubeconfig::read()?,
                 "it is named in your kubeconfig; for this machine's Fleetyard, give --data-dir".into(),

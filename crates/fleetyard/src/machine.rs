@@ -1,4 +1,4 @@
-//! Fleetyard on one machine: the embedded API, the controller and the process runtime, wired together.
+//! Fleetyard on one machine: the embedded API, the controller and the runtime, wired together.
 
 pub mod admin;
 mod credentials;
@@ -19,9 +19,10 @@ use fleetyard_apiserver::{ApiServer, Identity, Right, restrict};
 use fleetyard_client::Api;
 use fleetyard_control::{Controller, Runtime};
 use fleetyard_gateway::{
-    MultiCluster, allocation_routes, management_routes, operator_routes, serve_ping, serve_qos,
+    Forwarder, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
+    serve_ping, serve_qos,
 };
-use fleetyard_host::{ProcessRuntime, Programs, User};
+use fleetyard_host::{HostRuntime, Programs, User};
 use fleetyard_plan::{Mode, instance::can_take_players, ports::PortRanges};
 use fleetyard_tls::serve_plain;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -58,6 +59,7 @@ pub struct Listeners {
     pub api: TcpListener,
     pub http: TcpListener,
     pub api_names: Vec<String>,
+    pub http_names: Vec<String>,
     pub ping: Option<(TcpListener, UdpSocket)>,
     pub qos: Option<UdpSocket>,
     pub plain: Option<TcpListener>,
@@ -67,7 +69,7 @@ pub struct Listeners {
 /// Dropping it stops Fleetyard and leaves every server running.
 pub struct Machine {
     pub controller: Controller,
-    runtime: ProcessRuntime,
+    runtime: HostRuntime,
     server: ApiServer,
     credentials: Credentials,
     address: IpAddr,
@@ -106,7 +108,7 @@ impl Machine {
             game_ports: settings.port_ranges.iter().map(|range| range.ports.clone()).collect(),
         };
         let runtime =
-            ProcessRuntime::adopt(host, api.clone()).context("cannot adopt the servers of the last run")?;
+            HostRuntime::adopt(host, api.clone()).context("cannot adopt the servers of the last run")?;
         let control = fleetyard_control::Settings {
             port_ranges: settings.port_ranges,
             features: settings.features,
@@ -131,7 +133,7 @@ impl Machine {
     }
 
     pub fn serve(&mut self, listeners: Listeners) -> Result<()> {
-        let Listeners { api, http, mut api_names, ping, qos, plain, matchmakers } = listeners;
+        let Listeners { api, http, mut api_names, http_names, ping, qos, plain, matchmakers } = listeners;
         let allocator = Arc::new(MultiCluster::new(
             client(&self.server, Identity::Controller),
             Arc::new(self.controller.clone()),
@@ -156,7 +158,8 @@ impl Machine {
         let routes = operator_routes(controller.clone(), move || {
             controller.is_synced() && controller.mode() == Mode::Serve
         });
-        self.spawn(serve_plain(http, routes, CancellationToken::new()));
+        let dashboard = dashboard_routes(Forwarder::new(self.controller.clone(), || None).into(), http_names);
+        self.spawn(serve_plain(http, routes.merge(dashboard), CancellationToken::new()));
         Ok(())
     }
 

@@ -10,14 +10,20 @@ mod machine;
 mod manifests;
 mod matchmakers;
 mod output;
+mod waiting;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
 
-use crate::commands::{allocate, apply, check, delete, describe, down, get, logs, rollout, scale, sdk, up};
+use crate::{
+    commands::{
+        allocate, apply, check, delete, describe, doctor, down, get, init, logs, rollout, scale, sdk, up,
+    },
+    output::LogArgument,
+};
 
 /// Keeps dedicated game servers warm, hands them to a matchmaker, and never ends a match in play.
 #[derive(Parser)]
@@ -29,6 +35,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Write a starting manifest for your game
+    Init(init::Arguments),
     /// Run Fleetyard on this machine, in the foreground
     Up(up::Arguments),
     /// Stop Fleetyard and its servers, once their matches have ended
@@ -52,6 +60,12 @@ enum Command {
     Delete(delete::Arguments),
     /// Print a game server's output, or the last lines of one that has failed
     Logs(logs::Arguments),
+    /// Look for problems with ports, certificates, rights and rival controllers
+    Doctor(doctor::Arguments),
+    /// Print a JSON Schema of manifests, for editors
+    Schema,
+    /// Print the script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Serve the SDK to a game that you run yourself
     Sdk(sdk::Arguments),
     /// Run the example game, which takes text commands over UDP and TCP
@@ -66,6 +80,8 @@ enum Command {
     AwaitGsdkConfig,
     #[command(hide = true)]
     ProcessSidecar(machine::sidecar::Arguments),
+    #[command(hide = true)]
+    ContainerAnchor { sdk_ports: Vec<u16> },
 }
 
 fn main() -> ExitCode {
@@ -73,7 +89,7 @@ fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            output::tell(format_args!("error: {error:#}"));
+            output::error(format_args!("{error:#}"));
             ExitCode::FAILURE
         }
     }
@@ -85,9 +101,21 @@ fn run(command: Command) -> Result<ExitCode> {
     let runtime = if is_server { Builder::new_multi_thread() } else { Builder::new_current_thread() }
         .enable_all()
         .build()?;
-    output::start_logging();
+    let log = match &command {
+        Command::Up(arguments) => arguments.log,
+        Command::Controller(arguments) => arguments.log,
+        Command::Sidecar(cluster::sidecar::Arguments { identity, .. }) | Command::GsdkSidecar(identity) => {
+            identity.log
+        }
+        _ => LogArgument::default(),
+    };
+    output::start_logging(log.log_format);
     runtime.block_on(async {
         match command {
+            Command::Init(arguments) => init::run(&arguments),
+            Command::Doctor(arguments) => doctor::run(arguments).await,
+            Command::Schema => Ok(output::print(fleetyard_api::schema::for_editors())?),
+            Command::Completions { shell } => print_completions(shell),
             Command::Up(arguments) => Box::pin(up::run(arguments)).await,
             Command::Down(arguments) => Box::pin(down::run(arguments)).await,
             Command::Apply(arguments) => apply::run(arguments).await,
@@ -105,8 +133,19 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Sidecar(arguments) => Box::pin(cluster::sidecar::run(arguments)).await,
             Command::GsdkSidecar(identity) => Box::pin(cluster::gsdk_sidecar::run(identity)).await,
             Command::AwaitGsdkConfig => cluster::gsdk_sidecar::await_config().await,
+            Command::ContainerAnchor { sdk_ports } => Ok(fleetyard_host::run_anchor(&sdk_ports).await?),
             Command::ProcessSidecar(_) => Box::pin(machine::sidecar::run()).await,
         }
         .map(|()| ExitCode::SUCCESS)
     })
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<()> {
+    let everything = Cli::command();
+    let shown = everything.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
+    let mut commands = clap::Command::new("fleetyard").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    // Gathered first, because the generator panics on a closed pipe.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut commands, "fleetyard", &mut script);
+    Ok(output::print(String::from_utf8_lossy(&script))?)
 }

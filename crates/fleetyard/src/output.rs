@@ -2,12 +2,29 @@
 
 use std::{
     fmt::Display,
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
+    sync::atomic::{AtomicBool, Ordering},
 };
 
+use anstyle::{AnsiColor, Style};
 use anyhow::Result;
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
+use fleetyard_api::{GameServerSpec, problem::printable};
 use serde_json::Value;
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+
+static LOGS_AS_JSON: AtomicBool = AtomicBool::new(false);
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    #[default]
+    Text,
+    /// One object a line, on standard error. Nothing else is printed
+    Json,
+}
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
@@ -19,13 +36,60 @@ pub fn print(line: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{line}")
 }
 
+/// The styles are dropped unless this is a terminal, or if `NO_COLOR` is set.
+pub fn print_styled(line: impl Display) -> io::Result<()> {
+    writeln!(anstream::stdout(), "{line}")
+}
+
 /// For a long-running command, which must not die of a closed terminal.
 pub fn announce(line: impl Display) {
-    print(line).ok();
+    if logs_as_json() {
+        tracing::info!("{}", line.to_string().trim());
+    } else {
+        print(line).ok();
+    }
 }
 
 pub fn tell(line: impl Display) {
-    writeln!(io::stderr(), "{line}").ok();
+    writeln!(anstream::stderr(), "{line}").ok();
+}
+
+pub fn warn(line: impl Display) {
+    if logs_as_json() {
+        tracing::warn!("{line}")
+    } else {
+        tell(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {line}"))
+    }
+}
+
+pub fn error(line: impl Display) {
+    if logs_as_json() { tracing::error!("{line}") } else { tell(format_args!("{BAD}error:{BAD:#} {line}")) }
+}
+
+/// A line that says what is being waited for. It shows only on a terminal, and goes when dropped.
+#[derive(Default)]
+pub struct StatusLine(String);
+
+impl StatusLine {
+    pub fn show(&mut self, text: &str) {
+        let mut terminal = io::stderr();
+        if self.0 == text || !terminal.is_terminal() {
+            return;
+        }
+        self.0 = text.into();
+        if std::env::var("TERM").is_ok_and(|name| name != "dumb") {
+            // With wrapping off, a long line can still be overwritten.
+            write!(terminal, "\r\x1b[K\x1b[?7l{text}\x1b[?7h").ok();
+        } else if !text.is_empty() {
+            tell(text);
+        }
+    }
+}
+
+impl Drop for StatusLine {
+    fn drop(&mut self) {
+        self.show("");
+    }
 }
 
 pub fn print_as(format: Format, value: &Value) -> Result<()> {
@@ -50,13 +114,25 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 }
 
 /// Shows Fleetyard's own messages. Failures inside libraries reach us as errors, and are reported once.
-pub fn start_logging() {
+pub fn start_logging(format: LogFormat) {
     use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+    LOGS_AS_JSON.store(format == LogFormat::Json, Ordering::Relaxed);
     let lines = fmt::layer().with_target(false).with_writer(io::stderr).log_internal_errors(false);
     tracing_subscriber::registry()
-        .with(lines)
+        .with(if logs_as_json() { lines.json().flatten_event(true).boxed() } else { lines.boxed() })
         .with(Targets::new().with_target("fleetyard", tracing::Level::INFO))
         .init();
+}
+
+pub fn logs_as_json() -> bool {
+    LOGS_AS_JSON.load(Ordering::Relaxed)
+}
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct LogArgument {
+    /// How Fleetyard writes its own log
+    #[arg(long, value_name = "FORMAT", env = "FLEETYARD_LOG_FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
 }
 
 /// `word` as a shell would need it.
@@ -68,4 +144,32 @@ pub fn quoted(word: &str) -> String {
 
 pub fn count(number: usize, singular: &str, plural: &str) -> String {
     format!("{number} {}", if number == 1 { singular } else { plural })
+}
+
+/// This program as it was typed, which after `cargo run` is a path into `target`.
+pub fn program() -> String {
+    quoted(&std::env::args_os().next().map_or("fleetyard".into(), |name| name.display().to_string()))
+}
+
+/// The image, or the command line of a process.
+pub fn game(spec: &GameServerSpec) -> String {
+    let Some((_, container)) = spec.game_container() else { return String::new() };
+    let words = [&container.command, &container.args].into_iter().flatten().flatten().map(String::as_str);
+    printable(&container.image.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" ")))
+}
+
+/// On one line, and with nothing that a terminal would obey.
+pub fn text(value: &Value) -> String {
+    let nested = |value: &Value| if value.is_object() { format!("({})", text(value)) } else { text(value) };
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => printable(text),
+        Value::Array(items) => items.iter().map(nested).collect::<Vec<_>>().join(" "),
+        Value::Object(entries) => entries
+            .iter()
+            .map(|(key, value)| format!("{}={}", printable(key), nested(value)))
+            .collect::<Vec<_>>()
+            .join(" "),
+        other => other.to_string(),
+    }
 }

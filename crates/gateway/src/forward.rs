@@ -21,10 +21,13 @@ use fleetyard_control::Controller;
 use fleetyard_tls::PeerIdentity;
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{Allocator, allocation_routes};
+use crate::{
+    Allocator, allocation_routes,
+    dashboard::overview::{self, Search},
+};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(1);
 /// How long a leader that could not be reached is left alone.
@@ -34,10 +37,13 @@ const RESPITE: Duration = Duration::from_secs(2);
 const TRY_YOURSELF: u16 = 421;
 
 const SESSIONS: &str = "/fleetyard/v1/sessions";
+const OVERVIEW: &str = "/fleetyard/v1/overview";
 
 /// What the leader serves to other replicas.
 pub fn replica_routes(local: Controller) -> Router {
-    let routes = allocation_routes(Arc::new(local.clone()), Duration::MAX);
+    let observed = local.clone();
+    let overview = async move |Json(search): Json<Search>| Json(overview::of(&observed, &search));
+    let routes = allocation_routes(Arc::new(local.clone()), Duration::MAX).route(OVERVIEW, post(overview));
     let allocate_session = async move |Json((build_id, session)): Json<(String, AllocationSpec)>| {
         let answer = Allocator::allocate_session(&local, &build_id, session).await;
         answer.map_or_else(|refusal| status::respond(&refusal), |status| Json(status).into_response())
@@ -77,6 +83,16 @@ impl Forwarder {
     /// `leader` gives `None` while this replica leads, or none does.
     pub fn new(local: Controller, leader: impl Fn() -> Option<Leader> + Send + Sync + 'static) -> Self {
         Self { local, leader: Box::new(leader), link: Mutex::default() }
+    }
+
+    /// The leader's, because only it sees every allocation.
+    pub(crate) async fn overview(&self, search: Search) -> Value {
+        if let Some(leader) = self.link()
+            && let Ok(overview) = leader.call(Method::POST, OVERVIEW, Some(&json!(search))).await
+        {
+            return overview;
+        }
+        overview::of(&self.local, &search)
     }
 
     fn link(&self) -> Option<Api> {

@@ -3,6 +3,7 @@
 //! Internal to Fleetyard. Nothing here authenticates: whoever serves these routes does.
 
 mod convert;
+mod dashboard;
 mod forward;
 mod metrics;
 mod multicluster;
@@ -15,6 +16,7 @@ mod service;
 mod thundernetes;
 
 use async_trait::async_trait;
+pub use dashboard::dashboard_routes;
 use fleetyard_api::{
     AllocationSpec, AllocationStatus,
     features::Features,

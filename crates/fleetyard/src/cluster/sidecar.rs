@@ -18,18 +18,22 @@ use tokio::{
     sync::Notify,
 };
 
+use crate::output::LogArgument;
+
 #[derive(Args)]
 pub struct Identity {
     #[arg(long, env = "GAMESERVER_NAME")]
     name: String,
     #[arg(long, env = "POD_NAMESPACE")]
     namespace: String,
+    #[command(flatten)]
+    pub log: LogArgument,
 }
 
 #[derive(Args)]
 pub struct Arguments {
     #[command(flatten)]
-    identity: Identity,
+    pub identity: Identity,
     #[arg(long, env = names::SDK_GRPC_PORT_VARIABLE)]
     grpc_port: u16,
     #[arg(long, env = names::SDK_HTTP_PORT_VARIABLE)]
@@ -60,6 +64,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
     let serve = async |sidecar: &Sidecar| {
         let judge_health = async {
+            sidecar.speak_for_game("/proc/net".as_ref(), true).await;
             probe.began.notified().await;
             if arguments.count_pings {
                 probe.failure.set(sidecar.monitor_health().await).ok();

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     connection::{Connection, ConnectionArguments},
     manifests, output,
+    waiting::WaitArguments,
 };
 
 /// Shared with kubectl, so that either can apply after the other.
@@ -27,6 +28,8 @@ pub struct Arguments {
     #[arg(short, long, value_name = "FILE")]
     filename: Vec<PathBuf>,
     #[command(flatten)]
+    wait: WaitArguments,
+    #[command(flatten)]
     connection: ConnectionArguments,
 }
 
@@ -34,7 +37,17 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let documents = manifests::read(&[arguments.files, arguments.filename].concat())?;
     let connection = arguments.connection.connect().await?;
     manifests::check(&documents, &connection.namespace, &Features::ALL)?;
-    apply(&connection, &documents).await
+    let mut applied = apply(&connection, &documents).await?;
+    let Some(waiter) = arguments.wait.waiter(&connection.api) else { return Ok(()) };
+    // An autoscaler comes before its Fleet, whose size it sets.
+    applied.sort_by_key(|(kind, _)| *kind != Kind::FleetAutoscaler);
+    for (kind, key) in applied {
+        if kind == Kind::Fleet {
+            waiter.rolled_out(&key).await?;
+        }
+        waiter.ready(kind, &key).await?;
+    }
+    Ok(())
 }
 
 /// One write that would bring an object in line with its manifest.
@@ -47,7 +60,8 @@ struct Step {
     body: Value,
 }
 
-pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<()> {
+/// Returns the objects.
+pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<Vec<(Kind, Key)>> {
     let key = |document: &Document| {
         let namespace = if document.kind.is_namespaced() {
             document.namespace().unwrap_or(&connection.namespace)
@@ -106,6 +120,7 @@ pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<()
 
     steps.extend(planned);
     steps.sort_by_key(|step| step.kind);
+    let mut applied = Vec::new();
     for step in &steps {
         let written = step
             .send(&connection.api, None, "")
@@ -122,13 +137,11 @@ pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<()
             }
             Some(_) => "configured",
         };
-        output::announce(format_args!(
-            "{}/{} {outcome}",
-            step.kind.singular(),
-            written["metadata"]["name"].as_str().unwrap_or_default()
-        ));
+        let name = written["metadata"]["name"].as_str().unwrap_or_default();
+        output::announce(format_args!("{}/{name} {outcome}", step.kind.singular()));
+        applied.push((step.kind, step.key.sibling(name)));
     }
-    Ok(())
+    Ok(applied)
 }
 
 /// Asks the API whether it would take the step, and shows its warnings. An object for a namespace
@@ -144,7 +157,7 @@ async fn rehearse(
     let api = connection.api.on_warning(move |warning| heard.lock().push(warning.into()));
     let outcome = step.send(&api, stand_in, "&dryRun=All").await;
     for warning in warnings.lock().drain(..) {
-        output::tell(format_args!("warning: {}", document.warning(warning)));
+        output::warn(format_args!("{}", document.warning(warning)));
     }
     match outcome {
         Err(Failure::Refused(status)) if stand_in.is_none() || matches!(status.code, 400 | 422) => {

@@ -34,7 +34,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         &Machine { programs: Programs::of_this_process()?, features }
     };
     for warning in documents.iter().flat_map(|document| document.warnings(site)) {
-        output::tell(format_args!("warning: {warning}"));
+        output::warn(format_args!("{warning}"));
     }
 
     // Requests are never applied, but are just as worth checking.

@@ -1,12 +1,19 @@
 //! `fleetyard describe`: how one object stands, and why.
 
-use std::io::{self, Write};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use fleetyard_api::{Meta, kind::Kind, names, problem::printable, records::FailedServer, status};
+use fleetyard_api::{
+    Fleet, GameServer, Meta, kind::Kind, names, problem::printable, records::FailedServer, status,
+};
 use fleetyard_client::Scope;
+use fleetyard_plan::{lifecycle::waiting_for, progress::PROGRESSING};
 use k8s_openapi::api::core::v1::Event;
+use serde::Deserialize;
 use serde_json::Value;
 use tabwriter::TabWriter;
 
@@ -14,6 +21,7 @@ use super::kind_and_names;
 use crate::{
     connection::{Connection, ConnectionArguments},
     failures,
+    output::text,
 };
 
 const EVENTS_SHOWN: usize = 15;
@@ -65,7 +73,16 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
     let mut sections = Vec::new();
     if let Some(object) = connection.api.get_json::<Value>(&connection.path(kind, name)).await? {
-        sections.extend([fields(&object), section("Conditions", conditions(&object))]);
+        let mut lines = fields(&object);
+        if let Some(server) = GameServer::deserialize(&object).ok().filter(|_| kind == Kind::GameServer) {
+            lines.extend(hold_up(&connection, &server).await);
+        }
+        sections.extend([lines, section("Conditions", conditions(&object))]);
+        if kind == Kind::GameServerBuild
+            && let Some(fleet) = connection.api.get_json(&connection.path(Kind::Fleet, name)).await?
+        {
+            sections.push(section("Its Fleet", conditions(&fleet)));
+        }
     } else if kind == Kind::GameServer
         && let Some(failure) = failures::of_server(&connection, name).await?
     {
@@ -74,6 +91,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         bail!(status::not_found(kind, name).message);
     }
     if matches!(kind, Kind::Fleet | Kind::GameServerBuild) {
+        sections.push(section("Servers on their way", under_way(&connection, name).await?));
         let recent = failures::of_fleet(&connection, name).await?;
         sections.push(section(
             "Failed servers",
@@ -107,6 +125,32 @@ fn fields(object: &Value) -> Vec<String> {
         .filter(|(_, value)| !value.is_empty())
         .map(|(label, value)| format!("{label}:\t{value}"))
         .collect()
+}
+
+/// What the server is waiting for, and what its Fleet knows of that.
+async fn hold_up(connection: &Connection, server: &GameServer) -> Vec<String> {
+    let mut lines =
+        Vec::from_iter(waiting_for(server).map(|what| format!("Waiting for:\t{}", printable(&what))));
+    if let Some(name) =
+        server.label(names::FLEET_LABEL).filter(|name| server.state().is_pending() && !name.is_empty())
+        && let Ok(Some(fleet)) = connection.api.get::<Fleet>(&server.key().sibling(name)).await
+    {
+        lines.extend(
+            fleet.status.condition(PROGRESSING).map(|it| format!("Its Fleet:\t{}", printable(&it.message))),
+        );
+    }
+    lines
+}
+
+/// The Fleet's servers, counted by what they are waiting for.
+async fn under_way(connection: &Connection, fleet: &str) -> Result<Vec<String>> {
+    let labels = format!("{}={fleet}", names::FLEET_LABEL);
+    let scope = Scope { namespace: connection.namespace.clone(), labels, ..Scope::default() };
+    let mut counts = BTreeMap::<_, usize>::new();
+    for what in connection.api.list(&scope, |_| {}).await?.0.iter().filter_map(waiting_for) {
+        *counts.entry(printable(&what)).or_default() += 1;
+    }
+    Ok(counts.iter().map(|(what, count)| format!("{count} waiting for {what}")).collect())
 }
 
 fn conditions(object: &Value) -> Vec<String> {
@@ -143,20 +187,4 @@ async fn events(connection: &Connection, kind: Kind, name: &str) -> Result<Vec<S
         format!("{:.0}\t{}", time(event).unwrap_or_default(), texts.join("\t"))
     };
     Ok(events[events.len().saturating_sub(EVENTS_SHOWN)..].iter().map(line).collect())
-}
-
-/// On one line, and with nothing that a terminal would obey.
-fn text(value: &Value) -> String {
-    let nested = |value: &Value| if value.is_object() { format!("({})", text(value)) } else { text(value) };
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => printable(text),
-        Value::Array(items) => items.iter().map(nested).collect::<Vec<_>>().join(" "),
-        Value::Object(entries) => entries
-            .iter()
-            .map(|(key, value)| format!("{}={}", printable(key), nested(value)))
-            .collect::<Vec<_>>()
-            .join(" "),
-        other => other.to_string(),
-    }
 }

@@ -5,9 +5,9 @@ use std::{
     pin::pin,
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use fleetyard_api::{GameServer, Key, kind::Kind, records::FailedServer};
+use fleetyard_api::{GameServer, Key, kind::Kind, problem::printable, records::FailedServer};
 use fleetyard_client::Failure;
 use futures::{AsyncBufRead, AsyncBufReadExt};
 use http::Request;
@@ -25,6 +25,9 @@ pub struct Arguments {
     /// Keep printing until the game ends
     #[arg(short, long)]
     follow: bool,
+    /// Another of the server's containers than the game's
+    #[arg(short, long, value_name = "NAME")]
+    container: Option<String>,
     #[command(flatten)]
     connection: ConnectionArguments,
 }
@@ -36,22 +39,36 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         let last = failures::of_fleet(&connection, name).await?.pop();
         return print_record(&last.with_context(|| format!("no failed server of {name:?} is on record"))?);
     }
-    match open(&connection, name, arguments.follow).await {
+    match open(&connection, name, arguments.container.as_deref(), arguments.follow).await {
         Ok(log) => copy(log).await,
+        Err(error) if arguments.container.is_some() => Err(error),
         Err(error) => {
             print_record(&failures::of_server(&connection, name).await.unwrap_or_default().ok_or(error)?)
         }
     }
 }
 
-async fn open(connection: &Connection, name: &str, follow: bool) -> Result<impl AsyncBufRead + use<>> {
+async fn open(
+    connection: &Connection,
+    name: &str,
+    container: Option<&str>,
+    follow: bool,
+) -> Result<impl AsyncBufRead + use<>> {
     let namespace = &connection.namespace;
     let server = connection.api.get::<GameServer>(&Key::new(namespace, name)).await?;
     let server = server.ok_or_else(|| anyhow!("there is no GameServer {name:?} in namespace {namespace}"))?;
-    let path = format!(
-        "/api/v1/namespaces/{namespace}/pods/{name}/log?container={}&follow={follow}",
-        server.spec.container
+    let first = server.spec.template.spec.iter().flat_map(|pod| pod.init_containers.iter().flatten());
+    let declared: Vec<_> =
+        first.chain(server.spec.containers()).map(|container| container.name.as_str()).collect();
+    let container = checked_name(container.unwrap_or(&server.spec.container))?;
+    // Kubernetes knows of the sidecar too, and gives its own answer.
+    ensure!(
+        !connection.is_one_machine || declared.contains(&container),
+        "it has no container {container:?}, only {}",
+        printable(&declared.join(", "))
     );
+    let path =
+        format!("/api/v1/namespaces/{namespace}/pods/{name}/log?container={container}&follow={follow}");
     Ok(connection
         .api
         .client()

@@ -1,29 +1,24 @@
 //! `fleetyard rollout`.
 
-use std::{
-    io::{self, Write},
-    time::Duration,
-};
+use std::io::{self, Write};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use fleetyard_api::{
-    Fleet, GameServerBuild, Key, Meta, Template,
+    Fleet, GameServerBuild, Key, Meta,
     kind::Kind,
     meaning::Meaning,
-    options::{Delay, PAUSED, SettingValue},
-    problem::printable,
+    options::{Delay, PAUSED},
     records::{Record, Templates},
 };
-use fleetyard_plan::progress::{self, AVAILABLE, COMPLETE, PROGRESSING, SCALING_UP};
 use serde_json::json;
 use tabwriter::TabWriter;
-use tokio::{sync::watch, time::timeout};
 
 use super::{checked_name, kind_and_names};
 use crate::{
     connection::{Connection, ConnectionArguments},
     output,
+    waiting::{Waiter, time_limit},
 };
 
 /// The Fleet's status and its autoscaler write to it too.
@@ -36,7 +31,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// Give up after this long, such as 5m
-        #[arg(long, value_name = "TIME", value_parser = |text: &str| Delay::parse(text).ok_or(Delay::EXPECTED))]
+        #[arg(help_heading = None, long, value_name = "TIME", value_parser = time_limit)]
         timeout: Option<Delay>,
     },
     /// Replace no more servers. The Fleet still scales
@@ -48,7 +43,7 @@ pub enum Command {
         #[command(flatten)]
         target: Target,
         /// As `history` numbers them [default: the one before]
-        #[arg(long, value_name = "N")]
+        #[arg(help_heading = None, long, value_name = "N")]
         to_revision: Option<u64>,
     },
     /// List the templates that `undo` can go back to
@@ -80,9 +75,8 @@ pub async fn run(command: Command) -> Result<()> {
 
     match command {
         Command::Status { timeout: limit, .. } => {
-            let waited =
-                timeout(limit.map_or(Duration::MAX, |limit| limit.0), follow(&connection, &fleet)).await;
-            waited.map_err(|_| anyhow!("the rollout is not complete yet"))?
+            Waiter::new(&connection.api, limit).rolled_out(&fleet.key()).await?;
+            Ok(output::print(format_args!("fleet/{} is rolled out", fleet.name()))?)
         }
         Command::Pause(_) => set_paused(&connection, &fleet, true).await,
         Command::Resume(_) => set_paused(&connection, &fleet, false).await,
@@ -106,47 +100,6 @@ impl Target {
 async fn read(connection: &Connection, name: &str) -> Result<Fleet> {
     let found = connection.api.get(&Key::new(&connection.namespace, name)).await?;
     found.with_context(|| format!("there is no Fleet {name:?} in namespace {}", connection.namespace))
-}
-
-async fn follow(connection: &Connection, first: &Fleet) -> Result<()> {
-    let (key, (show, mut seen)) = (first.key(), watch::channel(Some(first.clone())));
-    let report = async {
-        let mut last_message = String::new();
-        loop {
-            let fleet = seen.borrow_and_update().clone().context("the Fleet was deleted")?;
-            let name = fleet.name();
-            ensure!(
-                PAUSED.of(&fleet.metadata) != Some(true),
-                "the rollout is paused; `fleetyard rollout resume {name}` goes on with it"
-            );
-            let is_current = fleet.status.observed_generation >= first.metadata.generation;
-            if let Some(condition) =
-                fleet.status.condition(PROGRESSING).filter(|it| is_current && it.reason != progress::PAUSED)
-            {
-                let message = printable(&condition.message);
-                ensure!(
-                    condition.status != "False",
-                    "{message}\n`fleetyard describe fleet {name}` says more, and `fleetyard rollout undo {name}` goes back"
-                );
-                // A Fleet that is in use is always starting some server.
-                let is_available = fleet.status.condition(AVAILABLE).is_some_and(|it| it.status == "True");
-                let is_in_use = fleet.status.allocated_replicas > 0;
-                if condition.reason == COMPLETE
-                    || (condition.reason == SCALING_UP && is_available && is_in_use)
-                {
-                    return Ok(output::print(format_args!("fleet/{name} is rolled out"))?);
-                } else if message != last_message {
-                    output::tell(format_args!("Waiting: {message}"));
-                    last_message = message;
-                }
-            }
-            seen.changed().await?;
-        }
-    };
-    tokio::select! {
-        outcome = report => outcome,
-        () = connection.api.follow_one(&key, |fleet| drop(show.send_replace(fleet))) => Ok(()),
-    }
 }
 
 async fn set_paused(connection: &Connection, fleet: &Fleet, is_paused: bool) -> Result<()> {
@@ -209,14 +162,13 @@ async fn print_history(connection: &Connection, fleet: &Fleet) -> Result<()> {
         } else {
             ""
         };
-        writeln!(aligned, "{}{mark}\t{:.0}\t{}", edition.revision, edition.since.0, game(&edition.template))?;
+        writeln!(
+            aligned,
+            "{}{mark}\t{:.0}\t{}",
+            edition.revision,
+            edition.since.0,
+            output::game(&edition.template.spec)
+        )?;
     }
     Ok(aligned.flush()?)
-}
-
-/// The image, or the command line of a process.
-fn game(template: &Template) -> String {
-    let Some((_, container)) = template.spec.game_container() else { return String::new() };
-    let words = [&container.command, &container.args].into_iter().flatten().flatten().map(String::as_str);
-    printable(&container.image.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" ")))
 }

@@ -8,7 +8,7 @@ use http::Method;
 use serde_json::{Value, json};
 
 use super::{checked_name, kind_and_names};
-use crate::{connection::ConnectionArguments, output};
+use crate::{connection::ConnectionArguments, output, waiting::WaitArguments};
 
 #[derive(Args)]
 #[command(
@@ -20,6 +20,8 @@ pub struct Arguments {
     /// The number of servers, Allocated ones included. For a build, its standingBy
     #[arg(long, value_name = "N")]
     replicas: Option<u32>,
+    #[command(flatten)]
+    wait: WaitArguments,
     #[command(flatten)]
     connection: ConnectionArguments,
 }
@@ -64,5 +66,9 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
         .api
         .call::<Value>(Method::PATCH, &path, Some(&json!({"spec": {"replicas": replicas}})))
         .await?;
-    Ok(output::print(format_args!("{}/{name} scaled to {replicas}", kind.singular()))?)
+    output::print(format_args!("{}/{name} scaled to {replicas}", kind.singular()))?;
+    match arguments.wait.waiter(&connection.api) {
+        Some(waiter) => waiter.ready(kind, &Key::new(&connection.namespace, name)).await,
+        None => Ok(()),
+    }
 }

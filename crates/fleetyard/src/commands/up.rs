@@ -2,10 +2,9 @@
 
 use std::{
     collections::BTreeSet,
-    env,
     net::{IpAddr, Ipv4Addr, SocketAddr},
     num::NonZeroU16,
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::Duration,
 };
 
@@ -31,8 +30,11 @@ use crate::{
     machine::{Listeners, Machine, Settings, data_dir::DataDirArgument},
     manifests,
     matchmakers::MatchmakerArguments,
-    output::{self, announce, count, quoted},
+    output::{self, LogArgument, announce, count, quoted},
 };
+
+pub const API_PORT: u16 = 9443;
+pub const HTTP_PORT: u16 = 9480;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -51,7 +53,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME|UID:GID")]
     game_user: Option<User>,
     /// The port of the API: TLS, with client certificates. 0 takes a free one
-    #[arg(long, value_name = "N", default_value_t = 9443)]
+    #[arg(long, value_name = "N", default_value_t = API_PORT)]
     api_port: u16,
     /// The address that the API listens on
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
@@ -59,12 +61,15 @@ pub struct Arguments {
     /// Another DNS name or IP address by which clients reach the API
     #[arg(long, value_name = "HOST")]
     api_name: Vec<String>,
-    /// The port of the read-only /metrics, /live and /ready. 0 takes a free one
-    #[arg(long, value_name = "N", default_value_t = 9480)]
+    /// The port of the read-only dashboard, /metrics, /live and /ready. 0 takes a free one
+    #[arg(long, value_name = "N", default_value_t = HTTP_PORT)]
     http_port: u16,
     /// The address that the read-only port listens on
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     http_bind: IpAddr,
+    /// A DNS name by which browsers reach the dashboard
+    #[arg(long, value_name = "HOST")]
+    http_name: Vec<String>,
     #[command(flatten)]
     matchmakers: MatchmakerArguments,
     /// The address that --insecure-allocate-port listens on
@@ -78,6 +83,8 @@ pub struct Arguments {
     qos_port: Option<NonZeroU16>,
     #[command(flatten)]
     gates: GateArgument,
+    #[command(flatten)]
+    pub log: LogArgument,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
@@ -105,6 +112,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         api: listen(arguments.api_bind, arguments.api_port, "--api-port").await?,
         http: listen(arguments.http_bind, arguments.http_port, "--http-port").await?,
         api_names: arguments.api_name,
+        http_names: arguments.http_name,
         ping: OptionFuture::from(arguments.ping_port.map(listen_for_pings)).await.transpose()?,
     };
     let (api_address, http_address) = (listeners.api.local_addr()?, listeners.http.local_addr()?);
@@ -119,11 +127,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     machine.lead();
 
     if arguments.game_user.is_none() && rustix::process::geteuid().is_root() {
-        output::tell("warning: games run as root, and can read Fleetyard's keys; give --game-user");
+        output::warn("games that are processes run as root, and can read Fleetyard's keys; give --game-user");
     }
-    announce(format_args!(
-        "Fleetyard is up.\n  API         https://{api_address}\n  Metrics     http://{http_address}/metrics"
-    ));
+    announce("Fleetyard is up.");
+    announce(format_args!("  API         https://{api_address}"));
+    announce(format_args!("  Dashboard   http://{http_address}/"));
+    announce(format_args!("  Metrics     http://{http_address}/metrics"));
     if let Some(address) = plain_address {
         announce(format_args!("  Allocation  http://{address} (open to all who reach it)"));
     }
@@ -133,7 +142,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
     let needs_flag = arguments.data_dir.given().is_some() || has_kubeconfig_variable();
     let hints = Hints {
-        program: program(),
+        program: output::program(),
         flag: if needs_flag {
             format!(" --data-dir {}", quoted(&data_dir.to_string()))
         } else {
@@ -198,11 +207,6 @@ impl Hints {
     fn command(&self, words: &str) -> String {
         format!("{} {words}{}", self.program, self.flag)
     }
-}
-
-/// As it was typed, which after `cargo run` is a path into `target`.
-fn program() -> String {
-    quoted(&env::args_os().next().map_or("fleetyard".into(), |name| Path::new(&name).display().to_string()))
 }
 
 /// Says when each Fleet first has all its servers, and then what to type. Never returns.

@@ -4,6 +4,8 @@ mod allocation;
 mod api;
 mod autoscalers;
 mod builds;
+mod commands;
+mod costs;
 mod demand;
 mod fleets;
 mod gsdk;

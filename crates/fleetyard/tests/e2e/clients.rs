@@ -91,7 +91,7 @@ async fn a_game_on_the_official_node_sdk_plays_a_match() {
     let yard = Yard::on_machine(&[]).await;
     let container = json!({
         "name": "game",
-        "command": ["node", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/clients/node/game.js")],
+        "command": ["node", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/clients/game.cjs")],
     });
     let health = json!({"initialDelaySeconds": 20});
     yard.create(
@@ -141,4 +141,87 @@ async fn curl_allocates_with_the_matchmakers_certificate() {
         }
         assert!(run(curl).await.unwrap().contains(r#""gameServerName":"example-"#));
     }
+}
+
+fn node(script: &str) -> Command {
+    let mut command = Command::new("node");
+    command.arg(script).current_dir(ROOT);
+    command
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: cargo xtask test-clients"]
+async fn the_dashboard_works_in_a_browser() {
+    let mut yard = Yard::on_machine(&["examples/fleet.yaml", "examples/autoscaler.yaml"]).await;
+    let many = yard.warm(yard.dev_fleet("many", 120, json!({}))).await;
+    yard.try_create(Kind::Fleet, yard.fleet("broken", 1, yard.game(&["--exit-at-start", "3"])))
+        .await
+        .unwrap();
+    let notes = json!({names::REASON: "<img src=x onerror=alert(1)>", names::LAST_STATE: "Ready"});
+    yard.patch(
+        Kind::GameServer,
+        many[0].name(),
+        json!({"metadata": {"annotations": notes}, "status": {"state": "Unhealthy"}}),
+    )
+    .await;
+    yard.allocate(json!({"selectors": [{"matchLabels": {names::FLEET_LABEL: "example"}}]})).await;
+
+    let mut browser = node("crates/fleetyard/tests/e2e/clients/dashboard.js");
+    browser.arg(format!("http://{}/", yard.machine().http_address().await)).arg(env!("CARGO_TARGET_TMPDIR"));
+    run(browser).await.unwrap_or_else(|error| panic!("{error}"));
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js: cargo xtask test-clients"]
+async fn an_editors_validator_takes_the_examples_and_refuses_mistakes() {
+    let instance = Instance::new();
+    let mut schema = fleetyard();
+    schema.arg("schema");
+    let schema = instance.write("schema.json", run(schema).await.unwrap());
+    let mut manifests = Vec::new();
+    for file in [
+        "fleet",
+        "autoscaler",
+        "kubernetes/fleet",
+        "options/guarded",
+        "requests/patient",
+        "thundernetes/build",
+    ] {
+        let bytes = std::fs::read(format!("{ROOT}/examples/{file}.yaml")).unwrap();
+        manifests.extend(
+            fleetyard_api::manifest::read(file, &bytes).unwrap().into_iter().map(|document| document.object),
+        );
+    }
+    let valid = manifests.len();
+    for mistake in [json!({"replica": 1}), json!({"replicas": "2"}), json!({"scheduling": "packed"})] {
+        manifests.push(merged(manifests[0].clone(), json!({"spec": mistake})));
+    }
+    let mut validate = node("crates/fleetyard/tests/e2e/clients/validate.js");
+    validate.args([schema, instance.write("manifests.json", json!(manifests))]);
+    assert_eq!(run(validate).await.unwrap(), "true\n".repeat(valid) + &"false\n".repeat(3));
+}
+
+#[tokio::test]
+#[ignore = "needs Node.js: cargo xtask test-clients"]
+async fn the_example_matchmaker_sends_two_players_to_one_server() {
+    let mut yard = Yard::on_machine(&["examples/fleet.yaml"]).await;
+    let printed = yard.machine().up().output();
+    let mut matchmaker = node("examples/matchmaker/matchmaker.js");
+    matchmaker
+        .env("ALLOCATOR", printed.split_whitespace().find(|word| word.starts_with("https://")).unwrap());
+    matchmaker.env("TLS_DIR", yard.machine().data_dir().join("tls")).env("PORT", "0");
+    let mut matchmaker = yard.machine().spawn(&mut matchmaker);
+    let printed = matchmaker.printed("/join").await;
+    let address = printed.split("http://").nth(1).unwrap().split('/').next().unwrap();
+
+    let join = async |name: &str| {
+        let stream = tokio::net::TcpStream::connect(address).await.unwrap();
+        http(stream, &format!("POST /join?player={name}"), "").await
+    };
+    let (ann, bo) = tokio::join!(join("ann"), join("bo"));
+    assert_eq!((ann.0, &ann.1), (200, &bo.1));
+    let players = Player { address: ann.1.trim().into() };
+    eventually("the players", async || when(players.view().await.to_string(), |view| view.contains("ann")))
+        .await;
+    yard.settles("example", 1, 1).await;
 }

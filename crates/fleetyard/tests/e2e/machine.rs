@@ -2,6 +2,8 @@
 
 mod access;
 mod builds;
+mod command_line;
+mod dashboard;
 mod faults;
 mod formats;
 mod gsdk_clients;

@@ -8,6 +8,6 @@
 mod behaviour;
 mod clients;
 mod cluster;
+mod containers;
 mod machine;
-
 mod support;

@@ -10,7 +10,7 @@ pub use fleetyard_api::{
     AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet,
     Meta, State, names,
 };
-pub use instance::{Instance, fleetyard, kill, run};
+pub use instance::{Instance, engine, fleetyard, kill, run};
 pub use player::{Player, http};
 pub use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};

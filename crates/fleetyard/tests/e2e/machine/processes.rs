@@ -146,7 +146,7 @@ async fn a_program_that_cannot_be_run_is_an_error_that_says_why() {
     fs::set_permissions(&program, fs::Permissions::from_mode(0o755)).unwrap();
     for (name, container, reason) in [
         ("script", json!({"command": [program]}), "cannot run"),
-        ("image", json!({"image": "game:1"}), "not images"),
+        ("image", json!({"image": "game:1"}), "is Docker or Podman running?"),
     ] {
         let server = yard.server(name, script(&yard, "", container), State::Error).await;
         assert!(server.annotation(names::REASON).unwrap().contains(reason), "{server:?}");

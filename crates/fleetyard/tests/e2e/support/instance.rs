@@ -16,7 +16,13 @@ use super::{eventually, when};
 pub fn fleetyard() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_fleetyard"));
     command.current_dir(super::ROOT).env_remove("KUBECONFIG").env_remove("FLEETYARD_DATA_DIR");
+    command.env("DOCKER_HOST", engine().unwrap_or("unix:///no/engine.sock".into()));
     command
+}
+
+/// The tests' own container engine. The machine's is never used.
+pub fn engine() -> Option<String> {
+    std::env::var("FLEETYARD_TEST_ENGINE").ok()
 }
 
 /// Standard output, or standard error if the command failed.
@@ -172,10 +178,14 @@ impl Instance {
         up.output()
     }
 
+    pub async fn http_address(&mut self) -> String {
+        let printed = self.up().printed("/metrics").await;
+        printed.split("http://").nth(1).unwrap().split('/').next().unwrap().into()
+    }
+
     /// From the read-only port.
     pub async fn get(&mut self, path: &str) -> (u16, String) {
-        let printed = self.up().printed("/metrics").await;
-        let address = printed.split("http://").nth(1).unwrap().split('/').next().unwrap();
+        let address = self.http_address().await;
         super::http(tokio::net::TcpStream::connect(address).await.unwrap(), &format!("GET {path}"), "").await
     }
 

@@ -125,16 +125,20 @@ impl Yard {
     }
 
     pub async fn cli(&self, arguments: &[&str]) -> Result<String, String> {
+        run(self.cli_command(arguments)).await
+    }
+
+    pub fn cli_command(&self, arguments: &[&str]) -> Command {
         let mut command = fleetyard();
         command.args(arguments).args(["-n", &self.namespace, "--kubeconfig"]).arg(&self.kubeconfig);
-        run(command).await
+        command
     }
 
     /// The spec of a server that runs the example game with these arguments.
     pub fn game(&self, arguments: &[&str]) -> Value {
         let mut container =
             json!({"name": "game", "command": ["fleetyard", "example-game"], "args": arguments});
-        if self.instance.is_none() {
+        if self.instance.is_none() || engine().is_some() {
             container["image"] = IMAGE.into();
         }
         json!({

@@ -1,0 +1,130 @@
+//! `fleetyard doctor`. It changes nothing.
+
+mod cluster;
+mod machine;
+
+use std::fmt::Display;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use fleetyard_api::{Fleet, Meta, problem::printable};
+use fleetyard_client::Scope;
+use fleetyard_plan::progress::PROGRESSING;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    connection::{Connection, ConnectionArguments},
+    output::{self, BAD, DOUBTFUL, GOOD, count},
+};
+
+const EXPIRY_NOTICE: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+#[derive(Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    ports: machine::Ports,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+pub async fn run(arguments: Arguments) -> Result<()> {
+    let (mut report, connection) = (Report::default(), arguments.connection.connect().await);
+    if arguments.connection.names_a_kubeconfig() {
+        match &connection {
+            Ok(connection) if connection.is_one_machine => {
+                report.fine("API", "Fleetyard answers. For its machine, give --data-dir")
+            }
+            Ok(connection) => cluster::examine(connection, &mut report).await,
+            Err(error) => report.problem("API", format_args!("{error:#}")),
+        }
+    } else {
+        machine::examine(
+            &arguments.connection.data_dir.resolve()?,
+            connection.is_ok(),
+            arguments.ports,
+            &mut report,
+        )
+        .await?;
+    }
+    if let Ok(connection) = &connection {
+        let outcome = fleets(connection, &mut report).await;
+        report.unless_examined("Fleets", outcome);
+    }
+    ensure!(report.problems == 0, "found {}", count(report.problems, "problem", "problems"));
+    Ok(())
+}
+
+async fn fleets(connection: &Connection, report: &mut Report) -> Result<()> {
+    let scope = Scope { namespace: connection.namespace.clone(), ..Scope::default() };
+    let ((fleets, _), before) = (connection.api.list::<Fleet>(&scope, |_| {}).await?, report.problems);
+    for fleet in &fleets {
+        if let Some(stuck) = fleet.status.condition(PROGRESSING).filter(|it| it.status == "False") {
+            let name = fleet.name();
+            report.problem(
+                "Fleets",
+                format_args!("{name}: {}; see `fleetyard describe fleet {name}`", stuck.message),
+            );
+        }
+    }
+    if report.problems == before {
+        report.fine(
+            "Fleets",
+            format_args!("{} in namespace {}, and none is stuck", fleets.len(), scope.namespace),
+        );
+    }
+    Ok(())
+}
+
+/// Prints each finding as it is made.
+#[derive(Default)]
+struct Report {
+    problems: usize,
+}
+
+impl Report {
+    fn fine(&mut self, topic: &str, finding: impl Display) {
+        line(GOOD, "ok", topic, finding);
+    }
+
+    fn doubt(&mut self, topic: &str, finding: impl Display) {
+        line(DOUBTFUL, "warning", topic, finding);
+    }
+
+    fn problem(&mut self, topic: &str, finding: impl Display) {
+        self.problems += 1;
+        line(BAD, "problem", topic, finding);
+    }
+
+    fn unless_examined(&mut self, topic: &str, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            self.doubt(topic, format_args!("not examined: {error:#}"));
+        }
+    }
+
+    /// `remedy` says how to get a new one.
+    fn certificate(&mut self, name: &str, pem: &[u8], remedy: &str) {
+        const TOPIC: &str = "Certificates";
+        let (end, now) = (
+            fleetyard_tls::expiry(pem).and_then(|second| Timestamp::from_second(second).ok()),
+            Timestamp::now(),
+        );
+        match end.map(|end| (end, end.strftime("%F"))) {
+            None => self.problem(TOPIC, format_args!("{name} holds no certificate; {remedy}")),
+            Some((end, day)) if end <= now => {
+                self.problem(TOPIC, format_args!("{name} expired on {day}; {remedy}"))
+            }
+            Some((end, day)) if end <= now + EXPIRY_NOTICE => {
+                self.doubt(TOPIC, format_args!("{name} expires on {day}; {remedy}"))
+            }
+            Some((_, day)) => self.fine(TOPIC, format_args!("{name} is valid until {day}")),
+        }
+    }
+}
+
+fn line(style: anstyle::Style, verdict: &str, topic: &str, finding: impl Display) {
+    output::print_styled(format_args!(
+        "{style}{verdict:7}{style:#}  {topic:12}  {}",
+        printable(&finding.to_string())
+    ))
+    .ok();
+}

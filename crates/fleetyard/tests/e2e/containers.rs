@@ -1,0 +1,216 @@
+//! Images on one machine. `cargo xtask test-containers` starts an engine and a registry, and runs these.
+
+mod quick_start;
+
+use std::{fs, process::Command};
+
+use fleetyard_api::kind::Kind;
+use rustix::process::Signal;
+
+use crate::support::*;
+
+const BUSYBOX: &str = "localhost/busybox:1";
+
+async fn docker(words: &str) -> String {
+    let mut command = Command::new("docker");
+    command.args(words.split(' ')).env("DOCKER_HOST", engine().unwrap());
+    run(command).await.unwrap()
+}
+
+/// The names of the server's containers and volumes.
+async fn holdings(server: &GameServer) -> Vec<String> {
+    let filter = format!("--filter label=dev.fleetyard.server={}", server.uid());
+    let containers = docker(&format!("ps --all --format {{{{.Names}}}} {filter}")).await;
+    (containers + &docker(&format!("volume ls --quiet {filter}")).await).lines().map(String::from).collect()
+}
+
+async fn nothing_is_left_of(server: &GameServer) {
+    eventually("its containers to go", async || when(holdings(server).await, Vec::is_empty)).await;
+}
+
+fn script(name: &str, text: &str, more: Value) -> Value {
+    merged(json!({"name": name, "image": BUSYBOX, "args": ["sh", "-c", text]}), more)
+}
+
+fn pod(spec: Value) -> Value {
+    json!({"health": {"disabled": true}, "template": {"spec": merged(json!({"terminationGracePeriodSeconds": 1}), spec)}})
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn a_fleet_for_kubernetes_plays_is_adopted_and_leaves_nothing() {
+    let mut yard = Yard::on_machine(&["examples/kubernetes/fleet.yaml"]).await;
+    let before = yard.settles("example", 2, 0).await;
+    let answer = yard.allocate(json!({})).await;
+    let (player, name) = (Player::sent_to(&answer), answer.game_server_name);
+    assert_eq!(player.pid().await, 1, "it runs in a container");
+    yard.logged(&name, "Listening on port 7654").await;
+
+    // While Fleetyard is away, the match goes on and the idle server's game is removed.
+    yard.machine().stop(Signal::KILL).await;
+    player.order("LABEL set while-down").await;
+    let (playing, idle): (Vec<_>, Vec<_>) = before.iter().partition(|server| server.name() == name);
+    let game = holdings(idle[0]).await.into_iter().find(|name| name.ends_with("_game")).unwrap();
+    docker(&format!("rm --force {game}")).await;
+    yard.restart(&[]).await;
+    yard.until(&name, |server: &GameServer| server.label("agones.dev/sdk-set").is_some()).await;
+    yard.gone::<GameServer>(idle[0].name()).await;
+    assert_eq!(holdings(idle[0]).await, [""; 0]);
+    yard.settles("example", 1, 1).await;
+
+    player.order("EXIT").await;
+    nothing_is_left_of(playing[0]).await;
+    let last = yard.settles("example", 2, 0).await;
+    run(yard.machine().command(&["down"])).await.unwrap();
+    for server in &last {
+        assert_eq!(holdings(server).await, [""; 0]);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn a_build_with_an_image_hosts_a_session() {
+    let yard = Yard::start().await;
+    let id = yard.create_build(yard.build("arena", &[], json!({"max": 1}))).await;
+    let server = yard.stands("arena", 1, 0).await.remove(0);
+    let player = yard.thundernetes().await.allocate(&id).await;
+    assert_eq!(player.ask("CONFIG").await["gamePorts"]["game"], "7654");
+    assert_eq!(player.say("ENV PF_BUILD_ID").await, id);
+    player.order("CRASH").await;
+    yard.until("arena", |build: &GameServerBuild| build.status.crashes_count == 1).await;
+    nothing_is_left_of(&server).await;
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn containers_share_volumes_and_localhost_within_their_limits() {
+    let mut yard = Yard::on_machine(&[]).await;
+    let maps = yard.machine().scratch.path().join("maps");
+    fs::create_dir(&maps).unwrap();
+    fs::write(maps.join("dust"), "from the host\n").unwrap();
+    let settings = json!({"metadata": {"name": "settings"}, "data": {"rules": "from a map\n"}});
+    yard.try_create(Kind::ConfigMap, settings).await.unwrap();
+
+    let shared = json!({"name": "shared", "mountPath": "/shared"});
+    let game = json!({
+        "env": [{"name": "MODE", "value": "duel on $(FLEETYARD_PORT)"}],
+        "resources": {"limits": {"cpu": "500m", "memory": "64Mi"}},
+        "volumeMounts": [shared, {"name": "maps", "mountPath": "/map", "subPath": "dust", "readOnly": true}, {"name": "settings", "mountPath": "/settings"}],
+    });
+    let report = "busybox cat /shared/note /map /settings/rules; echo $MODE; echo x >/map || echo read-only; busybox sleep 999";
+    let ready =
+        "busybox wget -O- --post-data {} http://localhost:9358/ready && echo said so; busybox sleep 999";
+    let spec = pod(json!({
+        "volumes": [{"name": "shared", "emptyDir": {}}, {"name": "maps", "hostPath": {"path": maps}}, {"name": "settings", "configMap": {"name": "settings"}}],
+        "initContainers": [script("setup", "echo from init >/shared/note", json!({"volumeMounts": [shared]}))],
+        "containers": [script("helper", &ready.replace("localhost", "127.0.0.1"), json!({})), script("game", report, game)],
+    }));
+    let spec = merged(spec, json!({"container": "game", "ports": [{"containerPort": 7777}]}));
+    let server = yard.server("full", spec, State::Ready).await;
+    yard.logged("full", "from init\nfrom the host\nfrom a map\nduel on 7777\n").await;
+    yard.logged("full", "read-only").await;
+    eventually("the helper's log", async || {
+        when(yard.cli(&["logs", "full", "-c", "helper"]).await?, |log| log.contains("said so"))
+    })
+    .await;
+
+    let game = holdings(&server).await.into_iter().find(|name| name.ends_with("_game")).unwrap();
+    let limits =
+        docker(&format!("inspect --format {{{{.HostConfig.CpuQuota}}}},{{{{.HostConfig.Memory}}}} {game}"))
+            .await;
+    assert_eq!(limits.trim(), "50000,67108864");
+    yard.delete(Kind::GameServer, "full", "Background").await;
+    yard.gone::<GameServer>("full").await;
+    assert_eq!(holdings(&server).await, [""; 0]);
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn each_way_of_failing_says_why() {
+    let yard = Yard::on_machine(&[]).await;
+    let sole = |more: Value| pod(json!({"containers": [script("game", "busybox sleep 999", more)]}));
+    let greedy = json!({"args": ["tail", "/dev/zero"], "resources": {"limits": {"memory": "16Mi"}}});
+    let failing_init = json!({"template": {"spec": {"initContainers": [script("setup", "echo no maps; exit 4", json!({}))]}}});
+    for (name, spec, state, reason) in [
+        (
+            "never",
+            sole(json!({"image": "localhost/none:1", "imagePullPolicy": "Never"})),
+            State::Error,
+            "is not on this machine",
+        ),
+        (
+            "unknown",
+            sole(json!({"image": "127.0.0.1:5000/none:1"})),
+            State::Error,
+            "cannot pull 127.0.0.1:5000/none:1",
+        ),
+        ("command", sole(json!({"command": ["/no/game"]})), State::Error, "cannot start the container game"),
+        ("greedy", sole(greedy), State::Unhealthy, "the game ex"),
+        (
+            "init",
+            merged(sole(json!({})), failing_init),
+            State::Unhealthy,
+            "the init container setup exited with code 4",
+        ),
+    ] {
+        let server = yard.server(name, spec, state).await;
+        assert!(server.annotation(names::REASON).unwrap().contains(reason), "{server:?}");
+        nothing_is_left_of(&server).await;
+    }
+    assert_eq!(yard.get::<GameServer>("greedy").await.unwrap().annotation(names::EXIT_CODE), Some("137"));
+    yard.logged("init", "no maps").await;
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn a_private_image_is_pulled_with_the_users_login_or_a_secret() {
+    let spec = |name: &str, more: Value| {
+        let game = script(
+            "game",
+            "echo pulled; busybox sleep 999",
+            json!({"image": format!("127.0.0.1:5000/{name}")}),
+        );
+        pod(merged(json!({"containers": [game]}), more))
+    };
+    let mut stranger = Instance::new();
+    let mut up = stranger.up_command(&[]);
+    stranger.up = Some(stranger.spawn(up.env("DOCKER_CONFIG", "/none").env("REGISTRY_AUTH_FILE", "/none")));
+    stranger.up().printed("Kubeconfig").await;
+    let stranger = Yard::on(stranger).await;
+    let refused = stranger.server("refused", spec("by-login", json!({})), State::Error).await;
+    assert!(refused.annotation(names::REASON).unwrap().contains("docker login"), "{refused:?}");
+
+    let login = fs::read_to_string(std::env::var("DOCKER_CONFIG").unwrap() + "/config.json").unwrap();
+    let secret = json!({"metadata": {"name": "login"}, "stringData": {".dockerconfigjson": login}});
+    stranger.try_create(Kind::Secret, secret).await.unwrap();
+    stranger
+        .create(Kind::GameServer, "game", spec("by-secret", json!({"imagePullSecrets": [{"name": "login"}]})))
+        .await;
+    stranger.logged("game", "pulled").await;
+
+    let mut yard = Yard::on_machine(&[]).await;
+    yard.create(Kind::GameServer, "game", spec("by-login", json!({}))).await;
+    yard.logged("game", "pulled").await;
+    yard.machine().up().printed("pulling 127.0.0.1:5000/by-login").await;
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn containers_whose_records_were_lost_are_swept_and_no_others() {
+    let spec = pod(
+        json!({"hostNetwork": true, "containers": [script("game", "echo up; busybox sleep 999", json!({}))]}),
+    );
+    let (mut yard, neighbour) = tokio::join!(Yard::on_machine(&[]), Yard::on_machine(&[]));
+    let (lost, kept) = tokio::join!(
+        yard.server("game", spec.clone(), State::Scheduled),
+        neighbour.server("game", spec.clone(), State::Scheduled)
+    );
+    tokio::join!(yard.logged("game", "up"), neighbour.logged("game", "up"));
+
+    yard.machine().stop(Signal::KILL).await;
+    fs::remove_dir_all(yard.machine().data_dir().join("servers").join(lost.uid())).unwrap();
+    yard.restart(&[]).await;
+    yard.create(Kind::GameServer, "next", spec).await;
+    nothing_is_left_of(&lost).await;
+    assert_eq!(holdings(&kept).await.len(), 2);
+}

@@ -1,35 +1,35 @@
 //! A one-node Kubernetes cluster with real Pods, in a network namespace that nothing leads out of.
 
-mod components;
+pub mod components;
 mod credentials;
-mod simulator;
+pub mod simulator;
 
 use std::{
-    env, fs,
-    os::unix::fs::DirBuilderExt,
+    fs,
     path::{Path, PathBuf},
     process::Command,
-    thread::sleep,
-    time::{Duration, Instant},
 };
 
 use anyhow::{Result, ensure};
 use clap::Subcommand;
+use serde_json::json;
 
 use self::components::Component;
 use crate::{
-    dist::{self, Profile},
-    shell::{Run, cargo, command},
+    dist,
+    e2e::Tests,
+    sandbox::Sandbox,
+    shell::{Run, command},
     tools,
 };
 
-const NETWORK: &str = "fleetyard-cluster";
+const SANDBOX: Sandbox = Sandbox { network: "fleetyard-cluster", directory: DIRECTORY };
 const DIRECTORY: &str = "/var/tmp/fleetyard-cluster";
 const NODE_IP: &str = "10.244.0.1";
 const POD_NETWORK: &str = "10.244.0.0/22";
 const SERVICE_NETWORK: &str = "10.96.0.0/16";
 const BRIDGE: &str = "pods";
-const BUSYBOX_IMAGE: &str = "localhost/busybox:1";
+const TEST_VALUES: &[&str] = &["--values", "xtask/test-values.yaml"];
 
 #[derive(Subcommand)]
 pub enum Task {
@@ -71,13 +71,20 @@ pub fn run(task: Task) -> Result<()> {
     match task {
         Task::Up => up(),
         Task::Down => down(),
-        Task::Install { release } => install(if release { Profile::Release } else { Profile::Dev }),
+        Task::Install { release: true } => {
+            dist::release().and_then(|()| load_fleetyard()).and_then(|()| install(TEST_VALUES))
+        }
+        Task::Install { release: false } => load(&dist::test_image()?).and_then(|()| install(TEST_VALUES)),
         Task::Test { filter } => test(filter.as_deref()),
         Task::Run { command } => inside("").args(command).run(),
         Task::AddNodes { count } => {
-            inside("kubectl apply -f -").feed(simulator::nodes(count).to_string().as_bytes())
+            let list = json!({"apiVersion": "v1", "kind": "List", "items": simulator::nodes(count)});
+            inside("kubectl apply -f -").feed(list.to_string().as_bytes())
         }
-        Task::Stop { component } => component.stop(),
+        Task::Stop { component } => {
+            component.stop();
+            Ok(())
+        }
         Task::Start { component } => component.start(),
         Task::Simulate => simulator::run(),
     }
@@ -85,9 +92,11 @@ pub fn run(task: Task) -> Result<()> {
 
 pub fn test_from_scratch() -> Result<()> {
     // Built first, so that the cluster does not share the cores with the compiler.
-    dist::build(Profile::Dev)?;
-    cargo("test --locked --test e2e --no-run").run()?;
-    let outcome = run(Task::Up).and_then(|()| install(Profile::Dev)).and_then(|()| test(None));
+    let image = dist::test_image()?;
+    let outcome = run(Task::Up)
+        .and_then(|()| load(&image))
+        .and_then(|()| install(TEST_VALUES))
+        .and_then(|()| test(None));
     if outcome.is_err() {
         inside("kubectl logs --namespace agones-system --selector app.kubernetes.io/name=fleetyard --tail 60 --prefix").run().ok();
     }
@@ -99,10 +108,8 @@ fn up() -> Result<()> {
     tools::install(tools::CLIENTS)?;
     tools::install(tools::SERVERS)?;
     down()?;
-    fs::DirBuilder::new().mode(0o700).create(DIRECTORY)?;
-    for folder in ["log", "pid", "cni"] {
-        fs::create_dir_all(path(folder))?;
-    }
+    SANDBOX.create()?;
+    fs::create_dir(path("cni"))?;
     make_network()?;
     credentials::write()?;
 
@@ -110,11 +117,8 @@ fn up() -> Result<()> {
     Component::Containerd.start()?;
     Component::ApiServer.start()?;
     await_success("kubectl get --raw /readyz")?;
-    for (reference, arguments) in
-        [(components::SANDBOX_IMAGE, &["sleep", "infinity"][..]), (BUSYBOX_IMAGE, &[])]
-    {
-        load(&dist::image(reference, Path::new("/bin/busybox"), arguments)?)?;
-    }
+    load(&dist::image(components::SANDBOX_IMAGE, Path::new("/bin/busybox"), &["sleep", "infinity"])?)?;
+    load(&dist::busybox_image()?)?;
     for component in [
         Component::ControllerManager,
         Component::Scheduler,
@@ -133,42 +137,23 @@ fn up() -> Result<()> {
 
 fn down() -> Result<()> {
     // Without the kubelet, nothing starts the Pods again.
-    Component::Kubelet.stop()?;
+    Component::Kubelet.stop();
     for task in containerd("tasks list --quiet").read().unwrap_or_default().split_whitespace() {
         containerd("tasks delete --force").arg(task).read().ok();
     }
-    // All that is in the namespace was started here.
-    for pid in command("ip netns pids").arg(NETWORK).read().unwrap_or_default().split_whitespace() {
-        components::kill(pid);
-    }
-    command("ip netns delete").arg(NETWORK).read().ok();
-    let mounts = fs::read_to_string("/proc/mounts")?;
-    for mount in mounts
-        .lines()
-        .rev()
-        .filter_map(|line| line.split(' ').nth(1))
-        .filter(|mount| Path::new(mount).starts_with(DIRECTORY))
-    {
-        command("umount --lazy").arg(mount).read().ok();
-    }
-    if Path::new(DIRECTORY).exists() {
-        fs::remove_dir_all(DIRECTORY)?;
-    }
-    Ok(())
+    SANDBOX.destroy()
 }
 
-fn install(profile: Profile) -> Result<()> {
-    dist::build(profile)?;
-    load(&fs::read(dist::IMAGE_ARCHIVE)?)?;
-    let built =
-        fs::metadata(dist::IMAGE_ARCHIVE)?.modified()?.duration_since(std::time::UNIX_EPOCH)?.as_secs();
+/// The image that is in `dist`.
+pub fn load_fleetyard() -> Result<()> {
+    load(&fs::read(dist::IMAGE_ARCHIVE)?)
+}
+
+/// The image keeps its name when it is rebuilt, so an annotation makes the replicas restart.
+pub fn install(values: &[&str]) -> Result<()> {
     inside("helm upgrade --install fleetyard charts/fleetyard --namespace agones-system --create-namespace")
-        .args([
-            "--values",
-            "xtask/test-values.yaml",
-            "--set-string",
-            &format!("podAnnotations.built={built}"),
-        ])
+        .args(values)
+        .arg(format!("--set-string=podAnnotations.installed={}", fastrand::u32(..)))
         .run()?;
     inside("kubectl rollout status deployment/fleetyard --namespace agones-system --timeout 3m").run()?;
     inside("kubectl wait --for condition=Available apiservice/v1.allocation.agones.dev --timeout 1m").run()
@@ -176,13 +161,7 @@ fn install(profile: Profile) -> Result<()> {
 
 /// The tests of `behaviour` keep to a namespace each. Those of `cluster` disturb the whole, so they take turns.
 fn test(filter: Option<&str>) -> Result<()> {
-    let listing = cargo("test --locked --test e2e --no-run --message-format json").read()?;
-    let messages = listing.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
-    let built = messages
-        .filter(|message| message["target"]["name"] == "e2e")
-        .find_map(|message| Some(message["executable"].as_str()?.to_owned()));
-    let program = built.ok_or_else(|| anyhow::anyhow!("cargo built no test program"))?;
-
+    let tests = Tests::build()?;
     // Starting a hundred Pods leaves a small machine nothing for a test beside it.
     let crowd = "behaviour::allocation::two_hundred_callers";
     for (module, skipped, options) in [
@@ -190,30 +169,20 @@ fn test(filter: Option<&str>) -> Result<()> {
         ("behaviour::", Some(crowd), "--test-threads=3"),
         ("cluster::", None, "--ignored --test-threads=1 --show-output"),
     ] {
-        let listed = Command::new(&program)
-            .args(["--list", "--format=terse", module])
-            .args(skipped.map(|name| format!("--skip={name}")))
-            .read()?;
-        let names = listed.lines().filter_map(|line| line.strip_suffix(": test"));
-        let names: Vec<_> = names
-            .filter(|name| name.starts_with(module) && name.contains(filter.unwrap_or_default()))
-            .collect();
-        if !names.is_empty() {
-            let mut tests = inside("");
-            tests.arg(&program).args(options.split_whitespace()).arg("--exact").args(names);
-            tests
-                .env("FLEETYARD_TEST_KUBECONFIG", path("kubeconfig"))
-                .env("FLEETYARD_TEST_XTASK", env::current_exe()?)
-                .run()?;
-        }
+        let mut wrapper = inside("");
+        wrapper.env("FLEETYARD_TEST_KUBECONFIG", kubeconfig());
+        let is_wanted = |name: &str| {
+            name.starts_with(module)
+                && name.contains(filter.unwrap_or_default())
+                && skipped.is_none_or(|skipped| !name.starts_with(skipped))
+        };
+        tests.run(wrapper, options, is_wanted)?;
     }
     Ok(())
 }
 
 fn make_network() -> Result<()> {
-    command("ip netns add").arg(NETWORK).run()?;
     for step in [
-        "ip link set lo up".into(),
         format!("ip link add {BRIDGE} up type bridge"),
         format!("ip address add {NODE_IP}/22 dev {BRIDGE}"),
         // kube-proxy only rewrites packets that have a route to begin with.
@@ -230,15 +199,7 @@ fn load(image: &[u8]) -> Result<()> {
 }
 
 fn await_success(words: &str) -> Result<()> {
-    let began = Instant::now();
-    while let Err(error) = inside(words).read() {
-        ensure!(
-            began.elapsed() < Duration::from_mins(2),
-            "{error}\nThe components' logs are in {DIRECTORY}/log"
-        );
-        sleep(Duration::from_millis(250));
-    }
-    Ok(())
+    SANDBOX.await_success(&mut inside(words))
 }
 
 fn containerd(words: &str) -> Command {
@@ -247,12 +208,16 @@ fn containerd(words: &str) -> Command {
     ))
 }
 
-fn inside(words: &str) -> Command {
-    let mut command = command(&format!("nsenter --net=/run/netns/{NETWORK} {words}"));
-    command.env("KUBECONFIG", path("kubeconfig"));
+pub fn inside(words: &str) -> Command {
+    let mut command = SANDBOX.command(words);
+    command.env("KUBECONFIG", kubeconfig()).env("CONTAINERD_ADDRESS", path("containerd.sock"));
     command
 }
 
+pub fn kubeconfig() -> PathBuf {
+    path("kubeconfig")
+}
+
 fn path(name: &str) -> PathBuf {
-    Path::new(DIRECTORY).join(name)
+    SANDBOX.path(name)
 }

@@ -1,55 +1,71 @@
 //! The static program, and an image of it, made without a registry or a container engine.
 
-use std::{env::consts::ARCH, fs, path::Path};
+use std::{
+    collections::BTreeMap,
+    env::consts::ARCH,
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use serde_json::json;
 use tar::{Builder, EntryType, Header};
 
-use crate::shell::{Run, cargo};
+use crate::shell::{Run, cargo, command};
 
 /// What the chart names by default.
 pub const IMAGE: &str = concat!("localhost/fleetyard:", env!("CARGO_PKG_VERSION"));
+pub const BUSYBOX_IMAGE: &str = "localhost/busybox:1";
 pub const IMAGE_ARCHIVE: &str = "dist/fleetyard-image.tar";
 
-#[derive(Clone, Copy)]
-pub enum Profile {
-    Release,
-    /// Builds in a fifth of the time.
-    Dev,
+pub fn release() -> Result<()> {
+    publish(&build_static("--package fleetyard")?.join("fleetyard"))
 }
 
-pub fn build(profile: Profile) -> Result<()> {
-    let (name, folder) = match profile {
-        Profile::Release => ("release", "release"),
-        Profile::Dev => ("dev", "debug"),
-    };
+/// Builds the selected packages for release, and returns the folder that holds their programs.
+pub fn build_static(selection: &str) -> Result<PathBuf> {
     // Naming the target keeps the static flag away from build scripts and macros.
     let target = format!("{ARCH}-unknown-linux-gnu");
-    cargo(&format!(
-        "build --locked --profile {name} --package fleetyard --target {target} --target-dir target/static"
-    ))
-    .env("RUSTFLAGS", "-C target-feature=+crt-static -C strip=symbols")
-    .run()?;
-    let built = Path::new("target/static").join(target).join(folder).join("fleetyard");
+    cargo(&format!("build --locked --release {selection} --target {target} --target-dir target/static"))
+        .env("RUSTFLAGS", "-C target-feature=+crt-static")
+        .run()?;
+    Ok(Path::new("target/static").join(target).join("release"))
+}
+
+/// Puts the program, and an image of it, in `dist`.
+pub fn publish(program: &Path) -> Result<()> {
     fs::create_dir_all("dist")?;
     // Removed first, because a program that is running cannot be overwritten.
     fs::remove_file("dist/fleetyard").ok();
-    fs::copy(&built, "dist/fleetyard")?;
-    fs::write(IMAGE_ARCHIVE, image(IMAGE, &built, &[])?)?;
+    fs::copy(program, "dist/fleetyard")?;
+    fs::write(IMAGE_ARCHIVE, image(IMAGE, program, &[])?)?;
     println!("Wrote dist/fleetyard, and {IMAGE_ARCHIVE} as {IMAGE}");
     Ok(())
 }
 
-/// An image of one static program, in the format of `docker save`. Equal inputs give equal bytes.
+/// An image of the debug build that the tests run, which spares them a second build.
+pub fn test_image() -> Result<Vec<u8>> {
+    cargo("test --locked --test e2e --no-run").run()?;
+    image(IMAGE, Path::new("target/debug/fleetyard"), &[])
+}
+
+pub fn busybox_image() -> Result<Vec<u8>> {
+    image(BUSYBOX_IMAGE, Path::new("/bin/busybox"), &[])
+}
+
+/// An image of one program and the libraries that it needs, in the format of `docker save`.
+/// Equal inputs give equal bytes.
 pub fn image(reference: &str, program: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     let name = program.file_name().unwrap_or_default().to_string_lossy();
-    let layer = archive(&[
-        ("usr/", &[]),
-        ("usr/local/", &[]),
-        ("usr/local/bin/", &[]),
-        (&format!("usr/local/bin/{name}"), &fs::read(program)?),
-    ])?;
+    let mut files = BTreeMap::from([(format!("usr/local/bin/{name}"), fs::read(program)?)]);
+    let needed = command("ldd").arg(program).read().unwrap_or_default();
+    for library in needed.split_whitespace().filter_map(|word| word.strip_prefix('/')) {
+        files.insert(library.into(), fs::read(Path::new("/").join(library))?);
+    }
+    let folders =
+        files.keys().flat_map(|path| path.match_indices('/').map(|(end, _)| path[..=end].to_owned()));
+    files.extend(folders.map(|folder| (folder, Vec::new())).collect::<Vec<_>>());
+    let layer = archive(&files.iter().map(|(path, bytes)| (path.as_str(), &bytes[..])).collect::<Vec<_>>())?;
     let digest: String = ring::digest::digest(&ring::digest::SHA256, &layer)
         .as_ref()
         .iter()

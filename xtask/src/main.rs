@@ -1,18 +1,24 @@
 //! Development tasks: `cargo xtask --help`.
 
+#[cfg(feature = "bench")]
+mod bench;
 mod cluster;
 mod dist;
+mod e2e;
 mod endurance;
+mod engine;
 mod generate;
+mod installs;
+mod sandbox;
 mod shell;
 mod tools;
+
+use std::ffi::OsString;
 
 use anyhow::Result;
 use clap::Parser;
 
 use crate::shell::{Run, cargo, command};
-
-const NODE_GAME: &str = "crates/fleetyard/tests/e2e/clients/node";
 
 /// Development tasks. Each installs what it needs.
 #[derive(Parser)]
@@ -24,15 +30,27 @@ enum Task {
     Generate,
     /// Build the static dist/fleetyard and its image, dist/fleetyard-image.tar
     Dist,
-    /// Test against kubectl, curl and Agones' SDK for Node.js
+    /// Install all that the tasks of CI need, so that they can then run side by side. Needs root
+    InstallTools,
+    /// Test against kubectl, curl, Chromium and Agones' SDK for Node.js
     TestClients,
     /// Test on a full disk and under a clock that jumps. Needs root
     TestFaults,
+    /// Test on a container engine, which is started and removed, and run the quick start. Needs root
+    TestContainers(engine::Arguments),
+    /// Run the main job on dist/fleetyard, and on what cargo installs from git and from the packages
+    TestInstalls,
     /// Test on a real Kubernetes cluster, which is made and removed. Needs root
     TestCluster,
     /// A real Kubernetes cluster, sealed in a network namespace. Needs root
     #[command(subcommand)]
     Cluster(cluster::Task),
+    /// Measure Fleetyard, alone or beside others
+    #[command(disable_help_flag = true)]
+    Bench {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<OsString>,
+    },
     #[command(flatten)]
     Endurance(endurance::Task),
 }
@@ -43,39 +61,73 @@ fn main() -> Result<()> {
     match task {
         Task::Lint => lint(),
         Task::Generate => generate::write(),
-        Task::Dist => dist::build(dist::Profile::Release),
+        Task::Dist => dist::release(),
         Task::TestClients => {
-            tools::install(tools::CLIENTS)?;
-            install_node_packages()?;
+            install_clients()?;
             cargo("test --locked --test e2e -- --ignored clients::").run()
         }
         Task::TestFaults => {
-            tools::install_from_debian("libfaketime mount")?;
+            tools::install_from_debian(tools::FOR_FAULTS)?;
             cargo("test --locked --test e2e -- --ignored machine::faults::").run()
         }
+        Task::InstallTools => {
+            tools::install_from_debian(
+                &[tools::FOR_A_NODE, tools::FOR_AN_ENGINE, tools::FOR_FAULTS].join(" "),
+            )?;
+            tools::install(tools::SERVERS)?;
+            install_clients()
+        }
+        Task::TestContainers(arguments) => engine::test(&arguments),
+        Task::TestInstalls => installs::test(),
+        Task::Bench { words } => bench(words),
         Task::Endurance(task) => endurance::run(task),
         Task::TestCluster => cluster::test_from_scratch(),
         Task::Cluster(task) => cluster::run(task),
     }
 }
 
+#[cfg(feature = "bench")]
+fn bench(words: Vec<OsString>) -> Result<()> {
+    bench::run(words)
+}
+
+/// The load and the simulated nodes share the cores with what is measured, so they are optimised too.
+#[cfg(not(feature = "bench"))]
+fn bench(words: Vec<OsString>) -> Result<()> {
+    let folder = dist::build_static("--package fleetyard --package xtask --features xtask/bench")?;
+    dist::publish(&folder.join("fleetyard"))?;
+    command(&folder.join("xtask").to_string_lossy()).arg("bench").args(words).run()
+}
+
 fn lint() -> Result<()> {
     cargo("fmt --all --check").run()?;
     // A directory of its own, so that it does not lock out a build that runs beside it.
-    cargo("clippy --locked --workspace --all-targets --target-dir target/lint -- -D warnings").run()?;
+    cargo("clippy --locked --workspace --all-targets --features xtask/bench --target-dir target/lint -- -D warnings").run()?;
     tools::install(tools::CLIENTS)?;
     command("shellcheck .ci/run").run()?;
-    command("helm lint --strict --quiet --kube-version 1.34 charts/fleetyard").run()?;
+    let options =
+        ["serviceMonitor", "alerts", "grafana"].map(|name| format!("--set=monitoring.{name}.enabled=true"));
+    command("helm lint --strict --quiet --kube-version 1.34 charts/fleetyard").args(options).run()?;
     generate::check()?;
     install_node_packages()?;
-    command("npm exec -- eslint --max-warnings 0 .").current_dir(NODE_GAME).run()
+    command("npm exec -- eslint --max-warnings 0 .").run()?;
+    command("npm exec -- tsc").run()
+}
+
+fn install_clients() -> Result<()> {
+    if !tools::is_on_path("chromium") {
+        tools::install_from_debian("chromium")?;
+    }
+    tools::install(tools::CLIENTS)?;
+    install_node_packages()
 }
 
 fn install_node_packages() -> Result<()> {
     if !tools::is_on_path("npm") {
         tools::install(tools::NODE)?;
     }
-    command("npm install --no-package-lock --no-audit --no-fund --loglevel error")
-        .current_dir(NODE_GAME)
-        .run()
+    command("npm ls")
+        .read()
+        .or_else(|_| command("npm install --no-package-lock --no-audit --no-fund --loglevel error").read())
+        .map(drop)
 }

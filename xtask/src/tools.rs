@@ -22,6 +22,10 @@ pub const SERVERS: Toolset =
 pub const FOR_A_NODE: &str =
     "busybox-static containerd containernetworking-plugins etcd-server iproute2 iptables procps runc";
 
+pub const FOR_AN_ENGINE: &str =
+    "apache2-utils busybox-static docker-registry docker.io iproute2 iptables netcat-openbsd";
+pub const FOR_FAULTS: &str = "libfaketime mount";
+
 pub fn install_from_debian(packages: &str) -> Result<()> {
     let query =
         command("dpkg-query --show --showformat=${db:Status-Status},").args(packages.split(' ')).read();
@@ -30,7 +34,7 @@ pub fn install_from_debian(packages: &str) -> Result<()> {
     }
     ensure!(is_on_path("apt-get"), "this needs Debian or Ubuntu, for the packages {packages}");
     command("apt-get update -qq").run()?;
-    command(&format!("apt-get install --yes -qq {packages}"))
+    command(&format!("apt-get install --yes -qq --no-install-recommends {packages}"))
         .env("DEBIAN_FRONTEND", "noninteractive")
         .read()
         .map(drop)

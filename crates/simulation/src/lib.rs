@@ -6,6 +6,7 @@
 
 mod cases;
 mod checker;
+mod costs;
 mod link;
 mod nodes;
 mod replica;

@@ -1,21 +1,12 @@
 //! The processes that make up the test cluster, and how each is configured.
 
-use std::{
-    env,
-    fs::{self, File},
-    os::unix::process::CommandExt,
-    process::{Command, Stdio},
-    thread,
-    time::Duration,
-};
+use std::{env, fs, process::Command};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::json;
 
-use super::{BRIDGE, DIRECTORY as D, NETWORK, NODE_IP, POD_NETWORK, SERVICE_NETWORK, inside, path};
-use crate::shell::{Run, command};
+use super::{BRIDGE, DIRECTORY as D, NODE_IP, POD_NETWORK, SANDBOX, SERVICE_NETWORK, inside, path};
 
 /// Starting a hundred Pods on two cores must not starve the API server.
 const YIELDING: &str = "nice -n 10 ionice -c 2 -n 7";
@@ -35,30 +26,12 @@ pub enum Component {
 }
 
 impl Component {
-    /// It outlives this process, and logs to the cluster's directory.
     pub fn start(self) -> Result<()> {
-        let log = File::options().create(true).append(true).open(path(&format!("log/{self:?}")))?;
-        let child = self
-            .configure()?
-            .stdin(Stdio::null())
-            .stdout(log.try_clone()?)
-            .stderr(log)
-            .process_group(0)
-            .spawn()?;
-        Ok(fs::write(path(&format!("pid/{self:?}")), child.id().to_string())?)
+        SANDBOX.start(&format!("{self:?}"), &mut self.configure()?)
     }
 
-    pub fn stop(self) -> Result<()> {
-        let Ok(pid) = fs::read_to_string(path(&format!("pid/{self:?}"))) else { return Ok(()) };
-        // The file may be from before a reboot, and the id someone else's.
-        if command("ip netns identify").arg(&pid).read().is_ok_and(|network| network.trim() == NETWORK) {
-            kill(&pid);
-            // Its ports are free for a successor only once its last thread has ended.
-            while has_live_threads(&pid) {
-                thread::sleep(Duration::from_millis(10));
-            }
-        }
-        Ok(())
+    pub fn stop(self) {
+        SANDBOX.stop(&format!("{self:?}"));
     }
 
     fn configure(self) -> Result<Command> {
@@ -107,19 +80,6 @@ impl Component {
             }
         }))
     }
-}
-
-pub fn kill(pid: &str) {
-    if let Some(pid) = pid.parse().ok().and_then(Pid::from_raw) {
-        kill_process(pid, Signal::KILL).ok();
-    }
-}
-
-fn has_live_threads(pid: &str) -> bool {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    threads
-        .filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok())
-        .any(|status| !status.contains("State:\tZ"))
 }
 
 fn write_containerd_settings() -> Result<()> {

@@ -18,11 +18,11 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 /// Both a label and a taint, so that only Pods which ask for such a node get one.
-const SIMULATED: &str = "fleetyard.dev/simulated";
+pub const SIMULATED: &str = "fleetyard.dev/simulated";
 /// On a Pod: its status is a test's to write. On a GameServer: so is its state.
 const MANUAL: &str = "simulated/manual";
 
-pub fn nodes(count: u32) -> Value {
+pub fn nodes(count: u32) -> Vec<Value> {
     let node = |number: u32| {
         let (name, room) =
             (format!("simulated-{number}"), json!({"cpu": "64", "memory": "256Gi", "pods": "250"}));
@@ -37,36 +37,41 @@ pub fn nodes(count: u32) -> Value {
             },
         })
     };
-    json!({"apiVersion": "v1", "kind": "List", "items": (1..=count).map(node).collect::<Vec<_>>()})
+    (1..=count).map(node).collect()
 }
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn run() -> Result<()> {
-    let api = Api::connect(kube::Config::infer().await?)?;
+    serve(&Api::connect(kube::Config::infer().await?)?).await;
+    Ok(())
+}
+
+/// Until dropped.
+pub async fn serve(api: &Api) {
     let simulated = Mutex::new(BTreeSet::new());
     let is_simulated = |node: &str| simulated.lock().contains(node);
     let heartbeats = async {
         loop {
             let names = simulated.lock().clone();
             for name in names {
-                renew_lease(&api, name).await.ok();
+                renew_lease(api, name).await.ok();
             }
             tokio::time::sleep(Duration::from_secs(10)).await;
         }
     };
-    let nodes = each(&api, SIMULATED, |node: Node| {
+    let nodes = each(api, SIMULATED, |node: Node| {
         // A deleted node is remembered, so that its Pods can still be removed.
         simulated.lock().insert(node.name().to_owned());
         std::future::ready(Ok(()))
     });
-    let pods = each(&api, "agones.dev/role=gameserver", async |pod: Pod| {
+    let pods = each(api, "agones.dev/role=gameserver", async |pod: Pod| {
         if pod.spec.as_ref().and_then(|spec| spec.node_name.as_deref()).is_some_and(is_simulated) {
-            run_pod(&api, &pod).await
+            run_pod(api, &pod).await
         } else {
             Ok(())
         }
     });
-    let servers = each(&api, "", async |server: GameServer| {
+    let servers = each(api, "", async |server: GameServer| {
         if server.state() == State::Scheduled
             && is_simulated(&server.status.node_name)
             && server.label(MANUAL).is_none()
@@ -78,7 +83,6 @@ pub async fn run() -> Result<()> {
         Ok(())
     });
     tokio::join!(heartbeats, nodes, pods, servers);
-    Ok(())
 }
 
 /// Calls `act` on every version of every object. A write that loses a race is made good by the next.

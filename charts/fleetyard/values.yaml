@@ -34,6 +34,9 @@ affinity:
             - key: agones.dev/agones-system
               operator: Exists
 
+# text or json, for the controller and the sidecars.
+logFormat: text
+
 # Agones' feature gates, such as PlayerTracking=true&PlayerAllocationFilter=true.
 featureGates: ""
 
@@ -94,3 +97,15 @@ ping:
   enabled: true
   http: {type: LoadBalancer, port: 80, annotations: {}, spec: {}}
   udp: {type: LoadBalancer, port: 50000, annotations: {}, spec: {}}
+
+dashboard:
+  # It asks for no credentials. With no name here, only `kubectl port-forward` reaches it. With one,
+  # every Pod does, on port 9480 of agones-controller-service.
+  hosts: []
+
+# The first two need the Prometheus Operator. The labels are those by which yours finds them.
+monitoring:
+  serviceMonitor: {enabled: false, interval: 30s, labels: {}}
+  alerts: {enabled: false, labels: {}}
+  # A ConfigMap with a dashboard, for Grafana's sidecar to load.
+  grafana: {enabled: false, labels: {grafana_dashboard: "1"}}

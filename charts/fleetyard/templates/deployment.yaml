@@ -59,6 +59,10 @@ spec:
           args:
             - controller
             - {{ print "--feature-gates=" .Values.featureGates | quote }}
+            - {{ print "--log-format=" .Values.logFormat | quote }}
+            {{- range .Values.dashboard.hosts }}
+            - {{ print "--dashboard-host=" . | quote }}
+            {{- end }}
             - --drain-seconds={{ int .Values.drainSeconds }}
             - --port-range={{ int .Values.gameservers.minPort }}-{{ int .Values.gameservers.maxPort }}
             {{- $ranges := deepCopy (.Values.gameservers.additionalPortRanges | default dict) }}

@@ -11,6 +11,9 @@ spec:
   ports:
     - {name: webhooks, port: 443, targetPort: webhooks}
     - {name: web, port: 8080, targetPort: http}
+    {{- if .Values.dashboard.hosts }}
+    - {name: dashboard, port: 9480}
+    {{- end }}
 
 {{- $service := .Values.allocator.service }}
 {{- $target := ternary 5000 8443 .Values.allocator.disableTLS }}

@@ -29,6 +29,8 @@ const NODE_IP: &str = "10.244.0.1";
 const POD_NETWORK: &str = "10.244.0.0/22";
 const SERVICE_NETWORK: &str = "10.96.0.0/16";
 const BRIDGE: &str = "pods";
+/// This test starts a hundred Pods, which takes a small machine minutes. It runs only when it is named.
+const CROWD: &str = "two_hundred_callers";
 const TEST_VALUES: &[&str] = &["--values", "xtask/test-values.yaml"];
 
 #[derive(Subcommand)]
@@ -48,6 +50,8 @@ pub enum Task {
         /// Only the tests whose names hold this
         filter: Option<String>,
     },
+    /// Print the last lines of the replicas' logs
+    Logs,
     /// Run a command inside the cluster's network, with kubectl and helm at hand
     Run {
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
@@ -75,7 +79,8 @@ pub fn run(task: Task) -> Result<()> {
             dist::release().and_then(|()| load_fleetyard()).and_then(|()| install(TEST_VALUES))
         }
         Task::Install { release: false } => load(&dist::test_image()?).and_then(|()| install(TEST_VALUES)),
-        Task::Test { filter } => test(filter.as_deref()),
+        Task::Test { filter } => test(&filter.unwrap_or_default()),
+        Task::Logs => inside("kubectl logs --namespace agones-system --selector app.kubernetes.io/name=fleetyard --tail 60 --prefix").run(),
         Task::Run { command } => inside("").args(command).run(),
         Task::AddNodes { count } => {
             let list = json!({"apiVersion": "v1", "kind": "List", "items": simulator::nodes(count)});
@@ -93,12 +98,10 @@ pub fn run(task: Task) -> Result<()> {
 pub fn test_from_scratch() -> Result<()> {
     // Built first, so that the cluster does not share the cores with the compiler.
     let image = dist::test_image()?;
-    let outcome = run(Task::Up)
-        .and_then(|()| load(&image))
-        .and_then(|()| install(TEST_VALUES))
-        .and_then(|()| test(None));
+    let outcome = run(Task::Up).and_then(|()| load(&image)).and_then(|()| install(TEST_VALUES));
+    let outcome = outcome.and_then(|()| test("")).and_then(|()| test(CROWD));
     if outcome.is_err() {
-        inside("kubectl logs --namespace agones-system --selector app.kubernetes.io/name=fleetyard --tail 60 --prefix").run().ok();
+        run(Task::Logs).ok();
     }
     outcome.and(down())
 }
@@ -160,23 +163,18 @@ pub fn install(values: &[&str]) -> Result<()> {
 }
 
 /// The tests of `behaviour` keep to a namespace each. Those of `cluster` disturb the whole, so they take turns.
-fn test(filter: Option<&str>) -> Result<()> {
+fn test(filter: &str) -> Result<()> {
     let tests = Tests::build()?;
-    // Starting a hundred Pods leaves a small machine nothing for a test beside it.
-    let crowd = "behaviour::allocation::two_hundred_callers";
-    for (module, skipped, options) in [
-        (crowd, None, ""),
-        ("behaviour::", Some(crowd), "--test-threads=3"),
-        ("cluster::", None, "--ignored --test-threads=1 --show-output"),
-    ] {
+    for (module, options) in
+        [("behaviour::", "--test-threads=3"), ("cluster::", "--ignored --test-threads=1 --show-output")]
+    {
         let mut wrapper = inside("");
         wrapper.env("FLEETYARD_TEST_KUBECONFIG", kubeconfig());
-        let is_wanted = |name: &str| {
+        tests.run(wrapper, options, |name| {
             name.starts_with(module)
-                && name.contains(filter.unwrap_or_default())
-                && skipped.is_none_or(|skipped| !name.starts_with(skipped))
-        };
-        tests.run(wrapper, options, is_wanted)?;
+                && name.contains(filter)
+                && name.contains(CROWD) == filter.contains(CROWD)
+        })?;
     }
     Ok(())
 }

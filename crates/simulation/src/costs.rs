@@ -49,9 +49,11 @@ fn work(servers: u32) -> [u64; 3] {
 #[test]
 fn an_event_costs_no_more_in_a_larger_fleet() {
     let (small, large) = (work(20), work(1000));
-    println!("{small:?} and {large:?}");
-    assert!(large[0] <= small[0] * 11 / 10 && large[1..] <= small[1..], "{small:?} grew to {large:?}");
-    let budget = [20_000, 40, 20];
+    assert!(
+        large.iter().zip(small).all(|(large, small)| *large <= small * 11 / 10),
+        "{small:?} grew to {large:?}"
+    );
+    let budget = [14_000, 30, 12];
     assert!(
         large.iter().zip(budget).all(|(spent, allowed)| *spent <= allowed),
         "{large:?} is over {budget:?}"

@@ -52,7 +52,14 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
         }
         (Step::AssignPorts, Some(server)) => assign_ports(context, server).await?,
         (Step::Start, Some(server)) => return start(context, server).await,
-        (Step::Write(next) | Step::Conclude(next), Some(server)) => context.change(server, &next).await?,
+        (Step::Write(mut next) | Step::Conclude(mut next), Some(server)) => {
+            // Kubernetes notes who wrote each field, which slows every write, until it is given this
+            // empty entry. The notes are for server-side apply, and nobody applies a set's servers.
+            if server.state() == State::Starting && server.controller::<GameServerSet>().is_some() {
+                next.metadata.managed_fields = Some(vec![Default::default()]);
+            }
+            context.change(server, &next).await?
+        }
         (Step::Delete, Some(server)) => {
             records::note_failure(context, server).await;
             context.delete(server).await?;

@@ -33,6 +33,8 @@ pub(crate) struct Record {
     pub gsdk_folder: Option<PathBuf>,
     /// What runs its containers, if it has any.
     pub engine: Option<Engine>,
+    /// Which of them is the game.
+    pub game: Option<String>,
 }
 
 /// Written by the sidecar.
@@ -41,6 +43,8 @@ struct EndingFile {
     reason: String,
     exit_code: Option<i32>,
     started: bool,
+    #[serde(default)]
+    lost: bool,
 }
 
 impl ServerDirectory {
@@ -64,21 +68,22 @@ impl ServerDirectory {
         Some(match self.read(ENDING).ok()?? {
             EndingFile { exit_code: Some(0), .. } => Ending::Completed,
             EndingFile { reason, started: false, .. } => Ending::NeverStarted { reason },
+            EndingFile { reason, exit_code, lost: true, .. } => Ending::Lost { reason, exit_code },
             EndingFile { reason, exit_code, .. } => Ending::Failed { reason, exit_code },
         })
     }
 
     /// The first ending stands: a game that is stopped for missing its pings has not merely exited.
     pub fn write_ending(&self, ending: Ending) -> io::Result<()> {
-        let file = match ending {
+        let (started, lost) =
+            (!matches!(ending, Ending::NeverStarted { .. }), matches!(ending, Ending::Lost { .. }));
+        let (reason, exit_code) = match ending {
             _ if self.ending().is_some() => return Ok(()),
-            Ending::Completed => EndingFile { reason: String::new(), exit_code: Some(0), started: true },
-            Ending::Failed { reason, exit_code } | Ending::Lost { reason, exit_code } => {
-                EndingFile { reason, exit_code, started: true }
-            }
-            Ending::NeverStarted { reason } => EndingFile { reason, exit_code: None, started: false },
+            Ending::Completed => (String::new(), Some(0)),
+            Ending::Failed { reason, exit_code } | Ending::Lost { reason, exit_code } => (reason, exit_code),
+            Ending::NeverStarted { reason } => (reason, None),
         };
-        self.write(ENDING, &file)
+        self.write(ENDING, &EndingFile { reason, exit_code, started, lost })
     }
 
     pub(crate) fn is_running(&self) -> bool {

@@ -66,7 +66,9 @@ pub async fn gather(
     search_path: Option<&str>,
     sources: &Sources<'_>,
 ) -> Result<Vec<Variable>, EnvironmentError> {
-    let mut own = port_variables(&sources.server.spec.ports, search_path.is_none());
+    let spec = &sources.server.spec;
+    let has_host_network = spec.template.spec.as_ref().is_some_and(|pod| pod.host_network == Some(true));
+    let mut own = port_variables(&spec.ports, search_path.is_none() && !has_host_network);
     own.push((MARKER.into(), sources.server.uid().into()));
     let ours = || own.iter().map(|(name, value)| Variable::literal(name, value));
 
@@ -133,9 +135,16 @@ pub fn expand(text: &str, environment: &StringMap) -> String {
     expanded + rest
 }
 
+/// Undoes [`expand`] in an error that may quote a command, because reasons are shown without credentials.
+pub fn conceal(text: String, environment: &StringMap) -> String {
+    let mut telling: Vec<_> = environment.iter().filter(|(_, value)| value.len() > 4).collect();
+    telling.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
+    telling.into_iter().fold(text, |text, (name, value)| text.replace(value, &format!("$({name})")))
+}
+
 /// The numbers that the game should listen on.
-fn port_variables(ports: &[Port], is_container: bool) -> Vec<(String, String)> {
-    let number = |port: &Port| port.inside(is_container).to_string();
+fn port_variables(ports: &[Port], is_forwarded: bool) -> Vec<(String, String)> {
+    let number = |port: &Port| port.inside(is_forwarded).to_string();
     let mut variables = Vec::from_iter(ports.first().map(|port| ("FLEETYARD_PORT".into(), number(port))));
     for port in ports {
         // A TCPUDP port keeps the name that the manifest gave it, beside those of its halves.

@@ -79,6 +79,7 @@ struct Shared {
 
 struct Tracked {
     uid: String,
+    game: Option<String>,
     ports: Vec<(u16, Protocol)>,
     ending: Option<Ending>,
     is_alive: bool,
@@ -149,8 +150,13 @@ impl HostRuntime {
         container: &str,
         follow: bool,
     ) -> Option<impl Stream<Item = io::Result<Vec<u8>>> + Send + use<>> {
-        let (runtime, uid) = (self.clone(), self.0.servers.lock().get(&key)?.uid.clone());
-        let directory = self.directory(&uid);
+        let (uid, game) =
+            self.0.servers.lock().get(&key).map(|server| (server.uid.clone(), server.game.clone()))?;
+        let (runtime, directory) = (self.clone(), self.directory(&uid));
+        let other = Some(container).filter(|name| !name.is_empty() && game.is_some_and(|game| game != *name));
+        if other.is_some_and(|name| !is_dns_label(name) || !log::exists(&directory, Some(name))) {
+            return None;
+        }
         let is_growing = move || {
             follow
                 && runtime
@@ -160,7 +166,6 @@ impl HostRuntime {
                     .get(&key)
                     .is_some_and(|server| server.is_alive && server.uid == uid)
         };
-        let other = Some(container).filter(|name| is_dns_label(name) && log::exists(&directory, Some(name)));
         Some(log::read(&directory, other, is_growing))
     }
 
@@ -173,6 +178,7 @@ impl HostRuntime {
         let ending = self.directory(&record.uid).ending().or_else(|| sidecar.is_none().then(vanished));
         let tracked = Tracked {
             uid: record.uid.clone(),
+            game: record.game.clone(),
             ports: record.ports.clone(),
             ending,
             is_alive: true,

@@ -28,12 +28,20 @@ impl Site for Machine {
         let Some((index, game)) = spec.game_container() else { return };
         let pod = path.field("template.spec");
         let container = pod.field("containers").index(index);
-        if let Some(spec) = spec.template.spec.as_ref().filter(|_| has_image(game)) {
+        if let Some(template) = spec.template.spec.as_ref().filter(|_| has_image(game)) {
             // The manifest is sound, so it is stored, and its servers start once there is an engine.
             let absence =
                 Engine::find().err().map(|error| format!("{}: {error}", container.field("image").as_str()));
             findings.warnings.extend(absence);
-            return containers::check::pod(spec, &pod, findings);
+            for (index, port) in spec.ports.iter().enumerate() {
+                if port.policy() == PortPolicy::None && template.host_network != Some(true) {
+                    findings.warnings.push(format!(
+                        "{} is None, so the port is not published and no player can reach it",
+                        path.field("ports").index(index).field("portPolicy").as_str()
+                    ));
+                }
+            }
+            return containers::check::pod(template, &pod, findings);
         }
         match self.programs.find(game) {
             Ok(_) => {}

@@ -11,6 +11,7 @@ use crate::Sidecar;
 /// As the tables spell the states. A UDP socket that is not connected counts as closed.
 const TCP_LISTENING: &str = "0A";
 const UDP_UNCONNECTED: &str = "07";
+const LOOPBACK: [&str; 2] = ["0100007F", "00000000000000000000000001000000"];
 
 impl Sidecar {
     /// If the game has no SDK, says Ready for it once it listens on its first port.
@@ -23,7 +24,12 @@ impl Sidecar {
             && server.state().is_pending()
             && let Some(port) = server.spec.ports.first()
         {
-            if is_listening(tables, port.inside(is_forwarded), port.protocol.unwrap_or_default()) {
+            if is_listening(
+                tables,
+                port.inside(is_forwarded),
+                port.protocol.unwrap_or_default(),
+                is_forwarded,
+            ) {
                 self.ready().await.ok();
                 return;
             }
@@ -32,16 +38,20 @@ impl Sidecar {
     }
 }
 
-fn is_listening(tables: &Path, port: u16, protocol: Protocol) -> bool {
+/// What is forwarded does not reach a socket on loopback.
+fn is_listening(tables: &Path, port: u16, protocol: Protocol, is_forwarded: bool) -> bool {
     let (names, state) = if protocol == Protocol::Tcp {
         (["tcp", "tcp6"], TCP_LISTENING)
     } else {
         (["udp", "udp6"], UDP_UNCONNECTED)
     };
     let ending = format!(":{port:04X}");
+    let is_reached = |local: &str| {
+        local.strip_suffix(&ending).is_some_and(|host| !is_forwarded || !LOOPBACK.contains(&host))
+    };
     names.iter().filter_map(|name| fs::read_to_string(tables.join(name)).ok()).any(|table| {
         table.lines().any(|line| {
-            matches!(line.split_whitespace().collect::<Vec<_>>()[..], [_, local, _, found, ..] if local.ends_with(&ending) && found == state)
+            matches!(line.split_whitespace().collect::<Vec<_>>()[..], [_, local, _, found, ..] if is_reached(local) && found == state)
         })
     })
 }
@@ -54,12 +64,13 @@ mod tests {
 
     #[test]
     fn only_a_socket_that_takes_players_counts() {
-        let listens = |port, protocol| is_listening(Path::new("/proc/net"), port, protocol);
+        let listens = |port, protocol| is_listening(Path::new("/proc/net"), port, protocol, false);
         let (udp, tcp) = (UdpSocket::bind("127.0.0.1:0").unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
         let caller = TcpStream::connect(tcp.local_addr().unwrap()).unwrap();
         assert!(listens(udp.local_addr().unwrap().port(), Protocol::Udp));
         assert!(listens(tcp.local_addr().unwrap().port(), Protocol::Tcp));
         assert!(!listens(caller.local_addr().unwrap().port(), Protocol::Tcp));
+        assert!(!is_listening(Path::new("/proc/net"), tcp.local_addr().unwrap().port(), Protocol::Tcp, true));
         udp.connect("127.0.0.1:1").unwrap();
         assert!(!listens(udp.local_addr().unwrap().port(), Protocol::Udp));
     }

@@ -24,6 +24,10 @@ async fn holdings(server: &GameServer) -> Vec<String> {
     (containers + &docker(&format!("volume ls --quiet {filter}")).await).lines().map(String::from).collect()
 }
 
+async fn container(server: &GameServer, name: &str) -> String {
+    holdings(server).await.into_iter().find(|held| held.ends_with(&format!("_{name}"))).unwrap()
+}
+
 async fn nothing_is_left_of(server: &GameServer) {
     eventually("its containers to go", async || when(holdings(server).await, Vec::is_empty)).await;
 }
@@ -46,12 +50,12 @@ async fn a_fleet_for_kubernetes_plays_is_adopted_and_leaves_nothing() {
     assert_eq!(player.pid().await, 1, "it runs in a container");
     yard.logged(&name, "Listening on port 7654").await;
 
-    // While Fleetyard is away, the match goes on and the idle server's game is removed.
+    // While Fleetyard is away, the match outlives a stray signal, and the idle server's game is removed.
     yard.machine().stop(Signal::KILL).await;
-    player.order("LABEL set while-down").await;
     let (playing, idle): (Vec<_>, Vec<_>) = before.iter().partition(|server| server.name() == name);
-    let game = holdings(idle[0]).await.into_iter().find(|name| name.ends_with("_game")).unwrap();
-    docker(&format!("rm --force {game}")).await;
+    docker(&format!("kill --signal TERM {}", container(playing[0], "anchor").await)).await;
+    docker(&format!("rm --force {}", container(idle[0], "game").await)).await;
+    player.order("LABEL set while-down").await;
     yard.restart(&[]).await;
     yard.until(&name, |server: &GameServer| server.label("agones.dev/sdk-set").is_some()).await;
     yard.gone::<GameServer>(idle[0].name()).await;
@@ -79,6 +83,13 @@ async fn a_build_with_an_image_hosts_a_session() {
     player.order("CRASH").await;
     yard.until("arena", |build: &GameServerBuild| build.status.crashes_count == 1).await;
     nothing_is_left_of(&server).await;
+
+    // What the engine takes away is no crash of the game's.
+    let next = yard.stands("arena", 1, 0).await.remove(0);
+    docker(&format!("stop {}", container(&next, "anchor").await)).await;
+    yard.gone::<GameServer>(next.name()).await;
+    yard.stands("arena", 1, 0).await;
+    assert_eq!(yard.get::<GameServerBuild>("arena").await.unwrap().status.crashes_count, 1);
 }
 
 #[tokio::test]
@@ -88,7 +99,7 @@ async fn containers_share_volumes_and_localhost_within_their_limits() {
     let maps = yard.machine().scratch.path().join("maps");
     fs::create_dir(&maps).unwrap();
     fs::write(maps.join("dust"), "from the host\n").unwrap();
-    let settings = json!({"metadata": {"name": "settings"}, "data": {"rules": "from a map\n"}});
+    let settings = json!({"metadata": {"name": "settings"}, "data": {"rules": "#!/usr/local/bin/busybox sh\necho from a map\n"}});
     yard.try_create(Kind::ConfigMap, settings).await.unwrap();
 
     let shared = json!({"name": "shared", "mountPath": "/shared"});
@@ -97,11 +108,11 @@ async fn containers_share_volumes_and_localhost_within_their_limits() {
         "resources": {"limits": {"cpu": "500m", "memory": "64Mi"}},
         "volumeMounts": [shared, {"name": "maps", "mountPath": "/map", "subPath": "dust", "readOnly": true}, {"name": "settings", "mountPath": "/settings"}],
     });
-    let report = "busybox cat /shared/note /map /settings/rules; echo $MODE; echo x >/map || echo read-only; busybox sleep 999";
+    let report = "busybox cat /shared/note /map; /settings/rules; echo $MODE; echo x >/map || echo read-only; busybox sleep 999";
     let ready =
         "busybox wget -O- --post-data {} http://localhost:9358/ready && echo said so; busybox sleep 999";
     let spec = pod(json!({
-        "volumes": [{"name": "shared", "emptyDir": {}}, {"name": "maps", "hostPath": {"path": maps}}, {"name": "settings", "configMap": {"name": "settings"}}],
+        "volumes": [{"name": "shared", "emptyDir": {}}, {"name": "maps", "hostPath": {"path": maps}}, {"name": "settings", "configMap": {"name": "settings", "defaultMode": 0o755}}],
         "initContainers": [script("setup", "echo from init >/shared/note", json!({"volumeMounts": [shared]}))],
         "containers": [script("helper", &ready.replace("localhost", "127.0.0.1"), json!({})), script("game", report, game)],
     }));
@@ -114,7 +125,10 @@ async fn containers_share_volumes_and_localhost_within_their_limits() {
     })
     .await;
 
-    let game = holdings(&server).await.into_iter().find(|name| name.ends_with("_game")).unwrap();
+    let typo = format!("/api/v1/namespaces/{}/pods/full/log?container=hepler", server.namespace());
+    assert_eq!(yard.api.get_json::<Value>(&typo).await.unwrap(), None);
+
+    let game = container(&server, "game").await;
     let limits =
         docker(&format!("inspect --format {{{{.HostConfig.CpuQuota}}}},{{{{.HostConfig.Memory}}}} {game}"))
             .await;
@@ -130,6 +144,8 @@ async fn each_way_of_failing_says_why() {
     let yard = Yard::on_machine(&[]).await;
     let sole = |more: Value| pod(json!({"containers": [script("game", "busybox sleep 999", more)]}));
     let greedy = json!({"args": ["tail", "/dev/zero"], "resources": {"limits": {"memory": "16Mi"}}});
+    let unknown_command =
+        json!({"command": ["/$(SECRET)"], "env": [{"name": "SECRET", "value": "swordfish"}]});
     let failing_init = json!({"template": {"spec": {"initContainers": [script("setup", "echo no maps; exit 4", json!({}))]}}});
     for (name, spec, state, reason) in [
         (
@@ -144,7 +160,7 @@ async fn each_way_of_failing_says_why() {
             State::Error,
             "cannot pull 127.0.0.1:5000/none:1",
         ),
-        ("command", sole(json!({"command": ["/no/game"]})), State::Error, "cannot start the container game"),
+        ("command", sole(unknown_command), State::Error, "$(SECRET)"),
         ("greedy", sole(greedy), State::Unhealthy, "the game ex"),
         (
             "init",
@@ -154,7 +170,8 @@ async fn each_way_of_failing_says_why() {
         ),
     ] {
         let server = yard.server(name, spec, state).await;
-        assert!(server.annotation(names::REASON).unwrap().contains(reason), "{server:?}");
+        let given = server.annotation(names::REASON).unwrap();
+        assert!(given.contains(reason) && !given.contains("swordfish"), "{given}");
         nothing_is_left_of(&server).await;
     }
     assert_eq!(yard.get::<GameServer>("greedy").await.unwrap().annotation(names::EXIT_CODE), Some("137"));

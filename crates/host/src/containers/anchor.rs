@@ -34,7 +34,9 @@ const SPACE: usize = rustix::cmsg_space!(ScmRights(2));
 
 /// What runs in the container.
 pub async fn run(ports: &[u16]) -> io::Result<()> {
-    let mut terminate = signal(SignalKind::terminate())?;
+    // Only SIGKILL ends it, so that a `pkill fleetyard` ends no match.
+    let _shrugged_off =
+        [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
     // As in Kubernetes, any user may write to an emptyDir.
     for volume in fs::read_dir(VOLUMES).into_iter().flatten() {
         fs::set_permissions(volume?.path(), Permissions::from_mode(0o777))?;
@@ -50,8 +52,7 @@ pub async fn run(ports: &[u16]) -> io::Result<()> {
     sendmsg(&sidecar, &[IoSlice::new(&[0])], &mut parcel, SendFlags::empty())?;
     drop(listeners);
     // The connection stays open, so its end tells the sidecar that the network is gone.
-    terminate.recv().await;
-    Ok(())
+    std::future::pending().await
 }
 
 /// The sidecar's half of the exchange.
@@ -102,6 +103,7 @@ pub(super) fn settings(
         "Image": image,
         "Entrypoint": command.collect::<Vec<_>>(),
         "User": "0",
+        "StopSignal": "SIGKILL",
         "WorkingDir": "/",
         "Env": ["LD_PRELOAD="],
         "HostConfig": {

@@ -85,6 +85,13 @@ pub fn pod(pod: &PodSpec, path: &Path, findings: &mut Findings) {
             }
             names.push(&one.name);
             ignored.extend(container(one, volumes, &path, findings));
+            let (own, shared) = (json!(one.security_context), json!(pod.security_context));
+            let is_given = |field: &str| !own[field].is_null() || !shared[field].is_null();
+            if is_given("runAsGroup") && !is_given("runAsUser") {
+                findings
+                    .warnings
+                    .push(format!("{}: runAsGroup has no effect here without runAsUser", path.as_str()));
+            }
         }
     }
     findings

@@ -102,7 +102,11 @@ impl Images {
             Err(error) => Pull::Failed(format!("cannot pull {image}: {error}")),
         };
         self.0.lock().insert(image.clone(), outcome);
+        // A server with several images needs all of their outcomes at once.
         sleep(OUTCOME_STANDS).await;
+        while self.0.lock().values().any(|pull| matches!(pull, Pull::Running(_))) {
+            sleep(OUTCOME_STANDS).await;
+        }
         self.0.lock().remove(&image);
     }
 

@@ -34,10 +34,16 @@ pub struct Pod {
     pub(super) network: Option<Value>,
     /// The emptyDir volumes, each as the call that creates it.
     pub(super) volumes: Vec<Value>,
-    /// What must exist on this machine: `None` is a directory.
-    pub(super) files: Vec<(PathBuf, Option<Vec<u8>>)>,
+    /// What must exist on this machine.
+    pub(super) files: Vec<(PathBuf, Entry)>,
     /// In the order in which they start.
     pub(super) members: Vec<Member>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) enum Entry {
+    Directory,
+    File { bytes: Vec<u8>, is_executable: bool },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -107,8 +113,8 @@ impl Pod {
         });
         for (container, role) in roles(server, &spec) {
             let mut settings = settings(container, &spec);
-            let mounts = mounts(container, &origins).chain(gsdk_mounts.iter().flatten().cloned());
-            settings["HostConfig"]["Mounts"] = mounts.collect();
+            let mounts = pod.add_mounts(container, &origins).into_iter();
+            settings["HostConfig"]["Mounts"] = mounts.chain(gsdk_mounts.iter().flatten().cloned()).collect();
             pod.members.push(Member {
                 name: container.name.clone(),
                 role,
@@ -128,44 +134,71 @@ impl Pod {
         sources: &Sources<'_>,
         directory: &ServerDirectory,
     ) -> Result<Value, RuntimeError> {
-        let (store, name, items, optional) = match (&volume.host_path, &volume.config_map, &volume.secret) {
-            (Some(host), ..) => {
-                match host.type_.as_deref() {
-                    None | Some("" | "DirectoryOrCreate") => {
-                        self.files.push((host.path.clone().into(), None))
+        let (store, name, items, optional, mode) =
+            match (&volume.host_path, &volume.config_map, &volume.secret) {
+                (Some(host), ..) => {
+                    match host.type_.as_deref() {
+                        None | Some("" | "DirectoryOrCreate") => {
+                            self.files.push((host.path.clone().into(), Entry::Directory))
+                        }
+                        Some("FileOrCreate") => self.files.push((
+                            host.path.clone().into(),
+                            Entry::File { bytes: Vec::new(), is_executable: false },
+                        )),
+                        Some(_) => {}
                     }
-                    Some("FileOrCreate") => self.files.push((host.path.clone().into(), Some(Vec::new()))),
-                    Some(_) => {}
+                    return Ok(json!({"Type": "bind", "Source": host.path}));
                 }
-                return Ok(json!({"Type": "bind", "Source": host.path}));
-            }
-            (_, Some(map), _) => (Store::ConfigMap, map.name.clone(), &map.items, map.optional),
-            (_, _, Some(secret)) => (
-                Store::Secret,
-                secret.secret_name.clone().unwrap_or_default(),
-                &secret.items,
-                secret.optional,
-            ),
-            _ => return Ok(self.add_empty_dir(&volume.name, memory_options(volume))),
-        };
+                (_, Some(map), _) => {
+                    (Store::ConfigMap, map.name.clone(), &map.items, map.optional, map.default_mode)
+                }
+                (_, _, Some(secret)) => (
+                    Store::Secret,
+                    secret.secret_name.clone().unwrap_or_default(),
+                    &secret.items,
+                    secret.optional,
+                    secret.default_mode,
+                ),
+                _ => return Ok(self.add_empty_dir(&volume.name, memory_options(volume))),
+            };
         let folder = directory.path().join("volumes").join(&volume.name);
-        self.files.push((folder.clone(), None));
+        self.files.push((folder.clone(), Entry::Directory));
         for (key, bytes) in sources.read(store, &name, optional).await? {
             let paths = match items.as_deref().unwrap_or_default() {
-                [] => vec![&key],
-                items => items.iter().filter(|item| item.key == key).map(|item| &item.path).collect(),
+                [] => vec![(&key, mode)],
+                items => items
+                    .iter()
+                    .filter(|item| item.key == key)
+                    .map(|item| (&item.path, item.mode.or(mode)))
+                    .collect(),
             };
-            for path in paths {
+            for (path, mode) in paths {
                 if !check::is_inside(path) {
                     return Err(RuntimeError::Refused(format!(
                         "the path {path:?} leads out of the volume {}",
                         volume.name
                     )));
                 }
-                self.files.push((folder.join(path), Some(bytes.clone())));
+                let is_executable = mode.is_some_and(|mode| mode & 0o111 != 0);
+                self.files.push((folder.join(path), Entry::File { bytes: bytes.clone(), is_executable }));
             }
         }
         Ok(json!({"Type": "bind", "Source": folder.to_string_lossy(), "ReadOnly": true}))
+    }
+
+    fn add_mounts(&mut self, container: &Container, origins: &BTreeMap<&String, Value>) -> Vec<Value> {
+        let mounts = container.volume_mounts.iter().flatten().filter_map(|wanted| {
+            let mut mount = origins.get(&wanted.name)?.clone();
+            if let Some(part) = wanted.sub_path.as_deref().filter(|part| !part.is_empty()) {
+                let source = format!("{}/{part}", mount["Source"].as_str()?);
+                self.files.push((source.clone().into(), Entry::Directory));
+                mount["Source"] = source.into();
+            }
+            mount["ReadOnly"] = (mount["ReadOnly"] == true || wanted.read_only == Some(true)).into();
+            mount["Target"] = wanted.mount_path.as_str().into();
+            Some(mount)
+        });
+        mounts.collect()
     }
 
     /// The engine keeps it, because only the engine can remove what a container's root has written.
@@ -193,26 +226,30 @@ fn roles<'a>(server: &GameServer, spec: &'a PodSpec) -> Vec<(&'a Container, Role
 }
 
 fn network(server: &GameServer, spec: &PodSpec) -> Value {
-    let ours = server.spec.ports.iter().filter_map(|port| {
-        let protocols: &[&str] = match port.protocol.unwrap_or_default() {
-            Protocol::Udp => &["udp"],
-            Protocol::Tcp => &["tcp"],
-            Protocol::TcpUdp => &["tcp", "udp"],
-        };
-        let (inside, outside) = (port.container_port?, port.on_host()?);
-        Some(protocols.iter().map(move |protocol| (format!("{inside}/{protocol}"), outside.to_string())))
-    });
+    let ours =
+        server.spec.ports.iter().filter_map(|port| {
+            let protocols: &[&str] = match port.protocol.unwrap_or_default() {
+                Protocol::Udp => &["udp"],
+                Protocol::Tcp => &["tcp"],
+                Protocol::TcpUdp => &["tcp", "udp"],
+            };
+            let (inside, outside) = (port.container_port?, port.on_host()?);
+            Some(protocols.iter().map(move |protocol| {
+                (format!("{inside}/{protocol}"), json!({"HostPort": outside.to_string()}))
+            }))
+        });
     let declared =
         spec.containers.iter().flat_map(|container| container.ports.iter().flatten()).filter_map(|port| {
             let protocol = port.protocol.as_deref().unwrap_or("TCP").to_lowercase();
+            let outside = port.host_port.filter(|port| *port != 0)?.to_string();
             Some((
                 format!("{}/{protocol}", port.container_port),
-                port.host_port.filter(|port| *port != 0)?.to_string(),
+                json!({"HostIp": port.host_ip, "HostPort": outside}),
             ))
         });
     let mut bindings = BTreeMap::<String, Vec<Value>>::new();
     for (inside, outside) in ours.flatten().chain(declared.filter(|_| !server.is_of_a_build())) {
-        bindings.entry(inside).or_default().push(json!({"HostPort": outside}));
+        bindings.entry(inside).or_default().push(outside);
     }
     let exposed: Map<_, _> = bindings.keys().map(|port| (port.clone(), json!({}))).collect();
     json!({"Hostname": format!("{:.63}", server.name()), "ExposedPorts": exposed, "HostConfig": {"PortBindings": bindings}})
@@ -249,21 +286,6 @@ fn settings(container: &Container, spec: &PodSpec) -> Value {
             "CapDrop": capabilities.drop,
             "SecurityOpt": (own.allow_privilege_escalation == Some(false)).then_some(["no-new-privileges"]),
         },
-    })
-}
-
-fn mounts<'a>(
-    container: &'a Container,
-    origins: &'a BTreeMap<&String, Value>,
-) -> impl Iterator<Item = Value> + 'a {
-    container.volume_mounts.iter().flatten().filter_map(|wanted| {
-        let mut mount = origins.get(&wanted.name)?.clone();
-        if let Some(part) = wanted.sub_path.as_deref().filter(|part| !part.is_empty()) {
-            mount["Source"] = format!("{}/{part}", mount["Source"].as_str()?).into();
-        }
-        mount["ReadOnly"] = (mount["ReadOnly"] == true || wanted.read_only == Some(true)).into();
-        mount["Target"] = wanted.mount_path.as_str().into();
-        Some(mount)
     })
 }
 

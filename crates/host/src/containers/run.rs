@@ -11,8 +11,10 @@ use std::{
 
 use fleetyard_api::{StringMap, records::FailedServer};
 use fleetyard_plan::instance::Ending;
+use futures::FutureExt;
 use http::{Method, Request};
 use jiff::Timestamp;
+use rustix::process::Pid;
 use serde_json::{Value, json};
 use tokio::{
     io::AsyncReadExt,
@@ -24,18 +26,21 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     ANCHOR_LABEL, Engine, EngineError, Pod, anchor,
-    pod::{Member, Role},
+    pod::{Entry, Member, Role},
 };
 use crate::{
     Launch,
-    environment::{expand, resolve},
+    environment::{conceal, expand, resolve},
     log::{self, Log},
+    process::Process,
     short_socket_path,
 };
 
 /// The engine may restart while its containers run on.
 const RECONNECT_AFTER: Duration = Duration::from_secs(1);
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
+/// The server counts as alive meanwhile.
+const INSPECT_LIMIT: Duration = Duration::from_secs(1);
 const ANCHOR: &str = "_anchor";
 
 pub struct Containers<'a> {
@@ -47,8 +52,8 @@ pub struct Containers<'a> {
 impl<'a> Containers<'a> {
     pub async fn prepare(pod: &'a Pod, launch: &'a Launch) -> io::Result<Self> {
         launch.directory.set_running(true)?;
-        for (path, contents) in pod.files.iter().filter(|(path, _)| !path.exists()) {
-            create(path, contents.as_deref())
+        for (path, entry) in pod.files.iter().filter(|(path, _)| !path.exists()) {
+            create(path, entry)
                 .map_err(|error| io::Error::other(format!("cannot create {path:?}: {error}")))?;
         }
         if let Some(folder) = &launch.gsdk_folder {
@@ -67,7 +72,7 @@ impl<'a> Containers<'a> {
     /// Starts the anchor, and returns sockets that listen on these ports of the containers' localhost.
     pub async fn anchor(&mut self, ports: &[u16]) -> io::Result<Vec<TcpListener>> {
         let place = self.launch.directory.path().join("anchor");
-        create(&place, None)?;
+        create(&place, &Entry::Directory)?;
         let (_folder, socket) = short_socket_path(&place.join(anchor::SOCKET))?;
         let door = UnixListener::bind(&socket)?;
         fs::set_permissions(&socket, Permissions::from_mode(0o666))?;
@@ -112,13 +117,10 @@ impl<'a> Containers<'a> {
         started: &CancellationToken,
         stop: impl Future<Output = ()>,
     ) -> io::Result<Ending> {
-        let mut stop = pin!(stop);
-        let (game, copying) = tokio::select! {
-            outcome = self.start_members(variables) => match outcome? {
-                Ok(game) => game,
-                Err(ending) => return Ok(ending),
-            },
-            () = &mut stop => return Ok(lost("it was stopped while it was starting")),
+        let stop = stop.shared();
+        let (game, copying) = match self.start_members(variables, stop.clone()).await? {
+            Ok(game) => game,
+            Err(ending) => return Ok(ending),
         };
         started.cancel();
         let terminate = async {
@@ -129,45 +131,62 @@ impl<'a> Containers<'a> {
             }
             std::future::pending().await
         };
+        let (mut network_gone, why) = (
+            pin!(self.network_gone()),
+            "its network is gone: the engine stopped, or a container was removed",
+        );
         let ending = tokio::select! {
             biased;
-            ending = self.ending(&game, "the game") => ending,
-            () = self.anchor_gone() => lost("its network is gone: the engine stopped, or a container was removed"),
+            ending = self.ending(&game, "the game") => match ending {
+                // An engine that is shutting down stops the game too, which is no crash.
+                Ending::Failed { exit_code, .. } if network_gone.now_or_never().is_some() => {
+                    Ending::Lost { reason: why.into(), exit_code }
+                }
+                ending => ending,
+            },
+            () = &mut network_gone => lost(why),
+            () = self.ended_unseen(&game) => lost("the game ended while the engine was away"),
             never = terminate => never,
         };
         timeout(LAST_OUTPUT, copying).await.ok();
         Ok(ending)
     }
 
-    /// Gives the game's container and the task that keeps its output, unless an init container failed.
+    /// Gives the game's container and the task that keeps its output, unless the server ended before.
+    /// A call to the engine is never abandoned, or its container could appear after the others were removed.
     async fn start_members(
         &self,
         variables: &StringMap,
+        stop: impl Future<Output = ()> + Clone,
     ) -> io::Result<Result<(String, JoinHandle<()>), Ending>> {
-        let mut game = None;
+        let (mut game, stopped) = (None, || Ok(Err(lost("it was stopped while it was starting"))));
         for member in &self.pod.members {
-            let cannot_start =
-                |error| io::Error::other(format!("cannot start the container {}: {error}", member.name));
+            if stop.clone().now_or_never().is_some() {
+                return stopped();
+            }
+            let environment = resolve(&member.environment, variables);
             let name =
-                self.start(&member.name, self.settings(member, variables)).await.map_err(cannot_start)?;
+                self.start(&member.name, self.settings(member, &environment)).await.map_err(|error| {
+                    let error = conceal(error.to_string(), &environment);
+                    io::Error::other(format!("cannot start the container {}: {error}", member.name))
+                })?;
             let copying = self.keep_output(&name, (member.role != Role::Game).then_some(&member.name))?;
             match member.role {
                 Role::Game => game = Some((name, copying)),
                 Role::Helper => {}
                 Role::Init => {
-                    match self.ending(&name, &format!("the init container {}", member.name)).await {
-                        Ending::Completed => {}
-                        failure => {
-                            // The record of a failed server is made from the game's log.
-                            timeout(LAST_OUTPUT, copying).await.ok();
-                            let output = log::tail(
-                                &self.launch.directory,
-                                Some(&member.name),
-                                FailedServer::LOG_BYTES,
-                            );
-                            Log::create(&self.launch.directory, None)?.append(&output);
-                            return Ok(Err(failure));
-                        }
+                    let who = format!("the init container {}", member.name);
+                    let ending = tokio::select! {
+                        ending = self.ending(&name, &who) => ending,
+                        () = stop.clone() => return stopped(),
+                    };
+                    if ending != Ending::Completed {
+                        // The record of a failed server is made from the game's log.
+                        timeout(LAST_OUTPUT, copying).await.ok();
+                        let directory = &self.launch.directory;
+                        let output = log::tail(directory, Some(&member.name), FailedServer::LOG_BYTES);
+                        Log::create(directory, None)?.append(&output);
+                        return Ok(Err(ending));
                     }
                 }
             }
@@ -175,11 +194,11 @@ impl<'a> Containers<'a> {
         game.map(Ok).ok_or_else(|| io::Error::other("it has no game container"))
     }
 
-    fn settings(&self, member: &Member, variables: &StringMap) -> Value {
-        let (environment, mut settings) = (resolve(&member.environment, variables), member.settings.clone());
+    fn settings(&self, member: &Member, environment: &StringMap) -> Value {
+        let mut settings = member.settings.clone();
         for (field, words) in [("Entrypoint", &member.command), ("Cmd", &member.args)] {
             if let Some(words) = words.as_ref().filter(|words| !words.is_empty()) {
-                settings[field] = words.iter().map(|word| expand(word, &environment)).collect();
+                settings[field] = words.iter().map(|word| expand(word, environment)).collect();
             }
         }
         settings["Env"] = environment.iter().map(|(name, value)| format!("{name}={value}")).collect();
@@ -231,9 +250,8 @@ impl<'a> Containers<'a> {
             None => lost("its container was removed"),
             Some(0) => Ending::Completed,
             Some(code) => {
-                let inspect =
-                    self.pod.engine.call(Method::GET, &format!("/containers/{container}/json"), None).await;
-                let is_oom = inspect.is_ok_and(|found| found["State"]["OOMKilled"] == true);
+                let found = timeout(INSPECT_LIMIT, inspect(&self.pod.engine, container)).await;
+                let is_oom = matches!(found, Ok(Ok(found)) if found["State"]["OOMKilled"] == true);
                 let reason = if is_oom {
                     format!("{who} exceeded its memory limit")
                 } else {
@@ -244,13 +262,39 @@ impl<'a> Containers<'a> {
         }
     }
 
-    async fn anchor_gone(&self) {
-        let Some(anchor) = &self.anchor else { return std::future::pending().await };
+    /// With `live-restore` a container outlives its engine, and only the kernel can then say that it ended.
+    async fn ended_unseen(&self, container: &str) {
+        let found = inspect(&self.pod.engine, container).await.ok();
+        let Some(process) = found.as_ref().and_then(main_process) else {
+            return std::future::pending().await;
+        };
+        process.exited().await;
+        while self.pod.engine.version().await.is_ok() {
+            sleep(RECONNECT_AFTER).await;
+        }
+    }
+
+    async fn network_gone(&self) {
+        let Some(anchor) = self.anchor.as_ref().filter(|_| self.has_own_network()) else {
+            return std::future::pending().await;
+        };
         while anchor.readable().await.is_ok()
             && anchor.try_read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
         {
         }
     }
+}
+
+async fn inspect(engine: &Engine, container: &str) -> Result<Value, EngineError> {
+    engine.call(Method::GET, &format!("/containers/{container}/json"), None).await
+}
+
+/// `None` unless the process of that number, as seen from here, is in the inspected container.
+fn main_process(container: &Value) -> Option<Process> {
+    let pid = Pid::from_raw(container["State"]["Pid"].as_u64()?.try_into().ok()?)?;
+    let (process, groups) =
+        (Process::open(pid).ok()?, fs::read_to_string(format!("/proc/{pid}/cgroup")).ok()?);
+    groups.contains(container["Id"].as_str()?).then_some(process)
 }
 
 /// Until the container has ended.
@@ -268,7 +312,7 @@ async fn copy_output(engine: Engine, container: String, mut log: Log) {
             }
             since = Timestamp::now().as_second();
         }
-        match engine.call(Method::GET, &format!("/containers/{container}/json"), None).await {
+        match inspect(&engine, &container).await {
             Ok(found) if found["State"]["Running"] != true => return,
             Err(error) if error.is_not_found() => return,
             _ => sleep(RECONNECT_AFTER).await,
@@ -277,15 +321,16 @@ async fn copy_output(engine: Engine, container: String, mut log: Log) {
 }
 
 /// Readable by whatever user a container runs as. The data directory keeps everyone else out.
-fn create(path: &Path, contents: Option<&[u8]>) -> io::Result<()> {
+fn create(path: &Path, entry: &Entry) -> io::Result<()> {
     if let Some(parent) = path.parent().filter(|parent| !parent.exists()) {
-        create(parent, None)?;
+        create(parent, &Entry::Directory)?;
     }
-    match contents {
-        None => fs::create_dir_all(path)?,
-        Some(bytes) => fs::write(path, bytes)?,
+    match entry {
+        Entry::Directory => fs::create_dir_all(path)?,
+        Entry::File { bytes, .. } => fs::write(path, bytes)?,
     }
-    fs::set_permissions(path, Permissions::from_mode(if contents.is_some() { 0o644 } else { 0o755 }))
+    let is_plain = matches!(entry, Entry::File { is_executable: false, .. });
+    fs::set_permissions(path, Permissions::from_mode(if is_plain { 0o644 } else { 0o755 }))
 }
 
 fn lost(reason: &str) -> Ending {

@@ -1,10 +1,11 @@
 //! Removes containers and volumes. They are found by their labels, so none depends on a record.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
 use futures::future::join_all;
 use http::Method;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::{ANCHOR_LABEL, Engine, EngineError, HOME_LABEL, SERVER_LABEL, engine::query};
 
@@ -15,8 +16,8 @@ pub async fn remove(engine: &Engine, uid: &str, grace_seconds: u64) -> Result<()
         containers.iter().partition(|it| it["Labels"][ANCHOR_LABEL] == "true");
     let path = |container: &Value| format!("/containers/{}", container["Id"].as_str().unwrap_or_default());
     let stop = async |container: &Value| {
-        engine
-            .call_patiently(Method::POST, &format!("{}/stop?t={grace_seconds}", path(container)), None)
+        let path = format!("{}/stop?t={grace_seconds}", path(container));
+        timeout(Duration::from_secs(grace_seconds + 10), engine.call_patiently(Method::POST, &path, None))
             .await
     };
     join_all(members.iter().copied().filter(|it| it["State"] == "running").map(stop)).await;

@@ -107,6 +107,7 @@ impl HostRuntime {
             .ports
             .iter()
             .filter_map(|port| Some((port.on_host()?, port.protocol.unwrap_or_default())));
+        let pod = if let Workload::Containers(pod) = &launch.workload { Some(pod) } else { None };
         let mut enrol = || {
             let (namespace, name, uid) = (launch.namespace.clone(), launch.name.clone(), server.uid().into());
             let (sidecar, ports) = (Identity::of(pid)?, ports.clone().collect());
@@ -118,11 +119,8 @@ impl HostRuntime {
                 ports,
                 grace_seconds: launch.grace_seconds,
                 gsdk_folder: launch.gsdk_folder.clone(),
-                engine: if let Workload::Containers(pod) = &launch.workload {
-                    Some(pod.engine.clone())
-                } else {
-                    None
-                },
+                engine: pod.map(|pod| pod.engine.clone()),
+                game: pod.map(|_| server.spec.container.clone()),
             };
             let process = Process::open(pid)?;
             directory.write_record(&record)?;

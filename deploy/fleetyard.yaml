@@ -354,6 +354,7 @@ spec:
           args:
             - controller
             - "--feature-gates="
+            - "--log-format=text"
             - --drain-seconds=15
             - --port-range=7000-8000
             - "--port-range=builds=10000-12000"

@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
+use data_encoding::HEXLOWER;
 use serde_json::json;
 use tar::{Builder, EntryType, Header};
 
@@ -27,7 +28,8 @@ pub fn build_static(selection: &str) -> Result<PathBuf> {
     // Naming the target keeps the static flag away from build scripts and macros.
     let target = format!("{ARCH}-unknown-linux-gnu");
     cargo(&format!("build --locked --release {selection} --target {target} --target-dir target/static"))
-        .env("RUSTFLAGS", "-C target-feature=+crt-static")
+        // A program that can be loaded at any address has 1 MiB of pointers to fix up, in every sidecar.
+        .env("RUSTFLAGS", "-C target-feature=+crt-static -C relocation-model=static")
         .run()?;
     Ok(Path::new("target/static").join(target).join("release"))
 }
@@ -66,11 +68,7 @@ pub fn image(reference: &str, program: &Path, arguments: &[&str]) -> Result<Vec<
         files.keys().flat_map(|path| path.match_indices('/').map(|(end, _)| path[..=end].to_owned()));
     files.extend(folders.map(|folder| (folder, Vec::new())).collect::<Vec<_>>());
     let layer = archive(&files.iter().map(|(path, bytes)| (path.as_str(), &bytes[..])).collect::<Vec<_>>())?;
-    let digest: String = ring::digest::digest(&ring::digest::SHA256, &layer)
-        .as_ref()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let digest = HEXLOWER.encode(ring::digest::digest(&ring::digest::SHA256, &layer).as_ref());
     let config = json!({
         "architecture": if ARCH == "aarch64" { "arm64" } else { "amd64" },
         "os": "linux",

@@ -13087,6 +13087,10 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
               scalingLimited:
                 default: false
                 description: Whether a minimum or maximum changed the policy's answer.

@@ -132,7 +132,7 @@ impl Review<'_> {
         let before = typed.clone();
         typed.admit(stored.as_ref(), self);
         // Rewriting an update that needs no defaults would raise its generation for nothing.
-        if stored.is_none() || typed != before {
+        if (stored.is_none() && self.kind.is_stored()) || typed != before {
             *object = json!(typed);
         }
     }

@@ -223,6 +223,10 @@ impl Kind {
         }
     }
 
+    pub fn object_path(self, namespace: &str, name: &str) -> String {
+        format!("{}/{name}", self.collection_path(Some(namespace)))
+    }
+
     /// The structural OpenAPI schema of a whole object.
     pub fn schema(self) -> &'static Value {
         static SCHEMAS: [OnceLock<Value>; Kind::ALL.len()] = [const { OnceLock::new() }; Kind::ALL.len()];

@@ -37,6 +37,8 @@ pub const TALLY_MARK: &str = "fleetyard.dev/tally-mark";
 pub const TALLY_CUT: &str = "fleetyard.dev/tally-cut";
 /// Present if an Unhealthy server's Pod or node was taken from it, which is no crash of the game.
 pub const LOST: &str = "fleetyard.dev/lost";
+/// A label that no server has. A request that selects it only looks up its id.
+pub const NO_SERVER: &str = "fleetyard.dev/no-server";
 /// When a GSDK game first reported these states.
 pub const INITIALIZING_SINCE: &str = "fleetyard.dev/initializing-since";
 pub const STANDING_BY_SINCE: &str = "fleetyard.dev/standing-by-since";

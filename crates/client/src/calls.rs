@@ -279,7 +279,7 @@ pub(crate) async fn within<T>(
 }
 
 fn guarded_patch<K: Object + Serialize>(old: &K, new: &K) -> Value {
-    let mut patch = merge_patch(&json!(old), &json!(new));
+    let mut patch = merge_patch(old, new);
     patch["metadata"]["resourceVersion"] = old.revision().to_string().into();
     patch
 }

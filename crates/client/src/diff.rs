@@ -1,17 +1,35 @@
-use serde_json::{Map, Value};
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::{
+    Map, Value,
+    value::{RawValue, to_raw_value},
+};
 
 /// The JSON merge patch that turns `old` into `new`.
-pub fn merge_patch(old: &Value, new: &Value) -> Value {
-    let (Value::Object(old), Value::Object(new)) = (old, new) else { return new.clone() };
+pub fn merge_patch<T: Serialize>(old: &T, new: &T) -> Value {
+    let [old, new] = [old, new].map(|object| to_raw_value(object).unwrap_or_default());
+    between(&old, &new)
+}
+
+/// Works on the text, so that the parts that are equal are never parsed.
+fn between(old: &RawValue, new: &RawValue) -> Value {
+    let (Some(old), Some(new)) = (fields(old), fields(new)) else {
+        return serde_json::from_str(new.get()).unwrap_or_default();
+    };
     let mut patch: Map<String, Value> =
         old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null)).collect();
     for (key, value) in new {
-        let before = old.get(key).unwrap_or(&Value::Null);
-        if before != value {
-            patch.insert(key.clone(), merge_patch(before, value));
+        let before = old.get(&key).copied().unwrap_or(RawValue::NULL);
+        if before.get() != value.get() {
+            patch.insert(key, between(before, value));
         }
     }
     Value::Object(patch)
+}
+
+fn fields(json: &RawValue) -> Option<BTreeMap<String, &RawValue>> {
+    serde_json::from_str(Some(json.get()).filter(|text| text.starts_with('{'))?).ok()
 }
 
 #[cfg(test)]

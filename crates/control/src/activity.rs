@@ -118,7 +118,7 @@ impl Ledger {
             return;
         }
         let since = self.state_since.insert(key.clone(), now);
-        let fleet = Some(key.sibling(new.label(names::FLEET_LABEL).unwrap_or_default())).filter(is_fleet);
+        let fleet = Some(new.fleet_key()).filter(is_fleet);
         let activity = self.activity.fleets.entry(fleet.unwrap_or_else(|| key.sibling(""))).or_default();
         *activity.entered.entry(new.state()).or_default() += 1;
         if let Some((old, since)) = old.zip(since) {

@@ -97,6 +97,9 @@ pub async fn take(context: &Context, mut request: Request) -> (Answer, u32) {
     let (answer, attempts) =
         outcome.unwrap_or_else(|_| (Err(AllocationError::Unsettled("Fleetyard is stopping".into())), 1));
 
+    if request.is_lookup() {
+        return (answer, attempts);
+    }
     let (status, mut cache) = (answer.as_ref().ok(), context.cache.lock());
     let fleet = status.and_then(|status| {
         Some(Key::new(&request.namespace, status.metadata.as_ref()?.labels.get(names::FLEET_LABEL)?))

@@ -15,23 +15,34 @@ pub mod scale;
 pub mod sdk;
 pub mod up;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use fleetyard_api::{
     admission::metadata::is_dns_name, kind::Kind, options::SettingValue, problem::suggestion,
 };
 
+/// A mistake in the command line that its parser cannot see. It gets the parser's exit code.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Misuse(String);
+
+fn misuse(text: impl Into<String>) -> Misuse {
+    Misuse(text.into())
+}
+
 /// Reads `KIND [NAME]...` or `KIND/NAME [NAME]...`.
 fn kind_and_names(words: &[String]) -> Result<(Kind, Vec<&str>)> {
-    let Some((first, rest)) = words.split_first() else { bail!("say which kind, such as fleet or gs") };
+    let Some((first, rest)) = words.split_first() else {
+        bail!(misuse("say which kind, such as fleet or gs"))
+    };
     let (word, name) =
         first.split_once('/').map_or((first.as_str(), None), |(word, name)| (word, Some(name)));
     let stored = || Kind::ALL.into_iter().filter(|kind| kind.is_stored()).map(|kind| kind.facts().plural);
     let kind = Kind::from_word(word).filter(|kind| kind.is_stored()).ok_or_else(|| {
-        anyhow!(
+        misuse(format!(
             "the kind comes first, and {word:?} is none of {}{}",
             stored().collect::<Vec<_>>().join(", "),
             suggestion(word, stored())
-        )
+        ))
     })?;
     let names =
         name.into_iter().chain(rest.iter().map(String::as_str)).map(checked_name).collect::<Result<_>>()?;
@@ -42,7 +53,7 @@ fn kind_and_names(words: &[String]) -> Result<(Kind, Vec<&str>)> {
 fn checked_name(name: &str) -> Result<&str> {
     ensure!(
         is_dns_name(name),
-        "{name:?} cannot be a name: names are lower-case letters, digits, '-' and '.'"
+        misuse(format!("{name:?} cannot be a name: names are lower-case letters, digits, '-' and '.'"))
     );
     Ok(name)
 }

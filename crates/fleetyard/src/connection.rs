@@ -103,6 +103,6 @@ impl Connection {
     }
 
     pub fn path(&self, kind: Kind, name: &str) -> String {
-        format!("{}/{name}", kind.collection_path(Some(&self.namespace)))
+        kind.object_path(&self.namespace, name)
     }
 }

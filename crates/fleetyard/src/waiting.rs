@@ -24,6 +24,9 @@ use tokio::{
 
 use crate::output::{self, StatusLine};
 
+/// How long an autoscaler may be unable to scale, as when its webhook is still starting.
+const AUTOSCALER_PATIENCE: Duration = Duration::from_secs(10);
+
 #[derive(Args, Clone, Copy)]
 pub struct WaitArguments {
     /// Return once the servers are Ready. Fails if they cannot start
@@ -70,7 +73,11 @@ impl<'a> Waiter<'a> {
             Kind::GameServerSet => self.until(key, set_size).await?,
             Kind::Fleet => self.until(key, fleet_size).await?,
             Kind::GameServerBuild => self.until(key, build).await?,
-            Kind::FleetAutoscaler => self.until(key, autoscaler).await?,
+            Kind::FleetAutoscaler => {
+                self.until(key, autoscaler_seen).await?;
+                let limit = self.limit.min(self.began.elapsed() + AUTOSCALER_PATIENCE);
+                Waiter { limit, ..*self }.until(key, autoscaler_able).await?;
+            }
             _ => return Ok(()),
         }
         Ok(output::print(format_args!("{}/{} is ready", kind.singular(), key.name))?)
@@ -137,7 +144,10 @@ fn progressing(fleet: &Fleet) -> Option<&Condition> {
 
 fn fleet_size(fleet: &Fleet) -> Outlook {
     let Some(condition) = progressing(fleet) else { return Ok(unseen()) };
-    let outlook = size(fleet.spec.replicas, &fleet.status)?;
+    let (status, wanted) = (&fleet.status, fleet.spec.replicas);
+    let outlook = size(wanted, status)?;
+    let is_short = status.ready_replicas + status.allocated_replicas + status.reserved_replicas < wanted;
+    ensure!(!is_short || condition.status != "False", "{}", printable(&condition.message));
     Ok(outlook.map(|tally| if condition.reason == SCALING_UP { condition.message.clone() } else { tally }))
 }
 
@@ -164,11 +174,16 @@ fn build(build: &GameServerBuild) -> Outlook {
     );
     let wanted = spec.standing_by.min(spec.max.saturating_sub(status.current_active));
     let starting = status.current_pending + status.current_initializing;
+    let may_sleep = options::SLEEP_AFTER.of(&build.metadata).is_some();
     let sizes_itself = options::keys_at(Place::Scaler).any(|key| build.annotation(key).is_some());
-    if status.health.is_some() && starting == 0 && (status.current_standing_by == wanted || sizes_itself) {
+    let is_settled = status.health.is_some() && starting == 0;
+    if is_settled && status.current_standing_by == wanted {
         return Ok(None);
     }
     check_starts(&status.conditions)?;
+    if is_settled && sizes_itself && (status.current_standing_by > wanted || may_sleep) {
+        return Ok(None);
+    }
     Ok(Some(format!(
         "{} of {wanted} servers stand by, and {starting} are starting",
         status.current_standing_by
@@ -181,8 +196,14 @@ fn server(server: &GameServer) -> Outlook {
     Ok(waiting_for(server).map(|what| format!("waiting for {what}")))
 }
 
-fn autoscaler(autoscaler: &FleetAutoscaler) -> Outlook {
-    Ok((!autoscaler.status.able_to_scale).then(|| "it cannot scale its Fleet yet".into()))
+fn autoscaler_seen(autoscaler: &FleetAutoscaler) -> Outlook {
+    Ok(unseen().filter(|_| autoscaler.status.observed_generation < autoscaler.metadata.generation))
+}
+
+fn autoscaler_able(autoscaler: &FleetAutoscaler) -> Outlook {
+    let why =
+        || format!("it cannot scale its Fleet; `fleetyard describe fas {}` says why", autoscaler.name());
+    Ok((!autoscaler.status.able_to_scale).then(why))
 }
 
 fn check_starts(conditions: &[Condition]) -> Result<()> {

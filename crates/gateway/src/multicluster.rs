@@ -9,7 +9,7 @@ use fleetyard_api::{
     admission::metadata::{is_dns_label, is_dns_name},
     ambient::Ambient,
     features::Features,
-    selector,
+    names, selector,
     status::{self, Refusal},
 };
 use fleetyard_client::{Api, Scope, chain};
@@ -83,6 +83,10 @@ impl MultiCluster {
             };
             match attempt {
                 Ok(answer) if is_final(&answer, request) => return Ok((answer, stop)),
+                // It may have been stored, and the caller's retry will then find it.
+                Err(doubt) if link.is_none() && doubt.code == 500 && request.id().is_some() => {
+                    return Err(doubt);
+                }
                 _ if outcome.is_ok() => {}
                 other => outcome = other.map(|answer| (answer, stop)),
             }
@@ -234,7 +238,7 @@ fn is_final(answer: &AllocationStatus, request: &AllocationSpec) -> bool {
 /// The request with a selector that no server fits: it gets a server only if its id already has one.
 fn lookup(request: &AllocationSpec) -> AllocationSpec {
     let mut nothing = ServerSelector::default();
-    nothing.labels.match_labels = Some([("fleetyard.dev/no-server".into(), "true".into())].into());
+    nothing.labels.match_labels = Some([(names::NO_SERVER.into(), "true".into())].into());
     AllocationSpec {
         selectors: vec![nothing],
         metadata: request.metadata.clone(),

@@ -55,10 +55,12 @@ impl Child {
             }
             command.uid(user.uid).gid(user.gid);
         }
-        // SAFETY: both are bare system calls, which are safe between fork and exec.
+        // SAFETY: all are bare system calls, which are safe between fork and exec.
         #[expect(unsafe_code)]
         unsafe {
             command.pre_exec(|| {
+                // Our allocator turned them off, which the game would inherit.
+                rustix::thread::disable_transparent_huge_pages(false).ok();
                 Ok(system::setsid()
                     .and_then(|_| system::set_parent_process_death_signal(Some(Signal::KILL)))?)
             });

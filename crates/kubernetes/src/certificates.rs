@@ -6,6 +6,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
+use data_encoding::HEXLOWER;
 use fleetyard_api::{Key, Meta, StringMap};
 use fleetyard_client::{Api, Backoff, Failure, chain};
 use fleetyard_tls::{
@@ -356,5 +357,5 @@ fn is_ours(secret: &Secret) -> bool {
 
 fn digest(value: impl serde::Serialize) -> String {
     let sum = ring::digest::digest(&ring::digest::SHA256, json!(value).to_string().as_bytes());
-    sum.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    HEXLOWER.encode(&sum.as_ref()[..16])
 }

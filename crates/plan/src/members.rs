@@ -87,17 +87,18 @@ impl Members {
         now: Timestamp,
     ) {
         if let Some(old) = old {
-            self.by_state[group(old) as usize].remove(key);
+            self.by_state[old.effective_state() as usize].remove(key);
             self.sum(old, -1);
             self.pending.remove(&(born(old), key.clone()));
         }
         if let Some(new) = new {
-            self.by_state[group(new) as usize].insert(key.clone(), new.clone());
+            self.by_state[new.effective_state() as usize].insert(key.clone(), new.clone());
             self.sum(new, 1);
-            self.pending.extend(group(new).is_pending().then(|| (born(new), key.clone())));
+            self.pending.extend(new.effective_state().is_pending().then(|| (born(new), key.clone())));
         }
         self.starts.observe(key, old.map(Arc::as_ref), new.map(Arc::as_ref), now);
-        self.starts.has_succeeded |= new.is_some_and(|new| group(new) == State::Ready || new.is_busy());
+        self.starts.has_succeeded |=
+            new.is_some_and(|new| new.effective_state() == State::Ready || new.is_busy());
         let hindrance =
             if self.is_displaced(key) { Some(Hindrance::Cordoned) } else { self.obstacles.get(key).cloned() };
         self.hinder(key, hindrance);
@@ -181,7 +182,7 @@ impl Members {
     }
 
     fn sum(&mut self, server: &GameServer, sign: i64) {
-        let state = group(server);
+        let state = server.effective_state();
         if state == State::Shutdown {
             return;
         }
@@ -213,10 +214,6 @@ impl Default for Members {
 
 fn born(server: &GameServer) -> Timestamp {
     server.metadata.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
-}
-
-fn group(server: &GameServer) -> State {
-    if server.is_deleting() { State::Shutdown } else { server.state() }
 }
 
 impl Sums {
@@ -269,7 +266,7 @@ impl Starts {
 
     fn observe(&mut self, key: &Key, old: Option<&GameServer>, new: Option<&GameServer>, now: Timestamp) {
         let was_probe = self.probe.as_ref() == Some(key);
-        if new.is_some_and(|new| group(new).is_pending()) {
+        if new.is_some_and(|new| new.effective_state().is_pending()) {
             if old.is_none() && self.is_probing() {
                 self.probe = Some(key.clone());
             }

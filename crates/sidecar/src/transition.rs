@@ -43,7 +43,7 @@ impl Known {
 /// The server to write, or `None` if there is nothing to write.
 pub fn decide(wanted: &Wanted, known: &Known, server: &GameServer) -> Result<Option<GameServer>, SdkError> {
     if server.is_finished() {
-        let state = if server.is_deleting() { State::Shutdown } else { server.state() };
+        let state = server.effective_state();
         return if wanted.needs_answer() { Err(SdkError::Finished(state)) } else { Ok(None) };
     }
     let allocation = server.annotation(names::LAST_ALLOCATED);

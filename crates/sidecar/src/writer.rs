@@ -97,6 +97,8 @@ async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failur
         // The game knows of its own allocation, so a Ready that it sent afterwards stands.
         let known = Known::of(&inner.server);
         inner.calls.iter_mut().for_each(|later| later.known = known.clone());
+        // The write of a call that was queued before it may have spent its sign.
+        inner.claim.confirm();
     }
     call.reply.send(answer).ok();
     Ok(())

@@ -158,6 +158,22 @@ async fn a_lost_reply_is_mended_by_a_repeat_or_else_by_the_claim_timeout() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_game_that_allocates_itself_during_an_outage_has_confirmed() {
+    let world = warm(Size::AMPLE, 1, json!({"spec": {"template": option("claim-timeout", "30s")}})).await;
+    let game = world.nodes.sidecars().remove(0);
+    game.reserve(Request::new(Default::default())).await.unwrap();
+    world.inject(Faults { lost_request: 1.0, ..Faults::default() });
+    game.ready(Request::new(Empty {})).await.unwrap();
+    let (allocated, ()) = tokio::join!(game.allocate(Request::new(Empty {})), async {
+        wait(1).await;
+        world.inject(Faults::default());
+    });
+    allocated.unwrap();
+    wait(60).await;
+    world.expect(0, 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn replicas_that_allocate_side_by_side_give_out_every_server_once() {
     let world = warm(Size::AMPLE, 60, json!({})).await;
     (1..3).for_each(|number| drop(world.start_replica(number)));

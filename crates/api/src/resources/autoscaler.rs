@@ -227,4 +227,6 @@ pub struct AutoscalerStatus {
     /// Whether a minimum or maximum changed the policy's answer.
     pub scaling_limited: bool,
     pub last_applied_policy: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{is_default, null_as_default};
-use crate::{Meta, names};
+use crate::{Key, Meta, names};
 
 /// The most values that a list can hold.
 pub const MAX_LIST_CAPACITY: i64 = 1000;
@@ -35,6 +35,16 @@ impl GameServer {
     /// Whether the server has failed or is on its way out. There is no way back.
     pub fn is_finished(&self) -> bool {
         self.is_deleting() || matches!(self.state(), State::Shutdown | State::Unhealthy | State::Error)
+    }
+
+    /// Its state, or Shutdown once it is being deleted.
+    pub fn effective_state(&self) -> State {
+        if self.is_deleting() { State::Shutdown } else { self.state() }
+    }
+
+    /// The name is empty if it has no Fleet.
+    pub fn fleet_key(&self) -> Key {
+        Key::new(self.namespace(), self.label(names::FLEET_LABEL).unwrap_or_default())
     }
 
     /// Whether players are, or may be, on the server.

@@ -107,7 +107,6 @@ fn advance(
 
     let mut tickets = cache.claims.gathered.remove(key).unwrap_or_default();
     let base = cache.servers.get(key).cloned();
-    cache.candidates.put(key, base.as_ref());
     let base = base.filter(|server| !tickets.is_empty() && is_usable(context, key, server));
     let batch =
         base.map(|base| gather(base, &next_stamp(context, &mut cache.claims), &mut tickets, &mut losers));
@@ -120,6 +119,7 @@ fn advance(
         cache.candidates.put(key, Some(&Arc::new(foreseen)));
         cache.claims.gathered.insert(key.clone(), tickets);
     } else {
+        cache.candidates.put(key, cache.servers.get(key));
         losers.extend(tickets.into_iter().map(|(ticket, _)| ticket));
     }
 

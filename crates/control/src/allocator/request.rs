@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
+use data_encoding::HEXLOWER;
 use fleetyard_api::{
     AllocationSpec, GameServer, names,
     options::{self, Place},
@@ -44,12 +45,8 @@ pub(super) struct Wait {
 
 impl Request {
     pub fn new(namespace: &str, mut spec: AllocationSpec, nodes: Nodes) -> Self {
-        let digest = spec.id().map(|id| {
-            digest(&SHA256, id.0.as_bytes()).as_ref()[..DIGEST_BYTES]
-                .iter()
-                .map(|byte| format!("{byte:02x}"))
-                .collect()
-        });
+        let digest =
+            spec.id().map(|id| HEXLOWER.encode(&digest(&SHA256, id.0.as_bytes()).as_ref()[..DIGEST_BYTES]));
         let wait = Some(spec.wait()).filter(|wait| !wait.is_zero()).map(|wait| Wait {
             deadline: Instant::now() + wait,
             line: json!([namespace, spec.ordered_selectors().collect::<Vec<_>>(), spec.counters]).to_string(),
@@ -72,6 +69,12 @@ impl Request {
 
     pub(super) fn has_time_left(&self) -> bool {
         self.deadline().is_some_and(|deadline| Instant::now() < deadline)
+    }
+
+    /// Whether it only asks if its id has a server already, so that "no" is no refusal.
+    pub(super) fn is_lookup(&self) -> bool {
+        let mut labels = self.spec.selectors.iter().flat_map(|selector| &selector.labels.match_labels);
+        labels.any(|labels| labels.contains_key(names::NO_SERVER))
     }
 
     pub(super) fn needs_leader(&self) -> bool {

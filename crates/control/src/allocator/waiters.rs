@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fleetyard_api::{GameServer, Key, Meta, names};
+use fleetyard_api::{GameServer, Key, Meta};
 use fleetyard_plan::allocation;
 
 use super::{Request, Ticket};
@@ -94,7 +94,7 @@ pub(super) fn remove_first_for(
     });
     let (request, selector) = fitting.min_by_key(|(request, _)| request.arrival)?;
     let (request, key) = (request.clone(), server.key());
-    let fleet = key.sibling(server.label(names::FLEET_LABEL).unwrap_or_default());
+    let fleet = server.fleet_key();
     cache.waiters.handovers.insert(key, fleet);
     Some((remove(context, cache, &request)?, selector))
 }

@@ -77,6 +77,7 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
         Ok((_, None)) => {}
         Err(obstacle) => memory.complain(context, &autoscaler, &obstacle),
     }
+    memory.status.observed_generation = memory.generation;
 
     let wait = Some(memory.next_consultation.duration_since(Instant::now())).filter(|wait| !wait.is_zero());
     let mut cache = context.cache.lock();

@@ -38,7 +38,7 @@ impl Unrecorded {
 
 /// Must come before the server is deleted, which takes its log.
 pub async fn note_failure(context: &Context, server: &GameServer) {
-    let fleet = server.key().sibling(server.label(names::FLEET_LABEL).unwrap_or_default());
+    let fleet = server.fleet_key();
     if server.annotation(names::LAST_STATE).is_none() || context.cache.lock().fleets.get(&fleet).is_none() {
         return;
     }

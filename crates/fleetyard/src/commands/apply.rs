@@ -1,4 +1,4 @@
-//! `fleetyard apply`: all of the manifests or, if any would be refused, none.
+//! `fleetyard apply`: the manifests, unless any of them would be refused.
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
@@ -181,7 +181,7 @@ impl Step {
         mut object: Value,
         keeps_replicas: bool,
     ) -> Result<Self> {
-        let path = format!("{}/{}", kind.collection_path(Some(&key.namespace)), key.name);
+        let path = kind.object_path(&key.namespace, &key.name);
         let stored: Option<Value> =
             if key.name.is_empty() { None } else { connection.api.get_json(&path).await? };
 

@@ -8,7 +8,7 @@ use fleetyard_api::{kind::Kind, status};
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{checked_name, kind_and_names};
+use super::{checked_name, kind_and_names, misuse};
 use crate::{connection::ConnectionArguments, manifests, output};
 
 #[derive(Args)]
@@ -38,7 +38,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
     if documents.is_empty() {
         let (kind, names) = kind_and_names(&arguments.what)?;
-        ensure!(!names.is_empty(), "say which {} to delete", kind.singular());
+        ensure!(!names.is_empty(), misuse(format!("say which {} to delete", kind.singular())));
         doomed.extend(names.into_iter().map(|name| (kind, None, name)));
     }
     doomed.sort_by_key(|(kind, ..)| std::cmp::Reverse(*kind));
@@ -46,7 +46,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let connection = arguments.connection.connect().await?;
     let mut missing = Vec::new();
     for (kind, namespace, name) in doomed {
-        let path = format!("{}/{name}", kind.collection_path(namespace.or(Some(&connection.namespace))));
+        let path = kind.object_path(namespace.unwrap_or(&connection.namespace), name);
         match connection
             .api
             .call::<Value>(Method::DELETE, &path, Some(&json!({"propagationPolicy": "Background"})))

@@ -17,7 +17,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use tabwriter::TabWriter;
 
-use super::kind_and_names;
+use super::{kind_and_names, misuse};
 use crate::{
     connection::{Connection, ConnectionArguments},
     failures,
@@ -68,7 +68,7 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let (kind, names) = kind_and_names(&arguments.what)?;
-    let [name] = names[..] else { bail!("name one {} to describe", kind.singular()) };
+    let [name] = names[..] else { bail!(misuse(format!("name one {} to describe", kind.singular()))) };
     let connection = arguments.connection.connect().await?;
 
     let mut sections = Vec::new();

@@ -14,7 +14,7 @@ use kube::api::WatchEvent;
 use serde_json::{Value, json};
 
 use self::rows::Rows;
-use super::kind_and_names;
+use super::{kind_and_names, misuse};
 use crate::{
     connection::{Connection, ConnectionArguments},
     output::{self, Format},
@@ -76,10 +76,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         words => vec![kind_and_names(words)?],
     };
     let (kind, names) = &wanted[0];
-    ensure!(names.is_empty() || arguments.selector.is_none(), "give either names or --selector");
+    ensure!(names.is_empty() || arguments.selector.is_none(), misuse("give either names or --selector"));
     ensure!(
         !arguments.watch || names.len() <= 1,
-        "--watch follows one name or a whole kind; for several, use --selector"
+        misuse("--watch follows one name or a whole kind; for several, use --selector")
     );
     let connection = arguments.connection.connect().await?;
     if arguments.watch {

@@ -10,6 +10,7 @@ use fleetyard_api::{
 };
 use serde_json::json;
 
+use super::misuse;
 use crate::output::{self, quoted};
 
 #[derive(Args)]
@@ -43,7 +44,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    ensure!(is_dns_label(&arguments.name), "--name {DNS_LABEL_RULE}");
+    ensure!(is_dns_label(&arguments.name), misuse(format!("--name {DNS_LABEL_RULE}")));
     let (manifest, path) = (manifest(arguments), arguments.file.display().to_string());
     if path == "-" {
         return Ok(output::print(manifest.trim_end())?);

@@ -14,7 +14,7 @@ use fleetyard_api::{
 use serde_json::json;
 use tabwriter::TabWriter;
 
-use super::{checked_name, kind_and_names};
+use super::{checked_name, kind_and_names, misuse};
 use crate::{
     connection::{Connection, ConnectionArguments},
     output,
@@ -91,7 +91,7 @@ impl Target {
             [name] if !name.contains('/') => checked_name(name),
             words => match kind_and_names(words)? {
                 (Kind::Fleet | Kind::GameServerBuild, names) if names.len() == 1 => Ok(names[0]),
-                _ => bail!("name one Fleet"),
+                _ => bail!(misuse("name one Fleet")),
             },
         }
     }

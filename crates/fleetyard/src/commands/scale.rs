@@ -7,7 +7,7 @@ use fleetyard_client::Scope;
 use http::Method;
 use serde_json::{Value, json};
 
-use super::{checked_name, kind_and_names};
+use super::{checked_name, kind_and_names, misuse};
 use crate::{connection::ConnectionArguments, output, waiting::WaitArguments};
 
 #[derive(Args)]
@@ -29,15 +29,15 @@ pub struct Arguments {
 pub async fn run(mut arguments: Arguments) -> Result<()> {
     let trailing = || arguments.words.pop().filter(|_| !arguments.words.is_empty())?.parse().ok();
     let Some(replicas) = arguments.replicas.or_else(trailing) else {
-        bail!("give the number of servers, as in `fleetyard scale example 5`")
+        bail!(misuse("give the number of servers, as in `fleetyard scale example 5`"))
     };
     let (kind, names) = match &arguments.words[..] {
         [name] if !name.contains('/') => (Kind::Fleet, vec![checked_name(name)?]),
-        [_, count] if count.parse::<u32>().is_ok() => bail!("give the number of servers once"),
+        [_, count] if count.parse::<u32>().is_ok() => bail!(misuse("give the number of servers once")),
         words => kind_and_names(words)?,
     };
     let (Kind::Fleet | Kind::GameServerSet | Kind::GameServerBuild, [name]) = (kind, &names[..]) else {
-        bail!("name one Fleet, GameServerSet or build to scale")
+        bail!(misuse("name one Fleet, GameServerSet or build to scale"))
     };
 
     let connection = arguments.connection.connect().await?;

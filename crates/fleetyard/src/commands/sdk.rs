@@ -21,6 +21,7 @@ use tokio::{
     time::sleep,
 };
 
+use super::misuse;
 use crate::{gates::GateArgument, output::announce};
 
 #[derive(Args)]
@@ -72,7 +73,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         arguments.test.iter().map(String::as_str).filter(|call| !call.is_empty()).collect();
     ensure!(
         arguments.local || !expected.is_empty(),
-        "give --local; elsewhere Fleetyard starts each game's SDK itself"
+        misuse("give --local; elsewhere Fleetyard starts each game's SDK itself")
     );
     let (ambient, features) = (Ambient::system(), arguments.gates.features());
     let mut server = arguments.file.as_deref().map_or_else(|| made_up(&ambient), read)?;

@@ -54,7 +54,7 @@ pub fn routes(controller: Controller, runtime: HostRuntime) -> Router {
             None => status::respond(&status::refusal(
                 404,
                 "NotFound",
-                format!("nothing was started for {name:?}, so it has no log"),
+                format!("no such container was started for {name:?}, so there is no log"),
             )),
         }
     };

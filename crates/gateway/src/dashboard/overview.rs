@@ -32,7 +32,7 @@ pub fn of(controller: &Controller, Search { search }: &Search) -> Value {
             by_fleet.entry(fleet).or_default(),
             by_node.entry(&server.status.node_name).or_default(),
         ] {
-            *census.entry(state(server)).or_default() += 1;
+            *census.entry(server.effective_state()).or_default() += 1;
         }
     }
 
@@ -64,10 +64,6 @@ fn list<T>(items: impl ExactSizeIterator<Item = T>, row: impl Fn(T) -> Value) ->
     json!({"count": items.len(), "rows": items.take(MOST_ROWS).map(row).collect::<Value>()})
 }
 
-fn state(server: &GameServer) -> State {
-    if server.is_deleting() { State::Shutdown } else { server.state() }
-}
-
 fn holds(server: &GameServer, words: &[String]) -> bool {
     if words.is_empty() {
         return true;
@@ -76,7 +72,7 @@ fn holds(server: &GameServer, words: &[String]) -> bool {
     let text = format!(
         "{} {} {} {}",
         server.key(),
-        state(server),
+        server.effective_state(),
         server.status.node_name,
         labels.collect::<String>()
     );
@@ -113,7 +109,7 @@ fn server(server: &GameServer) -> Value {
     json!({
         "namespace": server.namespace(),
         "name": server.name(),
-        "state": state(server),
+        "state": server.effective_state(),
         "node": server.status.node_name,
         "address": server.status.address,
         "port": server.status.ports.iter().flatten().next().map(|port| port.port),

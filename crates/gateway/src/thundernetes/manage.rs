@@ -111,7 +111,7 @@ fn not_found(what: &str, name: &str) -> Error {
 }
 
 fn path(kind: Kind, key: &Key) -> String {
-    format!("{}/{}", kind.collection_path(Some(&key.namespace)), key.name)
+    kind.object_path(&key.namespace, &key.name)
 }
 
 fn read_object(body: &[u8]) -> Result<Value, Refusal> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use data_encoding::HEXLOWER;
 use fleetyard_api::{
     BasicPolicy, CapacityPolicy, Endpoint, Fleet, FleetAutoscaler, FleetStatus, Measure, Meta, PolicyType,
     SetSpec, State, WasmPolicy, ambient::Ambient, options,
@@ -195,11 +196,7 @@ impl Advisers {
 async fn load(policy: &WasmPolicy, ambient: Ambient) -> Result<Plugin, Fault> {
     let download = async { Webhook::new(&policy.from.url)?.download().await };
     let code = download.await.map_err(|error| Fault::Plugin(format!("its source failed: {error}")))?;
-    let hash: String = ring::digest::digest(&ring::digest::SHA256, &code)
-        .as_ref()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let hash = HEXLOWER.encode(ring::digest::digest(&ring::digest::SHA256, &code).as_ref());
     if !policy.hash.is_empty() && !policy.hash.eq_ignore_ascii_case(&hash) {
         return Err(Fault::Plugin(format!("hash mismatch: its hash is {hash}")));
     }

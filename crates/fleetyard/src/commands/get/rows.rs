@@ -9,6 +9,9 @@ use serde_json::Value;
 use super::{Arguments, Style};
 use crate::output::{self, Format, text};
 
+/// A longer cell pushes only the rest of its own row aside.
+const WIDEST: usize = 260;
+
 pub struct Rows<'a> {
     kind: Kind,
     arguments: &'a Arguments,
@@ -75,7 +78,7 @@ impl<'a> Rows<'a> {
         for line in &lines {
             self.widths.resize(line.len(), 0);
             for (width, cell) in self.widths.iter_mut().zip(line) {
-                *width = cell.chars().count().max(*width);
+                *width = cell.chars().count().min(WIDEST).max(*width);
             }
         }
         for line in &lines {

@@ -96,3 +96,23 @@ async fn a_game_with_no_sdk_is_ready_once_it_listens_and_healthy_while_it_runs()
     player.order("CRASH").await;
     yard.reaches("stock", State::Unhealthy).await;
 }
+
+#[tokio::test]
+async fn waiting_follows_a_changed_autoscaler_and_gives_up_on_a_broken_one() {
+    let (yard, scratch) = (Yard::start().await, tempfile::tempdir().unwrap());
+    let apply = async |fleet: &str, buffer: u32| {
+        let policy = json!({"type": "Buffer", "buffer": {"bufferSize": buffer, "maxReplicas": 9}});
+        let autoscaler = json!({"apiVersion": "autoscaling.agones.dev/v1", "kind": "FleetAutoscaler",
+            "metadata": {"name": "scaler"}, "spec": {"fleetName": fleet, "policy": policy}});
+        let file = scratch.path().join("both.yaml");
+        std::fs::write(&file, format!("{}\n---\n{autoscaler}", yard.fleet("arena", 0, yard.game(&[]))))
+            .unwrap();
+        yard.cli(&["apply", "--wait", file.to_str().unwrap()]).await
+    };
+    for buffer in [1, 2] {
+        apply("arena", buffer).await.unwrap();
+        assert_eq!(yard.get::<Fleet>("arena").await.unwrap().status.ready_replicas, buffer);
+    }
+    let broken = apply("aerna", 2).await.unwrap_err();
+    assert!(broken.contains("cannot scale its Fleet"), "{broken}");
+}

@@ -88,7 +88,13 @@ async fn a_request_goes_past_a_dead_cluster_and_an_empty_one_to_another_instance
     yard.delete(Kind::GameServerAllocationPolicy, "dead", "Background").await;
     remote.patch(Kind::Fleet, "far", json!({"spec": {"replicas": 3}})).await;
     let request = merged(request, option("request-id", "match 7"));
-    let first = yard.allocate(request.clone()).await;
+    remote.settles("far", 1, 2).await;
+    let mut refusals = async || {
+        let metrics = remote.machine().get("/metrics").await.1;
+        Vec::from_iter(metrics.lines().filter(|line| line.contains("UnAllocated")).map(String::from))
+    };
+    let (before, first) = (refusals().await, yard.allocate(request.clone()).await);
+    assert!(!before.is_empty() && refusals().await == before, "looking for an id is no refusal");
     let near = yard.dev_fleet("far", 2, json!({"counters": {"seats": {}}, "lists": {"players": {}}}));
     let (waited, _) = tokio::join!(
         yard.wait_for(merged(request.clone(), option("request-id", "match 8"))),

@@ -154,3 +154,19 @@ fn the_manual_has_every_flag_and_option() {
         );
     }
 }
+
+#[test]
+fn a_mistake_in_the_command_line_exits_with_2_and_a_failure_with_1() {
+    let instance = Instance::new();
+    for (words, code) in [
+        ("get flete", 2),
+        ("get gs A/B", 2),
+        ("scale arena", 2),
+        ("describe fleet", 2),
+        ("get --no", 2),
+        ("get gs", 1),
+    ] {
+        let output = instance.command(&words.split(' ').collect::<Vec<_>>()).output().unwrap();
+        assert_eq!(output.status.code(), Some(code), "{words}");
+    }
+}

@@ -253,10 +253,7 @@ impl Yard {
     pub async fn settles(&self, fleet: &str, ready: usize, allocated: usize) -> Vec<GameServer> {
         eventually(&format!("{fleet} to have {ready} Ready and {allocated} Allocated"), async || {
             let mut servers = self.list::<GameServer>(&format!("{}={fleet}", names::FLEET_LABEL)).await;
-            let states: Vec<_> = servers
-                .iter()
-                .map(|server| if server.is_deleting() { State::Shutdown } else { server.state() })
-                .collect();
+            let states: Vec<_> = servers.iter().map(GameServer::effective_state).collect();
             let count = |wanted| states.iter().filter(|state| **state == wanted).count();
             let status = self.get::<Fleet>(fleet).await.unwrap().status;
             let seen = (

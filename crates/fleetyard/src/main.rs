@@ -100,9 +100,9 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> Result<ExitCode> {
-    // There are as many sidecars as servers, and each makes do with one thread.
-    let is_server = matches!(command, Command::Up(_) | Command::Down(_) | Command::Controller(_));
-    let runtime = if is_server { Builder::new_multi_thread() } else { Builder::new_current_thread() }
+    // Only the embedded API has work for several threads. Elsewhere, waking them costs more than it gains.
+    let holds_the_api = matches!(command, Command::Up(_) | Command::Down(_));
+    let runtime = if holds_the_api { Builder::new_multi_thread() } else { Builder::new_current_thread() }
         .enable_all()
         .build()?;
     let log = match &command {

@@ -2,15 +2,15 @@
 
 use std::{cmp::Reverse, net::IpAddr, sync::Arc};
 
-use fleetyard_api::{GameServer, Meta};
+use fleetyard_api::{GameServer, Meta, StringMap};
 use fleetyard_plan::instance::{Ending, Hindrance, Instance, Placement, Run};
 use jiff::Timestamp;
 use k8s_openapi::{
     ClusterResourceScope, NamespaceResourceScope,
     api::core::v1::{NodeAddress, Toleration},
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+    apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time},
 };
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::{BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, IDLE_EVICTION_ANNOTATION};
 
@@ -46,6 +46,7 @@ built_in!(Node, "nodes", ClusterResourceScope);
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Pod {
+    #[serde(deserialize_with = "brief_metadata")]
     metadata: ObjectMeta,
     spec: PodSpec,
     status: PodStatus,
@@ -55,6 +56,35 @@ pub struct Pod {
     /// Why it cannot start.
     #[serde(skip)]
     obstacle: Option<Hindrance>,
+}
+
+/// Skips `managedFields`, which is long and slow to build.
+fn brief_metadata<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Brief {
+        namespace: Option<String>,
+        name: Option<String>,
+        uid: Option<String>,
+        resource_version: Option<String>,
+        creation_timestamp: Option<Time>,
+        deletion_timestamp: Option<Time>,
+        labels: Option<StringMap>,
+        annotations: Option<StringMap>,
+        owner_references: Option<Vec<OwnerReference>>,
+    }
+    Brief::deserialize(deserializer).map(|brief| ObjectMeta {
+        namespace: brief.namespace,
+        name: brief.name,
+        uid: brief.uid,
+        resource_version: brief.resource_version,
+        creation_timestamp: brief.creation_timestamp,
+        deletion_timestamp: brief.deletion_timestamp,
+        labels: brief.labels,
+        annotations: brief.annotations,
+        owner_references: brief.owner_references,
+        ..ObjectMeta::default()
+    })
 }
 
 #[derive(Clone, Copy)]
@@ -161,7 +191,6 @@ struct Condition {
 impl Pod {
     /// Leaves first the container that decides: the game's or, in a build's Pod, any that has ended.
     pub fn trim(&mut self) {
-        self.metadata.managed_fields = None;
         let labels = self.metadata.labels.take().unwrap_or_default();
         let Some(annotations) = self.metadata.annotations.take() else { return };
         self.obstacle = self.find_obstacle();

@@ -4,6 +4,7 @@ use std::{fs, process::Command};
 
 use anyhow::Result;
 use clap::Args;
+use data_encoding::BASE64;
 use serde_json::json;
 
 use crate::{
@@ -63,6 +64,11 @@ fn up(podman: bool) -> Result<()> {
         SANDBOX.path("registries.conf"),
         format!("[[registry]]\nlocation = '{REGISTRY}'\ninsecure = true\n"),
     )?;
+    // Podman's own defaults can be above the machine's hard limits.
+    fs::write(
+        SANDBOX.path("containers.conf"),
+        "[containers]\ndefault_ulimits = ['nofile=1024:1024', 'nproc=4096:4096']\n",
+    )?;
     let engine = if podman {
         format!(
             "podman --root {D}/root --runroot {D}/run --tmpdir {D}/tmp --cgroup-manager cgroupfs system service --time 0 unix://{D}/engine.sock"
@@ -74,16 +80,20 @@ fn up(podman: bool) -> Result<()> {
     };
     SANDBOX.start(
         "engine",
-        inside(&engine).env("CONTAINERS_REGISTRIES_CONF", SANDBOX.path("registries.conf")),
+        inside(&engine)
+            .env("CONTAINERS_REGISTRIES_CONF", SANDBOX.path("registries.conf"))
+            .env("CONTAINERS_CONF", SANDBOX.path("containers.conf")),
     )?;
     SANDBOX.await_success(&mut inside("docker version"))?;
 
     for image in [dist::test_image()?, dist::busybox_image()?] {
         inside("docker load --quiet").feed(&image)?;
     }
-    SANDBOX.await_success(&mut inside(&format!(
-        "docker login --username {USER} --password {PASSWORD} {REGISTRY}"
-    )))?;
+    // What `docker login` would write. Podman lets it log in only over TLS.
+    let login =
+        json!({"auths": {REGISTRY: {"auth": BASE64.encode(format!("{USER}:{PASSWORD}").as_bytes())}}});
+    fs::create_dir_all(SANDBOX.path("client"))?;
+    fs::write(SANDBOX.path("client/config.json"), login.to_string())?;
     for name in ["by-login", "by-secret"] {
         let private = format!("{REGISTRY}/{name}:latest");
         for step in [
@@ -91,7 +101,7 @@ fn up(podman: bool) -> Result<()> {
             format!("push {private}"),
             format!("rmi {private}"),
         ] {
-            inside(&format!("docker {step}")).read()?;
+            SANDBOX.await_success(&mut inside(&format!("docker {step}")))?;
         }
     }
     Ok(())

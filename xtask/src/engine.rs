@@ -82,7 +82,9 @@ fn up(podman: bool) -> Result<()> {
         "engine",
         inside(&engine)
             .env("CONTAINERS_REGISTRIES_CONF", SANDBOX.path("registries.conf"))
-            .env("CONTAINERS_CONF", SANDBOX.path("containers.conf")),
+            .env("CONTAINERS_CONF", SANDBOX.path("containers.conf"))
+            // Or Podman would pull with the login for anyone.
+            .env("DOCKER_CONFIG", SANDBOX.path("no-login")),
     )?;
     SANDBOX.await_success(&mut inside("docker version"))?;
 

@@ -108,7 +108,8 @@ async fn containers_share_volumes_and_localhost_within_their_limits() {
         "resources": {"limits": {"cpu": "500m", "memory": "64Mi"}},
         "volumeMounts": [shared, {"name": "maps", "mountPath": "/map", "subPath": "dust", "readOnly": true}, {"name": "settings", "mountPath": "/settings"}],
     });
-    let report = "busybox cat /shared/note /map; /settings/rules; echo $MODE; echo x >/map || echo read-only; busybox sleep 999";
+    // The engine keeps no order between the two streams.
+    let report = "exec 2>&1; busybox cat /shared/note /map; /settings/rules; echo $MODE; echo x >/map || echo read-only; busybox sleep 999";
     let ready =
         "busybox wget -O- --post-data {} http://localhost:9358/ready && echo said so; busybox sleep 999";
     let spec = pod(json!({

@@ -79,10 +79,7 @@ pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, site: &dyn 
     if let Some(problem) = build::outdated_shape(object).filter(|_| kind == Kind::GameServerBuild) {
         return Findings { problems: vec![problem], ..Findings::default() };
     }
-    let (unknown_fields, problems) =
-        conform(object, kind.schema()).into_iter().partition(|problem| problem.cause == Cause::Unknown);
-    let mut review =
-        Review { kind, site, findings: Findings { problems, unknown_fields, warnings: Vec::new() } };
+    let mut review = Review::begin(kind, object, site);
     if review.findings.problems.is_empty() {
         let admit_typed = match kind {
             Kind::Namespace => Review::admit::<Namespace>,
@@ -102,6 +99,15 @@ pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, site: &dyn 
     review.findings
 }
 
+/// As [`admit`], for a request that is acted on and never stored.
+pub fn admit_allocation(mut object: Value, site: &dyn Site) -> (GameServerAllocation, Findings) {
+    let mut review = Review::begin(Kind::GameServerAllocation, &mut object, site);
+    let mut allocation: Option<GameServerAllocation> =
+        review.findings.problems.is_empty().then(|| review.read(&object, true)).flatten();
+    allocation.iter_mut().for_each(|allocation| allocation.admit(None, &mut review));
+    (allocation.unwrap_or_default(), review.findings)
+}
+
 /// The part of admission that differs by kind.
 trait Rules: Meta + PartialEq + Clone + Serialize + DeserializeOwned {
     fn admit(&mut self, _stored: Option<&Self>, _review: &mut Review<'_>) {}
@@ -113,22 +119,35 @@ struct Review<'a> {
     findings: Findings,
 }
 
-impl Review<'_> {
-    fn admit<K: Rules>(&mut self, object: &mut Value, stored: Option<&Value>) {
-        let mut typed: K = match serde_path_to_error::deserialize(&*object) {
+impl<'a> Review<'a> {
+    /// Holds the object to its schema.
+    fn begin(kind: Kind, object: &mut Value, site: &'a dyn Site) -> Self {
+        let (unknown_fields, problems) =
+            conform(object, kind.shape()).into_iter().partition(|problem| problem.cause == Cause::Unknown);
+        Self { kind, site, findings: Findings { problems, unknown_fields, warnings: Vec::new() } }
+    }
+
+    /// The object as its type, with its metadata checked.
+    fn read<K: Rules>(&mut self, object: &Value, is_new: bool) -> Option<K> {
+        let typed: K = match serde_path_to_error::deserialize(object) {
             Ok(typed) => typed,
             Err(error) => {
                 let path = Path::new(&error.path().to_string());
                 let pointer = format!("/{}", path.as_str().replace(['.', '['], "/").replace(']', ""));
-                return self.refuse(path.invalid(object.pointer(&pointer), error.inner()));
+                self.refuse(path.invalid(object.pointer(&pointer), error.inner()));
+                return None;
             }
         };
-        let stored = stored.and_then(|stored| K::deserialize(stored).ok());
-        if stored.is_none() && self.kind.is_stored() {
+        if is_new && self.kind.is_stored() {
             metadata::check_name(self.kind, typed.metadata(), self);
         }
         metadata::check_object(typed.metadata(), &Path::new("metadata"), metadata::places(self.kind), self);
+        Some(typed)
+    }
 
+    fn admit<K: Rules>(&mut self, object: &mut Value, stored: Option<&Value>) {
+        let stored = stored.and_then(|stored| K::deserialize(stored).ok());
+        let Some(mut typed) = self.read::<K>(object, stored.is_none()) else { return };
         let before = typed.clone();
         typed.admit(stored.as_ref(), self);
         // Rewriting an update that needs no defaults would raise its generation for nothing.

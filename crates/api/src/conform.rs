@@ -2,140 +2,153 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use crate::{
     problem::{MOST_PROBLEMS, Path, Problem},
-    schema::INT_OR_STRING,
+    shape::{Content, Shape, Type},
 };
+
+/// Spells out the way to a value, which only a problem needs.
+type Locate<'a> = &'a dyn Fn() -> Path;
 
 /// Drops nulls, fills in the schema's defaults, removes unknown fields, and reports those and
 /// every value of the wrong type or range.
-pub fn conform(value: &mut Value, schema: &Value) -> Vec<Problem> {
+pub fn conform(value: &mut Value, shape: &Shape) -> Vec<Problem> {
     let mut problems = Vec::new();
-    check(value, schema, &Path::default(), &mut problems);
+    check(value, shape, &Path::default, &mut problems);
     problems
 }
 
-fn check(value: &mut Value, schema: &Value, path: &Path, problems: &mut Vec<Problem>) {
+fn check(value: &mut Value, shape: &Shape, path: Locate<'_>, problems: &mut Vec<Problem>) {
     // At most half of these are unknown fields, so the value is refused whatever else is in it.
     if problems.len() >= 2 * MOST_PROBLEMS {
         return;
     }
-    if let Some(rule) = type_mismatch(value, schema) {
-        return problems.push(path.invalid(&*value, rule));
+    if let Some(rule) = type_mismatch(value, shape.kind) {
+        return problems.push(path().invalid(&*value, rule));
     }
-    if let Some(choices) = schema["enum"].as_array().filter(|choices| !choices.contains(value)) {
-        return problems.push(path.unsupported(&*value, choices));
+    if !shape.choices.is_empty() && !shape.choices.contains(value) {
+        return problems.push(path().unsupported(&*value, &shape.choices));
     }
-    let limit = |keyword: &str| schema[keyword].as_u64().and_then(|limit| usize::try_from(limit).ok());
     match value {
-        Value::Object(fields) => {
-            if let Some(limit) = limit("maxProperties").filter(|limit| fields.len() > *limit) {
-                problems.push(path.invalid(fields.len(), format!("must have at most {limit} keys")));
-            }
-            check_fields(fields, schema, path, problems);
+        Value::Object(fields) => check_fields(fields, shape, path, problems),
+        Value::Array(items) => check_items(items, shape, path, problems),
+        Value::String(text) if text.len() > shape.longest => {
+            problems.push(path().too_long(text.len(), shape.longest));
         }
-        Value::Array(items) => {
-            if let Some(limit) = limit("maxItems").filter(|limit| items.len() > *limit) {
-                problems.push(path.invalid(items.len(), format!("must have at most {limit} items")));
-            }
-            if limit("minItems").is_some_and(|limit| items.len() < limit) {
-                problems.push(path.invalid(&*items, "must not be empty"));
-            }
-            let must_differ = schema["x-kubernetes-list-type"] == "set";
-            let mut seen = BTreeSet::new();
-            for (index, item) in items.iter_mut().enumerate() {
-                check(item, &schema["items"], &path.index(index), problems);
-                if must_differ && problems.len() < 2 * MOST_PROBLEMS && !seen.insert(item.to_string()) {
-                    problems.push(path.index(index).duplicate(&*item));
-                }
-            }
-        }
-        Value::String(text) => {
-            if let Some(limit) = limit("maxLength").filter(|limit| text.len() > *limit) {
-                problems.push(path.too_long(text.len(), limit));
-            } else if limit("minLength").is_some_and(|limit| text.len() < limit) {
-                problems.push(path.invalid(&*text, "must not be empty"));
-            }
+        Value::String(text) if text.len() < shape.shortest => {
+            problems.push(path().invalid(&*text, "must not be empty"));
         }
         Value::Number(number) => {
-            let (number, shown) = (number.as_f64().unwrap_or(f64::NAN), &*number);
-            if schema["minimum"].as_f64().is_some_and(|minimum| number < minimum) {
-                problems.push(
-                    path.invalid(shown, format!("must be greater than or equal to {}", schema["minimum"])),
-                );
-            } else if schema["maximum"].as_f64().is_some_and(|maximum| number > maximum) {
-                problems.push(
-                    path.invalid(shown, format!("must be less than or equal to {}", schema["maximum"])),
-                );
-            }
+            problems.extend(out_of_range(number, shape).map(|rule| path().invalid(&*number, rule)));
         }
-        Value::Bool(_) | Value::Null => {}
+        Value::String(_) | Value::Bool(_) | Value::Null => {}
     }
 }
 
-fn check_fields(fields: &mut Map<String, Value>, schema: &Value, path: &Path, problems: &mut Vec<Problem>) {
-    if let Some(each) = schema.get("additionalProperties") {
-        fields.retain(|_, value| !value.is_null() || each["type"] == "object");
-        for (key, value) in fields {
-            // `rooms:` with nothing after it declares a counter with the defaults.
-            if value.is_null() {
-                *value = Value::Object(Map::new());
-            }
-            check(value, each, &path.index(key), problems);
-        }
-        return;
+fn check_items(items: &mut [Value], shape: &Shape, path: Locate<'_>, problems: &mut Vec<Problem>) {
+    if items.len() > shape.longest {
+        problems.push(path().invalid(items.len(), format!("must have at most {} items", shape.longest)));
     }
-    let Some(known) = schema["properties"].as_object() else { return };
+    if items.len() < shape.shortest {
+        problems.push(path().invalid(&*items, "must not be empty"));
+    }
+    let Content::Each(each) = &shape.content else { return };
+    let mut seen = BTreeSet::new();
+    for (index, item) in items.iter_mut().enumerate() {
+        check(item, each, &|| path().index(index), problems);
+        if shape.kind == Type::Set && problems.len() < 2 * MOST_PROBLEMS && !seen.insert(item.to_string()) {
+            problems.push(path().index(index).duplicate(&*item));
+        }
+    }
+}
+
+fn check_fields(
+    fields: &mut Map<String, Value>,
+    shape: &Shape,
+    path: Locate<'_>,
+    problems: &mut Vec<Problem>,
+) {
+    if fields.len() > shape.longest {
+        problems.push(path().invalid(fields.len(), format!("must have at most {} keys", shape.longest)));
+    }
+    let (known, required) = match &shape.content {
+        Content::Unchecked => return,
+        Content::Each(each) => return check_entries(fields, each, path, problems),
+        Content::Fields { known, required } => (known, required),
+    };
     fields.retain(|name, value| {
-        let Some(field) = known.get(name) else {
+        let Some(field) = shape.field(name) else {
             if problems.len() < MOST_PROBLEMS {
-                problems.push(path.field(name).unknown(name, known.keys().map(String::as_str)));
+                problems.push(path().field(name).unknown(name, known.iter().map(|(name, _)| &**name)));
             }
             return false;
         };
         // Typed Go clients send an unset choice as "".
-        let unset = if value.is_null() {
-            field["nullable"] != true
-        } else {
-            *value == "" && field.get("enum").is_some()
-        };
+        let unset =
+            if value.is_null() { !field.is_nullable } else { *value == "" && !field.choices.is_empty() };
         if !unset && !value.is_null() {
-            check(value, field, &path.field(name), problems);
+            check(value, field, &|| path().field(name), problems);
         }
         !unset
     });
     for (name, field) in known {
-        if let Some(default) = field.get("default").filter(|_| fields.get(name).is_none_or(Value::is_null)) {
-            fields.insert(name.clone(), default.clone());
+        if let Some(default) =
+            field.default.as_ref().filter(|_| fields.get(&**name).is_none_or(Value::is_null))
+        {
+            fields.insert(name.to_string(), default.clone());
         }
     }
-    for name in schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str) {
-        if !fields.contains_key(name) {
-            problems.push(path.field(name).required("this field must be given"));
-        }
+    for name in required.iter().filter(|name| !fields.contains_key(&***name)) {
+        problems.push(path().field(name).required("this field must be given"));
     }
 }
 
-fn type_mismatch(value: &Value, schema: &Value) -> Option<&'static str> {
-    if schema[INT_OR_STRING] == true {
-        return (!value.is_number() && !value.is_string()).then_some("must be a number or a string");
+fn check_entries(
+    entries: &mut Map<String, Value>,
+    each: &Shape,
+    path: Locate<'_>,
+    problems: &mut Vec<Problem>,
+) {
+    entries.retain(|_, value| !value.is_null() || each.kind == Type::Object);
+    for (key, value) in entries {
+        // `rooms:` with nothing after it declares a counter with the defaults.
+        if value.is_null() {
+            *value = Value::Object(Map::new());
+        }
+        check(value, each, &|| path().index(key), problems);
     }
-    match schema["type"].as_str()? {
-        "string" if value.is_boolean() => Some(
+}
+
+fn out_of_range(number: &Number, shape: &Shape) -> Option<String> {
+    match (&shape.minimum, &shape.maximum) {
+        (Some(minimum), _) if number.as_f64() < minimum.as_f64() => {
+            Some(format!("must be greater than or equal to {minimum}"))
+        }
+        (_, Some(maximum)) if number.as_f64() > maximum.as_f64() => {
+            Some(format!("must be less than or equal to {maximum}"))
+        }
+        _ => None,
+    }
+}
+
+fn type_mismatch(value: &Value, wanted: Type) -> Option<&'static str> {
+    match wanted {
+        Type::IntOrString if !value.is_number() && !value.is_string() => Some("must be a number or a string"),
+        Type::String if value.is_boolean() => Some(
             "must be a string; put it in quotes, or YAML reads y, n, yes, no, on and off as true or false",
         ),
-        "string" if value.is_number() => Some("must be a string; put it in quotes"),
-        "string" if !value.is_string() => Some("must be a string"),
-        "integer" if value.as_str().is_some_and(|text| text.parse::<i64>().is_ok()) => {
+        Type::String if value.is_number() => Some("must be a string; put it in quotes"),
+        Type::String if !value.is_string() => Some("must be a string"),
+        Type::Integer if value.as_str().is_some_and(|text| text.parse::<i64>().is_ok()) => {
             Some("must be a whole number; remove the quotes")
         }
-        "integer" if !value.is_i64() => Some("must be a whole number"),
-        "number" if !value.is_number() => Some("must be a number"),
-        "boolean" if !value.is_boolean() => Some("must be true or false"),
-        "array" if !value.is_array() => Some("must be a list"),
-        "object" if !value.is_object() => Some("must be a mapping"),
+        Type::Integer if !value.is_i64() => Some("must be a whole number"),
+        Type::Number if !value.is_number() => Some("must be a number"),
+        Type::Boolean if !value.is_boolean() => Some("must be true or false"),
+        Type::List | Type::Set if !value.is_array() => Some("must be a list"),
+        Type::Object if !value.is_object() => Some("must be a mapping"),
         _ => None,
     }
 }

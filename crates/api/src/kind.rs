@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy, GameServerBuild,
-    GameServerSet, schema,
+    GameServerSet, schema, shape::Shape,
 };
 
 /// In the order in which manifests are applied.
@@ -231,6 +231,12 @@ impl Kind {
     pub fn schema(self) -> &'static Value {
         static SCHEMAS: [OnceLock<Value>; Kind::ALL.len()] = [const { OnceLock::new() }; Kind::ALL.len()];
         SCHEMAS[self as usize].get_or_init(self.facts().schema)
+    }
+
+    /// The same schema, for checking objects against.
+    pub fn shape(self) -> &'static Shape {
+        static SHAPES: [OnceLock<Shape>; Kind::ALL.len()] = [const { OnceLock::new() }; Kind::ALL.len()];
+        SHAPES[self as usize].get_or_init(|| Shape::new(&(self.facts().schema)()))
     }
 }
 

@@ -13,6 +13,7 @@ mod key;
 pub mod kind;
 pub mod manifest;
 pub mod meaning;
+pub mod merge_patch;
 pub mod names;
 pub mod options;
 pub mod problem;
@@ -22,6 +23,7 @@ mod resources;
 mod schedule;
 pub mod schema;
 pub mod selector;
+pub mod shape;
 pub mod status;
 
 pub use key::{Key, Meta, Revision};

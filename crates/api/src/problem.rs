@@ -21,7 +21,7 @@ impl Path {
 
     pub fn field(&self, name: &str) -> Self {
         let dot = if self.0.is_empty() { "" } else { "." };
-        Self(format!("{}{dot}{name:.LONGEST_STEP$}", self.0))
+        Self([&self.0, dot, &name[..name.floor_char_boundary(LONGEST_STEP)]].concat())
     }
 
     pub fn index(&self, index: impl fmt::Display) -> Self {

@@ -74,7 +74,7 @@ pub(crate) fn authorize(server: &ApiServer, call: &Call, method: &Method) -> Res
         let target = if call.is_collection() { Filter::parse(call)?.only() } else { Some(call.key.clone()) };
         let is_own =
             call.kind == Kind::GameServer && call.part == Part::Whole && target.as_ref() == Some(own);
-        let is_namesake = server.store.get(Kind::GameServer, own).is_some_and(|found| found.meta.uid != *uid);
+        let is_namesake = server.store.get(Kind::GameServer, own).is_some_and(|found| *found.uid != **uid);
         if is_own && !is_namesake && matches!(*method, Method::GET | Method::PATCH | Method::PUT) {
             return Ok(());
         }

@@ -69,7 +69,7 @@ fn chores_for(state: &State, object: &Arc<Stored>) -> Vec<Chore> {
     if object.awaits(ORPHAN) && has_dependents {
         let disown = |dependent: &Arc<Stored>| Chore::Disown {
             object: dependent.clone(),
-            owner: object.meta.uid.clone(),
+            owner: object.uid.to_string(),
         };
         return state.dependents_of(object).take(AT_ONCE).map(disown).collect();
     }
@@ -88,7 +88,7 @@ fn chores_for(state: &State, object: &Arc<Stored>) -> Vec<Chore> {
     let is_abandoned = !owners.is_empty()
         && owners.iter().all(|owner| {
             State::address_of_owner(object, owner).is_some_and(|(kind, key)| {
-                let found = state.get(kind, &key).filter(|found| found.meta.uid == owner.uid);
+                let found = state.get(kind, &key).filter(|found| *found.uid == *owner.uid);
                 foreground |= found.is_some();
                 found.is_none_or(|found| found.awaits(FOREGROUND))
             })

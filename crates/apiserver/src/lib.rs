@@ -13,6 +13,7 @@ mod reply;
 mod request;
 mod routes;
 mod scale;
+mod splice;
 mod store;
 mod table;
 mod write;

@@ -2,6 +2,7 @@
 
 mod committer;
 pub mod disk;
+mod stored;
 mod watchers;
 
 use std::{
@@ -9,16 +10,15 @@ use std::{
     sync::Arc,
 };
 
-use bytes::Bytes;
 use fleetyard_api::{Key, Revision, kind::Kind};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use parking_lot::{Mutex, MutexGuard};
-use serde::Deserialize;
 use serde_json::Value;
 use tokio::sync::{Notify, mpsc};
 
 pub use self::{
     committer::{Committer, Write, WriteError},
+    stored::{Draft, Metadata, Stored, VERSION_HOLE},
     watchers::{Change, Mailbox},
 };
 use self::{
@@ -30,56 +30,6 @@ use self::{
 const MAX_EVENTS: usize = 10_000;
 
 pub type Address = (Kind, Key);
-
-/// One version of an object.
-pub struct Stored {
-    pub kind: Kind,
-    pub key: Key,
-    pub revision: Revision,
-    pub meta: Metadata,
-    pub json: Bytes,
-}
-
-/// The metadata that selectors and garbage collection read.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Metadata {
-    pub uid: String,
-    pub labels: Option<fleetyard_api::StringMap>,
-    pub owner_references: Vec<OwnerReference>,
-    pub finalizers: Vec<String>,
-    pub deletion_timestamp: Option<String>,
-}
-
-impl Stored {
-    fn new(kind: Kind, object: &Value, json: Bytes) -> Result<Self, serde_json::Error> {
-        let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
-        Ok(Self {
-            kind,
-            key: Key::new(text("namespace"), text("name")),
-            revision: text("resourceVersion").parse().unwrap_or(0),
-            meta: Metadata::deserialize(&object["metadata"])?,
-            json,
-        })
-    }
-
-    pub fn address(&self) -> Address {
-        (self.kind, self.key.clone())
-    }
-
-    pub fn value(&self) -> Value {
-        serde_json::from_slice(&self.json).unwrap_or_default()
-    }
-
-    pub fn is_deleting(&self) -> bool {
-        self.meta.deletion_timestamp.is_some()
-    }
-
-    /// Whether it is being deleted and `finalizer` holds it.
-    pub fn awaits(&self, finalizer: &str) -> bool {
-        self.is_deleting() && self.meta.finalizers.iter().any(|held| held == finalizer)
-    }
-}
 
 #[derive(Clone)]
 pub struct Store {
@@ -105,6 +55,7 @@ impl Store {
     pub fn open<D: Disk>(contents: Contents, disk: D) -> Result<(Self, Committer<D>), DiskError> {
         let revision = contents.revision_limit.max(1);
         let mut state = State { revision, watchers: Watchers::starting_at(revision), ..State::default() };
+        let mut previous = None;
         for json in contents.objects {
             let damaged = |error: serde_json::Error| DiskError::Damaged(error.to_string());
             let object: Value = serde_json::from_slice(&json).map_err(damaged)?;
@@ -112,9 +63,9 @@ impl Store {
             let kind = Kind::find(text("apiVersion"), text("kind")).ok_or_else(|| {
                 DiskError::Damaged(format!("it holds an object of the unknown kind {:?}", text("kind")))
             })?;
-            let stored = Arc::new(Stored::new(kind, &object, json).map_err(damaged)?);
+            let stored = Stored::new(kind, &object, json).map_err(damaged)?.sharing(&previous);
             state.suspects.insert(stored.address());
-            state.insert(stored);
+            state.insert(previous.insert(stored).clone());
         }
         let (writes, submissions) = mpsc::channel(committer::QUEUE);
         let store = Self { state: Arc::new(Mutex::new(state)), writes, suspicion: Arc::default() };
@@ -144,11 +95,7 @@ impl State {
     }
 
     pub fn dependents_of(&self, owner: &Stored) -> impl Iterator<Item = &Arc<Stored>> {
-        self.dependents
-            .get(&owner.meta.uid)
-            .into_iter()
-            .flatten()
-            .filter_map(|address| self.objects.get(address))
+        self.dependents.get(&*owner.uid).into_iter().flatten().filter_map(|address| self.objects.get(address))
     }
 
     /// Where the owner would be, if it is of a kind that is kept here.
@@ -158,10 +105,7 @@ impl State {
     }
 
     fn publish(&mut self, new: Arc<Stored>, removed: bool) {
-        let old = self.remove(&new.address());
-        if !removed {
-            self.insert(new.clone());
-        }
+        let old = if removed { self.remove(&new.address()) } else { self.insert(new.clone()) };
         self.revision = new.revision;
         self.suspect_around(old.as_deref(), &new, removed);
         if new.kind == Kind::Event && old.is_none() {
@@ -180,7 +124,7 @@ impl State {
         let began_deleting = new.is_deleting() && !old.is_some_and(Stored::is_deleting);
         let owners_changed = old.is_none_or(|old| old.meta.owner_references != new.meta.owner_references);
         if removed || began_deleting {
-            self.suspects.extend(self.dependents.get(&new.meta.uid).into_iter().flatten().cloned());
+            self.suspects.extend(self.dependents.get(&*new.uid).into_iter().flatten().cloned());
         }
         if !removed && (began_deleting || owners_changed) {
             self.suspects.insert(new.address());
@@ -195,20 +139,31 @@ impl State {
         }
     }
 
-    fn insert(&mut self, stored: Arc<Stored>) {
-        for owner in &stored.meta.owner_references {
-            self.dependents.entry(owner.uid.clone()).or_default().insert(stored.address());
+    /// Returns the version that it replaces.
+    fn insert(&mut self, new: Arc<Stored>) -> Option<Arc<Stored>> {
+        let old = self.objects.insert(new.address(), new.clone());
+        if old.as_ref().is_none_or(|old| old.meta.owner_references != new.meta.owner_references) {
+            old.iter().for_each(|old| self.disown(old));
+            for owner in &new.meta.owner_references {
+                self.dependents.entry(owner.uid.clone()).or_default().insert(new.address());
+            }
         }
-        self.objects.insert(stored.address(), stored);
+        old
     }
 
     fn remove(&mut self, address: &Address) -> Option<Arc<Stored>> {
-        let old = self.objects.remove(address)?;
+        self.objects.remove(address).inspect(|old| self.disown(old))
+    }
+
+    fn disown(&mut self, old: &Stored) {
         for owner in &old.meta.owner_references {
-            if self.dependents.get_mut(&owner.uid).is_some_and(|all| all.remove(address) && all.is_empty()) {
+            if self
+                .dependents
+                .get_mut(&owner.uid)
+                .is_some_and(|all| all.remove(&old.address()) && all.is_empty())
+            {
                 self.dependents.remove(&owner.uid);
             }
         }
-        Some(old)
     }
 }

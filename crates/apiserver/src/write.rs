@@ -15,7 +15,7 @@ use crate::{
     collector::{FOREGROUND, NAMESPACE_CONTENT, ORPHAN},
     request::{Call, Part},
     scale,
-    store::{Stored, Write, WriteError},
+    store::{Draft, Stored, Write, WriteError},
 };
 
 /// Metadata that only the server sets.
@@ -68,7 +68,7 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     }
     let warnings = admit(server, call, &mut object, None)?;
     if kind.facts().has_status_subresource {
-        object["status"] = kind.schema()["properties"]["status"]["default"].clone();
+        object["status"] = kind.shape().default_of("status").cloned().unwrap_or_default();
     }
 
     let metadata = &mut object["metadata"];
@@ -82,9 +82,13 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     if server.store.get(kind, &key).is_some() {
         return Err(taken);
     }
-    let json = commit(server, call, Write { kind, key, replaces: None, object, remove: false })
-        .await?
-        .ok_or(taken)?;
+    let json = commit(
+        server,
+        call,
+        Write { kind, key, replaces: None, draft: Draft::Parsed(object), remove: false },
+    )
+    .await?
+    .ok_or(taken)?;
     Ok(Written { json, warnings })
 }
 
@@ -139,8 +143,13 @@ pub async fn update(
             raise_generation(&mut new);
         }
         let remove = stored.is_deleting() && finalizers.is_empty();
-        let write =
-            Write { kind, key: call.key.clone(), replaces: Some(stored.revision), object: new, remove };
+        let write = Write {
+            kind,
+            key: call.key.clone(),
+            replaces: Some(stored.revision),
+            draft: Draft::Parsed(new),
+            remove,
+        };
         if let Some(json) = commit(server, call, write).await? {
             return Ok(Written { json, warnings });
         }
@@ -180,8 +189,13 @@ pub async fn delete(
             metadata["deletionGracePeriodSeconds"] = 0.into();
             raise_generation(&mut object);
         }
-        let write =
-            Write { kind: call.kind, key: call.key.clone(), replaces: Some(stored.revision), object, remove };
+        let write = Write {
+            kind: call.kind,
+            key: call.key.clone(),
+            replaces: Some(stored.revision),
+            draft: Draft::Parsed(object),
+            remove,
+        };
         if let Some(json) = commit(server, call, write).await? {
             return Ok((!remove).then_some(json));
         }
@@ -193,9 +207,9 @@ fn find(server: &ApiServer, call: &Call) -> Result<std::sync::Arc<Stored>, Refus
 }
 
 /// `None` if another write came first.
-async fn commit(server: &ApiServer, call: &Call, write: Write) -> Result<Option<Bytes>, Refusal> {
-    if call.is_dry_run() {
-        return Ok(Some(write.object.to_string().into()));
+pub async fn commit(server: &ApiServer, call: &Call, write: Write) -> Result<Option<Bytes>, Refusal> {
+    if let (Draft::Parsed(object), true) = (&write.draft, call.is_dry_run()) {
+        return Ok(Some(object.to_string().into()));
     }
     match server.store.write(write).await {
         Ok(stored) => Ok(Some(stored.json.clone())),
@@ -274,7 +288,7 @@ fn check_preconditions(stored: &Stored, expected: &Value) -> Result<(), Refusal>
     let holds = |field: &str, actual: &str| {
         expected[field].is_null() || expected[field] == "" || expected[field] == actual
     };
-    if holds("uid", &stored.meta.uid) && holds("resourceVersion", &stored.revision.to_string()) {
+    if holds("uid", &stored.uid) && holds("resourceVersion", &stored.revision.to_string()) {
         Ok(())
     } else {
         Err(status::conflict(stored.kind, &stored.key.name))

@@ -1,12 +1,15 @@
 //! Single calls.
 
 use std::{
+    marker::PhantomData,
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
+use bytes::Bytes;
 use fleetyard_api::{
     Key, Meta,
+    merge_patch::{self, Json},
     status::{self, Refusal},
 };
 use http::{
@@ -20,7 +23,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{Backoff, chain, merge_patch};
+use crate::{Backoff, chain};
 
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
 /// The media type of objects as the rows that `kubectl get` prints.
@@ -95,6 +98,16 @@ pub struct Exchange<'a> {
     pub took: Duration,
 }
 
+/// An answer that has yet to be parsed.
+pub struct Reply<T>(Bytes, PhantomData<fn() -> T>);
+
+impl<T: DeserializeOwned> Reply<T> {
+    pub fn read(self) -> Result<T, Failure> {
+        serde_json::from_slice(&self.0)
+            .map_err(|error| Failure::Unknown(format!("cannot read the API's reply: {error}")))
+    }
+}
+
 type Observer = dyn Fn(Exchange<'_>) + Send + Sync;
 
 type WarningHandler = dyn Fn(&str) + Send + Sync;
@@ -146,7 +159,8 @@ impl Api {
     }
 
     pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, Failure> {
-        self.call(Method::POST, &collection::<K>(object.namespace()), Some(&json!(object))).await
+        let body = merge_patch::text(object).into_bytes();
+        self.send(request(Method::POST, &collection::<K>(object.namespace())), body).await?.read()
     }
 
     /// Creates an object that has a name of our choosing, and does not return until it is known
@@ -177,13 +191,18 @@ impl Api {
     /// Writes the difference between `old` and `new`, unless the object has changed since `old`.
     /// Fields that `K` does not know are left alone.
     pub async fn change<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
-        self.patch(&old.key(), &guarded_patch(old, new)).await
+        self.change_unread(old, new).await?.read()
+    }
+
+    /// As [`Self::change`], for a caller that may have no use for the reply.
+    pub async fn change_unread<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<Reply<K>, Failure> {
+        self.send(request(Method::PATCH, &path::<K>(&old.key())), guarded_patch(old, new)).await
     }
 
     /// As [`Self::change`], through the status subresource.
     pub async fn change_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
-        self.call(Method::PATCH, &format!("{}/status", path::<K>(&old.key())), Some(&guarded_patch(old, new)))
-            .await
+        let path = format!("{}/status", path::<K>(&old.key()));
+        self.send(request(Method::PATCH, &path), guarded_patch(old, new)).await?.read()
     }
 
     pub async fn patch<K: Object>(&self, key: &Key, merge_patch: &Value) -> Result<K, Failure> {
@@ -209,28 +228,25 @@ impl Api {
         path: &str,
         body: Option<&Value>,
     ) -> Result<T, Failure> {
-        let content_type =
-            if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-        let request = Request::builder().method(method).uri(path).header(CONTENT_TYPE, content_type);
-        self.send(request, body.map(|body| body.to_string().into_bytes()).unwrap_or_default()).await
+        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+        self.send(request(method, path), body).await?.read()
     }
 
     /// An object or list as the rows that `kubectl get` prints.
     pub async fn get_table(&self, path: &str) -> Result<Value, Failure> {
-        self.send(Request::get(path).header(ACCEPT, AS_TABLE), Vec::new()).await
+        self.send(Request::get(path).header(ACCEPT, AS_TABLE), Vec::new()).await?.read()
     }
 
     /// A reply that is not JSON, such as a log.
     pub async fn get_bytes(&self, path: &str) -> Result<Vec<u8>, Failure> {
-        self.exchange(Request::get(path), Vec::new()).await
+        self.exchange(Request::get(path), Vec::new()).await.map(Vec::from)
     }
 
-    async fn send<T: DeserializeOwned>(&self, request: Builder, body: Vec<u8>) -> Result<T, Failure> {
-        serde_json::from_slice(&self.exchange(request, body).await?)
-            .map_err(|error| Failure::Unknown(format!("cannot read the API's reply: {error}")))
+    async fn send<T>(&self, request: Builder, body: Vec<u8>) -> Result<Reply<T>, Failure> {
+        Ok(Reply(self.exchange(request, body).await?, PhantomData))
     }
 
-    async fn exchange(&self, request: Builder, body: Vec<u8>) -> Result<Vec<u8>, Failure> {
+    async fn exchange(&self, request: Builder, body: Vec<u8>) -> Result<Bytes, Failure> {
         let request =
             self.authorization.iter().fold(request, |request, value| request.header(AUTHORIZATION, value));
         let request =
@@ -262,8 +278,14 @@ impl Api {
         if let Some(observer) = self.observer.get() {
             observer(Exchange { method: &method, path: uri.path(), code, took: began.elapsed() });
         }
-        bytes.map(Vec::from)
+        bytes
     }
+}
+
+fn request(method: Method, path: &str) -> Builder {
+    let content_type =
+        if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
+    Request::builder().method(method).uri(path).header(CONTENT_TYPE, HeaderValue::from_static(content_type))
 }
 
 fn warning_text(header: &HeaderValue) -> Option<String> {
@@ -278,10 +300,11 @@ pub(crate) async fn within<T>(
     Ok(tokio::time::timeout(deadline, call).await.map_err(|_| late())??)
 }
 
-fn guarded_patch<K: Object + Serialize>(old: &K, new: &K) -> Value {
-    let mut patch = merge_patch(old, new);
-    patch["metadata"]["resourceVersion"] = old.revision().to_string().into();
-    patch
+fn guarded_patch<K: Object + Serialize>(old: &K, new: &K) -> Vec<u8> {
+    let ([before, after], version) = ([old, new].map(merge_patch::text), format!("\"{}\"", old.revision()));
+    let mut patch = Json::between(Json::Text(&before), Json::Text(&after));
+    patch.set(&["metadata", "resourceVersion"], &version);
+    patch.to_vec()
 }
 
 /// An empty namespace is all of them, or none for a kind that has none.

@@ -5,14 +5,12 @@
 
 mod backoff;
 mod calls;
-mod diff;
 mod follow;
 mod mirror;
 mod webhook;
 
 pub use backoff::Backoff;
-pub use calls::{AS_TABLE, Api, Exchange, Failure, Object};
-pub use diff::merge_patch;
+pub use calls::{AS_TABLE, Api, Exchange, Failure, Object, Reply};
 pub use follow::{Scope, Update};
 pub use mirror::{Change, Mirror};
 pub use webhook::{Webhook, WebhookError};

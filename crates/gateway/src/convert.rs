@@ -27,17 +27,19 @@ pub fn to_resource(request: &wire::AllocationRequest) -> Value {
         &request.lists,
         |action| json!({"addValues": action.add_values, "deleteValues": action.delete_values, "capacity": action.capacity.map(|capacity| capacity.value)}),
     );
-    json!({"spec": {
-        "multiClusterSetting": request.multi_cluster_setting,
-        "required": request.required_game_server_selector.as_ref().map(selector),
-        "preferred": selectors(&request.preferred_game_server_selectors),
-        "selectors": selectors(&request.game_server_selectors),
-        "scheduling": request.scheduling(),
-        "priorities": request.priorities.iter().map(|it| json!({"type": it.r#type(), "key": it.key, "order": it.order()})).collect::<Value>(),
-        "metadata": request.metadata.as_ref().or(request.meta_patch.as_ref()),
-        "counters": counters,
-        "lists": lists,
-    }})
+    let priority = |it: &wire::Priority| json!({"type": it.r#type(), "key": it.key, "order": it.order()});
+    let spec = object([
+        ("multiClusterSetting", json!(request.multi_cluster_setting)),
+        ("required", request.required_game_server_selector.as_ref().map(selector).into()),
+        ("preferred", selectors(&request.preferred_game_server_selectors)),
+        ("selectors", selectors(&request.game_server_selectors)),
+        ("scheduling", json!(request.scheduling())),
+        ("priorities", request.priorities.iter().map(priority).collect()),
+        ("metadata", json!(request.metadata.as_ref().or(request.meta_patch.as_ref()))),
+        ("counters", counters),
+        ("lists", lists),
+    ]);
+    object([("spec", spec)])
 }
 
 fn selector(selector: &wire::Selector) -> Value {
@@ -46,17 +48,35 @@ fn selector(selector: &wire::Selector) -> Value {
     } else {
         WantedState::Ready
     };
-    json!({
-        "matchLabels": selector.match_labels,
-        "gameServerState": state,
-        "players": selector.players.map(|it| json!({"minAvailable": it.min_available, "maxAvailable": it.max_available})),
-        "counters": each(&selector.counters, |it| json!({
-            "minCount": it.min_count, "maxCount": it.max_count, "minAvailable": it.min_available, "maxAvailable": it.max_available,
-        })),
-        "lists": each(&selector.lists, |it| json!({
-            "containsValue": it.contains_value, "minAvailable": it.min_available, "maxAvailable": it.max_available,
-        })),
-    })
+    let players = selector
+        .players
+        .map(|it| json!({"minAvailable": it.min_available, "maxAvailable": it.max_available}));
+    let counters = each(
+        &selector.counters,
+        |it| json!({"minCount": it.min_count, "maxCount": it.max_count, "minAvailable": it.min_available, "maxAvailable": it.max_available}),
+    );
+    let lists = each(
+        &selector.lists,
+        |it| json!({"containsValue": it.contains_value, "minAvailable": it.min_available, "maxAvailable": it.max_available}),
+    );
+    object([
+        ("matchLabels", json!(selector.match_labels)),
+        ("gameServerState", json!(state)),
+        ("players", players.into()),
+        ("counters", counters),
+        ("lists", lists),
+    ])
+}
+
+/// Leaves out what is empty, which a message cannot tell from absent. Unlike `json!`, it copies nothing.
+fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
+    let is_given = |value: &Value| match value {
+        Value::Null => false,
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(entries) => !entries.is_empty(),
+        _ => true,
+    };
+    fields.into_iter().filter(|(_, value)| is_given(value)).collect()
 }
 
 fn each<T>(map: &BTreeMap<String, T>, convert: impl Fn(&T) -> Value) -> Value {

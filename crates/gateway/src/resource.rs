@@ -81,13 +81,13 @@ async fn create(
 
 /// The admitted request, and warnings about it.
 pub(crate) fn admit(
-    mut object: Value,
+    object: Value,
     features: Features,
     field_validation: &str,
 ) -> Result<(GameServerAllocation, Vec<String>), Refusal> {
     if object["kind"].as_str().is_some_and(|kind| kind != KIND.facts().name) {
         return Err(status::bad_request(format!("expected a GameServerAllocation, not {}", object["kind"])));
     }
-    let warnings = admission::admit(KIND, &mut object, None, &features).judge(KIND, "", field_validation)?;
-    Ok((serde_json::from_value(object).map_err(status::bad_request)?, warnings))
+    let (allocation, findings) = admission::admit_allocation(object, &features);
+    Ok((allocation, findings.judge(KIND, "", field_validation)?))
 }

@@ -6,18 +6,17 @@ use std::{
 };
 
 use fleetyard_api::{Key, Revision, kind::Kind};
-use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Address, Store, Stored,
+    Address, Draft, Store, Stored,
     disk::{Batch, Disk},
 };
 
 pub const QUEUE: usize = 16_384;
 const BATCH: usize = 512;
 /// Events take versions without touching the disk. So that versions still only rise, the disk
-/// holds a limit this far ahead, and a restart carries on from there.
+/// holds a limit up to this far ahead, and a restart carries on from there.
 const HEADROOM: Revision = 10_000;
 
 pub struct Write {
@@ -25,7 +24,7 @@ pub struct Write {
     pub key: Key,
     /// The version that must be current, or `None` if the object must not exist.
     pub replaces: Option<Revision>,
-    pub object: Value,
+    pub draft: Draft,
     pub remove: bool,
 }
 
@@ -58,6 +57,8 @@ pub struct Committer<D> {
     submissions: mpsc::Receiver<Submission>,
     last_revision: Revision,
     stored_limit: Revision,
+    /// A set makes its servers in waves, so the next is most likely the same in its metadata.
+    last_server: Option<Arc<Stored>>,
     /// What a failed commit may have left on the disk. The next commit puts it right.
     doubtful: BTreeSet<Address>,
 }
@@ -71,6 +72,7 @@ impl<D: Disk> Committer<D> {
             submissions,
             last_revision: revision,
             stored_limit: revision,
+            last_server: None,
             doubtful: BTreeSet::new(),
         }
     }
@@ -102,19 +104,22 @@ impl<D: Disk> Committer<D> {
 
     fn stage(
         &mut self,
-        mut write: Write,
+        write: Write,
         latest: &mut BTreeMap<Address, Option<Arc<Stored>>>,
     ) -> Result<Arc<Stored>, WriteError> {
-        let address = (write.kind, write.key.clone());
-        let current = latest.get(&address).cloned().unwrap_or_else(|| self.store.get(write.kind, &write.key));
-        if current.map(|stored| stored.revision) != write.replaces {
+        let address = (write.kind, write.key);
+        let current = latest.get(&address).cloned().unwrap_or_else(|| self.store.get(address.0, &address.1));
+        if current.as_ref().map(|stored| stored.revision) != write.replaces {
             return Err(WriteError::Raced);
         }
         self.last_revision += 1;
-        write.object["metadata"]["resourceVersion"] = self.last_revision.to_string().into();
-        let json = write.object.to_string().into_bytes().into_boxed_slice();
-        let stored = Stored::new(write.kind, &write.object, json.into());
-        let stored = Arc::new(stored.map_err(|error| WriteError::Malformed(error.to_string()))?);
+        let address = current.as_deref().map_or(address, Stored::address);
+        let stored = Stored::from_draft(address.clone(), write.draft, self.last_revision)
+            .map_err(|error| WriteError::Malformed(error.to_string()))?
+            .sharing(current.iter().chain(&self.last_server));
+        if stored.kind == Kind::GameServer {
+            self.last_server = Some(stored.clone());
+        }
         latest.insert(address, (!write.remove).then(|| stored.clone()));
         Ok(stored)
     }
@@ -130,10 +135,11 @@ impl<D: Disk> Committer<D> {
         let record = |((kind, key), stored): (&Address, &Option<Arc<Stored>>)| {
             (format!("{}/{key}", kind.resource()), stored.as_ref().map(|stored| stored.json.clone()))
         };
-        let revision_limit = self.last_revision + HEADROOM;
+        let revision_limit =
+            (self.last_revision > self.stored_limit).then_some(self.last_revision + HEADROOM);
         match self.disk.commit(Batch { records: latest.iter().map(record).collect(), revision_limit }).await {
             Ok(()) => {
-                self.stored_limit = revision_limit;
+                self.stored_limit = revision_limit.unwrap_or(self.stored_limit);
                 Ok(())
             }
             Err(error) => {

@@ -17,7 +17,7 @@ const OBJECTS: TableDefinition<&str, &[u8]> = TableDefinition::new("objects");
 const NUMBERS: TableDefinition<&str, u64> = TableDefinition::new("numbers");
 const REVISION_LIMIT: &str = "revision-limit";
 /// Every object is in memory already, so redb's cache serves only the tree's inner pages.
-const CACHE_BYTES: usize = 4 << 20;
+const CACHE_BYTES: usize = 1 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DiskError {
@@ -45,7 +45,8 @@ pub struct Contents {
 pub struct Batch {
     /// `None` removes the record.
     pub records: Vec<(String, Option<Bytes>)>,
-    pub revision_limit: Revision,
+    /// `None` leaves it as it is.
+    pub revision_limit: Option<Revision>,
 }
 
 #[async_trait]
@@ -75,7 +76,7 @@ impl Disk for MemoryDisk {
                 None => records.remove(&key),
             };
         }
-        *revision_limit = batch.revision_limit;
+        *revision_limit = batch.revision_limit.unwrap_or(*revision_limit);
         Ok(())
     }
 }
@@ -144,7 +145,9 @@ fn write_all(database: &Database, batch: &Batch) -> Result<(), redb::Error> {
                 None => objects.remove(key.as_str())?,
             };
         }
-        transaction.open_table(NUMBERS)?.insert(REVISION_LIMIT, batch.revision_limit)?;
+        if let Some(limit) = batch.revision_limit {
+            transaction.open_table(NUMBERS)?.insert(REVISION_LIMIT, limit)?;
+        }
     }
     Ok(transaction.commit()?)
 }

@@ -38,7 +38,7 @@ impl Claims {
 /// The requests that one write will store.
 struct Batch {
     base: Arc<GameServer>,
-    next: GameServer,
+    next: Arc<GameServer>,
     /// Each with the server as its own actions left it.
     answers: Vec<(Ticket, AllocationStatus)>,
     action_errors: Vec<ActionError>,
@@ -70,7 +70,7 @@ async fn serve(context: Arc<Context>, key: Key) {
         outcome = commit(&context, &batch.base, &batch.next).await;
         if matches!(outcome, Ok(true)) {
             for error in &batch.action_errors {
-                context.events.warn(&batch.next, error.reason(), error.to_string());
+                context.events.warn(&*batch.next, error.reason(), error.to_string());
             }
         }
         answers = batch.answers;
@@ -114,9 +114,9 @@ fn advance(
     if let Some(batch) = &batch {
         let mut foreseen = batch.next.clone();
         for (ticket, _) in &tickets {
-            allocation::apply(&ticket.request.spec, &mut foreseen, "");
+            allocation::apply(&ticket.request.spec, Arc::make_mut(&mut foreseen), "");
         }
-        cache.candidates.put(key, Some(&Arc::new(foreseen)));
+        cache.candidates.put(key, Some(&foreseen));
         cache.claims.gathered.insert(key.clone(), tickets);
     } else {
         cache.candidates.put(key, cache.servers.get(key));
@@ -140,8 +140,7 @@ fn gather(
     tickets: &mut VecDeque<(Ticket, usize)>,
     losers: &mut Vec<Ticket>,
 ) -> Batch {
-    let mut batch =
-        Batch { next: GameServer::clone(&base), base, answers: Vec::new(), action_errors: Vec::new() };
+    let mut batch = Batch { next: base.clone(), base, answers: Vec::new(), action_errors: Vec::new() };
     let mut written = MetadataPatch::default();
     while let Some((ticket, selector)) =
         tickets.pop_front_if(|(ticket, _)| !allocation::overwrites(&ticket.request.spec.metadata, &written))
@@ -154,7 +153,7 @@ fn gather(
             losers.push(ticket);
             continue;
         }
-        match ticket.request.apply(&mut batch.next, stamp) {
+        match ticket.request.apply(Arc::make_mut(&mut batch.next), stamp) {
             Ok(errors) => {
                 batch.action_errors.extend(errors);
                 written.extend(&ticket.request.spec.metadata);

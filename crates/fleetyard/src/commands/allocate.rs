@@ -98,7 +98,7 @@ fn request(arguments: &Arguments) -> Result<GameServerAllocation> {
             }
             _ => bail!("{} must hold one GameServerAllocation and nothing else", file.display()),
         };
-        fleetyard_api::conform::conform(&mut object, Kind::GameServerAllocation.schema());
+        fleetyard_api::conform::conform(&mut object, Kind::GameServerAllocation.shape());
         request = serde_json::from_value(object)?;
     } else {
         let fleet = arguments

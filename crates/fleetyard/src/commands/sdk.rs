@@ -147,7 +147,7 @@ fn read(file: &Path) -> Result<GameServer> {
     ensure!(object["kind"] == "GameServer", "{} must hold a GameServer", file.display());
     // Nothing is run here, so the manifest need not say how.
     json_patch::merge(&mut object, &json!({"spec": {"template": {}}}));
-    if let Some(problem) = conform(&mut object, Kind::GameServer.schema()).first() {
+    if let Some(problem) = conform(&mut object, Kind::GameServer.shape()).first() {
         bail!("{}: {problem}", file.display());
     }
     let mut server: GameServer =

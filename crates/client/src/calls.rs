@@ -191,18 +191,22 @@ impl Api {
     /// Writes the difference between `old` and `new`, unless the object has changed since `old`.
     /// Fields that `K` does not know are left alone.
     pub async fn change<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
-        self.change_unread(old, new).await?.read()
+        self.change_part(old, [old, new]).await?.read()
     }
 
-    /// As [`Self::change`], for a caller that may have no use for the reply.
-    pub async fn change_unread<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<Reply<K>, Failure> {
-        self.send(request(Method::PATCH, &path::<K>(&old.key())), guarded_patch(old, new)).await
+    /// As [`Self::change`], given only the part that differs, before and after. The reply is left unread.
+    pub async fn change_part<K: Object>(
+        &self,
+        old: &K,
+        part: [impl Serialize; 2],
+    ) -> Result<Reply<K>, Failure> {
+        self.send(request(Method::PATCH, &path::<K>(&old.key())), guarded_patch(old, part)).await
     }
 
     /// As [`Self::change`], through the status subresource.
     pub async fn change_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
         let path = format!("{}/status", path::<K>(&old.key()));
-        self.send(request(Method::PATCH, &path), guarded_patch(old, new)).await?.read()
+        self.send(request(Method::PATCH, &path), guarded_patch(old, [old, new])).await?.read()
     }
 
     pub async fn patch<K: Object>(&self, key: &Key, merge_patch: &Value) -> Result<K, Failure> {
@@ -300,8 +304,9 @@ pub(crate) async fn within<T>(
     Ok(tokio::time::timeout(deadline, call).await.map_err(|_| late())??)
 }
 
-fn guarded_patch<K: Object + Serialize>(old: &K, new: &K) -> Vec<u8> {
-    let ([before, after], version) = ([old, new].map(merge_patch::text), format!("\"{}\"", old.revision()));
+fn guarded_patch(old: &impl Meta, part: [impl Serialize; 2]) -> Vec<u8> {
+    let ([before, after], version) =
+        (part.each_ref().map(merge_patch::text), format!("\"{}\"", old.revision()));
     let mut patch = Json::between(Json::Text(&before), Json::Text(&after));
     patch.set(&["metadata", "resourceVersion"], &version);
     patch.to_vec()

@@ -3,6 +3,7 @@
 use fleetyard_api::{Key, ambient::Ambient, features::Features};
 use fleetyard_client::{Api, Change, Failure, Mirror, Reply, Scope};
 use parking_lot::Mutex;
+use serde::Serialize;
 use std::sync::{Arc, Weak};
 use tokio::sync::{Notify, Semaphore};
 
@@ -67,7 +68,11 @@ impl Context {
     }
 
     pub async fn change<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {
-        self.learn(old, self.api.change_unread(old, new).await.and_then(|reply| self.news(old, reply))).await
+        self.change_part(old, [old, new]).await
+    }
+
+    pub async fn change_part<K: Cached>(&self, old: &K, part: [impl Serialize; 2]) -> Result<(), Failure> {
+        self.learn(old, self.api.change_part(old, part).await.and_then(|reply| self.news(old, reply))).await
     }
 
     pub async fn change_status<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {

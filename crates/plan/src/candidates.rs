@@ -149,14 +149,14 @@ impl Candidates {
     }
 
     fn index(&mut self, key: &Key, server: &GameServer, change: i32) {
-        let node = self.weigh_node(server, change);
+        let (node, place) = (self.weigh_node(server, change), hash(key));
         for pool in pools(&key.namespace, server.state(), server.metadata.labels.iter().flatten()) {
             let size = self.sizes.entry(pool).or_default();
             *size = size.saturating_add_signed(change);
             if *size == 0 {
                 self.sizes.remove(&pool);
             }
-            let (placed, shuffled) = ((pool, node.clone(), key.clone()), (pool, hash(key)));
+            let (placed, shuffled) = ((pool, node.clone(), key.clone()), (pool, place));
             if change > 0 {
                 self.by_node.insert(placed);
                 self.shuffled.insert(shuffled, key.clone());

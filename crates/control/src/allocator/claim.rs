@@ -14,6 +14,8 @@ use fleetyard_api::{AllocationStatus, GameServer, Key, Meta, MetadataPatch, name
 use fleetyard_client::{Backoff, Failure};
 use fleetyard_plan::allocation::{self, ActionError};
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Serialize;
 
 use super::{AllocationError, Ticket, is_usable, offer, place, waiters};
 use crate::{cache::Cache, context::Context};
@@ -172,9 +174,24 @@ fn next_stamp(context: &Context, claims: &mut Claims) -> String {
     claims.last_stamp.to_string()
 }
 
+/// All that an allocation changes, so that the rest is not written out only to be compared.
+fn allocated_part(server: &GameServer) -> impl Serialize {
+    #[derive(Serialize)]
+    struct Part<M, S> {
+        metadata: M,
+        status: S,
+    }
+    let ObjectMeta { labels, annotations, .. } = &server.metadata;
+    Part {
+        metadata: BTreeMap::from([("labels", labels), ("annotations", annotations)]),
+        status: &server.status,
+    }
+}
+
 /// Writes `next`. Returns false if the server had changed and nothing was written.
 async fn commit(context: &Context, base: &GameServer, next: &GameServer) -> Result<bool, AllocationError> {
-    let mut doubt = match context.change(base, next).await {
+    let write = || context.change_part(base, [base, next].map(allocated_part));
+    let mut doubt = match write().await {
         Ok(()) => return Ok(true),
         Err(failure) if failure.is_stale() => return Ok(false),
         Err(Failure::Refused(status)) if status.code == 429 => {
@@ -192,7 +209,7 @@ async fn commit(context: &Context, base: &GameServer, next: &GameServer) -> Resu
             Ok(None) => return Ok(false),
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == ours => return Ok(true),
             // The first write may still be on its way. Both carry one version, so only one can land.
-            Ok(Some(found)) if found.revision() == base.revision() => context.change(base, next).await,
+            Ok(Some(found)) if found.revision() == base.revision() => write().await,
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == before => return Ok(false),
             // Another allocation has landed, either instead of ours or on top of it.
             Ok(Some(_)) => break,

@@ -37,6 +37,10 @@ impl Cached for GameServer {
         if !may_need_starting(self) {
             self.spec.template = NO_TEMPLATE.clone();
         }
+        // Each of these mostly holds one item, and was parsed with room for four.
+        self.metadata.owner_references.iter_mut().for_each(Vec::shrink_to_fit);
+        self.spec.ports.shrink_to_fit();
+        self.status.addresses.iter_mut().for_each(Vec::shrink_to_fit);
     }
 
     fn changed(cache: &mut Cache, Change { key, old, new }: Change<Self>, context: &Context) {

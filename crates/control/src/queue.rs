@@ -12,6 +12,7 @@ use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
+    task::yield_now,
     time::{Instant, sleep_until},
 };
 
@@ -97,7 +98,8 @@ impl Queue {
                     self.finish(key);
                 }
                 key = timers.next() => self.push(&key),
-                () = self.arrived.notified() => {}
+                // Whoever caused the change may be waiting for an answer, which goes first.
+                () = self.arrived.notified() => yield_now().await,
             }
         }
     }

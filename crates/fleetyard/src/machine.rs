@@ -169,10 +169,9 @@ impl Machine {
     }
 
     pub fn lead(&mut self) {
-        let controller = self.controller.clone();
-        self.spawn(async move {
-            tokio::join!(controller.follow(), controller.lead());
-        });
+        let (follower, leader) = (self.controller.clone(), self.controller.clone());
+        self.spawn(async move { follower.follow().await });
+        self.spawn(async move { leader.lead().await });
     }
 
     /// Whether the server is Ready or in use, and has a process behind it.

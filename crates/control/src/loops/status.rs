@@ -13,6 +13,9 @@ use crate::{
     context::Context,
 };
 
+/// Lets the answer to an allocation get through the API server ahead of the statuses that it changes.
+const LAG: Duration = Duration::from_millis(10);
+
 pub async fn of_set(context: &Context, key: Key) -> Pass {
     write(context, &key, |cache, set: &GameServerSet| {
         let status = rollup::set_status(set, cache.members(set), context.ambient.now());
@@ -50,19 +53,19 @@ pub async fn of_autoscaler(context: &Context, key: Key) -> Pass {
     .await
 }
 
-/// The first change is written at once. Those that follow it wait out a pause and share a write;
+/// The first change is written after [`LAG`]. Those that follow it wait out a pause and share a write;
 /// the slower the API, the longer the pause.
-async fn write<K: Cached>(
-    context: &Context,
-    key: &Key,
-    updated: impl FnOnce(&Cache, &K) -> Option<K>,
-) -> Pass {
-    let change = {
+async fn write<K: Cached>(context: &Context, key: &Key, updated: impl Fn(&Cache, &K) -> Option<K>) -> Pass {
+    let change = || {
         let mut cache = context.cache.lock();
         let old: Option<Arc<K>> = K::mirror(&mut cache).get(key).cloned();
         old.and_then(|old| Some((updated(&cache, &old)?, old)))
     };
-    if let Some((new, old)) = change {
+    if change().is_none() {
+        return Ok(None);
+    }
+    sleep(LAG).await;
+    if let Some((new, old)) = change() {
         let began = Instant::now();
         context.change_status(&*old, &new).await?;
         sleep((began.elapsed() * 10).clamp(Duration::from_millis(50), Duration::from_secs(1))).await;

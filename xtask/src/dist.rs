@@ -27,11 +27,11 @@ pub fn release() -> Result<()> {
 pub fn build_static(selection: &str) -> Result<PathBuf> {
     // Naming the target keeps the static flag away from build scripts and macros.
     let target = format!("{ARCH}-unknown-linux-gnu");
-    cargo(&format!("build --locked --release {selection} --target {target} --target-dir target/static"))
+    cargo(&format!("build --locked --profile dist {selection} --target {target} --target-dir target/static"))
         // A program that can be loaded at any address has 1 MiB of pointers to fix up, in every sidecar.
         .env("RUSTFLAGS", "-C target-feature=+crt-static -C relocation-model=static")
         .run()?;
-    Ok(Path::new("target/static").join(target).join("release"))
+    Ok(Path::new("target/static").join(target).join("dist"))
 }
 
 /// Puts the program, and an image of it, in `dist`.

@@ -42,6 +42,11 @@ impl Callers {
         Ok(Self(channels))
     }
 
+    /// The health check, which costs what the transport does.
+    pub async fn greet(&self, caller: usize) -> Result<()> {
+        Ok(HealthClient::new(self.0[caller].clone()).check(HealthCheckRequest::default()).await.map(drop)?)
+    }
+
     pub async fn allocate(&self, caller: usize, request: &AllocationRequest, given: &Given) -> Result<()> {
         let mut client = AllocationServiceClient::new(self.0[caller].clone());
         given.add(client.allocate(request.clone()).await?.into_inner().game_server_name)

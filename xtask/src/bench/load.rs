@@ -25,6 +25,11 @@ pub async fn open_loop(
     try_join_all(calls).await
 }
 
+/// Sorts out the latencies of `N` kinds of call that took turns.
+pub fn in_turns<const N: usize>(all: &[Duration]) -> [Vec<Duration>; N] {
+    std::array::from_fn(|first| all[first..].iter().step_by(N).copied().collect())
+}
+
 pub struct Burst {
     /// Of the calls that succeeded.
     pub latencies: Vec<Duration>,

@@ -18,7 +18,7 @@ use tokio::time::sleep;
 use super::{
     callers::{Callers, Given, for_server},
     figures::{Figures, GIVEN_TWICE},
-    load::{closed_loop, open_loop, timed},
+    load::{closed_loop, in_turns, open_loop, timed},
     processes::Processes,
     subject::{Subject, game},
 };
@@ -27,6 +27,7 @@ use crate::shell::{Run, command};
 /// On the disk of the checkout, because `/tmp` may be memory.
 const DATA: &str = "target/bench-data";
 const CALLERS: usize = 64;
+const LIGHT: usize = 300;
 const NO_LIMIT: Duration = Duration::MAX;
 
 pub async fn measure(only: &str) -> Result<Figures> {
@@ -42,8 +43,13 @@ pub async fn measure(only: &str) -> Result<Figures> {
     if "burst".contains(only) {
         burst(&mut figures).await?;
     }
+    let mut smaller = None;
     for servers in [1000, 10_000, 100_000].into_iter().filter(|_| "growth".contains(only)) {
-        growth(servers, &mut figures).await?;
+        let memory = growth(servers, &mut figures).await?;
+        if let Some((fewer, less)) = smaller.replace((servers, memory)) {
+            let each = (memory - less) * 1024.0 / (servers - fewer) as f64;
+            figures.note(&format!("From {fewer} to {servers} servers: KiB for each one more"), each);
+        }
     }
     Ok(figures)
 }
@@ -64,19 +70,9 @@ async fn burst(figures: &mut Figures) -> Result<()> {
     let mut up = Up::start(&[])?;
     let ((subject, callers), request, given) = (up.connect().await?, for_server("dev")?, Given::default());
     subject.warm("dev", 20_000, dev_server()).await?;
+    light_load(&callers, &given, figures).await?;
 
-    // Both come after a pause, because a disk and a core that were idle take longer.
-    let file = File::create(format!("{DATA}/flushed"))?;
-    file.write_all_at(&[0; 1 << 20], 0).and_then(|()| file.sync_all())?;
-    let flush = async |number: usize| {
-        Ok(file.write_all_at(&[1; 4096], number as u64 % 256 * 4096).and_then(|()| file.sync_data())?)
-    };
-    let floor = figures.latency("One disk flush", &open_loop(300, 50.0, flush).await?);
-    let light = open_loop(300, 50.0, async |_| callers.allocate(0, &request, &given).await).await?;
-    let latency = figures.latency("Allocation at light load", &light);
-    figures.note("Allocation beyond one flush, ms", latency - floor);
-
-    let burst = callers.burst(&request, 19_700, NO_LIMIT, &given).await;
+    let burst = callers.burst(&request, 20_000 - LIGHT, NO_LIMIT, &given).await;
     ensure!(burst.failures == 0, "{} allocations failed", burst.failures);
     figures.note("Allocations a second, 64 callers, 20,000 servers", burst.per_second);
     figures.latency("Allocation in that burst", &burst.latencies);
@@ -84,7 +80,25 @@ async fn burst(figures: &mut Figures) -> Result<()> {
     Ok(())
 }
 
-async fn growth(servers: usize, figures: &mut Figures) -> Result<()> {
+/// Allocations take turns with their two floors, so that all meet the same noise, and the same idle cores.
+async fn light_load(callers: &Callers, given: &Given, figures: &mut Figures) -> Result<()> {
+    let (file, request) = (File::create(format!("{DATA}/flushed"))?, for_server("dev")?);
+    file.write_all_at(&[0; 1 << 20], 0).and_then(|()| file.sync_all())?;
+    let call = async |number: usize| match number % 3 {
+        0 => Ok(file.write_all_at(&[1; 4096], number as u64 % 256 * 4096).and_then(|()| file.sync_data())?),
+        1 => callers.greet(0).await,
+        _ => callers.allocate(0, &request, given).await,
+    };
+    let [flushes, greetings, allocations] = in_turns(&open_loop(3 * LIGHT, 50.0, call).await?);
+    let flush = figures.latency("One disk flush", &flushes);
+    figures.latency("A call that does nothing", &greetings);
+    let latency = figures.latency("Allocation at light load", &allocations);
+    figures.note("Allocation beyond one flush, ms", latency - flush);
+    Ok(())
+}
+
+/// Returns the private memory, in MiB.
+async fn growth(servers: usize, figures: &mut Figures) -> Result<f64> {
     const CALLS: usize = 1000;
     let mut up = Up::start(&[])?;
     let ((subject, callers), given) = (up.connect().await?, Given::default());
@@ -108,7 +122,7 @@ async fn growth(servers: usize, figures: &mut Figures) -> Result<()> {
         figures.note(&format!("At {servers} servers: CPU for {what}, µs"), micros);
     }
     figures.note(GIVEN_TWICE, given.take_repeats());
-    Ok(())
+    Ok(memory)
 }
 
 fn dev_server() -> Value {

@@ -19,7 +19,7 @@ use crate::{
     bench::{
         callers::{Callers, Given, for_seat, for_server},
         figures::{Figures, GIVEN_TWICE, MISCOUNTED},
-        load::{closed_loop, open_loop, timed},
+        load::{closed_loop, in_turns, open_loop, timed},
         subject::{NAMESPACE, Subject, eventually, game},
     },
     cluster::simulator::{self, SIMULATED},
@@ -88,9 +88,7 @@ async fn light_load(subject: &Subject, keys: &[Key], given: &Given, figures: &mu
             given.add(subject.allocate("crowd").await?)
         }
     };
-    let all = open_loop(2 * LIGHT, 8.0, call).await?;
-    let [writes, allocations] =
-        [0, 1].map(|first| all[first..].iter().step_by(2).copied().collect::<Vec<_>>());
+    let [writes, allocations] = in_turns(&open_loop(2 * LIGHT, 8.0, call).await?);
     let floor = figures.latency("Bare write at light load", &writes);
     let latency = figures.latency("GameServerAllocation at light load", &allocations);
     figures.note("GameServerAllocation, in bare writes", latency / floor);

@@ -7,12 +7,14 @@ mod backoff;
 mod calls;
 mod follow;
 mod mirror;
+mod together;
 mod webhook;
 
 pub use backoff::Backoff;
 pub use calls::{AS_TABLE, Api, Exchange, Failure, Object, Reply};
 pub use follow::{Scope, Update};
 pub use mirror::{Change, Mirror};
+pub use together::together;
 pub use webhook::{Webhook, WebhookError};
 
 /// An error and its causes on one line.

@@ -6,11 +6,12 @@ use fleetyard_api::{
     AllocationSpec, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet,
     Key, Meta, ambient::Ambient, features::Features,
 };
-use fleetyard_client::{Api, Failure, Mirror};
+use fleetyard_client::{Api, Failure, Mirror, together};
 use fleetyard_plan::{
     Mode,
     ports::{PortBook, PortRanges},
 };
+use futures::FutureExt;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, Semaphore};
@@ -77,14 +78,15 @@ impl Controller {
     /// Keeps the cache current, until dropped. Every replica does this.
     pub async fn follow(&self) {
         let context = &self.0;
-        tokio::join!(
-            context.follow::<GameServer>(),
-            context.follow::<GameServerSet>(),
-            context.follow::<Fleet>(),
-            context.follow::<FleetAutoscaler>(),
-            context.follow::<GameServerBuild>(),
-            context.events.deliver(&context.api),
-        );
+        together([
+            context.follow::<GameServer>().boxed(),
+            context.follow::<GameServerSet>().boxed(),
+            context.follow::<Fleet>().boxed(),
+            context.follow::<FleetAutoscaler>().boxed(),
+            context.follow::<GameServerBuild>().boxed(),
+            context.events.deliver(&context.api).boxed(),
+        ])
+        .await
     }
 
     /// Resolves once both the API's objects and the runtime's instances have been seen in full.

@@ -12,8 +12,9 @@ mod status;
 use std::time::Duration;
 
 use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet, Key};
-use fleetyard_client::Failure;
+use fleetyard_client::{Failure, together};
 use fleetyard_plan::ports::DrawError;
+use futures::{FutureExt, future::BoxFuture};
 use jiff::Timestamp;
 
 pub use self::{
@@ -22,7 +23,7 @@ pub use self::{
     outlook::Outlook,
     records::{LOG_READERS, Unrecorded},
 };
-use crate::{RuntimeError, cache::Cached, context::Context, queue::Revisit};
+use crate::{Queue, RuntimeError, cache::Cached, context::Context, queue::Revisit};
 
 /// How many objects of one kind are worked on at once.
 const CONCURRENCY: usize = 32;
@@ -43,33 +44,41 @@ type Pass = Result<Revisit, PassError>;
 pub async fn run(context: &Context) {
     let queues = &context.queues;
     let servers_and_instances = || [keys::<GameServer>(context), context.runtime.keys()].concat();
-    let sets = || keys::<GameServerSet>(context);
-    let fleets = || keys::<Fleet>(context);
     let autoscalers = || keys::<FleetAutoscaler>(context);
-    let builds = || keys::<GameServerBuild>(context);
-    tokio::join!(
-        queues.builds.work("GameServerBuild", CONCURRENCY, builds, |key| build::pass(context, key)),
-        queues
-            .build_statuses
-            .work("GameServerBuild", CONCURRENCY, builds, |key| status::of_build(context, key)),
+    together([
+        work::<GameServerBuild, _>(context, &queues.builds, build::pass),
+        work::<GameServerBuild, _>(context, &queues.build_statuses, status::of_build),
         context
             .runtime
             .changes()
-            .work("GameServer", CONCURRENCY, servers_and_instances, |key| server::pass(context, key)),
+            .work("GameServer", CONCURRENCY, servers_and_instances, |key| server::pass(context, key))
+            .boxed(),
         // All at once, so that no number of silent webhooks holds up another Fleet.
         queues
             .autoscalers
-            .work("FleetAutoscaler", usize::MAX, autoscalers, |key| autoscaler::pass(context, key)),
-        queues.fleets.work("Fleet", CONCURRENCY, fleets, |key| fleet::pass(context, key)),
-        queues.outlooks.work("Fleet", CONCURRENCY, fleets, |key| outlook::pass(context, key)),
-        queues.records.work("Fleet", CONCURRENCY, fleets, |key| records::pass(context, key)),
-        queues.sets.work("GameServerSet", CONCURRENCY, sets, |key| set::pass(context, key)),
-        queues.set_statuses.work("GameServerSet", CONCURRENCY, sets, |key| status::of_set(context, key)),
-        queues.fleet_statuses.work("Fleet", CONCURRENCY, fleets, |key| status::of_fleet(context, key)),
+            .work("FleetAutoscaler", usize::MAX, autoscalers, |key| autoscaler::pass(context, key))
+            .boxed(),
+        work::<Fleet, _>(context, &queues.fleets, fleet::pass),
+        work::<Fleet, _>(context, &queues.outlooks, outlook::pass),
+        work::<Fleet, _>(context, &queues.records, records::pass),
+        work::<GameServerSet, _>(context, &queues.sets, set::pass),
+        work::<GameServerSet, _>(context, &queues.set_statuses, status::of_set),
+        work::<Fleet, _>(context, &queues.fleet_statuses, status::of_fleet),
         queues
             .autoscaler_statuses
-            .work("FleetAutoscaler", CONCURRENCY, Vec::new, |key| status::of_autoscaler(context, key)),
-    );
+            .work("FleetAutoscaler", CONCURRENCY, Vec::new, |key| status::of_autoscaler(context, key))
+            .boxed(),
+    ])
+    .await
+}
+
+/// The usual loop over the objects of kind `K`.
+fn work<'a, K: Cached, F: Future<Output = Pass> + Send + 'a>(
+    context: &'a Context,
+    queue: &'a Queue,
+    pass: fn(&'a Context, Key) -> F,
+) -> BoxFuture<'a, ()> {
+    queue.work(K::KIND, CONCURRENCY, || keys::<K>(context), move |key| pass(context, key)).boxed()
 }
 
 fn keys<K: Cached>(context: &Context) -> Vec<Key> {

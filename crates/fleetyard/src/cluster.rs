@@ -20,7 +20,7 @@ use axum::{
 };
 use clap::Args;
 use fleetyard_api::{Key, ambient::Ambient, status};
-use fleetyard_client::Api;
+use fleetyard_client::{Api, together};
 use fleetyard_control::{Controller, Settings};
 use fleetyard_gateway::{
     Forwarder, Leader, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
@@ -32,7 +32,7 @@ use fleetyard_kubernetes::{
 };
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use fleetyard_tls::{Chain, serve, serve_plain};
-use futures::{FutureExt, future::OptionFuture};
+use futures::{FutureExt, StreamExt, future::OptionFuture, stream::FuturesUnordered};
 use http::{
     Version,
     header::{AUTHORIZATION, CONNECTION},
@@ -157,14 +157,16 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             sleep(LAST_REQUESTS).await;
         }
     };
-    tokio::select! {
-        () = work_until_told => Ok(()),
-        served = replica.serve(&stop_listening) => served,
-        probed = replica.answer_probes() => probed,
-        shown = replica.show_dashboard() => shown,
-        pinged = answer_pings() => pinged,
-        () = replica.follow() => bail!("the controller stopped following the cluster"),
-    }
+    let mut parts = FuturesUnordered::from_iter([
+        work_until_told.map(Ok).boxed_local(),
+        replica.serve(&stop_listening).boxed_local(),
+        replica.answer_probes().boxed_local(),
+        replica.show_dashboard().boxed_local(),
+        answer_pings().boxed_local(),
+        replica.follow().map(|()| bail!("the controller stopped following the cluster")).boxed_local(),
+    ]);
+    // The first to end ends the rest.
+    parts.select_next_some().await
 }
 
 async fn answer_pings() -> Result<()> {
@@ -239,14 +241,15 @@ impl Replica {
 
     /// A standby does all of this too, so that it can lead at a moment's notice.
     async fn follow(&self) {
-        tokio::join!(
-            self.controller.follow(),
-            self.runtime.follow(),
-            self.certificates.maintain(),
-            self.proxy.follow(),
-            self.election.follow(),
-            self.rivals.follow(),
-        );
+        together([
+            self.controller.follow().boxed(),
+            self.runtime.follow().boxed(),
+            self.certificates.maintain().boxed(),
+            self.proxy.follow().boxed(),
+            self.election.follow().boxed(),
+            self.rivals.follow().boxed(),
+        ])
+        .await
     }
 
     /// The caller's token is passed on, over a connection that has no identity of its own.

@@ -70,7 +70,7 @@ async fn kubectl_works_with_no_extra_flags() {
     kubectl("create secret generic token -n games --from-literal=key=value").await;
     kubectl("create configmap settings -n games --from-literal=map=dust").await;
     assert_eq!(
-        kubectl("get secret/token cm/settings -n games -o jsonpath={..data}").await,
+        kubectl("get secret/token cm/settings -n games -o jsonpath={.items[*].data}").await,
         r#"{"key":"dmFsdWU="} {"map":"dust"}"#
     );
     assert!(kubectl("explain fleet.spec.replicas").await.contains("How many servers"));

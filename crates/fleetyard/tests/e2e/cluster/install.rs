@@ -18,10 +18,15 @@ async fn uninstalling_leaves_matches_and_the_plain_yaml_takes_them_on() {
     let player = Player { address: yard.cli(&["allocate", "example"]).await.unwrap().trim().into() };
     let kept = async || {
         let account = yard
-            .kubectl("get serviceaccount/agones-sdk crd/gameservers.agones.dev -o jsonpath={..uid}")
+            .kubectl("get serviceaccount/agones-sdk crd/gameservers.agones.dev -o jsonpath={.items[*].metadata.uid}")
             .await
             .unwrap();
-        account + &yard.system("get service/agones-allocator secret/allocator-tls -o jsonpath={..uid}").await
+        account
+            + &yard
+                .system(
+                    "get service/agones-allocator secret/allocator-tls -o jsonpath={.items[*].metadata.uid}",
+                )
+                .await
     };
     let before = kept().await;
 

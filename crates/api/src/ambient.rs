@@ -35,10 +35,16 @@ impl Ambient {
     }
 
     /// What Kubernetes makes of a `generateName`: at most 63 characters, the last five random.
-    pub fn generate_name(&self, prefix: &str) -> String {
+    /// So few that a thousand names hold a pair once in thirty times, and must be checked.
+    pub fn generate_name(&self, prefix: &str, is_taken: impl Fn(&str) -> bool) -> String {
         const NO_WORDS: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
         let mut rng = self.rng();
-        let suffix = (0..5).map(|_| char::from(NO_WORDS[rng.usize(..NO_WORDS.len())]));
-        prefix.chars().take(58).chain(suffix).collect()
+        loop {
+            let suffix = (0..5).map(|_| char::from(NO_WORDS[rng.usize(..NO_WORDS.len())]));
+            let name: String = prefix.chars().take(58).chain(suffix).collect();
+            if !is_taken(&name) {
+                return name;
+            }
+        }
     }
 }

@@ -61,7 +61,8 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     if let Some(prefix) =
         metadata["generateName"].as_str().filter(|_| metadata["name"].as_str().is_none_or(str::is_empty))
     {
-        metadata["name"] = server.ambient.generate_name(prefix).into();
+        let is_taken = |name: &str| server.store.get(kind, &call.key.sibling(name)).is_some();
+        metadata["name"] = server.ambient.generate_name(prefix, is_taken).into();
     }
     if kind.is_namespaced() {
         check_namespace(server, &call.key.namespace)?;
@@ -322,5 +323,28 @@ fn copy_fields(from: &Value, to: &mut Value, fields: &[&str]) {
 fn raise_generation(object: &mut Value) {
     if let Some(generation) = object["metadata"]["generation"].as_i64() {
         object["metadata"]["generation"] = (generation + 1).into();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use fleetyard_api::{ambient::Ambient, features::Features};
+
+    use super::*;
+    use crate::MemoryDisk;
+
+    #[tokio::test]
+    async fn a_generated_name_that_is_taken_is_drawn_again() {
+        let (mut server, storage) =
+            ApiServer::open(MemoryDisk::default(), Ambient::system(), Arc::new(Features::ALL)).unwrap();
+        tokio::spawn(storage);
+        let call = Call::internal(Kind::Namespace, Key::default());
+        for _ in 0..2 {
+            server.ambient = Ambient::new(jiff::Timestamp::now, 1);
+            create(&server, &call, json!({"metadata": {"generateName": "a-"}})).await.unwrap();
+        }
+        assert_eq!(server.store.lock().scan(Kind::Namespace, "").count(), 2);
     }
 }

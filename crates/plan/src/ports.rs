@@ -131,6 +131,10 @@ impl PortBook {
         }
     }
 
+    pub fn is_owner(&self, key: &Key) -> bool {
+        self.bookings.contains_key(key)
+    }
+
     pub fn release(&mut self, owner: &Key) {
         self.book(owner, &[]);
     }

@@ -376,6 +376,21 @@ async fn finished_servers_go_while_demand_presses_against_the_maximum() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_name_that_is_drawn_twice_is_not_sent_twice() {
+    let world = warm(Size::AMPLE, 0, json!({})).await;
+    world.inject(Faults { repeats_dice: true, ..Faults::default() });
+    for replicas in [40, 80] {
+        world.start_replica(0).lead();
+        world.scale("arena", replicas).await;
+        wait(60).await;
+    }
+    world.expect(80, 0);
+    let is_creation =
+        |line: &&String| line.contains("POST /apis/agones.dev/v1/namespaces/default/gameservers ");
+    assert_eq!(world.stage.journal.lock().iter().filter(is_creation).count(), 80);
+}
+
+#[tokio::test(start_paused = true)]
 async fn ports_come_back_from_namesakes_and_across_restarts() {
     let world = World::new(1, Size { ports: 10, ..Size::AMPLE }).await;
     // A server that is made by hand gets its port after it is stored.

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use fleetyard_api::{GameServer, Key, Meta, features::Features};
+use fleetyard_api::{GameServer, Key, Meta, ambient::Ambient, features::Features};
 use fleetyard_control::{Controller, Queue, Runtime, RuntimeError, Settings};
 use fleetyard_plan::{
     instance::Instance,
@@ -36,7 +36,10 @@ impl Replica {
         nodes.views.lock().retain(|view| !view.link.life.is_cancelled());
         nodes.views.lock().push(view.clone());
 
-        let settings = Settings { port_ranges, features: Features::ALL, ambient: link.stage.ambient.clone() };
+        let shared = link.stage.ambient.clone();
+        let ambient =
+            if link.stage.faults().repeats_dice { Ambient::new(move || shared.now(), 1) } else { shared };
+        let settings = Settings { port_ranges, features: Features::ALL, ambient };
         let controller = Controller::new(link.api(), view.clone(), settings);
         let replica = Self { controller: controller.clone(), link, view, term: Arc::default() };
         replica.keep_running(replica.link.life.clone(), async move { controller.follow().await });

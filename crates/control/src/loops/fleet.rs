@@ -50,7 +50,9 @@ async fn create(context: &Context, fleet: &Fleet, replicas: u32) -> Result<(), P
     if context.refresh(fleet).await?.is_none_or(|now| now.revision() != fleet.revision()) {
         return Ok(());
     }
-    let set = rollout::new_set(fleet, context.ambient.generate_name(&format!("{}-", fleet.name())), replicas);
+    let is_taken = |name: &str| context.cache.lock().sets.get(&fleet.key().sibling(name)).is_some();
+    let name = context.ambient.generate_name(&format!("{}-", fleet.name()), is_taken);
+    let set = rollout::new_set(fleet, name, replicas);
     context.create(&set).await?;
     context.events.note(fleet, "CreatingGameServerSet", format!("Created GameServerSet {}", set.name()));
     Ok(())

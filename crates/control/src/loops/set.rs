@@ -48,9 +48,12 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
         mark_overflow(context, &set, &plan.mark_overflow),
     );
     let mut cache = context.cache.lock();
-    if cache.note_refusal(&set, created.as_ref().err().map(ToString::to_string)) {
+    // A name that was taken unseen is no obstacle: the next pass draws another.
+    let is_name_taken = matches!(&created, Err(PassError::Api(failure)) if failure.code() == Some(409));
+    let refusal = created.as_ref().err().filter(|_| !is_name_taken).map(ToString::to_string);
+    if cache.note_refusal(&set, refusal.clone()) {
         cache.wake_set(&key, context);
-        created.as_ref().err().inspect(|error| context.events.warn(&*set, "FailedCreate", error.to_string()));
+        refusal.into_iter().for_each(|refusal| context.events.warn(&*set, "FailedCreate", refusal));
     }
     created.and(retired).and(marked)?;
     Ok(plan.wake_at.map(|time| until(time, now)))
@@ -92,8 +95,12 @@ async fn create(context: &Context, set: &GameServerSet, count: u32) -> Result<()
 }
 
 async fn create_one(context: &Context, set: &GameServerSet) -> Result<(), PassError> {
-    let mut server =
-        set::new_member(set, context.ambient.generate_name(&format!("{}-", set.name())), context.features);
+    let is_taken = |name: &str| {
+        let (key, cache) = (Key::new(set.namespace(), name), context.cache.lock());
+        cache.servers.get(&key).is_some() || cache.ports.is_owner(&key)
+    };
+    let name = context.ambient.generate_name(&format!("{}-", set.name()), is_taken);
+    let mut server = set::new_member(set, name, context.features);
     let key = server.key();
     let _booking = Booking { context, key: &key };
     if server.dev_address().is_none() {

@@ -23,7 +23,7 @@ use std::sync::Arc;
 pub use access::{Identity, Right, restrict};
 use axum::Router;
 use fleetyard_api::{admission::Site, ambient::Ambient};
-pub use store::disk::{Batch, Contents, Disk, DiskError, MemoryDisk, RedbDisk};
+pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk};
 
 use crate::store::Store;
 

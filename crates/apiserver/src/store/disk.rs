@@ -1,28 +1,24 @@
-//! Where the store's commits go: a redb file, or memory for simulation.
+//! Where the store's commits go: files, or memory for simulation.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+mod files;
+mod journal;
+mod tables;
+
+use std::{collections::BTreeMap, io, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use fleetyard_api::Revision;
 use parking_lot::Mutex;
-use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
-/// JSON objects by `resource/namespace/name`.
-const OBJECTS: TableDefinition<&str, &[u8]> = TableDefinition::new("objects");
-const NUMBERS: TableDefinition<&str, u64> = TableDefinition::new("numbers");
-const REVISION_LIMIT: &str = "revision-limit";
-/// Every object is in memory already, so redb's cache serves only the tree's inner pages.
-const CACHE_BYTES: usize = 1 << 20;
+pub use self::files::FileDisk;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DiskError {
     #[error("{0}")]
     Database(Box<redb::Error>),
+    #[error("cannot use the journal: {0}")]
+    Journal(io::Error),
     #[error("{0}")]
     Damaged(String),
     #[error("the commit was interrupted")]
@@ -42,11 +38,20 @@ pub struct Contents {
     pub revision_limit: Revision,
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Batch {
-    /// `None` removes the record.
-    pub records: Vec<(String, Option<Bytes>)>,
+    /// JSON objects by `resource/namespace/name`. `None` removes the record.
+    pub records: BTreeMap<String, Option<Bytes>>,
     /// `None` leaves it as it is.
     pub revision_limit: Option<Revision>,
+}
+
+impl Batch {
+    /// Makes this the batch that has the effect of both.
+    fn absorb(&mut self, later: Self) {
+        self.records.extend(later.records);
+        self.revision_limit = later.revision_limit.or(self.revision_limit);
+    }
 }
 
 #[async_trait]
@@ -79,75 +84,4 @@ impl Disk for MemoryDisk {
         *revision_limit = batch.revision_limit.unwrap_or(*revision_limit);
         Ok(())
     }
-}
-
-pub struct RedbDisk {
-    path: PathBuf,
-    /// redb refuses all work after an I/O error, so a failed commit closes it until the next.
-    database: Option<Database>,
-}
-
-impl RedbDisk {
-    /// Makes an empty store, unless there is one.
-    pub fn create(path: &Path) -> Result<(), DiskError> {
-        let database = Database::create(path).map_err(redb::Error::from)?;
-        let transaction = database.begin_write().map_err(redb::Error::from)?;
-        transaction.open_table(OBJECTS).map_err(redb::Error::from)?;
-        transaction.open_table(NUMBERS).map_err(redb::Error::from)?;
-        Ok(transaction.commit().map_err(redb::Error::from)?)
-    }
-
-    /// Fails if the file is missing or damaged.
-    pub fn open(path: &Path) -> Result<Self, DiskError> {
-        Ok(Self { path: path.into(), database: Some(open_database(path)?) })
-    }
-}
-
-#[async_trait]
-impl Disk for RedbDisk {
-    fn load(&mut self) -> Result<Contents, DiskError> {
-        Ok(read_all(self.database.as_ref().ok_or(DiskError::Interrupted)?)?)
-    }
-
-    async fn commit(&mut self, batch: Batch) -> Result<(), DiskError> {
-        let (path, database) = (self.path.clone(), self.database.take());
-        let committed = tokio::task::spawn_blocking(move || {
-            let database = database.map_or_else(|| open_database(&path), Ok)?;
-            write_all(&database, &batch).map(|()| database)
-        });
-        self.database = Some(committed.await.map_err(|_| DiskError::Interrupted)??);
-        Ok(())
-    }
-}
-
-fn open_database(path: &Path) -> Result<Database, redb::Error> {
-    Ok(Database::builder().set_cache_size(CACHE_BYTES).set_check_integrity_on_open(true).open(path)?)
-}
-
-fn read_all(database: &Database) -> Result<Contents, redb::Error> {
-    let transaction = database.begin_read()?;
-    let mut contents = Contents::default();
-    for record in transaction.open_table(OBJECTS)?.iter()? {
-        contents.objects.push(Bytes::copy_from_slice(record?.1.value()));
-    }
-    contents.revision_limit =
-        transaction.open_table(NUMBERS)?.get(REVISION_LIMIT)?.map_or(0, |limit| limit.value());
-    Ok(contents)
-}
-
-fn write_all(database: &Database, batch: &Batch) -> Result<(), redb::Error> {
-    let transaction = database.begin_write()?;
-    {
-        let mut objects = transaction.open_table(OBJECTS)?;
-        for (key, json) in &batch.records {
-            match json {
-                Some(json) => objects.insert(key.as_str(), json.as_ref())?,
-                None => objects.remove(key.as_str())?,
-            };
-        }
-        if let Some(limit) = batch.revision_limit {
-            transaction.open_table(NUMBERS)?.insert(REVISION_LIMIT, limit)?;
-        }
-    }
-    Ok(transaction.commit()?)
 }

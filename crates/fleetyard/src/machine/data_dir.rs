@@ -11,10 +11,10 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use fleetyard_apiserver::RedbDisk;
+use fleetyard_apiserver::FileDisk;
 
 /// Raised by any change that an earlier release could not read.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 #[derive(Args, Default)]
 pub struct DataDirArgument {
@@ -67,13 +67,17 @@ impl DataDir {
 
     /// Fails if the directory is of a format that this release cannot read.
     pub fn is_initialized(&self) -> Result<bool> {
+        Ok(self.format()?.is_some())
+    }
+
+    fn format(&self) -> Result<Option<u32>> {
         let path = self.0.join("format");
         let text = match fs::read_to_string(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(false),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             other => other.with_context(|| self.unusable())?,
         };
         match text.trim().parse::<u32>() {
-            Ok(FORMAT) => Ok(true),
+            Ok(known @ 1..=FORMAT) => Ok(Some(known)),
             Ok(newer) if newer > FORMAT => bail!(
                 "{self} has format {newer}, from a newer Fleetyard; this one reads format {FORMAT}. Upgrade, or give another --data-dir"
             ),
@@ -131,34 +135,47 @@ impl Drop for Lock {
 }
 
 impl Lock {
-    /// Lays the directory out if it is new. The format file comes last, and from then on a
-    /// missing store is damage, never a reason to start afresh.
-    pub fn open_store(&self) -> Result<RedbDisk> {
-        let is_new = !self.is_initialized()?;
-        let was_used = is_new && self.tls().join("ca.crt").exists();
-        ensure!(!was_used || self.store().exists(), "{}: the file is missing", self.damaged());
+    /// Lays the directory out if it is new, or brings it up to this format. The format file comes
+    /// last, and from then on a missing file is damage, never a reason to start afresh.
+    pub fn open_store(&self) -> Result<FileDisk> {
+        let (format, store, journal) =
+            (self.format()?, self.0.join("store.redb"), self.0.join("store.journal"));
+        let is_new = format.is_none() && !self.tls().join("ca.crt").exists();
+        let require = |path: &Path| {
+            ensure!(path.exists(), "{}: {} is missing", self.damaged(), path.display());
+            Ok(())
+        };
+        if !is_new {
+            require(&store)?;
+        }
+        if !is_new && format != Some(1) {
+            require(&journal)?;
+        }
         let lay_out = || {
             for folder in ["tls", "servers", "run"] {
                 make_directory(&self.0.join(folder))?;
             }
-            if is_new {
-                owner_only().open(self.store())?;
-                RedbDisk::create(&self.store())?;
+            if format.is_none() {
+                owner_only().open(&store)?;
+                FileDisk::create(&store)?;
+            }
+            if !journal.exists() {
+                write_secret(&journal, FileDisk::blank_journal())?;
+            }
+            if format != Some(FORMAT) {
                 write_secret(&self.0.join("format"), format!("{FORMAT}\n"))?;
             }
             anyhow::Ok(())
         };
         lay_out().with_context(|| self.unusable())?;
-        ensure!(self.store().exists(), "{}: the file is missing", self.damaged());
-        RedbDisk::open(&self.store()).with_context(|| self.damaged())
+        FileDisk::open(&store, &journal).with_context(|| self.damaged())
     }
 
     pub fn damaged(&self) -> String {
-        format!("cannot open {} (if it is damaged, restore it from a backup)", self.store().display())
-    }
-
-    fn store(&self) -> PathBuf {
-        self.0.join("store.redb")
+        format!(
+            "cannot open store.redb and store.journal in {} (if either is damaged, restore both from a backup)",
+            self.directory
+        )
     }
 }
 

@@ -141,6 +141,12 @@ impl Drop for SmallDisk {
     }
 }
 
+/// The journal has room of its own, so a full disk shows only once that is used up.
+async fn outgrow_the_journal(yard: &Yard, large: &Value) {
+    let object = merged(large.clone(), json!({"metadata": {"generateName": "large-"}}));
+    while yard.try_create(Kind::ConfigMap, object.clone()).await.is_ok() {}
+}
+
 #[tokio::test]
 #[ignore = "needs root: cargo xtask test-faults"]
 async fn a_full_disk_fails_writes_clearly_and_ends_no_match() {
@@ -165,6 +171,7 @@ async fn a_full_disk_fails_writes_clearly_and_ends_no_match() {
     };
     let large = json!({"metadata": {"annotations": {"large": "x".repeat(200_000)}}});
     fill();
+    outgrow_the_journal(&yard, &large).await;
     let refusal = yard.try_allocate(large.clone()).await.unwrap_err();
     assert!(refusal.to_string().contains("No space left"), "{refusal}");
     Player::sent_to(&ending).order("EXIT").await;
@@ -174,7 +181,7 @@ async fn a_full_disk_fails_writes_clearly_and_ends_no_match() {
     fs::remove_file(disk.0.join("filler")).unwrap();
     yard.settles("arena", 3, 1).await;
     fill();
-    yard.try_create(Kind::ConfigMap, merged(large, json!({"metadata": {"name": "large"}}))).await.ok();
+    outgrow_the_journal(&yard, &large).await;
     yard.machine().stop(Signal::KILL).await;
     fs::remove_file(disk.0.join("filler")).unwrap();
     yard.restart(&[]).await;

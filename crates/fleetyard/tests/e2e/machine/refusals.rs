@@ -5,6 +5,7 @@ use std::{fs, net::TcpListener};
 use rustix::process::Signal;
 
 use crate::support::*;
+use fleetyard_api::kind::Kind;
 
 const GOOD: &str = include_str!("../../../../../examples/fleet.yaml");
 
@@ -85,23 +86,30 @@ async fn an_unwritable_data_directory_is_named() {
 async fn a_data_directory_that_is_taken_newer_or_damaged_is_refused_and_left_as_it_is() {
     let mut yard = Yard::on_machine(&[]).await;
     yard.warm(yard.fleet("kept", 0, yard.game(&[]))).await;
+    // Enough to fill the journal twice, so that both files hold objects.
+    for _ in 0..12 {
+        let large = json!({"metadata": {"generateName": "large-"}, "data": {"text": "x".repeat(200_000)}});
+        yard.try_create(Kind::ConfigMap, large).await.unwrap();
+    }
     let instance = yard.machine();
     assert_one_message(run(instance.up_command(&[])).await, &["already running"]);
     instance.stop(Signal::TERM).await;
     assert_one_message(run(instance.command(&["get"])).await, &["cannot reach", "is `fleetyard up` running"]);
 
-    let store = fs::read(instance.data_dir().join("store.redb")).unwrap();
-    let at = store.windows(6).rposition(|bytes| bytes == b"\"kept\"").unwrap();
-    let flipped: Vec<u8> = store
-        .iter()
-        .enumerate()
-        .map(|(index, byte)| if index % 4096 == at % 4096 && index > 4096 { !byte } else { *byte })
-        .collect();
+    let [store, journal] =
+        ["store.redb", "store.journal"].map(|file| fs::read(instance.data_dir().join(file)).unwrap());
+    let flipped = |contents: &[u8]| -> Vec<u8> {
+        let flip =
+            |(index, byte): (usize, &u8)| if index % 4096 == 40 && index > 4096 { !byte } else { *byte };
+        contents.iter().enumerate().map(flip).collect()
+    };
     for (file, contents, part) in [
-        ("format", &b"2\n"[..], "newer Fleetyard"),
+        ("format", &b"3\n"[..], "newer Fleetyard"),
         ("store.redb", b"", "store.redb"),
         ("store.redb", &store[..store.len() / 2], "store.redb"),
-        ("store.redb", &flipped, "store.redb"),
+        ("store.redb", &flipped(&store), "store.redb"),
+        ("store.journal", &journal[..journal.len() / 2], "the journal has the wrong size"),
+        ("store.journal", &flipped(&journal), "the journal is damaged"),
     ] {
         let path = instance.data_dir().join(file);
         let original = fs::read(&path).unwrap();
@@ -109,11 +117,16 @@ async fn a_data_directory_that_is_taken_newer_or_damaged_is_refused_and_left_as_
         assert_one_message(run(instance.up_command(&[])).await, &[part]);
         fs::write(&path, original).unwrap();
     }
-    for file in ["store.redb", "format"] {
-        fs::rename(instance.data_dir().join(file), instance.scratch.path().join(file)).unwrap();
-        assert_one_message(run(instance.up_command(&[])).await, &["store.redb", "missing"]);
+    // With the format file, and without it.
+    for _ in 0..2 {
+        for file in ["store.redb", "store.journal"] {
+            let (path, aside) = (instance.data_dir().join(file), instance.scratch.path().join(file));
+            fs::rename(&path, &aside).unwrap();
+            assert_one_message(run(instance.up_command(&[])).await, &[&format!("{file} is missing")]);
+            fs::rename(aside, path).unwrap();
+        }
+        fs::remove_file(instance.data_dir().join("format")).ok();
     }
-    fs::rename(instance.scratch.path().join("store.redb"), instance.data_dir().join("store.redb")).unwrap();
     yard.restart(&[]).await;
     assert!(yard.get::<Fleet>("kept").await.is_some());
 }

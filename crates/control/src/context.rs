@@ -3,7 +3,6 @@
 use fleetyard_api::{Key, ambient::Ambient, features::Features};
 use fleetyard_client::{Api, Change, Failure, Mirror, Reply, Scope};
 use parking_lot::Mutex;
-use serde::Serialize;
 use std::sync::{Arc, Weak};
 use tokio::sync::{Notify, Semaphore};
 
@@ -68,11 +67,16 @@ impl Context {
     }
 
     pub async fn change<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {
-        self.change_part(old, [old, new]).await
+        self.take_reply(old, self.api.change_part(old, [old, new]).await).await
     }
 
-    pub async fn change_part<K: Cached>(&self, old: &K, part: [impl Serialize; 2]) -> Result<(), Failure> {
-        self.learn(old, self.api.change_part(old, part).await.and_then(|reply| self.news(old, reply))).await
+    /// Brings the cache up to date after a change to `old`.
+    pub async fn take_reply<K: Cached>(
+        &self,
+        old: &K,
+        reply: Result<Reply<K>, Failure>,
+    ) -> Result<(), Failure> {
+        self.learn(old, reply.and_then(|reply| self.news(old, reply))).await
     }
 
     pub async fn change_status<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {

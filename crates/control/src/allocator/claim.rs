@@ -68,8 +68,8 @@ pub(super) fn join(
 
 async fn serve(context: Arc<Context>, key: Key) {
     let (mut answers, mut outcome) = (Vec::new(), Ok(true));
-    while let Some(batch) = advance(&context, &key, answers, &outcome) {
-        outcome = commit(&context, &batch.base, &batch.next).await;
+    while let Some(mut batch) = advance(&context, &key, answers, &outcome) {
+        outcome = commit(&context, &mut batch).await;
         if matches!(outcome, Ok(true)) {
             for error in &batch.action_errors {
                 context.events.warn(&*batch.next, error.reason(), error.to_string());
@@ -188,10 +188,21 @@ fn allocated_part(server: &GameServer) -> impl Serialize {
     }
 }
 
-/// Writes `next`. Returns false if the server had changed and nothing was written.
-async fn commit(context: &Context, base: &GameServer, next: &GameServer) -> Result<bool, AllocationError> {
-    let write = || context.change_part(base, [base, next].map(allocated_part));
-    let mut doubt = match write().await {
+/// One attempt. If it is stored, the callers hear of that before the cache reads the reply.
+async fn write(context: &Context, Batch { base, next, answers, .. }: &mut Batch) -> Result<(), Failure> {
+    let reply = context.api.change_part(&**base, [&**base, next].map(allocated_part)).await;
+    // Their turns must last until the cache shows the write.
+    let _requests: Vec<_> = answers.iter().map(|(ticket, _)| ticket.request.clone()).collect();
+    if reply.is_ok() {
+        answers.drain(..).for_each(|(ticket, status)| ticket.answer(Ok(status)));
+        tokio::task::yield_now().await;
+    }
+    context.take_reply(&**base, reply).await
+}
+
+/// Writes the batch. Returns false if the server had changed and nothing was written.
+async fn commit(context: &Context, batch: &mut Batch) -> Result<bool, AllocationError> {
+    let mut doubt = match write(context, batch).await {
         Ok(()) => return Ok(true),
         Err(failure) if failure.is_stale() => return Ok(false),
         Err(Failure::Refused(status)) if status.code == 429 => {
@@ -202,14 +213,15 @@ async fn commit(context: &Context, base: &GameServer, next: &GameServer) -> Resu
         Err(Failure::Unknown(doubt)) => doubt,
     };
 
-    let [before, ours] = [base, next].map(|server| server.annotation(names::LAST_ALLOCATED));
+    let (base, next) = (batch.base.clone(), batch.next.clone());
+    let [before, ours] = [&base, &next].map(|server| server.annotation(names::LAST_ALLOCATED));
     let mut backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(1));
     for _ in 0..INQUIRIES {
-        let attempt = match context.refresh(base).await {
+        let attempt = match context.refresh(&*base).await {
             Ok(None) => return Ok(false),
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == ours => return Ok(true),
             // The first write may still be on its way. Both carry one version, so only one can land.
-            Ok(Some(found)) if found.revision() == base.revision() => write().await,
+            Ok(Some(found)) if found.revision() == base.revision() => write(context, batch).await,
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == before => return Ok(false),
             // Another allocation has landed, either instead of ours or on top of it.
             Ok(Some(_)) => break,

@@ -6,6 +6,7 @@ mod connection;
 mod example_game;
 mod failures;
 mod gates;
+mod heap;
 mod machine;
 mod manifests;
 mod matchmakers;
@@ -24,10 +25,6 @@ use crate::{
     },
     output::LogArgument,
 };
-
-/// With glibc's allocator, a quarter of an allocation's time goes to malloc and free.
-#[global_allocator]
-static HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Keeps dedicated game servers warm, hands them to a matchmaker, and never ends a match in play.
 #[derive(Parser)]
@@ -114,6 +111,9 @@ fn run(command: Command) -> Result<ExitCode> {
         _ => LogArgument::default(),
     };
     output::start_logging(log.log_format);
+    if matches!(command, Command::Up(_) | Command::Controller(_)) {
+        runtime.spawn(heap::keep_giving_back());
+    }
     runtime.block_on(async {
         match command {
             Command::Init(arguments) => init::run(&arguments),

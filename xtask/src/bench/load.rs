@@ -30,11 +30,24 @@ pub fn in_turns<const N: usize>(all: &[Duration]) -> [Vec<Duration>; N] {
     std::array::from_fn(|first| all[first..].iter().step_by(N).copied().collect())
 }
 
+#[derive(Default)]
 pub struct Burst {
     /// Of the calls that succeeded.
     pub latencies: Vec<Duration>,
     pub failures: usize,
-    pub per_second: f64,
+    pub took: Duration,
+}
+
+impl Burst {
+    pub fn per_second(&self) -> f64 {
+        self.latencies.len() as f64 / self.took.as_secs_f64()
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.latencies.extend(other.latencies);
+        self.failures += other.failures;
+        self.took += other.took;
+    }
 }
 
 /// Keeps `callers` calls under way until `count` have been made or `limit` has passed.
@@ -58,8 +71,7 @@ pub async fn closed_loop(
     if let Some(error) = outcomes.iter().flatten().find_map(|outcome| outcome.as_ref().err()) {
         eprintln!("the first failure: {error:#}");
     }
-    let per_second = latencies.len() as f64 / began.elapsed().as_secs_f64();
-    Burst { failures: next.get() - latencies.len(), latencies, per_second }
+    Burst { failures: next.get() - latencies.len(), latencies, took: began.elapsed() }
 }
 
 pub async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<Duration> {

@@ -28,6 +28,8 @@ use crate::shell::{Run, command};
 const DATA: &str = "target/bench-data";
 const CALLERS: usize = 64;
 const LIGHT: usize = 300;
+/// Memory is read once the process has had this long to give back what it freed.
+const REST: Duration = Duration::from_secs(5);
 const NO_LIMIT: Duration = Duration::MAX;
 
 pub async fn measure(only: &str) -> Result<Figures> {
@@ -44,7 +46,7 @@ pub async fn measure(only: &str) -> Result<Figures> {
         burst(&mut figures).await?;
     }
     let mut smaller = None;
-    for servers in [1000, 10_000, 100_000].into_iter().filter(|_| "growth".contains(only)) {
+    for servers in [1, 1000, 10_000, 100_000].into_iter().filter(|_| "growth".contains(only)) {
         let memory = growth(servers, &mut figures).await?;
         if let Some((fewer, less)) = smaller.replace((servers, memory)) {
             let each = (memory - less) * 1024.0 / (servers - fewer) as f64;
@@ -74,7 +76,7 @@ async fn burst(figures: &mut Figures) -> Result<()> {
 
     let burst = callers.burst(&request, 20_000 - LIGHT, NO_LIMIT, &given).await;
     ensure!(burst.failures == 0, "{} allocations failed", burst.failures);
-    figures.note("Allocations a second, 64 callers, 20,000 servers", burst.per_second);
+    figures.note("Allocations a second, 64 callers, 20,000 servers", burst.per_second());
     figures.latency("Allocation in that burst", &burst.latencies);
     figures.note(GIVEN_TWICE, given.take_repeats());
     Ok(())
@@ -103,9 +105,14 @@ async fn growth(servers: usize, figures: &mut Figures) -> Result<f64> {
     let mut up = Up::start(&[])?;
     let ((subject, callers), given) = (up.connect().await?, Given::default());
     let process = Processes(vec![up.child.id()]);
-    let empty = process.private_mib();
+    let at_rest = async || sleep(REST).map(|()| process.private_mib()).await;
+    let empty = at_rest().await;
     subject.warm("dev", servers, dev_server()).await?;
-    let memory = figures.note(&format!("At {servers} servers: private memory, MiB"), process.private_mib());
+    let memory = figures.note(&format!("At {servers} servers: private memory, MiB"), at_rest().await);
+    // One server shows only what the first Fleet costs.
+    if servers < CALLS {
+        return Ok(memory);
+    }
     figures.note(&format!("At {servers} servers: KiB a server"), (memory - empty) * 1024.0 / servers as f64);
 
     let mut keys: Vec<_> = subject.servers("dev").await?.iter().map(Meta::key).collect();

@@ -19,7 +19,7 @@ use crate::{
     bench::{
         callers::{Callers, Given, for_seat, for_server},
         figures::{Figures, GIVEN_TWICE, MISCOUNTED},
-        load::{closed_loop, in_turns, open_loop, timed},
+        load::{Burst, closed_loop, in_turns, open_loop, timed},
         subject::{NAMESPACE, Subject, eventually, game},
     },
     cluster::simulator::{self, SIMULATED},
@@ -28,6 +28,9 @@ use crate::{
 const SERVERS: usize = 1000;
 const LIGHT: usize = 100;
 const BURST: usize = 800;
+/// Bursts are repeated until they add up to this, because one spans only a few of the API server's
+/// garbage collections.
+const ALLOCATING: Duration = Duration::from_secs(8);
 const CALLERS: usize = 32;
 const NO_LIMIT: Duration = Duration::MAX;
 
@@ -45,19 +48,13 @@ pub async fn measure(subject: &Subject, image: &str, figures: &mut Figures) -> R
     let keys: Vec<_> = subject.servers("crowd").await?.iter().map(Meta::key).collect();
     let given = Given::default();
     light_load(subject, &keys, &given, figures).await?;
-
-    let writes =
-        closed_loop(CALLERS, BURST, NO_LIMIT, async |_, number| subject.touch(&keys[number]).await).await;
-    let floor = figures.note("Bare writes a second, 32 callers", writes.per_second);
-    burst(subject, "1 replica", floor, &given, figures).await?;
     figures.note(GIVEN_TWICE, given.take_repeats());
+
+    let floor = bursts(subject, "1 replica", &keys, figures).await?;
     seats(subject, template, floor, figures).await?;
-
     let allocator = allocator_deployment(subject).await?;
-    make_ready_again(subject).await?;
     scale(subject, &allocator, 3).await?;
-    burst(subject, "3 replicas", floor, &given, figures).await?;
-    figures.note(GIVEN_TWICE, given.take_repeats());
+    bursts(subject, "3 replicas", &keys, figures).await?;
 
     let replicas = allocator.spec.replicas;
     subject.api.patch::<Deployment>(&allocator.key(), &json!({"spec": {"replicas": replicas}})).await?;
@@ -95,21 +92,29 @@ async fn light_load(subject: &Subject, keys: &[Key], given: &Given, figures: &mu
     Ok(())
 }
 
-async fn burst(
-    subject: &Subject,
-    name: &str,
-    floor: f64,
-    given: &Given,
-    figures: &mut Figures,
-) -> Result<()> {
-    let callers = callers(subject, CALLERS).await?;
-    settle(subject).await?;
-    let burst = callers.burst(&for_server("crowd")?, BURST, NO_LIMIT, given).await;
-    figures.note(&format!("Allocations a second, 32 callers, {name}"), burst.per_second);
-    figures.note(&format!("As a share of the bare write rate, {name}, %"), burst.per_second / floor * 100.0);
-    figures.latency(&format!("Allocation in that burst, {name}"), &burst.latencies);
-    figures.note(&format!("Failed in that burst, {name}"), burst.failures as f64);
-    Ok(())
+/// Bursts of bare writes and of allocations take turns. Returns the rate of the writes.
+async fn bursts(subject: &Subject, name: &str, keys: &[Key], figures: &mut Figures) -> Result<f64> {
+    let (callers, request) = (callers(subject, CALLERS).await?, for_server("crowd")?);
+    let (mut writes, mut allocations, mut repeats) = (Burst::default(), Burst::default(), 0.0);
+    while allocations.took < ALLOCATING {
+        make_ready_again(subject).await?;
+        settle(subject).await?;
+        let (touch, given) = (async |_, number: usize| subject.touch(&keys[number]).await, Given::default());
+        writes.add(closed_loop(CALLERS, BURST, NO_LIMIT, touch).await);
+        allocations.add(callers.burst(&request, BURST, NO_LIMIT, &given).await);
+        repeats += given.take_repeats();
+    }
+    let floor = figures.note(&format!("Bare writes a second, 32 callers, {name}"), writes.per_second());
+    let rate = figures.note(&format!("Allocations a second, 32 callers, {name}"), allocations.per_second());
+    figures.note(&format!("As a share of the bare write rate, {name}, %"), rate / floor * 100.0);
+    figures.latency(&format!("Allocation in those bursts, {name}"), &allocations.latencies);
+    let calls = allocations.failures + allocations.latencies.len();
+    figures.note(
+        &format!("Failed in those bursts, {name}, %"),
+        (100 * allocations.failures) as f64 / calls as f64,
+    );
+    figures.note(GIVEN_TWICE, repeats);
+    Ok(floor)
 }
 
 async fn seats(subject: &Subject, mut template: Value, floor: f64, figures: &mut Figures) -> Result<()> {
@@ -120,8 +125,8 @@ async fn seats(subject: &Subject, mut template: Value, floor: f64, figures: &mut
     let (callers, given) = (callers(subject, 256).await?, Given::default());
     settle(subject).await?;
     let burst = callers.burst(&for_seat("halls")?, HALLS * CAPACITY, Duration::from_secs(5), &given).await;
-    figures.note("Seats a second, 256 callers", burst.per_second);
-    figures.note("Seats for each bare write", burst.per_second / floor);
+    figures.note("Seats a second, 256 callers", burst.per_second());
+    figures.note("Seats for each bare write", burst.per_second() / floor);
     figures.note("Seats refused", burst.failures as f64);
     let error = |server: &GameServer| {
         let count = server.status.counters.get("seats").map_or(0, |seats| seats.count);

@@ -68,7 +68,10 @@ pub(super) fn join(
 
 async fn serve(context: Arc<Context>, key: Key) {
     let (mut answers, mut outcome) = (Vec::new(), Ok(true));
+    // A request may be answered early, but its turn must last until `advance` has settled its write.
+    let mut _unsettled = Vec::new();
     while let Some(mut batch) = advance(&context, &key, answers, &outcome) {
+        _unsettled = batch.answers.iter().map(|(ticket, _)| ticket.request.clone()).collect();
         outcome = commit(&context, &mut batch).await;
         if matches!(outcome, Ok(true)) {
             for error in &batch.action_errors {
@@ -191,8 +194,6 @@ fn allocated_part(server: &GameServer) -> impl Serialize {
 /// One attempt. If it is stored, the callers hear of that before the cache reads the reply.
 async fn write(context: &Context, Batch { base, next, answers, .. }: &mut Batch) -> Result<(), Failure> {
     let reply = context.api.change_part(&**base, [&**base, next].map(allocated_part)).await;
-    // Their turns must last until the cache shows the write.
-    let _requests: Vec<_> = answers.iter().map(|(ticket, _)| ticket.request.clone()).collect();
     if reply.is_ok() {
         answers.drain(..).for_each(|(ticket, status)| ticket.answer(Ok(status)));
         tokio::task::yield_now().await;

@@ -159,13 +159,15 @@ impl Lock {
                 owner_only().open(&store)?;
                 FileDisk::create(&store)?;
             }
-            if !journal.exists() {
+            // Beside a restored store of format 1, a journal would be another store's.
+            if format == Some(1) || !journal.exists() {
                 write_secret(&journal, FileDisk::blank_journal())?;
             }
             if format != Some(FORMAT) {
                 write_secret(&self.0.join("format"), format!("{FORMAT}\n"))?;
             }
-            anyhow::Ok(())
+            // An earlier run may have been killed just short of this.
+            anyhow::Ok(File::open(&self.0)?.sync_all()?)
         };
         lay_out().with_context(|| self.unusable())?;
         FileDisk::open(&store, &journal).with_context(|| self.damaged())

@@ -154,12 +154,22 @@ mod tests {
             torn[lost.clone()].copy_from_slice(&before[lost]);
             assert_eq!(place.opened_with(&torn), "a", "{missing:?}");
         }
-        assert_eq!(place.opened_with(&flipped(&torn, &[BLOCK + 100])), "a");
 
         // Another commit of that size must not be able to fill the gap.
         let later = place.put("c", 5000).await;
         assert!(later[BLOCK + 512..] == torn[BLOCK + 512..]);
         assert_eq!(place.opened_with(&place.put("d", 1).await), "acd");
+    }
+
+    #[tokio::test]
+    async fn blocks_that_power_cuts_garbled_do_not_add_up_to_damage() {
+        let place = Place::new();
+        place.put("a", 10).await;
+        let mut journal = place.put("b", 5000).await;
+        journal[2 * BLOCK..3 * BLOCK].fill(7);
+        assert_eq!(place.opened_with(&journal), "a");
+        place.put("c", 10).await;
+        assert_eq!(place.opened_with(&flipped(&place.put("d", 10).await, &[0])), "ac");
     }
 
     #[tokio::test]
@@ -175,7 +185,7 @@ mod tests {
             flipped(&whole, &[0]),
             flipped(&whole, &[BLOCK + 30]),
             flipped(&whole, &[2 * BLOCK - 1]),
-            flipped(&whole, &[2 * BLOCK, 2 * BLOCK + 512]),
+            flipped(&whole, &[2 * BLOCK, 3 * BLOCK]),
             vec![0; whole.len()],
             wiped_tail,
             swapped,

@@ -13,6 +13,7 @@ use std::{
 
 use bytes::{Buf, BufMut, Bytes};
 use prost::Message;
+use rustix::fs::{Advice, fadvise};
 
 use super::{Batch, DiskError};
 
@@ -63,14 +64,7 @@ impl Journal {
 
     /// With the sum of what was committed in `epoch`.
     pub fn open(path: &Path, epoch: Epoch) -> Result<(Self, Batch), DiskError> {
-        let mut contents = Vec::new();
-        let mut read = || {
-            let mut file = File::options().read(true).write(true).open(path)?;
-            file.read_to_end(&mut contents)?;
-            // A process that was killed may have left its last commit unflushed.
-            file.sync_data().map(|()| file)
-        };
-        let file = read().map_err(DiskError::Journal)?;
+        let (file, contents) = read_from_disk(path).map_err(DiskError::Journal)?;
         if contents.len() != SECTORS * SECTOR {
             return Err(damaged("has the wrong size"));
         }
@@ -89,10 +83,16 @@ impl Journal {
         if unread.clone().any(|label| label.epoch > epoch) {
             return Err(damaged("is newer than the store"));
         }
-        // One is let pass: the very sector that was being written when the power went.
-        let bad_sectors = rest.iter().filter(|sector| sector.is_none()).count();
-        if bad_sectors > 1 || unread.clone().any(|label| label.first_sector as usize != next_sector) {
+        let bad: Vec<_> = (next_sector..SECTORS).filter(|position| sectors[*position].is_none()).collect();
+        // Some disks garble the very block that they are writing when the power goes.
+        let is_one_block =
+            bad.iter().all(|position| position / SECTORS_IN_BLOCK == bad[0] / SECTORS_IN_BLOCK);
+        if !is_one_block || unread.clone().any(|label| label.first_sector as usize != next_sector) {
             return Err(damaged("is damaged"));
+        }
+        for position in bad {
+            let blank = Label { first_sector: position as u32, ..Label::default() };
+            write(&file, blank, &[], 1).map_err(DiskError::Journal)?;
         }
         if unread.next().is_some() {
             // What is left of the last commit could be mistaken for part of the next.
@@ -115,8 +115,7 @@ impl Journal {
             return Ok(false);
         }
         let label = Label { epoch: self.epoch, first_sector: first as u32, bytes: length as u32 };
-        self.file.write_all_at(&seal(label, &commit.encode_to_vec(), count), (first * SECTOR) as u64)?;
-        self.file.sync_data()?;
+        write(&self.file, label, &commit.encode_to_vec(), count)?;
         self.next_sector = first + count;
         Ok(true)
     }
@@ -125,6 +124,20 @@ impl Journal {
     pub fn begin_epoch(&mut self) {
         (self.epoch, self.next_sector) = (self.epoch + 1, 0);
     }
+}
+
+/// The page cache can hold a commit that the disk does not: one that was cut short, or whose flush failed.
+fn read_from_disk(path: &Path) -> io::Result<(File, Vec<u8>)> {
+    let (mut file, mut contents) = (File::options().read(true).write(true).open(path)?, Vec::new());
+    file.sync_data()?;
+    fadvise(&file, 0, None, Advice::DontNeed)?;
+    file.read_to_end(&mut contents)?;
+    Ok((file, contents))
+}
+
+fn write(file: &File, label: Label, bytes: &[u8], count: usize) -> io::Result<()> {
+    file.write_all_at(&seal(label, bytes, count), u64::from(label.first_sector) * SECTOR as u64)?;
+    file.sync_data()
 }
 
 fn damaged(how: &str) -> DiskError {

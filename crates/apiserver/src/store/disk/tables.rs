@@ -58,7 +58,9 @@ impl Tables {
     /// Stores the batches, in their order, as the end of `epoch`.
     pub fn write(&mut self, batches: [&Batch; 2], epoch: Epoch) -> Result<(), redb::Error> {
         self.with(|database| {
-            let transaction = database.begin_write()?;
+            let mut transaction = database.begin_write()?;
+            // Otherwise redb would take damage to this commit for a power cut.
+            transaction.set_two_phase_commit(true);
             {
                 let (mut objects, mut numbers) =
                     (transaction.open_table(OBJECTS)?, transaction.open_table(NUMBERS)?);

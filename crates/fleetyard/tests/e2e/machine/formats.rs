@@ -2,7 +2,8 @@
 
 use std::{fs, process::Command};
 
-use k8s_openapi::api::core::v1::Secret;
+use fleetyard_api::kind::Kind;
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 
 use crate::support::*;
 
@@ -13,9 +14,13 @@ async fn every_format_opens_whole() {
     let mut fresh = Yard::on_machine(&[]).await;
     let newest: u32 =
         fs::read_to_string(fresh.machine().data_dir().join("format")).unwrap().trim().parse().unwrap();
+    // Each is unpacked over this, as a backup would be over a directory that has been used since.
+    fresh.try_create(Kind::ConfigMap, json!({"metadata": {"name": "later"}})).await.unwrap();
+    let journal = fs::read(fresh.machine().data_dir().join("store.journal")).unwrap();
     for format in 1..=newest {
         let instance = Instance::new();
         fs::create_dir(instance.data_dir()).unwrap();
+        fs::write(instance.data_dir().join("store.journal"), &journal).unwrap();
         let mut unpack = Command::new("tar");
         unpack
             .args(["-xzf", &format!("{FIXTURES}/{format}.tar.gz"), "--no-same-owner", "-C"])
@@ -36,5 +41,6 @@ async fn every_format_opens_whole() {
         assert!(yard.cli(&["describe", "fleet", "example"]).await.unwrap().contains("exit code 3"));
         assert_eq!(yard.get::<GameServerBuild>("example-build").await.unwrap().status.crashes_count, 1);
         assert_eq!(yard.get::<Secret>("greeting").await.unwrap().data.unwrap()["text"].0, b"hello");
+        assert!(yard.get::<ConfigMap>("later").await.is_none());
     }
 }

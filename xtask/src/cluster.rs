@@ -181,7 +181,8 @@ fn test(filter: &str) -> Result<()> {
 
 fn make_network() -> Result<()> {
     for step in [
-        format!("ip link add {BRIDGE} up type bridge"),
+        // Without an address of its own a bridge borrows a Pod's, and the others lose packets when that Pod ends.
+        format!("ip link add {BRIDGE} up address 02:00:00:00:00:01 type bridge"),
         format!("ip address add {NODE_IP}/22 dev {BRIDGE}"),
         // kube-proxy only rewrites packets that have a route to begin with.
         format!("ip route add {SERVICE_NETWORK} dev {BRIDGE}"),

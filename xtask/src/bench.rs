@@ -2,6 +2,7 @@
 
 mod callers;
 mod cluster;
+mod cores;
 mod figures;
 mod load;
 mod machine;
@@ -14,7 +15,10 @@ use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand};
 use tokio::runtime::Builder;
 
-use self::figures::{Figures, Report};
+use self::{
+    cores::Halves,
+    figures::{Figures, Report},
+};
 use crate::{
     cluster::{self as test_cluster, components::Component},
     shell::{Run, command},
@@ -44,6 +48,9 @@ enum Target {
         /// It is run inside the cluster's network, with KUBECONFIG and CONTAINERD_ADDRESS set
         #[arg(long, value_name = "NAME=PROGRAM", value_parser = contender)]
         beside: Vec<(String, PathBuf)>,
+        /// Give the API server and etcd half of the cores, and everything else the other half
+        #[arg(long)]
+        apart: bool,
     },
     /// Whatever is installed behind a kubeconfig. It leaves simulated nodes behind, so use a cluster that you can discard
     Installed {
@@ -65,14 +72,16 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
     let Arguments { runs, only, target } = Arguments::parse_from(["bench".into()].into_iter().chain(words));
     // One thread, so that the load never takes both cores from what it measures.
     let runtime = Builder::new_current_thread().enable_all().build()?;
+    let halves = matches!(target, Target::Cluster { apart: true, .. }).then(Halves::divide).transpose()?;
     let mut report = Report::default();
     for _ in 0..runs {
         match &target {
             Target::Machine => report.add("Fleetyard", runtime.block_on(machine::measure(&only))?),
-            Target::Cluster { beside } => {
-                report.add("Fleetyard", on_new_cluster(&only, install_fleetyard)?);
+            Target::Cluster { beside, .. } => {
+                report.add("Fleetyard", on_new_cluster(&only, halves.as_ref(), install_fleetyard)?);
                 for (name, program) in beside {
-                    report.add(name, on_new_cluster(&only, || test_cluster::inside("").arg(program).run())?);
+                    let install = || test_cluster::inside("").arg(program).run();
+                    report.add(name, on_new_cluster(&only, halves.as_ref(), install)?);
                 }
             }
             Target::Installed { kubeconfig, game_image, json } => {
@@ -94,11 +103,16 @@ fn install_fleetyard() -> Result<()> {
     test_cluster::install(&["--set=replicas=1", "--set=sidecar.resources.requests.cpu=1m"])
 }
 
-fn on_new_cluster(only: &str, install: impl FnOnce() -> Result<()>) -> Result<Figures> {
+fn on_new_cluster(
+    only: &str,
+    halves: Option<&Halves>,
+    install: impl FnOnce() -> Result<()>,
+) -> Result<Figures> {
     let measure = || {
         test_cluster::run(test_cluster::Task::Up)?;
         // The workload plays the simulated nodes itself.
         Component::Simulator.stop();
+        halves.map_or(Ok(()), Halves::move_api)?;
         test_cluster::load_fleetyard()?;
         install()?;
         command("sync").run()?;

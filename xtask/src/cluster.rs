@@ -119,7 +119,7 @@ fn up() -> Result<()> {
     Component::Etcd.start()?;
     Component::Containerd.start()?;
     Component::ApiServer.start()?;
-    await_success("kubectl get --raw /readyz")?;
+    await_api()?;
     load(&dist::image(components::SANDBOX_IMAGE, Path::new("/bin/busybox"), &["sleep", "infinity"])?)?;
     load(&dist::busybox_image()?)?;
     for component in [
@@ -195,6 +195,10 @@ fn make_network() -> Result<()> {
 
 fn load(image: &[u8]) -> Result<()> {
     containerd("images import -").feed(image)
+}
+
+pub fn await_api() -> Result<()> {
+    await_success("kubectl get --raw /readyz")
 }
 
 fn await_success(words: &str) -> Result<()> {

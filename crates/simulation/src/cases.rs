@@ -158,6 +158,20 @@ async fn a_lost_reply_is_mended_by_a_repeat_or_else_by_the_claim_timeout() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_repeat_gets_the_same_server_though_the_cache_could_not_read_the_reply() {
+    let world = warm(Size::AMPLE, 3, json!({})).await;
+    let (latency, watch_lag) = (Duration::from_millis(100), Duration::from_secs(20));
+    world.inject(Faults { garbles_replies: true, latency, watch_lag, ..Faults::default() });
+    let repeated = merged(whole("arena", "a"), option("request-id", "a"));
+    let answers = join_all((0..5).map(|_| world.allocate(0, "a", repeated.clone()))).await;
+    let given: BTreeSet<_> = answers.into_iter().map(|answer| answer.unwrap().unwrap()).collect();
+    world.inject(Faults::default());
+    wait(60).await;
+    assert_eq!(given, world.names(State::Allocated));
+    world.expect(2, 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_game_that_allocates_itself_during_an_outage_has_confirmed() {
     let world = warm(Size::AMPLE, 1, json!({"spec": {"template": option("claim-timeout", "30s")}})).await;
     let game = world.nodes.sidecars().remove(0);

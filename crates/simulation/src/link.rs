@@ -122,6 +122,8 @@ impl Link {
         if stage.happens(faults.lost_reply) {
             // Either the connection breaks, or nothing more comes over it.
             return if stage.happens(0.8) { failure(502) } else { std::future::pending().await };
+        } else if is_write && faults.garbles_replies {
+            return response.map(|_| "{".into());
         }
         if is_watch { response.map(|events| self.relay(events, &serving)) } else { response }
     }

@@ -28,6 +28,8 @@ pub struct Faults {
     pub failed_start: f64,
     /// Of servers.
     pub refuses_creations: bool,
+    /// A write lands and is told so, but the body of its reply cannot be read.
+    pub garbles_replies: bool,
     /// Each replica draws the same random numbers, and so the same names.
     pub repeats_dice: bool,
     pub sabotage: Option<Sabotage>,

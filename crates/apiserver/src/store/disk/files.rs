@@ -197,6 +197,24 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn damage_to_the_last_commit_of_the_tables_is_refused_after_a_crash() {
+        let place = Place::new();
+        place.put("a", 2 << 20).await;
+        let mut disk = place.open().unwrap();
+        let records = [("b".into(), Some(vec![b'b'; 2 << 20].into()))].into();
+        disk.commit(Batch { records, revision_limit: None }).await.unwrap();
+        let [crashed, journal] = [&place.tables, &place.journal].map(|file| fs::read(file).unwrap());
+        drop(disk);
+
+        fs::write(&place.tables, &crashed).unwrap();
+        assert_eq!(place.opened_with(&journal), "ab");
+        let block = crashed.chunks(BLOCK).position(|block| block == [b'b'; BLOCK]).unwrap();
+        fs::write(&place.tables, flipped(&crashed, &[block * BLOCK])).unwrap();
+        let refusal = place.opened_with(&journal);
+        assert!(refusal.contains("corrupted"), "{refusal}");
+    }
+
+    #[tokio::test]
     async fn tables_that_fell_back_a_commit_are_mended_or_refused() {
         let place = Place::new();
         place.put("a", 10).await;

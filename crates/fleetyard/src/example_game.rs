@@ -12,7 +12,7 @@ use clap::Args;
 use fleetyard_api::{SdkServer, gsdk::CONFIG_VARIABLE, names};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::players::{NoSdk, Sockets};
+use self::players::{NoSdk, Sockets, last_replies};
 use crate::output::announce;
 
 const HELP: &str = "\
@@ -81,8 +81,13 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             None => agones::play(&arguments).await,
         }
     };
+    let terminated = async {
+        terminate.recv().await;
+        announce("Told to terminate");
+        last_replies().await;
+    };
     tokio::select! {
         outcome = play => outcome,
-        _ = terminate.recv() => Ok(ExitCode::SUCCESS),
+        () = terminated => Ok(ExitCode::SUCCESS),
     }
 }

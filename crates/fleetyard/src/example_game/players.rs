@@ -7,13 +7,23 @@ use futures::future::try_join_all;
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream, UdpSocket},
-    sync::mpsc,
-    time::sleep,
+    sync::{RwLock, mpsc},
+    time::{sleep, timeout},
 };
 
 use crate::output::announce;
 
 const LONGEST_LINE: usize = 2048;
+/// Some commands wait for what may never come.
+const LAST_REPLIES_LIMIT: Duration = Duration::from_secs(5);
+
+/// Each command shares it until its reply is sent.
+static UNANSWERED: RwLock<()> = RwLock::const_new(());
+
+/// Waits for the commands under way. The SIGTERM that follows from SHUTDOWN can overtake the SDK's reply.
+pub async fn last_replies() {
+    timeout(LAST_REPLIES_LIMIT, UNANSWERED.write()).await.ok();
+}
 
 /// The commands that depend on the SDK.
 pub trait Rules: Clone + Send + Sync + 'static {
@@ -79,6 +89,7 @@ impl<R: Rules> Table<R> {
         let mut datagram = [0; LONGEST_LINE];
         loop {
             let (length, player) = socket.recv_from(&mut datagram).await?;
+            let _unanswered = UNANSWERED.read().await;
             let (reply, effect) = self.command(&String::from_utf8_lossy(&datagram[..length])).await;
             socket.send_to(reply.as_bytes(), player).await.ok();
             effect.map(|effect| self.effects.send(effect));
@@ -97,6 +108,7 @@ impl<R: Rules> Table<R> {
     async fn answer_lines(self, connection: TcpStream) -> std::io::Result<()> {
         let (mut connection, mut line) = (BufReader::new(connection), Vec::new());
         while (&mut connection).take(LONGEST_LINE as u64).read_until(b'\n', &mut line).await? > 0 {
+            let _unanswered = UNANSWERED.read().await;
             let (reply, effect) = self.command(&String::from_utf8_lossy(&line)).await;
             connection.write_all(reply.as_bytes()).await.ok();
             effect.map(|effect| self.effects.send(effect));

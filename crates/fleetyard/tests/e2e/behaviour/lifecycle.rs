@@ -24,7 +24,7 @@ async fn a_server_goes_through_its_life_at_the_games_word() {
     }
     yard.logged("one", "Received \"ALLOCATE\"").await;
 
-    player.try_say("SHUTDOWN", std::time::Duration::from_secs(1)).await.ok();
+    player.order("SHUTDOWN").await;
     yard.gone::<GameServer>("one").await;
     for reason in ["Scheduled", "Ready", "Reserved", "Shutdown"] {
         yard.event("one", reason).await;

@@ -41,6 +41,27 @@ async fn a_game_runs_on_a_desk_and_its_calls_are_judged() {
 }
 
 #[tokio::test]
+async fn the_example_game_answers_a_command_that_sigterm_overtakes() {
+    let desk = Instance::new();
+    let [grpc, rest, port] = [0, 1, 2].map(|number| desk.spare_port(number));
+    let sdk =
+        desk.spawn(fleetyard().args(format!("sdk --local --grpc-port {grpc} --http-port {rest}").split(' ')));
+    let mut game =
+        desk.spawn(fleetyard().args(format!("example-game --sdk-port {grpc} --port {port}").split(' ')));
+    let player = Player::at("127.0.0.1", port).joined().await;
+
+    sdk.signal(Signal::STOP);
+    let overtake = async {
+        game.printed("SHUTDOWN").await;
+        game.signal(Signal::TERM);
+        game.printed("Told to terminate").await;
+        sdk.signal(Signal::CONT);
+    };
+    tokio::join!(player.order("SHUTDOWN"), overtake);
+    assert!(game.exited().await.success());
+}
+
+#[tokio::test]
 async fn a_file_is_served_again_when_it_changes() {
     let desk = Instance::new();
     let manifest = |state: &str| json!({"apiVersion": "agones.dev/v1", "kind": "GameServer", "metadata": {"name": "mine"}, "status": {"state": state, "lists": {"team": {}}}});

@@ -76,8 +76,14 @@ fn list(server: &ApiServer, call: &Call) -> Result<Vec<u8>, Refusal> {
         r#"{{"apiVersion":"{}","kind":"{}List","metadata":{{"resourceVersion":"{revision}"}},"items":["#,
         facts.api_version, facts.name
     );
-    let items = objects.iter().map(|stored| &stored.json[..]).collect::<Vec<_>>().join(&b',');
-    Ok([head.as_bytes(), &items, b"]}"].concat())
+    let mut list = head.into_bytes();
+    list.reserve(objects.iter().map(|stored| stored.json.length() + 1).sum::<usize>() + 2);
+    for (position, stored) in objects.iter().enumerate() {
+        list.extend((position > 0).then_some(b','));
+        list.extend_from_slice(&stored.json.text());
+    }
+    list.extend(b"]}");
+    Ok(list)
 }
 
 fn present(server: &ApiServer, call: &Call, stored: &Arc<Stored>) -> Bytes {
@@ -86,7 +92,7 @@ fn present(server: &ApiServer, call: &Call, stored: &Arc<Stored>) -> Bytes {
             .to_string()
             .into()
     } else {
-        stored.json.clone()
+        stored.json.text()
     }
 }
 

@@ -49,7 +49,8 @@ fn draft(stored: &Stored, patch: &[u8]) -> Option<Draft> {
     }
     let has_labels = changes.contains_key("labels");
 
-    let mut object = Json::Text(str::from_utf8(&stored.json).ok()?);
+    let json = stored.json.text();
+    let mut object = Json::Text(str::from_utf8(&json).ok()?);
     let has_new_status = match status {
         Some(mut status) => status.fields().is_some().then_some(object.field("status")?)?.merge(status),
         None => false,

@@ -2,6 +2,7 @@
 
 mod committer;
 pub mod disk;
+mod packed;
 mod stored;
 mod watchers;
 
@@ -63,7 +64,7 @@ impl Store {
             let kind = Kind::find(text("apiVersion"), text("kind")).ok_or_else(|| {
                 DiskError::Damaged(format!("it holds an object of the unknown kind {:?}", text("kind")))
             })?;
-            let stored = Stored::new(kind, &object, json).map_err(damaged)?.sharing(&previous);
+            let stored = Stored::new(kind, &object, json).map_err(damaged)?.sharing(previous.iter());
             state.suspects.insert(stored.address());
             state.insert(previous.insert(stored).clone());
         }

@@ -126,7 +126,7 @@ pub async fn update(
         }
         access::authorize_change(&call.identity, &old, &new)?;
         if new == old {
-            return Ok(Written { json: stored.json.clone(), warnings });
+            return Ok(Written { json: stored.json.text(), warnings });
         }
 
         let finalizers = new["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
@@ -177,7 +177,7 @@ pub async fn delete(
         let stored = find(server, call)?;
         check_preconditions(&stored, &options.preconditions)?;
         if stored.is_deleting() {
-            return Ok(Some(stored.json.clone()));
+            return Ok(Some(stored.json.text()));
         }
         let mut object = stored.value();
         let finalizers: Vec<&str> =
@@ -213,7 +213,7 @@ pub async fn commit(server: &ApiServer, call: &Call, write: Write) -> Result<Opt
         return Ok(Some(object.to_string().into()));
     }
     match server.store.write(write).await {
-        Ok(stored) => Ok(Some(stored.json.clone())),
+        Ok(stored) => Ok(Some(stored.json.text())),
         Err(WriteError::Raced) => Ok(None),
         Err(error @ WriteError::Malformed(_)) => Err(status::bad_request(error)),
         Err(error @ WriteError::Overloaded) => Err(status::too_many_requests(error)),

@@ -57,8 +57,8 @@ pub struct Committer<D> {
     submissions: mpsc::Receiver<Submission>,
     last_revision: Revision,
     stored_limit: Revision,
-    /// A set makes its servers in waves, so the next is most likely the same in its metadata.
-    last_server: Option<Arc<Stored>>,
+    /// A set makes its servers in waves, so the next object of a kind is most likely much like the last.
+    last_of_kind: BTreeMap<Kind, Arc<Stored>>,
     /// What a failed commit may have left on the disk. The next commit puts it right.
     doubtful: BTreeSet<Address>,
 }
@@ -72,7 +72,7 @@ impl<D: Disk> Committer<D> {
             submissions,
             last_revision: revision,
             stored_limit: revision,
-            last_server: None,
+            last_of_kind: BTreeMap::new(),
             doubtful: BTreeSet::new(),
         }
     }
@@ -116,10 +116,8 @@ impl<D: Disk> Committer<D> {
         let address = current.as_deref().map_or(address, Stored::address);
         let stored = Stored::from_draft(address.clone(), write.draft, self.last_revision)
             .map_err(|error| WriteError::Malformed(error.to_string()))?
-            .sharing(current.iter().chain(&self.last_server));
-        if stored.kind == Kind::GameServer {
-            self.last_server = Some(stored.clone());
-        }
+            .sharing(current.iter().chain(self.last_of_kind.get(&address.0)));
+        self.last_of_kind.insert(address.0, stored.clone());
         latest.insert(address, (!write.remove).then(|| stored.clone()));
         Ok(stored)
     }
@@ -133,7 +131,7 @@ impl<D: Disk> Committer<D> {
             latest.entry((kind, key.clone())).or_insert_with(|| self.store.get(kind, &key));
         }
         let record = |((kind, key), stored): (&Address, &Option<Arc<Stored>>)| {
-            (format!("{}/{key}", kind.resource()), stored.as_ref().map(|stored| stored.json.clone()))
+            (format!("{}/{key}", kind.resource()), stored.as_ref().map(|stored| stored.json.text()))
         };
         let revision_limit =
             (self.last_revision > self.stored_limit).then_some(self.last_revision + HEADROOM);

@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Address;
+use super::{Address, packed::Packed};
 
 /// Stands in a [`Draft`]'s text where its version will go. No JSON holds this byte.
 pub const VERSION_HOLE: &str = "\0";
@@ -19,7 +19,7 @@ pub struct Stored {
     pub revision: Revision,
     pub uid: Arc<str>,
     pub meta: Arc<Metadata>,
-    pub json: Bytes,
+    pub json: Packed,
 }
 
 /// The metadata that selectors and garbage collection read. A set's servers can share one.
@@ -52,7 +52,7 @@ impl Stored {
             revision: text("resourceVersion").parse().unwrap_or(0),
             uid: text("uid").into(),
             meta: Arc::new(Metadata::deserialize(&object["metadata"])?),
-            json,
+            json: Packed::whole(json),
         })
     }
 
@@ -70,15 +70,21 @@ impl Stored {
             Draft::Text { json, uid, meta } => {
                 let around: Vec<_> = json.splitn(2, |byte| [*byte] == VERSION_HOLE.as_bytes()).collect();
                 let json = Bytes::from(around.join(format!("\"{revision}\"").as_bytes()).into_boxed_slice());
-                Ok(Self { kind, key, revision, uid, meta, json })
+                Ok(Self { kind, key, revision, uid, meta, json: Packed::whole(json) })
             }
         }
     }
 
-    /// Keeps one copy of the metadata, if one of the `others` has the same.
-    pub(super) fn sharing<'a>(mut self, others: impl IntoIterator<Item = &'a Arc<Self>>) -> Arc<Self> {
+    /// Keeps one copy of the metadata and the text that it has in common with one of the `others`.
+    pub(super) fn sharing<'a>(
+        mut self,
+        mut others: impl Iterator<Item = &'a Arc<Self>> + Clone,
+    ) -> Arc<Self> {
+        if let Some(json) = others.clone().find_map(|other| self.json.modelled_on(&other.json)) {
+            self.json = json;
+        }
         if let Some(twin) =
-            others.into_iter().find(|other| Arc::ptr_eq(&other.meta, &self.meta) || other.meta == self.meta)
+            others.find(|other| Arc::ptr_eq(&other.meta, &self.meta) || other.meta == self.meta)
         {
             self.meta = twin.meta.clone();
         }
@@ -90,7 +96,7 @@ impl Stored {
     }
 
     pub fn value(&self) -> Value {
-        serde_json::from_slice(&self.json).unwrap_or_default()
+        serde_json::from_slice(&self.json.text()).unwrap_or_default()
     }
 
     pub fn is_deleting(&self) -> bool {

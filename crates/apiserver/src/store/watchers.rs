@@ -41,9 +41,9 @@ struct Backlog {
 }
 
 impl Change {
-    /// What it keeps in memory.
+    /// The most that it keeps in memory.
     fn bytes(&self) -> usize {
-        self.new.json.len() + self.old.as_ref().map_or(0, |old| old.json.len())
+        self.new.json.length() + self.old.as_ref().map_or(0, |old| old.json.length())
     }
 }
 
@@ -133,11 +133,11 @@ impl Watchers {
             self.keep((kind, only), |listener| listener.deliver(change.clone()));
         }
         let history = self.history.entry(kind).or_insert(History { floor: self.start, ..History::default() });
-        history.bytes += change.new.json.len();
+        history.bytes += change.new.json.length();
         history.changes.push_back(change);
         while let Some(dropped) = history.changes.pop_front_if(|_| history.bytes > history_bytes(kind)) {
             history.floor = dropped.new.revision;
-            history.bytes -= dropped.new.json.len();
+            history.bytes -= dropped.new.json.length();
         }
     }
 

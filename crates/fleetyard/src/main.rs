@@ -101,6 +101,7 @@ fn run(command: Command) -> Result<ExitCode> {
     let holds_the_api = matches!(command, Command::Up(_) | Command::Down(_));
     let runtime = if holds_the_api { Builder::new_multi_thread() } else { Builder::new_current_thread() }
         .enable_all()
+        .thread_keep_alive(heap::SPARE_THREADS_STAY)
         .build()?;
     let log = match &command {
         Command::Up(arguments) => arguments.log,

@@ -1,17 +1,19 @@
 //! Naming objects, and reading their metadata without unwrapping options.
 
-use std::{fmt, sync::Arc};
+use std::fmt;
 
 use k8s_openapi::{
     Metadata,
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference},
 };
+use smol_str::SmolStr;
 
 /// An object's namespace and name. Cheap to clone; sorts by namespace, then name.
+/// Short names are inline, so a search among many keys follows no pointers.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key {
-    pub namespace: Arc<str>,
-    pub name: Arc<str>,
+    pub namespace: SmolStr,
+    pub name: SmolStr,
 }
 
 impl Key {

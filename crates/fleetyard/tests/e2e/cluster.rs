@@ -43,6 +43,17 @@ impl Yard {
         self.kubectl(&format!("{words} --namespace {SYSTEM}")).await.unwrap()
     }
 
+    /// Like `kubectl drain`, takes a Pod that is gone as evicted: once the webhook has shut an idle server
+    /// down, the controller can remove its Pod before the API server looks for it.
+    async fn evict(&self, name: &str, options: Value) -> Result<(), Option<u16>> {
+        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": options});
+        let path = format!("/api/v1/namespaces/{}/pods/{name}/eviction", self.namespace);
+        match self.api.call::<Value>(Method::POST, &path, Some(&eviction)).await {
+            Err(failure) if failure.code() != Some(404) => Err(failure.code()),
+            _ => Ok(()),
+        }
+    }
+
     async fn replicas(&self) -> Vec<Pod> {
         let scope = Scope {
             namespace: SYSTEM.into(),

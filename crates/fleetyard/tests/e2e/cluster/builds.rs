@@ -35,21 +35,14 @@ async fn a_builds_pods_share_the_hosts_network_and_are_evictable_only_while_idle
                 && pod.label("agones.dev/safe-to-evict") == Some(is_safe)
         })
         .await;
-        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
-        yard.api
-            .call::<Value>(
-                Method::POST,
-                &format!("/api/v1/namespaces/{}/pods/{name}/eviction", yard.namespace),
-                Some(&eviction),
-            )
-            .await
+        yard.evict(name, Value::Null).await
     };
     yard.kubectl(
         "create poddisruptionbudget matches --selector agones.dev/safe-to-evict=false --max-unavailable 0%",
     )
     .await
     .unwrap();
-    assert_eq!(evict(&active, "false").await.unwrap_err().code(), Some(429));
+    assert_eq!(evict(&active, "false").await, Err(Some(429)));
     evict(idle.name(), "true").await.unwrap();
     yard.gone::<GameServer>(idle.name()).await;
     yard.stands("arena", 1, 1).await;

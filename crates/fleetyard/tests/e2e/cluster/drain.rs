@@ -6,18 +6,6 @@ fn evictable(fleet: Value) -> Value {
     merged(fleet, json!({"spec": {"template": option("evict-when-idle", "true")}}))
 }
 
-impl Yard {
-    async fn evict(&self, name: &str, options: Value) -> Result<(), Option<u16>> {
-        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": options});
-        let path = format!("/api/v1/namespaces/{}/pods/{name}/eviction", self.namespace);
-        self.api
-            .call::<Value>(Method::POST, &path, Some(&eviction))
-            .await
-            .map(drop)
-            .map_err(|failure| failure.code())
-    }
-}
-
 #[tokio::test]
 #[ignore = "needs a cluster: cargo xtask test-cluster"]
 async fn a_cordoned_node_loses_its_idle_servers_only_once_they_are_replaced() {
@@ -69,6 +57,11 @@ async fn an_eviction_that_races_an_allocation_never_ends_a_match() {
         let is_match =
             server.name() == first || matches.iter().any(|answer| answer.game_server_name == server.name());
         assert_eq!(outcome, if is_match { Err(Some(429)) } else { Ok(()) });
+        if is_match {
+            assert!(!yard.get::<Pod>(server.name()).await.unwrap().is_deleting());
+        } else {
+            yard.gone::<Pod>(server.name()).await;
+        }
     }
     yard.settles("arena", 9, 11).await;
 }

@@ -139,18 +139,8 @@ async fn the_disruption_budget_refuses_to_evict_a_game_unless_it_is_marked_safe(
     yard.server("always", merged(game, json!({"eviction": {"safe": "Always"}})), State::Ready).await;
     yard.kubectl("wait pdb/games --for jsonpath={.status.expectedPods}=1").await.unwrap();
 
-    for (name, refusal) in [("never", Some(429)), ("always", None)] {
-        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}});
-        let outcome = yard
-            .api
-            .call::<Value>(
-                Method::POST,
-                &format!("/api/v1/namespaces/{}/pods/{name}/eviction", yard.namespace),
-                Some(&eviction),
-            )
-            .await;
-        assert_eq!(outcome.err().map(|failure| failure.code().unwrap()), refusal);
-    }
+    assert_eq!(yard.evict("never", Value::Null).await, Err(Some(429)));
+    yard.evict("always", Value::Null).await.unwrap();
     yard.reaches("always", State::Unhealthy).await;
 }
 

@@ -43,6 +43,29 @@ impl Yard {
         self.kubectl(&format!("{words} --namespace {SYSTEM}")).await.unwrap()
     }
 
+    /// Kills the API server, and starts it again after `outage`.
+    ///
+    /// Three of its clients restart with it, as two of them do in a real cluster on losing their Leases.
+    /// Otherwise they act for up to a minute on what they knew before: the controller manager takes the
+    /// node for lost, and the replicas drop out of their Services long after all seems well.
+    async fn without_api_server<T>(&self, outage: impl Future<Output = T>) -> T {
+        const CLIENTS: [&str; 3] = ["controller-manager", "scheduler", "proxy"];
+        for component in CLIENTS.into_iter().chain(["api-server"]) {
+            xtask(&format!("stop {component}")).await;
+        }
+        let outcome = outage.await;
+        xtask("start api-server").await;
+        self.await_api_server().await;
+        for component in CLIENTS {
+            xtask(&format!("start {component}")).await;
+        }
+        outcome
+    }
+
+    async fn await_api_server(&self) {
+        eventually("the API server", async || self.kubectl("get --raw /readyz").await).await;
+    }
+
     /// Like `kubectl drain`, takes a Pod that is gone as evicted: once the webhook has shut an idle server
     /// down, the controller can remove its Pod before the API server looks for it.
     async fn evict(&self, name: &str, options: Value) -> Result<(), Option<u16>> {
@@ -65,8 +88,11 @@ impl Yard {
 
     /// Returns once exactly `count` replicas are left, all ready, and the API server can reach them.
     async fn await_replicas(&self, count: usize) {
-        let is_ready =
-            |pod: &Pod| !pod.is_deleting() && json!(pod)["status"]["containerStatuses"][0]["ready"] == true;
+        // Services go by the Pod's condition, which can be false while its container is ready.
+        let is_ready = |pod: &Pod| {
+            let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+            !pod.is_deleting() && conditions.any(|it| it.type_ == "Ready" && it.status == "True")
+        };
         eventually("the replicas", async || {
             when(self.replicas().await.iter().map(is_ready).collect::<Vec<_>>(), |all| {
                 *all == vec![true; count]

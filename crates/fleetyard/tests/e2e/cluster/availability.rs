@@ -211,7 +211,6 @@ async fn a_minute_without_the_api_server_ends_no_match() {
     };
     let restarts_before = restarts().await;
 
-    xtask("stop api-server").await;
     let outage = async {
         players[1].order("EXIT").await;
         players[2].order("READY").await;
@@ -219,9 +218,8 @@ async fn a_minute_without_the_api_server_ends_no_match() {
         // The length of the outage is what is being tested.
         sleep(Duration::from_mins(1)).await;
     };
-    let replies = stream_during(outage, || players[0].try_say("still there?", PATIENCE)).await;
-    xtask("start api-server").await;
-    eventually("the API server", async || yard.kubectl("get --raw /readyz").await).await;
+    let replies =
+        yard.without_api_server(stream_during(outage, || players[0].try_say("still there?", PATIENCE))).await;
 
     assert!(replies.iter().all(Result::is_ok));
     yard.settles("arena", 3, 1).await;

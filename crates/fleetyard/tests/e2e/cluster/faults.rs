@@ -21,8 +21,9 @@ async fn metric(yard: &Yard, prefix: &str) -> u64 {
     sum
 }
 
-async fn api_is_back(yard: &Yard) {
-    eventually("the API server", async || yard.kubectl("get --raw /readyz").await).await;
+async fn restart_etcd() {
+    xtask("stop etcd").await;
+    xtask("start etcd").await;
 }
 
 #[tokio::test]
@@ -39,22 +40,15 @@ async fn what_happened_during_a_restart_of_etcd_and_an_expired_watch_is_found() 
         (lists().await, yard.replicas().await.iter().map(process_of).collect::<Vec<_>>());
 
     // The replicas sleep while their watches break, and wake to an API server that has forgotten those versions.
-    let restart = async |components: &[&str]| {
-        for verb in ["stop", "start"] {
-            for component in components {
-                xtask(&format!("{verb} {component}")).await;
-            }
-        }
-        api_is_back(&yard).await;
-    };
     replicas.iter().for_each(|pid| kill(*pid, Signal::STOP));
-    restart(&["etcd", "api-server"]).await;
+    yard.without_api_server(restart_etcd()).await;
     yard.kubectl(&format!("delete pod {} --force --grace-period 0", lost.game_server_name)).await.unwrap();
     replicas.iter().for_each(|pid| kill(*pid, Signal::CONT));
 
     yard.settles("arena", 2, 1).await;
     eventually("a new list", async || when(lists().await, |now| *now > before)).await;
-    restart(&["etcd"]).await;
+    restart_etcd().await;
+    yard.await_api_server().await;
     yard.await_replicas(2).await;
     yard.allocate(json!({})).await;
     yard.settles("arena", 1, 2).await;

@@ -5,6 +5,7 @@
 //! go between a choice and what follows from it.
 
 pub mod claim;
+mod patch;
 pub mod repeats;
 mod request;
 pub mod waiters;

@@ -14,10 +14,8 @@ use fleetyard_api::{AllocationStatus, GameServer, Key, Meta, MetadataPatch, name
 use fleetyard_client::{Backoff, Failure};
 use fleetyard_plan::allocation::{self, ActionError};
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use serde::Serialize;
 
-use super::{AllocationError, Ticket, is_usable, offer, place, waiters};
+use super::{AllocationError, Ticket, is_usable, offer, patch::differing_parts, place, waiters};
 use crate::{cache::Cache, context::Context};
 
 /// How often a write with no clear outcome is looked into before the caller is told so.
@@ -177,23 +175,9 @@ fn next_stamp(context: &Context, claims: &mut Claims) -> String {
     claims.last_stamp.to_string()
 }
 
-/// All that an allocation changes, so that the rest is not written out only to be compared.
-fn allocated_part(server: &GameServer) -> impl Serialize {
-    #[derive(Serialize)]
-    struct Part<M, S> {
-        metadata: M,
-        status: S,
-    }
-    let ObjectMeta { labels, annotations, .. } = &server.metadata;
-    Part {
-        metadata: BTreeMap::from([("labels", labels), ("annotations", annotations)]),
-        status: &server.status,
-    }
-}
-
 /// One attempt. If it is stored, the callers hear of that before the cache reads the reply.
 async fn write(context: &Context, Batch { base, next, answers, .. }: &mut Batch) -> Result<(), Failure> {
-    let reply = context.api.change_part(&**base, [&**base, next].map(allocated_part)).await;
+    let reply = context.api.change_part(&**base, differing_parts(base, next)).await;
     if reply.is_ok() {
         answers.drain(..).for_each(|(ticket, status)| ticket.answer(Ok(status)));
         tokio::task::yield_now().await;

@@ -21,8 +21,14 @@ mod write;
 use std::sync::Arc;
 
 pub use access::{Identity, Right, restrict};
-use axum::Router;
+use axum::{
+    Router,
+    body::{Body, to_bytes},
+    extract::State,
+};
+use bytes::Bytes;
 use fleetyard_api::{admission::Site, ambient::Ambient};
+use http::{Request, Response};
 pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk};
 
 use crate::store::Store;
@@ -56,5 +62,13 @@ impl ApiServer {
 
     pub fn router(&self) -> Router {
         Router::new().fallback(routes::handle).with_state(self.clone())
+    }
+
+    /// What the router would answer to anything but a watch.
+    pub async fn answer(self, identity: Identity, mut request: Request<Bytes>) -> Response<Bytes> {
+        request.extensions_mut().insert(identity);
+        let (head, body) = routes::handle(State(self), request.map(Body::from)).await.into_parts();
+        // The body is in memory already, so reading it cannot fail.
+        Response::from_parts(head, to_bytes(body, usize::MAX).await.unwrap_or_default())
     }
 }

@@ -12,13 +12,14 @@ use fleetyard_api::{
     merge_patch::{self, Json},
     status::{self, Refusal},
 };
+use futures::{FutureExt, future::BoxFuture};
 use http::{
-    HeaderValue, Method, Request,
+    HeaderValue, Method, Request, Response,
     header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, WARNING},
     request::Builder,
 };
 use hyper_util::client::legacy;
-use kube::{Client, Resource};
+use kube::{Client, Resource, client::Body};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -83,6 +84,7 @@ impl From<kube::Error> for Failure {
 #[derive(Clone)]
 pub struct Api {
     client: Client,
+    shortcut: Option<Arc<Shortcut>>,
     on_warning: Option<Arc<WarningHandler>>,
     observer: Arc<OnceLock<Box<Observer>>>,
     authorization: Option<HeaderValue>,
@@ -108,19 +110,36 @@ impl<T: DeserializeOwned> Reply<T> {
     }
 }
 
+type Shortcut = dyn Fn(Request<Bytes>) -> BoxFuture<'static, Response<Bytes>> + Send + Sync;
+
 type Observer = dyn Fn(Exchange<'_>) + Send + Sync;
 
 type WarningHandler = dyn Fn(&str) + Send + Sync;
 
 impl Api {
     pub fn new(client: Client) -> Self {
-        Self { client, on_warning: None, observer: Arc::default(), authorization: None, deadline: DEADLINE }
+        Self {
+            client,
+            shortcut: None,
+            on_warning: None,
+            observer: Arc::default(),
+            authorization: None,
+            deadline: DEADLINE,
+        }
     }
 
     /// Connects with the client's own retries off: they would repeat a write whose outcome is unknown.
     pub fn connect(mut config: kube::Config) -> Result<Self, kube::Error> {
         config.default_retry = false;
         Client::try_from(config).map(Self::new)
+    }
+
+    /// For an API in this process: single calls go to `answer`, and not through the client's queue and task.
+    pub fn with_shortcut<F>(self, answer: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Response<Bytes>> + Send + 'static,
+    {
+        Self { shortcut: Some(Arc::new(move |request| answer(request).boxed())), ..self }
     }
 
     pub fn client(&self) -> &Client {
@@ -191,26 +210,29 @@ impl Api {
     /// Writes the difference between `old` and `new`, unless the object has changed since `old`.
     /// Fields that `K` does not know are left alone.
     pub async fn change<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
-        self.change_part(old, [old, new]).await?.read()
+        self.change_unread(old, new).await?.read()
     }
 
-    /// As [`Self::change`], given only the part that differs, before and after. The reply is left unread.
-    pub async fn change_part<K: Object>(
-        &self,
-        old: &K,
-        part: [impl Serialize; 2],
-    ) -> Result<Reply<K>, Failure> {
-        self.send(request(Method::PATCH, &path::<K>(&old.key())), guarded_patch(old, part)).await
+    pub async fn change_unread<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<Reply<K>, Failure> {
+        self.send(request(Method::PATCH, &path::<K>(&old.key())), guarded_patch(old, new)).await
     }
 
     /// As [`Self::change`], through the status subresource.
     pub async fn change_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
         let path = format!("{}/status", path::<K>(&old.key()));
-        self.send(request(Method::PATCH, &path), guarded_patch(old, [old, new])).await?.read()
+        self.send(request(Method::PATCH, &path), guarded_patch(old, new)).await?.read()
     }
 
     pub async fn patch<K: Object>(&self, key: &Key, merge_patch: &Value) -> Result<K, Failure> {
-        self.call(Method::PATCH, &path::<K>(key), Some(merge_patch)).await
+        self.patch_unread(key, merge_patch).await?.read()
+    }
+
+    pub async fn patch_unread<K: Object>(
+        &self,
+        key: &Key,
+        patch: &impl Serialize,
+    ) -> Result<Reply<K>, Failure> {
+        self.send(request(Method::PATCH, &path::<K>(key)), merge_patch::text(patch).into_bytes()).await
     }
 
     /// Deletes the object unless it has changed. Returns it if a finalizer is holding it.
@@ -254,11 +276,15 @@ impl Api {
         let request =
             self.authorization.iter().fold(request, |request, value| request.header(AUTHORIZATION, value));
         let request =
-            request.body(body.into()).map_err(|error| Failure::Refused(status::bad_request(error)))?;
+            request.body(Bytes::from(body)).map_err(|error| Failure::Refused(status::bad_request(error)))?;
         let (method, uri, began, mut code) =
             (request.method().clone(), request.uri().clone(), Instant::now(), None);
         let bytes = within(self.deadline, async {
-            let (head, body) = self.client.send(request).await?.into_parts();
+            let response = match &self.shortcut {
+                Some(answer) => answer(request).await.map(Body::from),
+                None => self.client.send(request.map(Body::from)).await?,
+            };
+            let (head, body) = response.into_parts();
             code = Some(head.status.as_u16());
             if let Some(handler) = &self.on_warning {
                 head.headers.get_all(WARNING).iter().filter_map(warning_text).for_each(|text| handler(&text));
@@ -304,9 +330,8 @@ pub(crate) async fn within<T>(
     Ok(tokio::time::timeout(deadline, call).await.map_err(|_| late())??)
 }
 
-fn guarded_patch(old: &impl Meta, part: [impl Serialize; 2]) -> Vec<u8> {
-    let ([before, after], version) =
-        (part.each_ref().map(merge_patch::text), format!("\"{}\"", old.revision()));
+fn guarded_patch<K: Meta + Serialize>(old: &K, new: &K) -> Vec<u8> {
+    let ([before, after], version) = ([old, new].map(merge_patch::text), format!("\"{}\"", old.revision()));
     let mut patch = Json::between(Json::Text(&before), Json::Text(&after));
     patch.set(&["metadata", "resourceVersion"], &version);
     patch.to_vec()

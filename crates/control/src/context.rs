@@ -67,7 +67,7 @@ impl Context {
     }
 
     pub async fn change<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {
-        self.take_reply(old, self.api.change_part(old, [old, new]).await).await
+        self.take_reply(old, self.api.change_unread(old, new).await).await
     }
 
     /// Brings the cache up to date after a change to `old`.

@@ -254,5 +254,7 @@ fn is_held_by_others(server: &GameServer) -> bool {
 }
 
 fn client(server: &ApiServer, identity: Identity) -> Api {
-    Api::new(kube::Client::new(server.router().layer(Extension(identity)), "default"))
+    let (routes, server) = (server.router().layer(Extension(identity.clone())), server.clone());
+    Api::new(kube::Client::new(routes, "default"))
+        .with_shortcut(move |request| server.clone().answer(identity.clone(), request))
 }

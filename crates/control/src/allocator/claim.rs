@@ -15,7 +15,7 @@ use fleetyard_client::{Backoff, Failure};
 use fleetyard_plan::allocation::{self, ActionError};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{AllocationError, Ticket, is_usable, offer, patch::differing_parts, place, waiters};
+use super::{AllocationError, Ticket, is_usable, offer, patch::Patch, place, waiters};
 use crate::{cache::Cache, context::Context};
 
 /// How often a write with no clear outcome is looked into before the caller is told so.
@@ -54,7 +54,7 @@ pub(super) fn join(
 ) {
     let (key, mut foreseen) = (server.key(), server.clone());
     allocation::apply(&ticket.request.spec, &mut foreseen, "");
-    cache.candidates.put(&key, Some(&Arc::new(foreseen)));
+    cache.candidates.foresee(&key, &Arc::new(foreseen));
     if !cache.claims.covers(&key)
         && let Some(context) = context.this.upgrade()
     {
@@ -119,7 +119,7 @@ fn advance(
         for (ticket, _) in &tickets {
             allocation::apply(&ticket.request.spec, Arc::make_mut(&mut foreseen), "");
         }
-        cache.candidates.put(key, Some(&foreseen));
+        cache.candidates.foresee(key, &foreseen);
         cache.claims.gathered.insert(key.clone(), tickets);
     } else {
         cache.candidates.put(key, cache.servers.get(key));
@@ -177,7 +177,7 @@ fn next_stamp(context: &Context, claims: &mut Claims) -> String {
 
 /// One attempt. If it is stored, the callers hear of that before the cache reads the reply.
 async fn write(context: &Context, Batch { base, next, answers, .. }: &mut Batch) -> Result<(), Failure> {
-    let reply = context.api.change_part(&**base, differing_parts(base, next)).await;
+    let reply = context.api.patch_unread(&base.key(), &Patch::between(base, next)).await;
     if reply.is_ok() {
         answers.drain(..).for_each(|(ticket, status)| ticket.answer(Ok(status)));
         tokio::task::yield_now().await;

@@ -1,56 +1,64 @@
-//! The part of a server that an allocation's patch is made from.
+//! An allocation's merge patch, made without writing out the server to compare it.
 
 use std::collections::BTreeMap;
 
 use fleetyard_api::{Counter, GameServer, List, State};
 use serde::Serialize;
 
-type Entries<'a, T> = BTreeMap<&'a str, &'a T>;
+/// `None` removes the entry.
+type Changes<'a, T> = BTreeMap<&'a str, Option<&'a T>>;
 
-/// Holds every field that [`fleetyard_plan::allocation::apply`] changes.
+/// Covers every field that [`fleetyard_plan::allocation::apply`] changes.
 #[derive(Serialize)]
-pub struct Part<'a> {
+pub struct Patch<'a> {
     metadata: Metadata<'a>,
     status: Status<'a>,
 }
 
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Metadata<'a> {
-    labels: Entries<'a, String>,
-    annotations: Entries<'a, String>,
+    resource_version: &'a str,
+    #[serde(skip_serializing_if = "Changes::is_empty")]
+    labels: Changes<'a, String>,
+    annotations: Changes<'a, String>,
 }
 
 #[derive(Serialize)]
 struct Status<'a> {
     state: Option<State>,
-    counters: Entries<'a, Counter>,
-    lists: Entries<'a, List>,
+    #[serde(skip_serializing_if = "Changes::is_empty")]
+    counters: Changes<'a, Counter>,
+    #[serde(skip_serializing_if = "Changes::is_empty")]
+    lists: Changes<'a, List>,
 }
 
-/// Where the two differ, so that the rest is not written out only to be compared.
-pub fn differing_parts<'a>(before: &'a GameServer, after: &'a GameServer) -> [Part<'a>; 2] {
-    [(before, after), (after, before)].map(|(own, other)| Part {
-        metadata: Metadata {
-            labels: unshared(own.metadata.labels.as_ref(), other.metadata.labels.as_ref()),
-            annotations: unshared(own.metadata.annotations.as_ref(), other.metadata.annotations.as_ref()),
-        },
-        status: Status {
-            state: own.status.state,
-            counters: unshared(Some(&own.status.counters), Some(&other.status.counters)),
-            lists: unshared(Some(&own.status.lists), Some(&other.status.lists)),
-        },
+impl<'a> Patch<'a> {
+    /// It is refused if the server has changed since `before`.
+    pub fn between(before: &'a GameServer, after: &'a GameServer) -> Self {
+        let both = [before, after];
+        Self {
+            metadata: Metadata {
+                resource_version: before.metadata.resource_version.as_deref().unwrap_or("0"),
+                labels: changes(both.map(|server| server.metadata.labels.as_ref())),
+                annotations: changes(both.map(|server| server.metadata.annotations.as_ref())),
+            },
+            status: Status {
+                state: after.status.state,
+                counters: changes(both.map(|server| Some(&server.status.counters))),
+                lists: changes(both.map(|server| Some(&server.status.lists))),
+            },
+        }
+    }
+}
+
+fn changes<'a, T: PartialEq>(both: [Option<&'a BTreeMap<String, T>>; 2]) -> Changes<'a, T> {
+    let keys = both.into_iter().flatten().flat_map(BTreeMap::keys);
+    keys.filter_map(|key| {
+        let [old, new] = both.map(|entries| entries?.get(key));
+        (old != new).then_some((key.as_str(), new))
     })
-}
-
-fn unshared<'a, T: PartialEq>(
-    own: Option<&'a BTreeMap<String, T>>,
-    other: Option<&BTreeMap<String, T>>,
-) -> Entries<'a, T> {
-    own.into_iter()
-        .flatten()
-        .filter(|(key, value)| other.and_then(|other| other.get(*key)) != Some(value))
-        .map(|(key, value)| (key.as_str(), value))
-        .collect()
+    .collect()
 }
 
 #[cfg(test)]
@@ -60,23 +68,26 @@ mod tests {
         names,
     };
     use fleetyard_plan::allocation::apply;
-    use serde_json::{Value, from_slice, from_value, json};
+    use serde_json::{from_slice, from_value, json};
 
     use super::*;
 
-    fn patch(before: impl Serialize, after: impl Serialize) -> Value {
-        from_slice(&Json::between(Json::Text(&text(&before)), Json::Text(&text(&after))).to_vec()).unwrap()
+    fn patched(server: &GameServer, patch: &Patch) -> GameServer {
+        let texts = [text(server), text(patch)];
+        let mut merged = Json::Text(&texts[0]);
+        merged.merge(Json::Text(&texts[1]));
+        from_slice(&merged.to_vec()).unwrap()
     }
 
     #[test]
-    fn the_parts_give_the_same_patch_as_the_whole_servers() {
-        let used = json!({"labels": {"map": "dust", "kept": "1"}, "annotations": {names::SERVED_REQUESTS: "ab", "kept": "1"}});
+    fn the_patch_makes_the_allocated_server_and_names_nothing_else() {
+        let used = json!({"resourceVersion": "7", "labels": {"map": "dust", "kept": "1"}, "annotations": {names::SERVED_REQUESTS: "ab", "kept": "1"}});
         let everything = json!({
             "metadata": {"labels": {"map": "sand", "new": ""}, "annotations": {"kept": "1", "new": "2"}},
             "counters": {"seats": {"action": "Decrement", "amount": 1}, "idle": {"capacity": 4}},
             "lists": {"players": {"deleteValues": ["ann"], "capacity": 9}, "absent": {"capacity": 1}},
         });
-        for metadata in [json!({}), used] {
+        for metadata in [json!({"resourceVersion": "7"}), used] {
             for state in ["Ready", "Allocated"] {
                 for request in [json!({}), everything.clone()] {
                     let status = json!({
@@ -89,8 +100,14 @@ mod tests {
                             .unwrap();
                     let mut after = before.clone();
                     apply(&from_value(request).unwrap(), &mut after, "now");
-                    let [old, new] = differing_parts(&before, &after);
-                    assert_eq!(patch(old, new), patch(&before, &after));
+                    let patch = Patch::between(&before, &after);
+                    assert_eq!(patched(&before, &patch), after);
+                    assert_eq!(json!(patch)["metadata"]["resourceVersion"], "7");
+                    let (held, sent) = (text(&before), text(&patch));
+                    assert!(
+                        !["kept", "idle"].iter().any(|same| held.contains(same) && sent.contains(same)),
+                        "{sent}"
+                    );
                 }
             }
         }

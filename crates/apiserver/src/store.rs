@@ -105,7 +105,7 @@ impl State {
         Some((kind, Key::new(if kind.is_namespaced() { &dependent.key.namespace } else { "" }, &owner.name)))
     }
 
-    fn publish(&mut self, new: Arc<Stored>, removed: bool) {
+    fn publish(&mut self, new: Arc<Stored>, removed: bool, unwoken: &mut Vec<Arc<Mailbox>>) {
         let old = if removed { self.remove(&new.address()) } else { self.insert(new.clone()) };
         self.revision = new.revision;
         self.suspect_around(old.as_deref(), &new, removed);
@@ -117,7 +117,7 @@ impl State {
                 self.remove(&(Kind::Event, oldest));
             }
         }
-        self.watchers.announce(Arc::new(Change { old, new, removed }));
+        self.watchers.announce(Arc::new(Change { old, new, removed }), unwoken);
     }
 
     /// Notes the objects that this write may have left without an owner, or with nothing to wait for.

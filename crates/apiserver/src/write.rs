@@ -213,7 +213,7 @@ pub async fn commit(server: &ApiServer, call: &Call, write: Write) -> Result<Opt
         return Ok(Some(object.to_string().into()));
     }
     match server.store.write(write).await {
-        Ok(stored) => Ok(Some(stored.json.text())),
+        Ok(json) => Ok(Some(json)),
         Err(WriteError::Raced) => Ok(None),
         Err(error @ WriteError::Malformed(_)) => Err(status::bad_request(error)),
         Err(error @ WriteError::Overloaded) => Err(status::too_many_requests(error)),

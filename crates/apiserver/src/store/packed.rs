@@ -34,7 +34,7 @@ impl Packed {
             difference: Some(difference[..].into()),
             length: self.length,
         });
-        // What goes to the disk is unpacked from this, so it is not taken on trust.
+        // The next version is made from this, so it is not taken on trust.
         packed.filter(|packed| packed.text() == text)
     }
 

@@ -78,8 +78,11 @@ impl Mailbox {
         if backlog.bytes > BACKLOG_BYTES {
             *backlog = Backlog { is_cut_off: true, ..Backlog::default() };
         }
-        self.arrived.notify_one();
         !backlog.is_cut_off
+    }
+
+    pub(super) fn wake(&self) {
+        self.arrived.notify_one();
     }
 }
 
@@ -127,10 +130,14 @@ impl Watchers {
         (revision >= *floor).then(|| changes.range(first..).cloned().collect())
     }
 
-    pub(super) fn announce(&mut self, change: Arc<Change>) {
+    /// Adds those who were given the change to `unwoken`, which the caller must wake.
+    pub(super) fn announce(&mut self, change: Arc<Change>, unwoken: &mut Vec<Arc<Mailbox>>) {
         let kind = change.new.kind;
         for only in [None, Some(change.new.key.clone())] {
-            self.keep((kind, only), |listener| listener.deliver(change.clone()));
+            self.keep((kind, only), |listener| {
+                unwoken.push(listener.clone());
+                listener.deliver(change.clone())
+            });
         }
         let history = self.history.entry(kind).or_insert(History { floor: self.start, ..History::default() });
         history.bytes += change.new.json.length();

@@ -133,7 +133,7 @@ async fn every_port_policy_reaches_the_game() {
             (ports[0].name.as_str(), ports[1].name.as_str(), ports[0].port),
             ("game-tcp", "game-udp", ports[1].port)
         );
-        assert_eq!(Player::on(server).say_over_tcp("hello").await, "ACK: hello");
+        assert_eq!(Player::on(server).say_over_tcp("hello").await, "ACK: hello", "{}", server.name());
         Player::on(server).order("hello").await;
     }
     assert_eq!(fixed_port.status.ports.unwrap()[0].port, fixed);

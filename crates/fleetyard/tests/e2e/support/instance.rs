@@ -4,6 +4,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File},
     net::TcpListener,
+    ops::Range,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
 };
@@ -37,7 +38,7 @@ pub fn kill(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal).unwrap();
 }
 
-/// Ports that no other test has, in this process or another. They are below the ephemeral range.
+/// Ports that no other test has, in this process or another.
 pub struct PortRange {
     pub first: u16,
     _claim: TcpListener,
@@ -45,10 +46,13 @@ pub struct PortRange {
 
 impl PortRange {
     pub const SIZE: u16 = 300;
+    /// Above Kubernetes' own ports, and below those that it draws for Services and the kernel for sockets.
+    const POOL: Range<u16> = 11_000..30_000;
 
     pub fn claim() -> Self {
-        let bases = std::iter::repeat_with(|| 11_000 + fastrand::u16(..70) * (Self::SIZE + 1));
-        bases
+        let stride = Self::SIZE + 1;
+        let count = (Self::POOL.end - Self::POOL.start) / stride;
+        std::iter::repeat_with(|| Self::POOL.start + fastrand::u16(..count) * stride)
             .take(1000)
             .find_map(|base| {
                 Some(Self { first: base + 1, _claim: TcpListener::bind(("127.0.0.1", base)).ok()? })

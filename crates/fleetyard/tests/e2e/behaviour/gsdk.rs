@@ -173,6 +173,10 @@ async fn a_build_holds_an_agones_game_which_can_be_used_again() {
 
     player.order("READY").await;
     yard.stands("arena", 1, 0).await;
-    assert_eq!(matchmaker.allocate(&id).await.address, player.address);
+    let (_, again) = eventually("the server to be offered again", async || {
+        when(matchmaker.ask(&id, &uuid()).await, |(code, _)| *code == 200)
+    })
+    .await;
+    assert_eq!(Matchmaker::player(&again).address, player.address);
     eventually("the cookie to go", async || when(cookie().await, Value::is_null)).await;
 }

@@ -106,8 +106,11 @@ async fn an_id_counts_once_on_a_shared_server_and_is_forgotten_with_the_match() 
     player.order("READY").await;
     yard.reaches("lobby", State::Ready).await;
     player.order("ALLOCATE").await;
+    yard.reaches("lobby", State::Allocated).await;
+    // A repeat is answered from the cache. This write succeeds only once that has caught up.
+    yard.allocate(seat()).await;
     ask(0).await;
-    assert_eq!(ask(3).await.counters["seats"].count, 2);
+    assert_eq!(ask(3).await.counters["seats"].count, 3);
 }
 
 #[tokio::test]

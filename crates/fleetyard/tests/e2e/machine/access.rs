@@ -57,7 +57,10 @@ async fn a_stranger_can_do_nothing_and_the_matchmaker_can_only_allocate() {
     }
     let matchmaker = holding(Some(&ours)).await;
     assert_eq!(attempts(&yard, &matchmaker).await, [Some(403)]);
-    assert_eq!(allocate(&yard, &matchmaker).await.unwrap()["status"]["gameServerName"], "one");
+    eventually("the server", async || {
+        when(allocate(&yard, &matchmaker).await.unwrap(), |given| given["status"]["gameServerName"] == "one")
+    })
+    .await;
 
     for file in [
         "",
@@ -143,7 +146,9 @@ async fn the_insecure_port_can_only_allocate() {
 
     let request = json!({"namespace": "default"});
     let allocate = || anyone.call::<Value>(Method::POST, "/gameserverallocation", Some(&request));
-    assert_eq!(allocate().await.unwrap()["gameServerName"], "one");
+    let given =
+        eventually("a server", async || allocate().await.map_err(|failure| failure.to_string())).await;
+    assert_eq!(given["gameServerName"], "one");
     let refusal = allocate().await.unwrap_err();
     assert!(refusal.code() == Some(404) && refusal.to_string().contains("no available"), "{refusal}");
 }

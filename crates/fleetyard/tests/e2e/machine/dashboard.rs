@@ -10,13 +10,15 @@ async fn the_dashboard_gives_away_no_secret_and_answers_no_foreign_name() {
     yard.warm(yard.fleet("arena", 1, game)).await;
     let player = Player::sent_to(&yard.allocate(option("session-cookie", "secret-cookie")).await);
     player.order("secret-output").await;
-    let (_, playing) = yard.machine().get("/overview.json").await;
+    let mut overview_with = async |text: &str| {
+        eventually(text, async || when(yard.machine().get("/overview.json").await.1, |it| it.contains(text)))
+            .await
+    };
+    let playing = overview_with("Allocated").await;
     player.order("CRASH").await;
-    let failed = eventually("the failure", async || {
-        when(yard.machine().get("/overview.json").await.1, |text| text.contains("exited with code 1"))
-    })
-    .await;
-    assert!(playing.contains("Allocated") && !(playing + &failed).contains("secret"), "{failed}");
+    for overview in [playing, overview_with("exited with code 1").await] {
+        assert!(!overview.contains("secret"), "{overview}");
+    }
 
     let address = yard.machine().http_address().await;
     for (request, host, expected) in [

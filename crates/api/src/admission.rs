@@ -1,7 +1,7 @@
 //! Defaults and rules for what users write. The embedded API, the Kubernetes webhook and the
 //! manifest reader all call [`admit`], so they cannot disagree.
 
-mod allocation;
+pub mod allocation;
 mod autoscaler;
 pub mod build;
 mod built_in;
@@ -102,6 +102,9 @@ pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, site: &dyn 
 /// As [`admit`], for a request that is acted on and never stored.
 pub fn admit_allocation(mut object: Value, site: &dyn Site) -> (GameServerAllocation, Findings) {
     let mut review = Review::begin(Kind::GameServerAllocation, &mut object, site);
+    let conditions =
+        review.findings.unknown_fields.extract_if(.., |field| allocation::may_narrow(field.path.as_str()));
+    review.findings.problems.extend(conditions);
     let mut allocation: Option<GameServerAllocation> =
         review.findings.problems.is_empty().then(|| review.read(&object, true)).flatten();
     allocation.iter_mut().for_each(|allocation| allocation.admit(None, &mut review));

@@ -1,7 +1,7 @@
 //! Labels, annotations and finalizers that clients know by name.
 
 /// The Agones release whose behaviour is reproduced.
-pub const AGONES_VERSION: &str = "1.56.0";
+pub const AGONES_VERSION: &str = "1.60.0";
 
 pub const FINALIZER: &str = "agones.dev/controller";
 /// What older Agones releases used in place of [`FINALIZER`].
@@ -17,6 +17,7 @@ pub const LAST_ALLOCATED: &str = "agones.dev/last-allocated";
 /// The container in which a game that can restart in place got ready.
 pub const READY_CONTAINER_ID: &str = "agones.dev/ready-container-id";
 pub const SDK_VERSION: &str = "agones.dev/sdk-version";
+pub const AGONES_PREFIX: &str = "agones.dev/";
 /// Prefix of the labels and annotations that a game sets.
 pub const SDK_PREFIX: &str = "agones.dev/sdk-";
 

@@ -1,16 +1,22 @@
 //! A user's HTTP endpoint: an autoscaler's webhook, or where its plug-in comes from.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::Endpoint;
-use http::{Request, StatusCode, Uri, header::CONTENT_TYPE, request::Builder};
+use http::{
+    Request, StatusCode,
+    header::{CONTENT_TYPE, LOCATION},
+    response::Parts,
+};
 use http_body_util::{BodyExt, Limited};
 use kube::{Client, Config};
 use serde_json::Value;
+use url::{Position, Url};
 
 use crate::chain;
 
 const DEADLINE: Duration = Duration::from_secs(15);
+const MAX_REDIRECTS: usize = 10;
 const MAX_REPLY_BYTES: usize = 1 << 20;
 const MAX_DOWNLOAD_BYTES: usize = 32 << 20;
 
@@ -24,6 +30,8 @@ pub enum WebhookError {
     Late,
     #[error("it answered {0}")]
     Status(StatusCode),
+    #[error("it redirected more than {MAX_REDIRECTS} times")]
+    Circle,
     #[error("its answer cannot be read: {0}")]
     Malformed(String),
 }
@@ -32,63 +40,132 @@ pub enum WebhookError {
 #[derive(Clone)]
 pub struct Webhook {
     client: Client,
-    path: String,
+    url: Url,
+    authorities: Arc<[Vec<u8>]>,
 }
 
 impl Webhook {
     pub fn new(endpoint: &Endpoint) -> Result<Self, WebhookError> {
-        let unusable = |error: &dyn ToString| WebhookError::Unusable(error.to_string());
-        let url: Uri = endpoint.address().parse().map_err(|error| unusable(&error))?;
-        let mut origin = url.clone().into_parts();
-        origin.path_and_query = Some(http::uri::PathAndQuery::from_static("/"));
-
-        let mut config = Config::new(Uri::from_parts(origin).map_err(|error| unusable(&error))?);
-        config.default_retry = false;
         // The public authorities are built in, because the image has no files but the program.
-        config.root_cert = Some(match &endpoint.ca_bundle {
+        let authorities = match &endpoint.ca_bundle {
             Some(bundle) => pem::parse_many(&bundle.0)
-                .map_err(|error| unusable(&error))?
+                .map_err(unusable)?
                 .into_iter()
                 .map(pem::Pem::into_contents)
                 .collect(),
             None => webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|der| der.to_vec()).collect(),
-        });
-        let path = url.path_and_query().map_or("/".into(), ToString::to_string);
-        Ok(Self { client: Client::try_from(config).map_err(|error| unusable(&chain(&error)))?, path })
+        };
+        Self::at(endpoint.address().parse().map_err(unusable)?, authorities)
+    }
+
+    fn at(url: Url, authorities: Arc<[Vec<u8>]>) -> Result<Self, WebhookError> {
+        let mut config = Config::new(url.origin().ascii_serialization().parse().map_err(unusable)?);
+        config.default_retry = false;
+        config.root_cert = Some(authorities.to_vec());
+        Ok(Self {
+            client: Client::try_from(config).map_err(|error| unusable(chain(&error)))?,
+            url,
+            authorities,
+        })
     }
 
     pub async fn call(&self, body: &Value) -> Result<Vec<u8>, WebhookError> {
-        self.send(
-            Request::post(&self.path).header(CONTENT_TYPE, "application/json"),
-            body.to_string().into(),
-            MAX_REPLY_BYTES,
-        )
-        .await
+        self.fetch(Some(body.to_string()), MAX_REPLY_BYTES).await
     }
 
     pub async fn download(&self) -> Result<Vec<u8>, WebhookError> {
-        self.send(Request::get(&self.path), Vec::new(), MAX_DOWNLOAD_BYTES).await
+        self.fetch(None, MAX_DOWNLOAD_BYTES).await
     }
 
-    async fn send(&self, request: Builder, body: Vec<u8>, limit: usize) -> Result<Vec<u8>, WebhookError> {
-        let request = request.body(body.into()).map_err(|error| WebhookError::Unusable(error.to_string()))?;
+    /// Follows redirects as Go's client does: only 307 and 308 send the body again.
+    async fn fetch(&self, mut body: Option<String>, limit: usize) -> Result<Vec<u8>, WebhookError> {
         let exchange = async {
-            let (head, body) = self
-                .client
-                .send(request)
-                .await
-                .map_err(|error| WebhookError::Unreachable(chain(&error)))?
-                .into_parts();
-            // Read even after a refusal, or the connection could not be used again.
-            let bytes = Limited::new(body, limit)
-                .collect()
-                .await
-                .map_err(|error| WebhookError::Malformed(error.to_string()))?;
-            if head.status != StatusCode::OK {
-                return Err(WebhookError::Status(head.status));
+            let mut target = self.clone();
+            for _ in 0..=MAX_REDIRECTS {
+                let (head, bytes) = target.send(body.clone(), limit).await?;
+                let location = head.headers.get(LOCATION).and_then(|location| location.to_str().ok());
+                match (head.status.as_u16(), location) {
+                    (200, _) => return Ok(bytes),
+                    (code @ (301..=303 | 307 | 308), Some(location)) => {
+                        body = body.filter(|_| code >= 307);
+                        target = target.moved_to(location)?;
+                    }
+                    _ => return Err(WebhookError::Status(head.status)),
+                }
             }
-            Ok(bytes.to_bytes().into())
+            Err(WebhookError::Circle)
         };
         tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| WebhookError::Late)?
+    }
+
+    fn moved_to(self, location: &str) -> Result<Self, WebhookError> {
+        let url = self.url.join(location).map_err(unusable)?;
+        if url.origin() == self.url.origin() {
+            Ok(Self { url, ..self })
+        } else {
+            Self::at(url, self.authorities)
+        }
+    }
+
+    async fn send(&self, body: Option<String>, limit: usize) -> Result<(Parts, Vec<u8>), WebhookError> {
+        let path = &self.url[Position::BeforePath..Position::AfterQuery];
+        let request = match body {
+            Some(_) => Request::post(path).header(CONTENT_TYPE, "application/json"),
+            None => Request::get(path),
+        };
+        let request = request.body(body.unwrap_or_default().into_bytes().into()).map_err(unusable)?;
+        let response =
+            self.client.send(request).await.map_err(|error| WebhookError::Unreachable(chain(&error)))?;
+        // The body is read even after a refusal, or the connection could not be used again.
+        let (head, body) = response.into_parts();
+        let bytes = Limited::new(body, limit)
+            .collect()
+            .await
+            .map_err(|error| WebhookError::Malformed(error.to_string()))?;
+        Ok((head, bytes.to_bytes().into()))
+    }
+}
+
+fn unusable(error: impl ToString) -> WebhookError {
+    WebhookError::Unusable(error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::{
+        Router,
+        response::Redirect,
+        routing::{any, get, post},
+    };
+    use serde_json::json;
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    async fn serve(routes: Router) -> String {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let origin = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(async { axum::serve(listener, routes).await });
+        origin
+    }
+
+    #[tokio::test]
+    async fn redirects_are_followed_to_another_host_but_not_for_ever() {
+        let far =
+            serve(Router::new().route("/echo", post(async |body: String| body)).route("/code", get("wasm")))
+                .await;
+        let near = serve(
+            Router::new()
+                .route("/a/scale", any(Redirect::permanent("next")))
+                .route("/a/next", any(Redirect::temporary(&format!("{far}/echo"))))
+                .route("/plugin", any(Redirect::to(&format!("{far}/code"))))
+                .route("/circle", any(Redirect::to("/circle"))),
+        )
+        .await;
+        let at = |path: &str| Webhook::at(format!("{near}{path}").parse().unwrap(), Arc::new([])).unwrap();
+
+        assert_eq!(at("/a/scale").call(&json!([1])).await.unwrap(), b"[1]");
+        assert_eq!(at("/plugin").download().await.unwrap(), b"wasm");
+        assert!(matches!(at("/circle").download().await, Err(WebhookError::Circle)));
     }
 }

@@ -61,6 +61,7 @@ fn selector(selector: &wire::Selector) -> Value {
     );
     object([
         ("matchLabels", json!(selector.match_labels)),
+        ("matchExpressions", json!(selector.match_expressions)),
         ("gameServerState", json!(state)),
         ("players", players.into()),
         ("counters", counters),
@@ -111,20 +112,23 @@ pub fn to_response(status: AllocationStatus) -> wire::AllocationResponse {
     }
 }
 
-/// `None` if a selector has `matchExpressions`, which the message cannot carry.
-pub fn to_request(namespace: &str, spec: &AllocationSpec) -> Option<wire::AllocationRequest> {
+pub fn to_request(namespace: &str, spec: &AllocationSpec) -> serde_json::Result<wire::AllocationRequest> {
     let selector = |selector: &ServerSelector| {
         let mut message = json!(selector);
         message["gameServerState"] = selector.game_server_state.to_string().to_uppercase().into();
-        selector.labels.match_expressions.as_ref().is_none_or(Vec::is_empty).then_some(message)
+        message
     };
     let message = json!({
         "namespace": namespace,
-        "gameServerSelectors": spec.ordered_selectors().map(selector).collect::<Option<Value>>()?,
+        "gameServerSelectors": spec.ordered_selectors().map(selector).collect::<Value>(),
         "scheduling": spec.scheduling, "priorities": spec.priorities, "metadata": spec.metadata,
         "counters": spec.counters, "lists": spec.lists,
     });
-    serde_json::from_value(message).ok()
+    serde_json::from_value(message)
+}
+
+pub fn from_metadata(metadata: wire::Metadata) -> MetadataPatch {
+    MetadataPatch { labels: metadata.labels, annotations: metadata.annotations }
 }
 
 pub fn from_response(response: wire::AllocationResponse, source: &str) -> AllocationStatus {
@@ -145,9 +149,7 @@ pub fn from_response(response: wire::AllocationResponse, source: &str) -> Alloca
             .collect(),
         node_name: response.node_name,
         source: source.into(),
-        metadata: response
-            .metadata
-            .map(|it| MetadataPatch { labels: it.labels, annotations: it.annotations }),
+        metadata: response.metadata.map(from_metadata),
         counters: response
             .counters
             .into_iter()

@@ -1,5 +1,7 @@
 //! Allocation across clusters, by the GameServerAllocationPolicies of the request's namespace.
 
+mod conditions;
+
 use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
@@ -26,6 +28,7 @@ use tonic::{
     transport::{Channel, Endpoint},
 };
 
+use self::conditions::Condition;
 use crate::{Allocator, convert, patience::until_led};
 
 /// Short enough that a dead cluster leaves time for the next within a matchmaker's usual deadline.
@@ -50,6 +53,8 @@ struct Link {
     made_from: (Credential, Vec<u8>),
     channel: Channel,
     failed: Option<Instant>,
+    /// What the cluster has shown that it understands, since it last failed.
+    understood: Vec<Condition>,
 }
 
 impl MultiCluster {
@@ -102,18 +107,34 @@ impl MultiCluster {
     ) -> Result<AllocationStatus, Refusal> {
         let failed =
             |cause: &str| status::unavailable(format!("cannot allocate from {}: {cause}", link.name));
-        let message = convert::to_request(&cluster.namespace, request)
-            .ok_or_else(|| failed("matchExpressions cannot be sent to another cluster"))?;
-        let channel = self.channel(link, cluster).await.map_err(|cause| failed(&cause))?;
-        let answer =
-            timeout(CALL_LIMIT + request.wait(), AllocationServiceClient::new(channel).allocate(message))
-                .await;
+        let message =
+            convert::to_request(&cluster.namespace, request).map_err(|error| failed(&error.to_string()))?;
+        let mut client =
+            AllocationServiceClient::new(self.channel(link, cluster).await.map_err(|cause| failed(&cause))?);
+        let exchange = async {
+            for condition in Condition::of(request).filter(|condition| !self.understands(link, *condition)) {
+                condition.probe(&mut client, &cluster.namespace).await?;
+                self.links.lock().entry(link.clone()).and_modify(|link| link.understood.push(condition));
+            }
+            client.allocate(message).await
+        };
+        let answer = timeout(CALL_LIMIT + request.wait(), exchange).await;
         let outcome = match answer {
             // A cluster can be set to answer "no server" with success.
             Ok(Ok(response)) if response.get_ref().game_server_name.is_empty() => {
                 Ok(AllocationStatus::empty(AllocationState::UnAllocated))
             }
-            Ok(Ok(response)) => Ok(convert::from_response(response.into_inner(), &link.name)),
+            Ok(Ok(response)) => {
+                let answer = convert::from_response(response.into_inner(), &link.name);
+                if conditions::is_met(request, &answer) {
+                    Ok(answer)
+                } else {
+                    Err(failed(&format!(
+                        "it ignored matchExpressions, and allocated {}",
+                        answer.game_server_name
+                    )))
+                }
+            }
             Ok(Err(refusal)) if refusal.code() == Code::ResourceExhausted => {
                 Ok(AllocationStatus::empty(AllocationState::UnAllocated))
             }
@@ -125,8 +146,13 @@ impl MultiCluster {
         };
         if let Some(link) = self.links.lock().get_mut(link) {
             link.failed = outcome.is_err().then(Instant::now);
+            link.understood.retain(|_| outcome.is_ok());
         }
         outcome
+    }
+
+    fn understands(&self, link: &Key, condition: Condition) -> bool {
+        self.links.lock().get(link).is_some_and(|link| link.understood.contains(&condition))
     }
 
     /// The connection is kept for as long as the credentials stay the same.
@@ -155,7 +181,10 @@ impl MultiCluster {
         if links.len() >= MAX_LINKS {
             links.clear();
         }
-        links.insert(key.clone(), Link { made_from, channel: channel.clone(), failed: None });
+        links.insert(
+            key.clone(),
+            Link { made_from, channel: channel.clone(), failed: None, understood: Vec::new() },
+        );
         Ok(channel)
     }
 }

@@ -2,8 +2,20 @@
 
 use std::{str::FromStr, sync::Arc};
 
-use axum::{Router, extract::State, routing::post};
-use fleetyard_api::{AllocationState, status::Refusal};
+use axum::{
+    Router,
+    body::to_bytes,
+    extract::{Request as HttpRequest, State},
+    middleware::{Next, from_fn},
+    response::{IntoResponse, Response as HttpResponse},
+    routing::post,
+};
+use fleetyard_api::{
+    AllocationState,
+    admission::allocation::{may_narrow, reserved_keys},
+    problem::{Path, printable},
+    status::Refusal,
+};
 use fleetyard_proto::{
     allocation::{
         AllocationRequest, AllocationResponse,
@@ -14,14 +26,16 @@ use fleetyard_proto::{
         health_check_response::ServingStatus,
         health_server::{Health, HealthServer},
     },
-    rest::{self, Call},
+    reading::{self, Unknown},
+    rest::{self, Fields},
 };
 use futures::{
     StreamExt,
     stream::{self, BoxStream},
 };
-use http::HeaderMap;
-use tonic::{Code, Request, Response, Status, metadata::MetadataMap};
+use http::{HeaderMap, StatusCode};
+use tonic::{Code, Extensions, Request, Response, Status, metadata::MetadataMap};
+use tower::Layer;
 
 use crate::{Allocator, convert, options::take_id, resource::admit};
 
@@ -56,20 +70,59 @@ struct Service {
 
 pub fn service_routes(allocator: Arc<dyn Allocator>, no_server: NoServerStatus) -> Router {
     let service = Service { allocator, no_server };
-    let over_rest = async |State(service): State<Service>,
-                           headers: HeaderMap,
-                           Call(mut request): Call<AllocationRequest>| {
-        *request.metadata_mut() = MetadataMap::from_headers(headers);
-        rest::reply(service.allocate(request).await)
-    };
+    let over_grpc = from_fn(refuse_unknown_fields).layer(AllocationServiceServer::new(service.clone()));
     Router::new()
         .route("/gameserverallocation", post(over_rest).fallback(rest::wrong_method))
-        .route_service(
-            "/allocation.AllocationService/{method}",
-            AllocationServiceServer::new(service.clone()),
-        )
+        .route_service("/allocation.AllocationService/{method}", over_grpc)
         .route_service("/grpc.health.v1.Health/{method}", HealthServer::new(service.clone()))
         .with_state(service)
+}
+
+async fn over_rest(State(service): State<Service>, headers: HeaderMap, body: Fields) -> HttpResponse {
+    let request = body.read().and_then(|(request, unknown)| check_understood(&unknown).map(|()| request));
+    let request: AllocationRequest = match request {
+        Ok(request) => request,
+        Err(status) => return rest::refuse(&status),
+    };
+    // gRPC has no code that would become 422.
+    if let Some(metadata) = request.metadata.as_ref().or(request.meta_patch.as_ref())
+        && let Some(problem) =
+            reserved_keys(&convert::from_metadata(metadata.clone()), &Path::new("metadata")).next()
+    {
+        let refusal = rest::refuse(&Status::invalid_argument(problem.to_string()));
+        return (StatusCode::UNPROCESSABLE_ENTITY, refusal).into_response();
+    }
+    rest::reply(
+        service
+            .allocate(Request::from_parts(MetadataMap::from_headers(headers), Extensions::new(), request))
+            .await,
+    )
+}
+
+/// Looks at a gRPC message before it is decoded, because decoding drops what it does not know.
+async fn refuse_unknown_fields(request: HttpRequest, next: Next) -> HttpResponse {
+    const FRAME_HEADER_BYTES: usize = 5;
+    let (head, body) = request.into_parts();
+    let checked = async {
+        let frame = to_bytes(body, rest::MAX_BODY_BYTES)
+            .await
+            .map_err(|error| Status::invalid_argument(error.to_string()))?;
+        let message = frame.get(FRAME_HEADER_BYTES..).unwrap_or_default();
+        check_understood(&reading::unknown_in_binary::<AllocationRequest>(message)).map(|()| frame)
+    };
+    match checked.await {
+        Ok(frame) => next.run(HttpRequest::from_parts(head, frame.into())).await,
+        Err(status) => status.into_http(),
+    }
+}
+
+fn check_understood(unknown: &[Unknown]) -> Result<(), Status> {
+    let Some(field) = unknown.iter().find(|field| may_narrow(field)) else { return Ok(()) };
+    let hint = if field == "selectors" { r#"; did you mean "gameServerSelectors"?"# } else { "" };
+    Err(Status::invalid_argument(format!(
+        "{}: unknown field, which could be a condition on the server{hint}",
+        printable(field)
+    )))
 }
 
 #[tonic::async_trait]

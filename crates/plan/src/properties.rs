@@ -1,8 +1,8 @@
 //! What the arithmetic of rollouts and autoscalers must give for any numbers at all.
 
 use fleetyard_api::{
-    BufferPolicy, CapacityPolicy, Counter, MAX_REPLICAS, RollingUpdate, Strategy as Steps, StrategyType,
-    Totals,
+    Amount, BufferPolicy, CapacityPolicy, Counter, MAX_REPLICAS, RollingUpdate, Strategy as Steps,
+    StrategyType, Totals,
 };
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use proptest::{collection::vec, prelude::*, sample::select};
@@ -122,5 +122,77 @@ proptest! {
         let template = Counter { count: 0, capacity: each };
         let sizing = keep_room(&policy, &Room { replicas, totals, template }, || vec![template; 3]);
         prop_assert!(sizing.ok().is_none_or(|sizing| sizing.replicas <= MAX_REPLICAS));
+    }
+}
+
+/// A server's counter, which holds no more than its capacity.
+fn counter() -> impl Strategy<Value = Counter> {
+    (1..50_i64).prop_flat_map(|capacity| (0..=capacity).prop_map(move |count| Counter { count, capacity }))
+}
+
+fn buffer_size() -> impl Strategy<Value = IntOrString> {
+    prop_oneof![
+        (1..200).prop_map(IntOrString::Int),
+        (1..95).prop_map(|percent| IntOrString::String(format!("{percent}%")))
+    ]
+}
+
+/// The room that a `buffer` asks to keep beside what is `used`.
+fn room_to_keep(buffer: &IntOrString, used: i64) -> i64 {
+    match Amount::parse(buffer).unwrap() {
+        Amount::Count(size) => size.into(),
+        Amount::Percent(percent) => used * i64::from(percent) / i64::from(100 - percent),
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+        ..ProptestConfig::default()
+    })]
+
+    /// Lists are sized by the same function, and a Schedule or a Chain only picks one of these policies.
+    #[test]
+    fn a_counter_policy_settles_with_its_buffer(
+        (buffer_size, min_capacity, span) in (buffer_size(), 0..200_i64, 1..1500_i64),
+        template in counter().prop_filter("a new server has room", |counter| counter.available() > 0),
+        busy in vec(counter(), 0..6),
+        mut idle in vec(counter(), 0..6),
+    ) {
+        let policy =
+            CapacityPolicy { key: "seats".into(), buffer_size, min_capacity, max_capacity: min_capacity + span };
+        let allocated_count = busy.iter().map(|server| server.count).sum();
+        for round in 0.. {
+            let all = || busy.iter().chain(&idle);
+            let totals = Totals {
+                count: all().map(|server| server.count).sum(),
+                capacity: all().map(|server| server.capacity).sum(),
+                allocated_count,
+                ..Totals::default()
+            };
+            let room = Room { replicas: all().count() as u32, totals, template };
+            let sizing = keep_room(&policy, &room, || idle.clone()).unwrap();
+            let wanted = (sizing.replicas as usize).saturating_sub(busy.len());
+            if wanted == idle.len() {
+                let spare = totals.capacity - totals.count;
+                let is_full = totals.capacity + template.capacity > policy.max_capacity;
+                prop_assert!(is_full || spare >= room_to_keep(&policy.buffer_size, allocated_count));
+                prop_assert!(totals.capacity <= policy.max_capacity || idle.is_empty() || room.replicas == 1);
+                break;
+            }
+            prop_assert!(round < 10, "it still moves from {} to {wanted} idle servers", idle.len());
+            idle.drain(..idle.len().saturating_sub(wanted));
+            idle.resize(wanted, template);
+        }
+    }
+
+    /// Its answer does not depend on the Fleet's present size, so it is settled after one step.
+    #[test]
+    fn a_buffer_policy_keeps_its_buffer(buffer_size in buffer_size(), allocated in 0..100_u32, max_replicas in 1..400_u32) {
+        let policy = BufferPolicy { buffer_size, min_replicas: 1, max_replicas };
+        let replicas = keep_buffer(&policy, &Demand { allocated, ..Demand::default() }).unwrap().replicas;
+        let idle = i64::from(replicas) - i64::from(allocated);
+        prop_assert!(replicas == max_replicas || idle >= room_to_keep(&policy.buffer_size, allocated.into()));
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Internal to Fleetyard.
 
+pub mod reading;
 pub mod rest;
 
 use std::time::Duration;

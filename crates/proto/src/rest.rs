@@ -7,30 +7,51 @@ use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
 };
+use prost::Name;
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::json;
-use tonic::{Code, Status, metadata::MetadataMap};
+use serde_json::{Map, Value, json};
+use tonic::{Code, Extensions, Status, metadata::MetadataMap};
 
-const MAX_BODY_BYTES: usize = 3 << 20;
+use crate::reading::{self, Unknown};
 
-/// A JSON body as a gRPC request. The content type is ignored, and no body is an empty message.
-pub struct Call<T>(pub tonic::Request<T>);
+pub const MAX_BODY_BYTES: usize = 3 << 20;
 
-impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Call<T> {
+/// A JSON body. The content type is ignored, and no body is an empty object.
+pub struct Fields(pub Map<String, Value>);
+
+impl Fields {
+    /// The message, and the fields that it has no place for.
+    pub fn read<T: Name + DeserializeOwned>(self) -> Result<(T, Vec<Unknown>), Status> {
+        reading::from_json(self.0).map_err(invalid)
+    }
+}
+
+impl<S: Sync> FromRequest<S> for Fields {
     type Rejection = Response;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Response> {
-        let invalid = |error: &dyn ToString| refuse(&Status::invalid_argument(error.to_string()));
-        let (head, body) = request.into_parts();
-        let bytes = to_bytes(body, MAX_BODY_BYTES).await.map_err(|error| invalid(&error))?;
-        let text = if bytes.trim_ascii().is_empty() { b"{}" } else { &bytes[..] };
-        let message = serde_json::from_slice(text).map_err(|error| invalid(&error))?;
-        Ok(Self(tonic::Request::from_parts(
-            MetadataMap::from_headers(head.headers),
-            head.extensions,
-            message,
-        )))
+        let bytes = to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(invalid);
+        let fields = bytes.and_then(|bytes| reading::object(&bytes).map_err(invalid));
+        fields.map(Self).map_err(|status| refuse(&status))
     }
+}
+
+/// A JSON body as a gRPC request. Unknown fields are passed over.
+pub struct Call<T>(pub tonic::Request<T>);
+
+impl<T: Name + DeserializeOwned, S: Sync> FromRequest<S> for Call<T> {
+    type Rejection = Response;
+
+    async fn from_request(mut request: Request, state: &S) -> Result<Self, Response> {
+        let metadata = MetadataMap::from_headers(std::mem::take(request.headers_mut()));
+        let (message, _) =
+            Fields::from_request(request, state).await?.read().map_err(|status| refuse(&status))?;
+        Ok(Self(tonic::Request::from_parts(metadata, Extensions::new(), message)))
+    }
+}
+
+fn invalid(error: impl ToString) -> Status {
+    Status::invalid_argument(format!("{:.300}", error.to_string()))
 }
 
 pub fn reply<T: Serialize>(outcome: Result<tonic::Response<T>, Status>) -> Response {

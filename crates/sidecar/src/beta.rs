@@ -2,7 +2,7 @@
 
 use axum::{
     Router,
-    extract::{Path, State},
+    extract::{Path, Query, State},
     response::Response,
     routing::get,
 };
@@ -12,10 +12,10 @@ use fleetyard_proto::{
         Counter, CounterUpdate, List, ListValue, Name, UpdateCounterRequest, UpdateListRequest,
         sdk_server::Sdk,
     },
-    rest::{self, Call},
+    rest::{self, Call, Fields},
 };
-use serde_json::{Map, Value};
-use tonic::{Request, Status};
+use serde::Deserialize;
+use tonic::Request;
 
 use crate::{
     Sidecar,
@@ -63,7 +63,6 @@ impl Sdk for Sidecar {
         self.tally("getlist", |tallies, server| tallies.list(server, &name).map(|found| list(name, found)))
     }
 
-    /// As in Agones, the reply is empty except on a desk.
     async fn update_list(&self, request: Request<UpdateListRequest>) -> Reply<List> {
         let UpdateListRequest { list: given, update_mask } = request.into_inner();
         self.tally("updatelist", |tallies, server| {
@@ -75,6 +74,11 @@ impl Sdk for Sidecar {
                 ));
             }
             // An empty mask means the fields that are filled in. The Node.js SDK sends one.
+            if mask.paths.is_empty() && given.capacity == 0 && given.values.is_empty() {
+                return Err(TallyError::Malformed(
+                    "to set a capacity of 0 or no values, name the field in UpdateMask",
+                ));
+            }
             let has = |field: &str, is_filled: bool| {
                 mask.paths.iter().any(|path| path == field) || mask.paths.is_empty() && is_filled
             };
@@ -84,8 +88,7 @@ impl Sdk for Sidecar {
                 has("capacity", given.capacity != 0).then_some(given.capacity),
                 has("values", !given.values.is_empty()).then_some(given.values),
             )?;
-            let changed = tallies.list(server, &given.name)?;
-            Ok(if self.is_local() { list(given.name, changed) } else { List::default() })
+            tallies.list(server, &given.name).map(|changed| list(given.name, changed))
         })
     }
 
@@ -127,25 +130,31 @@ async fn patch_counter(
     rest::reply(sidecar.update_counter(request).await)
 }
 
-/// The mask is the fields that the body has.
+#[derive(Deserialize)]
+struct MaskParameter {
+    #[serde(default, rename = "updateMask", alias = "update_mask")]
+    paths: String,
+}
+
+/// The mask is the one in the query, or else the fields that the body has.
 async fn patch_list(
     State(sidecar): State<Sidecar>,
     Path(name): Path<String>,
-    Call(request): Call<Map<String, Value>>,
+    Query(mask): Query<MaskParameter>,
+    body: Fields,
 ) -> Response {
-    let body = request.into_inner();
-    let update_mask = Some(FieldMask { paths: body.keys().cloned().collect() });
-    match serde_json::from_value::<List>(body.into()) {
-        Ok(list) => rest::reply(
-            sidecar
-                .update_list(Request::new(UpdateListRequest {
-                    list: Some(List { name, ..list }),
-                    update_mask,
-                }))
-                .await,
-        ),
-        Err(error) => rest::refuse(&Status::invalid_argument(error.to_string())),
-    }
+    let paths = match mask.paths.as_str() {
+        // The name is in the path, so even an empty body has a mask.
+        "" => body.0.keys().cloned().chain(["name".into()]).collect(),
+        listed => listed.split(',').map(|path| path.trim().into()).collect(),
+    };
+    let update = async {
+        let list = Some(List { name, ..body.read()?.0 });
+        sidecar
+            .update_list(Request::new(UpdateListRequest { list, update_mask: Some(FieldMask { paths }) }))
+            .await
+    };
+    rest::reply(update.await)
 }
 
 /// The path ends in `:addValue` or `:removeValue`.

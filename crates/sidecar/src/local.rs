@@ -31,10 +31,6 @@ impl Sidecar {
         }
     }
 
-    pub(crate) fn is_local(&self) -> bool {
-        matches!(self.0.store, Store::Local(_))
-    }
-
     /// Notes a call and stores its edits, if this sidecar is local.
     pub(crate) fn served(&self, call: &'static str) {
         let Store::Local(journal) = &self.0.store else { return };

@@ -29,6 +29,7 @@ impl Wanted {
 pub struct Known {
     stamp: Option<String>,
     was_allocated: bool,
+    was_ready: bool,
 }
 
 impl Known {
@@ -36,6 +37,7 @@ impl Known {
         Self {
             stamp: server.annotation(names::LAST_ALLOCATED).map(String::from),
             was_allocated: server.state() == State::Allocated,
+            was_ready: server.state() == State::Ready,
         }
     }
 }
@@ -44,17 +46,21 @@ impl Known {
 pub fn decide(wanted: &Wanted, known: &Known, server: &GameServer) -> Result<Option<GameServer>, SdkError> {
     if server.is_finished() {
         let state = server.effective_state();
-        return if wanted.needs_answer() { Err(SdkError::Finished(state)) } else { Ok(None) };
+        let is_ending = matches!(wanted, Wanted::Shutdown | Wanted::Unhealthy(_));
+        return if is_ending { Ok(None) } else { Err(SdkError::Finished(state)) };
     }
     let allocation = server.annotation(names::LAST_ALLOCATED);
     let allocated_since = allocation != known.stamp.as_deref() && server.state() == State::Allocated;
     let mut next = match wanted {
-        Wanted::Ready if allocated_since => return Ok(None),
+        // Only a Ready server is handed out, so this call has landed already.
+        Wanted::Ready if allocated_since && !known.was_ready && !known.was_allocated => return Ok(None),
         // Either this call has landed already, or a shared server has merely gained a session.
         Wanted::Allocated(stamp) if allocated_since && (allocation == Some(stamp) || known.was_allocated) => {
             return Ok(None);
         }
-        Wanted::Reserved(_) | Wanted::Allocated(_) if allocated_since => return Err(SdkError::Allocated),
+        Wanted::Ready | Wanted::Reserved(_) | Wanted::Allocated(_) if allocated_since => {
+            return Err(SdkError::Allocated);
+        }
         _ => obey(wanted, server),
     };
     // Without an address the controller has a write to make anyway, and finishes the step.
@@ -113,16 +119,26 @@ mod tests {
     }
 
     fn outcome(wanted: Wanted, known: Option<&str>, server: &GameServer) -> Result<Option<State>, SdkError> {
-        decide(&wanted, &Known { stamp: known.map(String::from), was_allocated: known.is_some() }, server)
-            .map(|next| next.map(|next| next.state()))
+        decide(
+            &wanted,
+            &Known {
+                stamp: known.map(String::from),
+                was_allocated: known.is_some(),
+                was_ready: known.is_none(),
+            },
+            server,
+        )
+        .map(|next| next.map(|next| next.state()))
     }
 
     #[test]
     fn a_call_never_overwrites_an_allocation_that_came_after_it() {
         let allocated = server(State::Allocated, Some("second"));
         assert_eq!(outcome(Wanted::Ready, Some("second"), &allocated), Ok(Some(State::Ready)));
-        assert_eq!(outcome(Wanted::Ready, Some("first"), &allocated), Ok(None));
-        assert_eq!(outcome(Wanted::Ready, None, &allocated), Ok(None));
+        assert_eq!(outcome(Wanted::Ready, Some("first"), &allocated), Err(SdkError::Allocated));
+        assert_eq!(outcome(Wanted::Ready, None, &allocated), Err(SdkError::Allocated));
+        let while_starting = Known::of(&server(State::Scheduled, None));
+        assert_eq!(decide(&Wanted::Ready, &while_starting, &allocated), Ok(None));
         assert_eq!(outcome(Wanted::Allocated("ours".into()), None, &allocated), Err(SdkError::Allocated));
         assert_eq!(outcome(Wanted::Allocated("ours".into()), Some("first"), &allocated), Ok(None));
         assert_eq!(outcome(Wanted::Reserved(None), None, &allocated), Err(SdkError::Allocated));
@@ -139,7 +155,8 @@ mod tests {
     #[test]
     fn a_finished_server_stays_finished_and_allocate_says_so() {
         let leaving = server(State::Shutdown, None);
-        assert_eq!(outcome(Wanted::Ready, None, &leaving), Ok(None));
+        assert_eq!(outcome(Wanted::Shutdown, None, &leaving), Ok(None));
+        assert_eq!(outcome(Wanted::Ready, None, &leaving), Err(SdkError::Finished(State::Shutdown)));
         assert_eq!(
             outcome(Wanted::Allocated("ours".into()), None, &leaving),
             Err(SdkError::Finished(State::Shutdown))

@@ -87,6 +87,15 @@ async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failur
             }
             outcome => Ok(outcome?),
         },
+        // A write would be checked against the stored version. With nothing to write, only a read can
+        // show that no allocation is on its way to us.
+        Ok(None) if server.state() == State::Ready => {
+            read_again(shared, server).await?;
+            if shared.server().revision() != server.revision() {
+                return Ok(());
+            }
+            Ok(())
+        }
         settled => settled.map(drop),
     };
 
@@ -145,12 +154,18 @@ async fn write(
             Err(Failure::Unknown(failure.to_string()))
         }
         Err(failure) => {
-            if let Ok((found, _)) = api.list(&Scope::named(&server.key()), |_| {}).await {
-                found.into_iter().for_each(|server| shared.accept(server));
-            }
+            read_again(shared, server).await.ok();
             Err(failure)
         }
     }
+}
+
+async fn read_again(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
+    if let Store::Api(api) = &shared.store {
+        let (found, _) = api.list(&Scope::named(&server.key()), |_| {}).await?;
+        found.into_iter().for_each(|server| shared.accept(server));
+    }
+    Ok(())
 }
 
 /// Whether the same write would be refused again.

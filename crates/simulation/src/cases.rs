@@ -121,7 +121,8 @@ async fn a_late_ready_never_undoes_a_newer_session() {
         let release = async {
             world.stage.delay(Duration::from_millis(400)).await;
             world.stage.checker.lock().game_called_ready(&sidecar.server());
-            sidecar.ready(Request::new(Empty {})).await.unwrap();
+            let refusal = sidecar.ready(Request::new(Empty {})).await.err();
+            assert!(refusal.is_none_or(|refusal| refusal.code() == tonic::Code::Aborted));
         };
         tokio::join!(world.allocate(0, &ticket, seat("arena", &ticket)), release).0.unwrap();
         reuses += world.census("arena")[0];

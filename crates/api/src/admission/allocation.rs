@@ -2,9 +2,9 @@
 
 use super::{Review, Rules, metadata};
 use crate::{
-    GameServerAllocation, GameServerAllocationPolicy, Meta, Room, ServerSelector,
+    GameServerAllocation, GameServerAllocationPolicy, Meta, MetadataPatch, Room, ServerSelector, names,
     options::{self, Place},
-    problem::Path,
+    problem::{Path, Problem},
 };
 
 impl Rules for GameServerAllocationPolicy {}
@@ -24,9 +24,11 @@ impl Rules for GameServerAllocation {
             }
         }
         if !review.site.features().player_allocation_filter {
+            // Typed clients send bounds of 0, which ask for nothing.
             let selectors = spec.selectors.iter_mut().chain(&mut spec.preferred).chain([&mut spec.required]);
             selectors.for_each(|selector| selector.players = None);
         }
+        reserved_keys(&spec.metadata, &path.field("metadata")).for_each(|problem| review.refuse(problem));
         for (index, priority) in spec.priorities.iter_mut().enumerate() {
             priority.order.get_or_insert_default();
             review.require(!priority.key.is_empty(), || {
@@ -58,9 +60,41 @@ impl Rules for GameServerAllocation {
     }
 }
 
+/// Whether an unknown field at `path` could be a condition on the server. Passing over one of those
+/// could hand out the wrong server. The path is in the resource, or in the allocator service's message.
+pub fn may_narrow(path: &str) -> bool {
+    const HARMLESS: [&str; 7] =
+        ["apiVersion", "kind", "metadata", "metaPatch", "status", "counters", "lists"];
+    let path = path.strip_prefix("spec.").unwrap_or(path);
+    !path.split(['.', '[']).next().is_some_and(|first| HARMLESS.contains(&first))
+}
+
+/// The keys in a request's metadata that only Fleetyard may set on a server.
+pub fn reserved_keys<'a>(patch: &'a MetadataPatch, path: &'a Path) -> impl Iterator<Item = Problem> + 'a {
+    let is_the_controllers = |key: &str| {
+        key.starts_with(names::AGONES_PREFIX)
+            && (!key.starts_with(names::SDK_PREFIX) || key == names::SDK_VERSION)
+    };
+    let labels = patch.labels.keys().filter(move |key| {
+        is_the_controllers(key)
+            || key.starts_with(names::OWN_PREFIX)
+            || [names::BUILD_ID_LABEL, names::BUILD_NAME_LABEL].contains(&key.as_str())
+    });
+    let annotations = patch
+        .annotations
+        .keys()
+        .filter(move |key| is_the_controllers(key) || names::RECORDS.contains(&key.as_str()));
+    let keys = labels.map(|key| ("labels", key)).chain(annotations.map(|key| ("annotations", key)));
+    keys.map(|(field, key)| path.field(field).index(key).forbidden("only Fleetyard may set this key"))
+}
+
 fn check_selector(selector: &ServerSelector, path: &Path, review: &mut Review<'_>) {
     metadata::check_selector(&selector.labels, path, review);
     if let Some(room) = &selector.players {
+        review.require(review.site.features().player_allocation_filter || *room == Room::default(), || {
+            path.field("players")
+                .forbidden("choosing by players needs the feature gate PlayerAllocationFilter")
+        });
         check_room(room, &path.field("players"), review);
     }
     for (key, counter) in &selector.counters {

@@ -3,6 +3,7 @@
 mod access;
 mod builds;
 mod command_line;
+mod conditions;
 mod dashboard;
 mod faults;
 mod formats;

@@ -10,9 +10,12 @@ use axum::{
     routing::any,
 };
 use fleetyard_api::{
-    AllocationSpec, AllocationState, MAX_DOCUMENT_BYTES, MetadataPatch, caseless,
+    AllocationSpec, AllocationState, MAX_DOCUMENT_BYTES, MetadataPatch,
+    admission::allocation::reserved_keys,
+    caseless,
     gsdk::public_ip,
     options::{self, SettingValue},
+    problem::{Path, printable},
     status::{self, Refusal},
 };
 
@@ -77,7 +80,7 @@ async fn handle(
 
 async fn allocate(allocator: &dyn Allocator, headers: &HeaderMap, body: Body) -> Result<String, Refusal> {
     let bytes = to_bytes(body, MAX_DOCUMENT_BYTES).await.map_err(|_| status::too_large())?;
-    let request: Request = caseless::read(&bytes).map_err(status::bad_request)?;
+    let request = read(&bytes)?;
     let malformed = |field: &str, id: &str| {
         status::bad_request(format!(
             "{field} must be a version 4 UUID with hyphens, not {:.60}",
@@ -117,6 +120,28 @@ async fn allocate(allocator: &dyn Allocator, headers: &HeaderMap, body: Body) ->
         "{}\n",
         json!({"IPV4Address": address, "Ports": ports, "SessionID": earlier.unwrap_or(&request.session_id)})
     ))
+}
+
+fn read(bytes: &[u8]) -> Result<Request, Refusal> {
+    /// PlayFab's `customTags` only describe a request.
+    const UNDERSTOOD: [&str; 6] =
+        ["buildid", "sessionid", "sessioncookie", "initialplayers", "metadata", "customtags"];
+    let fields = caseless::object(bytes).map_err(status::bad_request)?;
+    for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
+        if !UNDERSTOOD.contains(&name.to_lowercase().as_str()) {
+            return Err(status::bad_request(format!(
+                "{:.100}: unknown field, which could be a condition on the server",
+                printable(name)
+            )));
+        }
+        if name.eq_ignore_ascii_case("metadata")
+            && let Ok(metadata) = MetadataPatch::deserialize(value)
+            && let Some(problem) = reserved_keys(&metadata, &Path::new(name)).next()
+        {
+            return Err(status::refusal(422, "Invalid", problem));
+        }
+    }
+    caseless::convert(fields).map_err(status::bad_request)
 }
 
 fn too_much() -> Refusal {

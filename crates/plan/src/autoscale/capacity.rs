@@ -12,7 +12,8 @@ pub struct Room {
     pub template: Counter,
 }
 
-/// `first_to_go` gives each server's share in scale-down order. It is called only to shrink.
+/// `first_to_go` gives the share of each server that may be deleted, in scale-down order. It is called
+/// only to shrink. Where the bounds leave no whole number of servers between them, the maximum wins.
 pub fn keep_room(
     policy: &CapacityPolicy,
     room: &Room,
@@ -39,30 +40,24 @@ pub fn keep_room(
         Amount::Percent(percent) => servers_for(100 * allocated, (100 - percent).into())? - allocated,
     };
 
-    if capacity < min {
-        return Ok(Sizing::new(replicas + servers_for(min - capacity, each)?, true));
-    }
-    if capacity > max && spare <= buffer {
-        for server in first_to_go() {
-            replicas -= i128::from(capacity > max);
-            capacity -= i128::from(server.capacity);
+    let mut limited = false;
+    for server in if capacity > max || spare > buffer { first_to_go() } else { Vec::new() } {
+        let (spare_left, capacity_left) =
+            (spare - i128::from(server.available()), capacity - i128::from(server.capacity));
+        if replicas == 1 || (capacity <= max && (spare_left < buffer || capacity_left < min)) {
+            limited = spare_left >= buffer;
+            break;
         }
-        return Ok(Sizing::new(replicas.max(1), true));
+        (replicas, spare, capacity) = (replicas - 1, spare_left, capacity_left);
     }
-    if spare < buffer {
-        let wanted = servers_for(buffer - spare, room.template.available().into())?;
-        let allowed = (max - capacity).checked_div(each).unwrap_or(0);
-        return Ok(Sizing::new(replicas + wanted.min(allowed), wanted > allowed));
-    }
-    for server in if spare > buffer { first_to_go() } else { Vec::new() } {
-        spare -= i128::from(server.available());
-        capacity -= i128::from(server.capacity);
-        if spare < buffer || capacity < min {
-            return Ok(Sizing::new(replicas, spare >= buffer));
-        }
-        replicas -= 1;
-    }
-    Ok(Sizing::new(replicas.max(1), false))
+
+    let for_buffer =
+        if spare < buffer { servers_for(buffer - spare, room.template.available().into())? } else { 0 };
+    let for_minimum = if capacity < min { servers_for(min - capacity, each)? } else { 0 };
+    let allowed = (max - capacity).max(0).checked_div(each).unwrap_or(0);
+    // A Fleet is told only a number, so it cannot remove one server and add another in one step.
+    let added = if replicas < room.replicas.into() { 0 } else { for_buffer.max(for_minimum).min(allowed) };
+    Ok(Sizing::new((replicas + added).max(1), limited || added != for_buffer || capacity > max))
 }
 
 #[cfg(test)]
@@ -105,5 +100,19 @@ mod tests {
         assert_eq!(size("15", [0, 25], &[10, 10, 10, 10]), (2, true));
         assert_eq!(size("50%", [10, 100], &[0, 0]), (1, true));
         assert_eq!(size("50%", [10, 100], &[10, 6]), (4, false));
+    }
+
+    #[test]
+    fn a_server_in_play_is_not_counted_as_removable() {
+        let policy = CapacityPolicy {
+            key: "seats".into(),
+            buffer_size: IntOrString::Int(80),
+            min_capacity: 0,
+            max_capacity: 1000,
+        };
+        let empty = Counter { count: 0, capacity: 40 };
+        let totals = Totals { count: 38, capacity: 120, allocated_count: 38, allocated_capacity: 40 };
+        let sizing = keep_room(&policy, &Room { replicas: 3, totals, template: empty }, || vec![empty; 2]);
+        assert_eq!(sizing, Ok(Sizing::new(3, false)));
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use data_encoding::HEXLOWER;
 use fleetyard_api::{
     BasicPolicy, CapacityPolicy, Endpoint, Fleet, FleetAutoscaler, FleetStatus, Measure, Meta, PolicyType,
-    SetSpec, State, WasmPolicy, ambient::Ambient, options,
+    SetSpec, State, WasmPolicy, ambient::Ambient, caseless, options,
 };
 use fleetyard_client::{Webhook, WebhookError};
 use fleetyard_plan::{
@@ -13,6 +13,7 @@ use fleetyard_plan::{
     order, rollout,
 };
 use parking_lot::Mutex;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::wasm::Plugin;
@@ -26,8 +27,8 @@ pub enum Fault {
     Webhook(#[from] WebhookError),
     #[error("the Wasm plug-in failed: {0}")]
     Plugin(String),
-    #[error("the answer must be JSON, with a response that holds scale and replicas")]
-    Malformed,
+    #[error("the answer must be JSON, with a response that holds scale and replicas: {0}")]
+    Malformed(String),
 }
 
 /// The open connections and loaded plug-ins of one autoscaler.
@@ -108,13 +109,13 @@ fn keep_room(
     let room =
         Room { replicas: status.replicas, totals: totals.get(key).copied().unwrap_or_default(), template };
     let mut sizing = autoscale::keep_room(policy, &room, || {
-        let counted = |set| {
+        let removable = |set| {
             State::ALL
                 .iter()
-                .filter(|state| **state != State::Shutdown)
+                .filter(|state| **state != State::Shutdown && !state.is_busy())
                 .flat_map(move |state| cache.members(set).in_state(*state))
         };
-        let servers = cache.sets_of(fleet).flat_map(|set| counted(set));
+        let servers = cache.sets_of(fleet).flat_map(|set| removable(set));
         let in_order = order::first_to_go(
             servers,
             usize::MAX,
@@ -153,13 +154,26 @@ async fn ask(
         }
     }
     let answer = adviser(json!({"request": request, "response": null})).await?;
-    let response = &serde_json::from_slice::<Value>(&answer).unwrap_or_default()["response"];
-    let replicas = match (response["scale"].as_bool(), response["replicas"].as_u64()) {
-        (Some(true), Some(replicas)) => replicas,
-        (Some(false) | None, _) if response.is_object() => fleet.spec.replicas.into(),
-        _ => return Err(Fault::Malformed),
-    };
+    let replicas = advice(&answer)?.unwrap_or(fleet.spec.replicas);
     Ok(Sizing::new(replicas.into(), false))
+}
+
+/// The replicas that an answer asks for, if it asks to scale. A Go program may leave out a 0 or a `false`.
+fn advice(answer: &[u8]) -> Result<Option<u32>, Fault> {
+    #[derive(Deserialize)]
+    struct Review {
+        response: Response,
+    }
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct Response {
+        scale: bool,
+        replicas: i64,
+    }
+    let Review { response } = caseless::read(answer).map_err(Fault::Malformed)?;
+    let replicas =
+        || u32::try_from(response.replicas).map_err(|_| Fault::Malformed("replicas is out of range".into()));
+    response.scale.then(replicas).transpose()
 }
 
 impl Advisers {
@@ -209,4 +223,25 @@ async fn off_thread<T: Send + 'static>(
 ) -> Result<T, Fault> {
     let failed = |error: &dyn ToString| Fault::Plugin(error.to_string());
     tokio::task::spawn_blocking(work).await.map_err(|error| failed(&error))?.map_err(|error| failed(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_is_read_as_go_reads_it() {
+        for (answer, expected) in [
+            (r#"{"Response": {"UID": "a", "Scale": true, "Replicas": 3}}"#, Some(3)),
+            (r#"{"request": null, "response": {"scale": true}}"#, Some(0)),
+            (r#"{"response": {"scale": null, "replicas": -1}}"#, None),
+        ] {
+            assert_eq!(advice(answer.as_bytes()).unwrap(), expected, "{answer}");
+        }
+        for wrong in
+            ["{}", r#"{"response": {"scale": "true"}}"#, r#"{"response": {"scale": true, "replicas": -1}}"#]
+        {
+            assert!(advice(wrong.as_bytes()).is_err(), "{wrong}");
+        }
+    }
 }

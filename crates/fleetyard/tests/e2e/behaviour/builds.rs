@@ -102,7 +102,8 @@ async fn a_malformed_request_is_told_why_and_takes_nothing() {
     }
     assert_eq!(matchmaker.send("OPTIONS", "").await, (200, String::new()));
     assert_eq!(names_of(&yard.stands("arena", 1, 0).await), names_of(&before));
-    let loosely = json!({"BUILDID": id, "sessionId": uuid(), "initialPlayers": null, "region": "any"});
+    let loosely =
+        json!({"BUILDID": id, "sessionId": uuid(), "initialPlayers": null, "customTags": {"a": "b"}});
     assert_eq!(matchmaker.send("PATCH", &loosely.to_string()).await.0, 200);
 }
 

@@ -19,6 +19,7 @@ async fn a_request_goes_past_a_dead_cluster_and_an_empty_one_to_another_instance
     remote
         .warm(remote.dev_fleet("far", 2, json!({"counters": {"seats": {}}, "lists": {"players": {}}})))
         .await;
+    remote.warm(remote.dev_fleet("decoy", 1, json!({"counters": {"seats": {"capacity": 1}}}))).await;
     let endpoint =
         remote.machine().up().output().split("https://").nth(1).unwrap().lines().next().unwrap().to_owned();
     let tls = remote.machine().data_dir().join("tls");
@@ -42,7 +43,10 @@ async fn a_request_goes_past_a_dead_cluster_and_an_empty_one_to_another_instance
 
     let request = json!({
         "multiClusterSetting": {"enabled": true},
-        "selectors": [{"matchLabels": {names::FLEET_LABEL: "far"}, "counters": {"seats": {"minAvailable": 1}}}],
+        "selectors": [{
+            "matchExpressions": [{"key": names::FLEET_LABEL, "operator": "In", "values": ["far"]}],
+            "counters": {"seats": {"minAvailable": 1}},
+        }],
         "priorities": [{"type": "Counter", "key": "seats"}],
         "counters": {"seats": {"action": "Increment", "amount": 2}}, "lists": {"players": {"addValues": ["ann"]}},
         "metadata": {"labels": {"map": "dust"}},

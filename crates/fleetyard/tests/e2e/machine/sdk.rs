@@ -169,10 +169,11 @@ async fn counters_and_lists_answer_at_once_and_a_cut_is_reported() {
             r#"{"value": "bo"}"#,
             (200, players("1000", &["ann", "bo"])),
         ),
+        ("PATCH /v1beta1/lists/players", r#"{"capacity": 2}"#, (200, players("2", &["ann", "bo"]))),
         (
-            "PATCH /v1beta1/lists/players",
-            r#"{"capacity": 2}"#,
-            (200, json!({"name": "", "capacity": "0", "values": []})),
+            "PATCH /v1beta1/lists/players?updateMask=capacity",
+            r#"{"capacity": 2.0, "values": []}"#,
+            (200, players("2", &["ann", "bo"])),
         ),
         (
             "POST /v1beta1/lists/players:addValue",
@@ -195,4 +196,26 @@ async fn counters_and_lists_answer_at_once_and_a_cut_is_reported() {
     let status =
         yard.until("one", |server: &GameServer| server.status.lists["players"].values == ["bo"]).await.status;
     assert_eq!(status.counters["rooms"].count, 5);
+}
+
+#[tokio::test]
+async fn a_ready_that_races_an_allocation_either_takes_effect_or_fails() {
+    let yard = Yard::on_machine(&[]).await;
+    let sdk = Rest::start(&yard, json!({})).await;
+    sdk.ok("POST /ready", "{}").await;
+    for round in 0..30 {
+        // The call and the news of the allocation then reach the sidecar together.
+        kill(sdk.sidecar, Signal::STOP);
+        let mut stream = TcpStream::connect(&sdk.address).await.unwrap();
+        stream.write_all(b"POST /ready HTTP/1.0\r\nContent-Length: 0\r\n\r\n").await.unwrap();
+        yard.allocate(json!({})).await;
+        kill(sdk.sidecar, Signal::CONT);
+        let answer = BufReader::new(stream).lines().next_line().await.unwrap().unwrap();
+        let state = yard.get::<GameServer>("one").await.unwrap().state();
+        assert!(
+            matches!((&answer[9..12], state), ("200", State::Ready) | ("409", State::Allocated)),
+            "round {round}: {answer}, and the server is {state}"
+        );
+        sdk.ok("POST /ready", "{}").await;
+    }
 }

@@ -12,7 +12,7 @@ use crate::{
     MAX_DEPTH, MAX_DOCUMENT_BYTES,
     admission::{self, Site},
     kind::Kind,
-    problem::{Problem, printable, suggestion},
+    problem::{MOST_PROBLEMS, Problem, printable, suggestion},
 };
 
 /// Something wrong with a manifest, and where.
@@ -83,28 +83,83 @@ impl Document {
     }
 }
 
+/// An object of a kind that is Kubernetes' own, or some other program's.
+#[derive(Debug)]
+pub struct Foreign {
+    pub kind: String,
+    pub name: String,
+    pub source: String,
+    pub line: u64,
+}
+
+impl Foreign {
+    pub fn remark(&self, text: &str) -> Fault {
+        let message = format!("{} {:?} {text}", self.kind, self.name);
+        Fault { source: self.source.clone(), line: Some(self.line), message }
+    }
+
+    /// Whether `document` cannot work without this object.
+    pub fn is_needed_by(&self, document: &Document) -> bool {
+        fn refers(value: &Value, field: &str, key: &str, name: &str) -> bool {
+            match value {
+                Value::Object(fields) => {
+                    value[field][key] == name || fields.values().any(|inner| refers(inner, field, key, name))
+                }
+                Value::Array(items) => items.iter().any(|inner| refers(inner, field, key, name)),
+                _ => false,
+            }
+        }
+        match self.kind.as_str() {
+            "PersistentVolumeClaim" => {
+                refers(&document.object, "persistentVolumeClaim", "claimName", &self.name)
+            }
+            "Service" => refers(&document.object, "service", "name", &self.name),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Manifest {
+    pub documents: Vec<Document>,
+    pub foreign: Vec<Foreign>,
+    /// What was read in one way, and may have been meant in another.
+    pub warnings: Vec<Fault>,
+}
+
 /// Every object in a YAML or JSON manifest. `source` names it in faults.
-pub fn read(source: &str, bytes: &[u8]) -> Result<Vec<Document>, Fault> {
+pub fn read(source: &str, bytes: &[u8]) -> Result<Manifest, Fault> {
     let fault = |line, message| Fault { source: source.into(), line, message };
     let mut pending = parse(bytes).map_err(|(line, message)| fault(line, message))?;
+    let mut manifest = Manifest::default();
+    for (line, key) in pending.iter_mut().flat_map(yaml::Node::drop_repeated_keys).take(MOST_PROBLEMS) {
+        manifest.warnings.push(fault(
+            Some(line),
+            format!("{key:.100} is given again further down, and the last one wins"),
+        ));
+    }
     pending.reverse();
-
-    let mut documents = Vec::new();
     while let Some(mut node) = pending.pop() {
         if let Some(items) = node.take_list_items() {
             pending.extend(items.into_iter().rev());
             continue;
         }
         let (mut object, lines) = node.flatten();
-
-        let kind = identify(&object).map_err(|(field, message)| fault(Some(lines.of(field)), message))?;
+        let Some(kind) =
+            identify(&object).map_err(|(field, message)| fault(Some(lines.of(field)), message))?
+        else {
+            let [kind, name] = [&object["kind"], &object["metadata"]["name"]]
+                .map(|text| text.as_str().unwrap_or_default().into());
+            manifest.foreign.push(Foreign { kind, name, source: source.into(), line: lines.of("kind") });
+            continue;
+        };
         forget_past_life(kind, &mut object);
         if kind == Kind::GameServerBuild {
             admission::build::modernize(&mut object);
         }
-        documents.push(Document { kind, object, source: source.into(), lines });
+        manifest.documents.push(Document { kind, object, source: source.into(), lines });
     }
-    Ok(documents)
+    Ok(manifest)
 }
 
 /// The one object in the body of a request, in JSON or YAML.
@@ -112,7 +167,10 @@ pub fn read_body(bytes: &[u8]) -> Result<Value, String> {
     let value = match serde_json::from_slice::<Value>(bytes) {
         Ok(value) => value,
         Err(_) => match <[yaml::Node; 1]>::try_from(parse(bytes).map_err(|(_, message)| message)?) {
-            Ok([node]) => node.flatten().0,
+            Ok([mut node]) => match node.drop_repeated_keys().first() {
+                Some((line, key)) => return Err(format!("line {line}: duplicate key {key:.100}")),
+                None => node.flatten().0,
+            },
             Err(nodes) => return Err(format!("the body must hold one object, not {}", nodes.len())),
         },
     };
@@ -154,8 +212,8 @@ fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, (Option<u64>, String)> {
     }
 }
 
-/// The object's kind, or the field at fault and why.
-fn identify(object: &Value) -> Result<Kind, (&'static str, String)> {
+/// The object's kind, `None` if that is not ours, or the field at fault and why.
+fn identify(object: &Value) -> Result<Option<Kind>, (&'static str, String)> {
     let Some(fields) = object.as_object() else {
         return Err(("", "expected an object with apiVersion and kind".into()));
     };
@@ -167,7 +225,8 @@ fn identify(object: &Value) -> Result<Kind, (&'static str, String)> {
     };
     let (name, api_version) = (text("kind")?, text("apiVersion")?);
     match Kind::ALL.into_iter().find(|kind| kind.facts().name == name) {
-        Some(kind) if kind.facts().api_version == api_version => Ok(kind),
+        Some(kind) if kind.facts().api_version == api_version => Ok(Some(kind)),
+        _ if is_foreign(name, api_version) => Ok(None),
         Some(kind) => Err((
             "apiVersion",
             format!("the apiVersion of a {name} is {:?}, not {api_version:?}", kind.facts().api_version),
@@ -177,6 +236,18 @@ fn identify(object: &Value) -> Result<Kind, (&'static str, String)> {
             Err(("kind", format!("Fleetyard has no kind {name:?}{hint}")))
         }
     }
+}
+
+/// A slip in one of our own kinds must not pass for somebody else's kind.
+fn is_foreign(name: &str, api_version: &str) -> bool {
+    let group = api_version.split_once('/').map_or("", |(group, _)| group);
+    let is_our_group =
+        ["agones", "playfab", "fleetyard"].iter().any(|word| group.to_lowercase().contains(word));
+    let resembles = |kind: &Kind| {
+        strsim::damerau_levenshtein(&format!("{name:.100}").to_lowercase(), &kind.facts().name.to_lowercase())
+            <= 1
+    };
+    !is_our_group && (group.contains('.') || !Kind::ALL.iter().any(resembles))
 }
 
 /// Drops what an API server added, so that the output of `get -o yaml` can be applied anywhere.

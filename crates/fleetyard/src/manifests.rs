@@ -12,25 +12,51 @@ use fleetyard_api::{
     MAX_DOCUMENT_BYTES,
     admission::{Site, build::check_unique},
     kind::Kind,
-    manifest::{self, Document, Fault},
+    manifest::{self, Document, Fault, Manifest},
 };
 
+use crate::output;
+
 /// Every object in the `sources`. A directory gives its `.yaml`, `.yml` and `.json` files, and `-` is standard input.
-pub fn read(sources: &[PathBuf]) -> Result<Vec<Document>> {
-    let mut documents = Vec::new();
+pub fn read_all(sources: &[PathBuf]) -> Result<Manifest> {
+    let mut all = Manifest::default();
     for source in sources {
-        let before = documents.len();
+        let before = all.documents.len() + all.foreign.len();
         for file in files_of(source).with_context(|| format!("cannot read {}", source.display()))? {
             let name =
                 if file == Path::new("-") { "standard input".into() } else { file.display().to_string() };
-            documents.extend(manifest::read(
-                &name,
-                &contents(&file).with_context(|| format!("cannot read {name}"))?,
-            )?);
+            let manifest =
+                manifest::read(&name, &contents(&file).with_context(|| format!("cannot read {name}"))?)?;
+            manifest.warnings.iter().for_each(|warning| output::warn(format_args!("{warning}")));
+            all.documents.extend(manifest.documents);
+            all.foreign.extend(manifest.foreign);
         }
-        ensure!(documents.len() > before, "{} holds no objects", source.display());
+        ensure!(all.documents.len() + all.foreign.len() > before, "{} holds no objects", source.display());
     }
-    Ok(documents)
+    Ok(all)
+}
+
+/// The objects of our own kinds. Each of the others is named.
+pub fn read(sources: &[PathBuf]) -> Result<Vec<Document>> {
+    Ok(skip_foreign(read_all(sources)?))
+}
+
+pub fn skip_foreign(manifest: Manifest) -> Vec<Document> {
+    for object in &manifest.foreign {
+        output::warn(format_args!("{}", object.remark("is skipped, because Fleetyard has no such kind")));
+    }
+    manifest.documents
+}
+
+/// As [`skip_foreign`], unless one of ours needs what only a cluster could give it.
+pub fn for_one_machine(manifest: Manifest) -> Result<Vec<Document>> {
+    let needed = manifest.foreign.iter().filter_map(|object| {
+        let user = manifest.documents.iter().find(|document| object.is_needed_by(document))?;
+        let (kind, name) = (user.kind.facts().name, user.name().unwrap_or_default());
+        Some(object.remark(&format!("is needed by the {kind} {name:?}, and one machine has no such kind")))
+    });
+    refuse(&needed.collect::<Vec<_>>())?;
+    Ok(skip_foreign(manifest))
 }
 
 /// Fails with everything that would stop the `documents` from being applied at `site`.

@@ -43,7 +43,7 @@ fn words(text: &str) {
 
 /// What is admitted is also put to use, because some fields are parsed only then.
 fn documents(bytes: &[u8]) {
-    for mut document in manifest::read("input", bytes).unwrap_or_default() {
+    for mut document in manifest::read("input", bytes).unwrap_or_default().documents {
         if !document.faults(&Features::ALL).is_empty() {
             continue;
         }

@@ -19,12 +19,12 @@ spec:
 ";
 
 fn objects(bytes: impl AsRef<[u8]>) -> Vec<Value> {
-    read("f.yaml", bytes.as_ref()).unwrap().into_iter().map(|document| document.object).collect()
+    read("f.yaml", bytes.as_ref()).unwrap().documents.into_iter().map(|document| document.object).collect()
 }
 
 fn first_fault(text: impl AsRef<[u8]>) -> String {
     match read("f.yaml", text.as_ref()) {
-        Ok(documents) => documents[0].faults(&Features::ALL)[0].to_string(),
+        Ok(manifest) => manifest.documents[0].faults(&Features::ALL)[0].to_string(),
         Err(fault) => fault.to_string(),
     }
 }
@@ -62,7 +62,7 @@ fn faults_give_the_file_the_line_and_the_fix() {
             "must be defined",
         ),
         ("  replicas", "\treplicas", "f.yaml:6:", "not tabs"),
-        ("  replicas: 2", "  replicas: 2\n  replicas: 3", "f.yaml:7:", "duplicate"),
+        ("agones.dev/v1", "agones.io/v1", "f.yaml:1:", "agones.dev/v1"),
         ("kind: Fleet", "kind: Flet", "f.yaml:2:", r#"did you mean "Fleet"?"#),
         ("kind: Fleet", "Kind: Fleet", "f.yaml:1:", "spelling and case"),
         ("agones.dev/v1", "v1", "f.yaml:1:", "agones.dev/v1"),
@@ -84,4 +84,26 @@ fn input_past_the_limits_is_refused() {
         bomb += &format!("a{level}: &a{level} [{}]\n", vec![format!("*a{}", level - 1); 10].join(", "));
     }
     assert!(read_body(bomb.as_bytes()).is_err());
+}
+
+#[test]
+fn the_last_of_a_repeated_key_wins_with_a_warning() {
+    let repeated = FLEET.replace("  replicas: 2", "  replicas: 9\n  replicas: 2");
+    assert_eq!(objects(&repeated), objects(FLEET));
+    let warnings = read("f.yaml", repeated.as_bytes()).unwrap().warnings;
+    assert!(warnings[0].to_string().starts_with("f.yaml:6: replicas is given again"));
+    assert!(read_body(repeated.as_bytes()).unwrap_err().contains("duplicate key replicas"));
+}
+
+#[test]
+fn other_programs_kinds_are_set_aside() {
+    let claim = "      template:\n        spec:\n          volumes: [{name: a, persistentVolumeClaim: {claimName: saves}}]\n";
+    let text = FLEET.replace("      template:\n        spec:\n", claim)
+        + "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: saves}}\n"
+        + "---\n{apiVersion: v1, kind: Service, metadata: {name: saves}}\n"
+        + "---\n{apiVersion: gkehub.cnrm.cloud.google.com/v1, kind: Fleet, metadata: {name: saves}}\n";
+    let Manifest { documents, foreign, .. } = read("f.yaml", text.as_bytes()).unwrap();
+    assert_eq!(documents.len(), 1);
+    assert_eq!(Vec::from_iter(foreign.iter().map(|it| it.is_needed_by(&documents[0]))), [true, false, false]);
+    assert!(first_fault("{apiVersion: v1, kind: Configmap}").contains(r#"did you mean "ConfigMap"?"#));
 }

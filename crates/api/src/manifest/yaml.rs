@@ -1,6 +1,6 @@
 //! YAML as a tree that remembers its line numbers.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
 use serde::{
     Deserialize, Deserializer,
@@ -26,12 +26,13 @@ enum Content {
 pub fn parse(text: &str) -> Result<Vec<Node>, (Option<u64>, String)> {
     // Booleans and octal numbers follow YAML 1.1, as in kubectl.
     let options = serde_saphyr::options! {
-        legacy_octal_numbers: true,
-        with_snippet: false,
-        emit_comments: false,
-        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 100_000 },
-        budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_documents: 50_000, max_nodes: 1_000_000, max_events: 3_000_000 },
-    };
+           legacy_octal_numbers: true,
+    duplicate_keys: serde_saphyr::DuplicateKeyPolicy::PassThrough,
+           with_snippet: false,
+           emit_comments: false,
+           alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 100_000 },
+           budget: serde_saphyr::budget! { max_depth: MAX_DEPTH, max_documents: 50_000, max_nodes: 1_000_000, max_events: 3_000_000 },
+       };
     serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map(|location| location.line());
         let source_line = line.and_then(|line| text.lines().nth(usize::try_from(line).ok()?.checked_sub(1)?));
@@ -83,6 +84,23 @@ impl Node {
                 fields.iter_mut().find(|(key, _)| is_list && key == "items")?.1.take_list_items()
             }
             Content::Scalar(_) => None,
+        }
+    }
+
+    /// Keeps the last of each repeated key, as kubectl does, and returns the line and name of those dropped.
+    pub fn drop_repeated_keys(&mut self) -> Vec<(u64, String)> {
+        match &mut self.content {
+            Content::Scalar(_) => Vec::new(),
+            Content::Sequence(items) => items.iter_mut().flat_map(Self::drop_repeated_keys).collect(),
+            Content::Mapping(fields) => {
+                let mut later = BTreeSet::new();
+                fields.reverse();
+                let repeated = fields.extract_if(.., |(key, _)| !later.insert(key.clone()));
+                let mut dropped: Vec<_> = repeated.map(|(key, node)| (node.line, key)).collect();
+                fields.reverse();
+                dropped.extend(fields.iter_mut().flat_map(|(_, node)| node.drop_repeated_keys()));
+                dropped
+            }
         }
     }
 

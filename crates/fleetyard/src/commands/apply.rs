@@ -36,8 +36,13 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let documents = manifests::read(&[arguments.files, arguments.filename].concat())?;
+    let manifest = manifests::read_all(&[arguments.files, arguments.filename].concat())?;
     let connection = arguments.connection.connect().await?;
+    let documents = if connection.is_one_machine {
+        manifests::for_one_machine(manifest)?
+    } else {
+        manifests::skip_foreign(manifest)
+    };
     manifests::check(&documents, &connection.namespace, &Features::ALL)?;
     let mut applied = apply(&connection, &documents).await?;
     let Some(waiter) = arguments.wait.waiter(&connection.api) else { return Ok(()) };

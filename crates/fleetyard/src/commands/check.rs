@@ -27,7 +27,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (mut documents, features) = (manifests::read(&arguments.files)?, arguments.gates.features());
+    let (manifest, features) = (manifests::read_all(&arguments.files)?, arguments.gates.features());
+    let mut documents =
+        if arguments.kubernetes { manifest.documents } else { manifests::for_one_machine(manifest)? };
     let site: &dyn Site = if arguments.kubernetes {
         &Cluster(features)
     } else {

@@ -90,7 +90,7 @@ pub struct Arguments {
 pub async fn run(arguments: Arguments) -> Result<()> {
     // Everything that can be refused is, before anything is changed.
     let port_ranges = PortRanges::new(arguments.port_range)?;
-    let documents = manifests::read(&arguments.files)?;
+    let documents = manifests::for_one_machine(manifests::read_all(&arguments.files)?)?;
     let features = arguments.gates.features();
     manifests::check(
         &documents,

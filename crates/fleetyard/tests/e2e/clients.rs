@@ -189,7 +189,11 @@ async fn an_editors_validator_takes_the_examples_and_refuses_mistakes() {
     ] {
         let bytes = std::fs::read(format!("{ROOT}/examples/{file}.yaml")).unwrap();
         manifests.extend(
-            fleetyard_api::manifest::read(file, &bytes).unwrap().into_iter().map(|document| document.object),
+            fleetyard_api::manifest::read(file, &bytes)
+                .unwrap()
+                .documents
+                .into_iter()
+                .map(|document| document.object),
         );
     }
     let valid = manifests.len();

@@ -47,7 +47,7 @@ async fn what_init_is_given_stays_text() {
         let mut init = fleetyard();
         init.args(["init", "-"]).args(arguments);
         let text = run(init).await.unwrap();
-        let fleet = &fleetyard_api::manifest::read("init", text.as_bytes()).unwrap()[0].object;
+        let fleet = &fleetyard_api::manifest::read("init", text.as_bytes()).unwrap().documents[0].object;
         assert!(fleet["spec"]["template"]["spec"]["template"].to_string().contains(&json!(odd).to_string()));
         let mut check = fleetyard();
         check.args(["check", &instance.write("fleet.yaml", text)]);

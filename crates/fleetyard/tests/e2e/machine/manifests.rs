@@ -93,3 +93,22 @@ fn check_names_every_mistake_and_every_field_that_has_no_effect() {
     );
     assert!(check(&["--kubernetes", "examples/kubernetes"]).0);
 }
+
+#[test]
+fn a_kind_that_is_not_ours_is_passed_over_unless_a_fleet_needs_it() {
+    let instance = Instance::new();
+    let claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: saves}}\n---\n";
+    let unused = instance.write("unused.yaml", format!("{claim}{CLEAN}"));
+    let (is_valid, said) = check(&[&unused]);
+    assert!(
+        is_valid && said.contains(r#"unused.yaml:1: PersistentVolumeClaim "saves" is skipped"#),
+        "{said}"
+    );
+
+    let volume = "              image: game\n          volumes: [{name: a, persistentVolumeClaim: {claimName: saves}}]\n";
+    let needed = instance.write("needed.yaml", format!("{claim}{CLEAN}{volume}"));
+    let (is_valid, said) = check(&[&needed]);
+    assert!(!is_valid && said.contains(r#"is needed by the Fleet "example""#), "{said}");
+    let (is_valid, said) = check(&["--kubernetes", &needed]);
+    assert!(is_valid && !said.contains("saves"), "{said}");
+}

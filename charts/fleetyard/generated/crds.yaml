@@ -4,7 +4,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: gameservers.agones.dev
 spec:
   group: agones.dev
@@ -3974,6 +3976,9 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .status.state
+    - jsonPath: .status.nodeName
     served: true
     storage: true
     subresources:
@@ -3985,7 +3990,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: gameserversets.agones.dev
 spec:
   group: agones.dev
@@ -7974,6 +7981,7 @@ spec:
           status:
             default:
               allocatedReplicas: 0
+              allocations: 0
               readyReplicas: 0
               replicas: 0
               reservedReplicas: 0
@@ -7983,6 +7991,11 @@ spec:
                 default: 0
                 format: int32
                 minimum: 0
+                type: integer
+              allocations:
+                default: 0
+                description: How often a Fleet's servers have become Allocated. It never falls.
+                format: int64
                 type: integer
               conditions:
                 items:
@@ -8031,6 +8044,11 @@ spec:
                       type: integer
                   type: object
                 type: object
+              hasServed:
+                description: >-
+                  Whether any of its servers has ever got Ready, which makes its template one to
+                  fall back on.
+                type: boolean
               lists:
                 additionalProperties:
                   description: A counter or list, summed over servers.
@@ -8107,7 +8125,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: fleets.agones.dev
 spec:
   group: agones.dev
@@ -12120,6 +12140,7 @@ spec:
           status:
             default:
               allocatedReplicas: 0
+              allocations: 0
               readyReplicas: 0
               replicas: 0
               reservedReplicas: 0
@@ -12128,6 +12149,11 @@ spec:
                 default: 0
                 format: int32
                 minimum: 0
+                type: integer
+              allocations:
+                default: 0
+                description: How often a Fleet's servers have become Allocated. It never falls.
+                format: int64
                 type: integer
               conditions:
                 items:
@@ -12247,7 +12273,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: fleetautoscalers.autoscaling.agones.dev
 spec:
   group: autoscaling.agones.dev
@@ -13108,7 +13136,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: gameserverbuilds.mps.playfab.com
 spec:
   group: mps.playfab.com
@@ -16922,7 +16952,9 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: gameserverallocationpolicies.multicluster.agones.dev
 spec:
   group: multicluster.agones.dev

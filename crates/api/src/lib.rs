@@ -20,6 +20,7 @@ pub mod problem;
 pub mod quantity;
 pub mod records;
 mod resources;
+mod rewind;
 mod schedule;
 pub mod schema;
 pub mod selector;

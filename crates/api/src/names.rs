@@ -38,6 +38,8 @@ pub const TALLY_MARK: &str = "fleetyard.dev/tally-mark";
 pub const TALLY_CUT: &str = "fleetyard.dev/tally-cut";
 /// Present if an Unhealthy server's Pod or node was taken from it, which is no crash of the game.
 pub const LOST: &str = "fleetyard.dev/lost";
+/// On a running server whose set a restored store does not have. It goes once it is no longer in use.
+pub const STRANDED: &str = "fleetyard.dev/stranded";
 /// A label that no server has. A request that selects it only looks up its id.
 pub const NO_SERVER: &str = "fleetyard.dev/no-server";
 /// When a GSDK game first reported these states.
@@ -62,6 +64,7 @@ pub const RECORDS: &[&str] = &[
     SERVED_REQUESTS,
     CONFIRM_WITHIN,
     LOST,
+    STRANDED,
     TALLY_MARK,
     TALLY_CUT,
     INITIALIZING_SINCE,

@@ -62,6 +62,7 @@ impl FieldRule {
         let is_event_field = path.starts_with("involvedObject.") || path == "reason";
         let supported = [NAME, NAMESPACE].contains(&path)
             || (kind == Kind::Event && is_event_field)
+            || (kind == Kind::GameServer && ["status.state", "status.nodeName"].contains(&path))
             || (matches!(kind, Kind::Event | Kind::Secret) && path == "type");
         if !supported {
             return Err(status::bad_request(format!("field label not supported: {path}")));

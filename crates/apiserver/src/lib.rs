@@ -4,6 +4,7 @@
 //! puts an [`Identity`] in each request's extensions; a request with none is refused.
 
 mod access;
+mod backup;
 mod collector;
 mod discovery;
 mod filter;
@@ -27,7 +28,7 @@ use axum::{
     extract::State,
 };
 use bytes::Bytes;
-use fleetyard_api::{admission::Site, ambient::Ambient};
+use fleetyard_api::{Revision, admission::Site, ambient::Ambient};
 use http::{Request, Response};
 pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk};
 
@@ -47,7 +48,11 @@ impl ApiServer {
         ambient: Ambient,
         site: Arc<dyn Site>,
     ) -> Result<(Self, impl Future<Output = ()> + Send), DiskError> {
-        let (store, committer) = Store::open(disk.load()?, disk)?;
+        let mut contents = disk.load()?;
+        // A store that was restored from a backup must not hand out the versions of its lost future again.
+        let now = Revision::try_from(ambient.now().as_microsecond()).unwrap_or(0);
+        contents.revision_limit = contents.revision_limit.max(now);
+        let (store, committer) = Store::open(contents, disk)?;
         let server = Self { store, ambient, site };
         let collector = collector::run(server.clone());
         Ok((server, async move {
@@ -57,7 +62,7 @@ impl ApiServer {
 
     /// Creates the `default` namespace, unless it exists.
     pub async fn prepare(&self) -> Result<(), fleetyard_api::status::Refusal> {
-        write::ensure_default_namespace(self).await
+        write::ensure_namespace(self, "default").await
     }
 
     pub fn router(&self) -> Router {

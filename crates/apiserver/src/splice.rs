@@ -95,8 +95,12 @@ mod tests {
 
     /// A new API with one server, and the call that names it.
     async fn one_server() -> (ApiServer, Call) {
-        let (server, storage) =
-            ApiServer::open(MemoryDisk::default(), Ambient::system(), Arc::new(Features::ALL)).unwrap();
+        let (server, storage) = ApiServer::open(
+            MemoryDisk::default(),
+            Ambient::new(|| jiff::Timestamp::UNIX_EPOCH, 1),
+            Arc::new(Features::ALL),
+        )
+        .unwrap();
         tokio::spawn(storage);
         server.prepare().await.unwrap();
         let object = json!({

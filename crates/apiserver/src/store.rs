@@ -32,6 +32,11 @@ const MAX_EVENTS: usize = 10_000;
 
 pub type Address = (Kind, Key);
 
+/// What the disk knows an object by.
+pub fn record_name(kind: Kind, key: &Key) -> String {
+    format!("{}/{key}", kind.resource())
+}
+
 #[derive(Clone)]
 pub struct Store {
     state: Arc<Mutex<State>>,

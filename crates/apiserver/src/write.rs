@@ -42,9 +42,9 @@ pub struct DeleteOptions {
     pub dry_run: Option<Vec<String>>,
 }
 
-pub async fn ensure_default_namespace(server: &ApiServer) -> Result<(), Refusal> {
-    if server.store.get(Kind::Namespace, &Key::new("", "default")).is_none() {
-        let namespace = json!({"metadata": {"name": "default"}, "status": {"phase": "Active"}});
+pub async fn ensure_namespace(server: &ApiServer, name: &str) -> Result<(), Refusal> {
+    if server.store.get(Kind::Namespace, &Key::new("", name)).is_none() {
+        let namespace = json!({"metadata": {"name": name}, "status": {"phase": "Active"}});
         create(server, &Call::internal(Kind::Namespace, Key::default()), namespace).await?;
     }
     Ok(())

@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use crate::Failure;
+
 /// Pauses that double up to a limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Backoff {
@@ -20,8 +22,18 @@ impl Backoff {
         pause
     }
 
+    /// From half of the next pause to all of it, so that those who failed together do not return together.
+    pub fn next_spread_pause(&mut self) -> Duration {
+        self.next_pause().mul_f64(0.5 + fastrand::f64() / 2.0)
+    }
+
     pub async fn pause(&mut self) {
         tokio::time::sleep(self.next_pause()).await;
+    }
+
+    /// A spread pause, on top of the one that the API asked for.
+    pub async fn pause_after(&mut self, failure: &Failure) {
+        tokio::time::sleep(failure.retry_after() + self.next_spread_pause()).await;
     }
 
     pub fn failures(&self) -> u32 {

@@ -15,8 +15,9 @@ use fleetyard_api::{
 use futures::{FutureExt, future::BoxFuture};
 use http::{
     HeaderValue, Method, Request, Response,
-    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, WARNING},
+    header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WARNING},
     request::Builder,
+    response::Parts,
 };
 use hyper_util::client::legacy;
 use kube::{Client, Resource, client::Body};
@@ -24,9 +25,12 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{Backoff, chain};
+use crate::{Backoff, chain, transport};
 
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
+/// Kubernetes gives a write 34 s, of which someone else's webhook may take 30 and then be passed over.
+const WRITE_DEADLINE: Duration = Duration::from_secs(36);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_mins(1);
 /// The media type of objects as the rows that `kubectl get` prints.
 pub const AS_TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
@@ -59,6 +63,13 @@ impl Failure {
         }
     }
 
+    /// How long the API asked to be left alone.
+    pub fn retry_after(&self) -> Duration {
+        let Self::Refused(status) = self else { return Duration::ZERO };
+        let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
+        Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER)
+    }
+
     /// Whether the object had changed, gone or appeared since it was observed.
     pub fn is_stale(&self) -> bool {
         matches!(self.code(), Some(404 | 409))
@@ -71,6 +82,7 @@ impl From<kube::Error> for Failure {
             kube::Error::Api(status) if (400..500).contains(&status.code) && status.code != 408 => {
                 Self::Refused(status)
             }
+            kube::Error::Api(status) if is_from_admission(&status) => Self::Refused(status),
             kube::Error::Api(status) => Self::Unknown(status.message),
             kube::Error::Service(cause) if cause.downcast_ref().is_some_and(legacy::Error::is_connect) => {
                 Self::Unsent(chain(&*cause))
@@ -80,15 +92,34 @@ impl From<kube::Error> for Failure {
     }
 }
 
+/// Admission comes before the write, whatever code it answers with. Only its text tells it from other 500s.
+fn is_from_admission(status: &Refusal) -> bool {
+    ["Internal error occurred: failed calling webhook", "admission webhook"]
+        .iter()
+        .any(|start| status.message.starts_with(start))
+}
+
+/// What stands between a client and its API.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Distance {
+    /// The API is in this process, or behind a Unix socket, so a connection cannot die unnoticed.
+    Local,
+    Remote,
+    /// Thousands of clients like this one lose the API together.
+    InACrowd,
+}
+
 /// A Kubernetes API, real or embedded.
 #[derive(Clone)]
 pub struct Api {
     client: Client,
+    pub(crate) watches: Client,
+    pub(crate) distance: Distance,
     shortcut: Option<Arc<Shortcut>>,
     on_warning: Option<Arc<WarningHandler>>,
     observer: Arc<OnceLock<Box<Observer>>>,
     authorization: Option<HeaderValue>,
-    deadline: Duration,
+    deadline: Option<Duration>,
 }
 
 /// A call that has ended. A watch is not one.
@@ -119,19 +150,35 @@ type WarningHandler = dyn Fn(&str) + Send + Sync;
 impl Api {
     pub fn new(client: Client) -> Self {
         Self {
+            watches: client.clone(),
             client,
+            distance: Distance::Local,
             shortcut: None,
             on_warning: None,
             observer: Arc::default(),
             authorization: None,
-            deadline: DEADLINE,
+            deadline: None,
         }
     }
 
-    /// Connects with the client's own retries off: they would repeat a write whose outcome is unknown.
-    pub fn connect(mut config: kube::Config) -> Result<Self, kube::Error> {
-        config.default_retry = false;
-        Client::try_from(config).map(Self::new)
+    pub fn connect(config: kube::Config) -> Result<Self, kube::Error> {
+        let [calls, watches] = transport::connect(config)?;
+        Ok(Self { watches, distance: Distance::Remote, ..Self::new(calls) })
+    }
+
+    /// The same API, for one of a cluster's sidecars, which must not all return at once after an outage.
+    pub fn in_a_crowd(self) -> Self {
+        Self { distance: Distance::InACrowd, ..self }
+    }
+
+    /// The pauses between attempts at something that must be tried until it works.
+    pub fn backoff(&self) -> Backoff {
+        let (first, longest) = match self.distance {
+            Distance::Local => (25, 1000),
+            Distance::Remote => (100, 4000),
+            Distance::InACrowd => (500, 15_000),
+        };
+        Backoff::new(Duration::from_millis(first), Duration::from_millis(longest))
     }
 
     /// For an API in this process: single calls go to `answer`, and not through the client's queue and task.
@@ -158,7 +205,7 @@ impl Api {
 
     /// The same API, for a call that is meant to take up to `wait`.
     pub fn waiting(&self, wait: Duration) -> Self {
-        Self { deadline: DEADLINE + wait, ..self.clone() }
+        Self { deadline: Some(DEADLINE + wait), ..self.clone() }
     }
 
     /// Shows `observer` every call of this API and of its clones. The first observer stays.
@@ -201,9 +248,9 @@ impl Api {
                     Err(_) => continue,
                 },
                 Ok(None) => return Err(doubt),
-                Err(_) => {}
+                Err(failure) => tokio::time::sleep(failure.retry_after()).await,
             }
-            backoff.pause().await;
+            tokio::time::sleep(backoff.next_spread_pause()).await;
         }
     }
 
@@ -279,7 +326,8 @@ impl Api {
             request.body(Bytes::from(body)).map_err(|error| Failure::Refused(status::bad_request(error)))?;
         let (method, uri, began, mut code) =
             (request.method().clone(), request.uri().clone(), Instant::now(), None);
-        let bytes = within(self.deadline, async {
+        let deadline = self.deadline.unwrap_or(if method == Method::GET { DEADLINE } else { WRITE_DEADLINE });
+        let bytes = within(deadline, async {
             let response = match &self.shortcut {
                 Some(answer) => answer(request).await.map(Body::from),
                 None => self.client.send(request.map(Body::from)).await?,
@@ -290,19 +338,7 @@ impl Api {
                 head.headers.get_all(WARNING).iter().filter_map(warning_text).for_each(|text| handler(&text));
             }
             let bytes = body.collect_bytes().await?;
-            if head.status.is_success() {
-                return Ok(bytes);
-            }
-            let plain = || {
-                status::refusal(
-                    0,
-                    "",
-                    format!("{}: {:.200}", head.status, String::from_utf8_lossy(&bytes).trim()),
-                )
-            };
-            let said =
-                serde_json::from_slice(&bytes).ok().filter(|status: &Refusal| !status.message.is_empty());
-            Err(kube::Error::Api(said.unwrap_or_else(plain).with_code(head.status.as_u16()).boxed()))
+            if head.status.is_success() { Ok(bytes) } else { Err(refusal(&head, &bytes)) }
         })
         .await;
         if let Some(observer) = self.observer.get() {
@@ -316,6 +352,19 @@ fn request(method: Method, path: &str) -> Builder {
     let content_type =
         if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
     Request::builder().method(method).uri(path).header(CONTENT_TYPE, HeaderValue::from_static(content_type))
+}
+
+/// What an answer that is no success says.
+pub(crate) fn refusal(head: &Parts, body: &[u8]) -> kube::Error {
+    let plain =
+        || status::refusal(0, "", format!("{}: {:.200}", head.status, String::from_utf8_lossy(body).trim()));
+    let said = serde_json::from_slice(body).ok().filter(|status: &Refusal| !status.message.is_empty());
+    let mut status = said.unwrap_or_else(plain).with_code(head.status.as_u16()).boxed();
+    if let Some(seconds) = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok()) {
+        status.details = status.details.take().or_else(|| serde_json::from_str("{}").ok());
+        status.details.iter_mut().for_each(|details| details.retry_after_seconds = seconds);
+    }
+    kube::Error::Api(status)
 }
 
 fn warning_text(header: &HeaderValue) -> Option<String> {

@@ -3,27 +3,43 @@
 //! kube's watcher does not tell the version of a list, which [`crate::Mirror`] needs in order to
 //! merge our own writes with it.
 
-use std::{pin::pin, time::Duration};
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
 
 use fleetyard_api::{Key, Revision};
-use futures::StreamExt;
-use http::Method;
+use futures::{AsyncBufReadExt, StreamExt, TryStreamExt};
+use http::{Method, Version};
+use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
 use kube::{
     api::{ListParams, WatchEvent, WatchParams},
+    client::Body,
     core::Request,
 };
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{
-    Api, Backoff, Failure, Object,
-    calls::{DEADLINE, collection, within},
+    Api, Failure, Object,
+    calls::{DEADLINE, Distance, collection, refusal, within},
 };
 
 const PAGE: u32 = 500;
 const WATCH_SECONDS: u32 = 290;
+/// Where no pings show that a connection lives, only the end of its watch does.
+const UNPINGED_WATCH_SECONDS: u32 = 30;
+
+/// How far a follower has got.
+struct Position {
+    revision: Revision,
+    /// Whether the death of its watch's connection would be noticed.
+    is_monitored: bool,
+    /// Whether the API has been away since. It may have come back from a backup.
+    is_doubtful: bool,
+}
 
 /// Which objects of a kind to read. An empty field sets no limit.
 #[derive(Clone, Debug, Default)]
@@ -59,6 +75,12 @@ pub enum Update<K> {
 struct Page {
     metadata: ListMeta,
     items: Vec<Box<RawValue>>,
+}
+
+impl Page {
+    fn revision(&self) -> Revision {
+        self.metadata.resource_version.as_ref().and_then(|text| text.parse().ok()).unwrap_or(0)
+    }
 }
 
 /// Is shown which version of which object has come. If it says that the follower has it, it is not read.
@@ -112,17 +134,12 @@ impl Api {
             ListParams { label_selector, field_selector, limit: Some(PAGE), ..ListParams::default() };
         let mut objects = Vec::new();
         loop {
-            let request = Request::new(collection::<K>(&scope.namespace))
-                .list(&params)
-                .map_err(kube::Error::BuildRequest)?;
-            let page: Page = self.call(Method::GET, &request.uri().to_string(), None).await?;
+            let page = self.page::<K>(scope, &params).await?;
             objects.extend(page.items.iter().filter_map(|json| decode(json, &trim)));
+            let revision = page.revision();
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
-                return Ok((
-                    objects,
-                    page.metadata.resource_version.and_then(|text| text.parse().ok()).unwrap_or(0),
-                ));
+                return Ok((objects, revision));
             }
         }
     }
@@ -145,25 +162,38 @@ impl Api {
         trim: impl Fn(&mut K),
         mut report: impl FnMut(Update<K>),
     ) -> ! {
-        let mut backoff = Backoff::new(Duration::from_millis(25), Duration::from_secs(1));
-        let mut reached = None;
+        let (mut backoff, mut position) = (self.backoff(), None);
         loop {
             let began = Instant::now();
-            let outcome = match &mut reached {
+            let outcome = match &mut position {
                 None => self.list(scope, &trim).await.map(|(objects, revision)| {
-                    reached = Some(revision);
+                    let is_monitored = self.distance == Distance::Local;
+                    position = Some(Position { revision, is_monitored, is_doubtful: false });
                     report(Update::Listed(objects, revision));
                 }),
-                Some(revision) => {
-                    let outcome = self.watch(scope, revision, is_held, &trim, &mut report).await;
-                    // Not only 410: a server that was restored from a backup refuses in other ways.
-                    if matches!(outcome, Err(Failure::Refused(_))) {
-                        reached = None;
+                // Kubernetes accepts a watch from a version that it has yet to reach, and then sends nothing.
+                Some(reached) if reached.is_doubtful => {
+                    let present = self.present_revision::<K>(scope).await;
+                    reached.is_doubtful = present.is_err();
+                    position
+                        .take_if(|reached| present.as_ref().is_ok_and(|present| *present < reached.revision));
+                    present.map(drop)
+                }
+                Some(reached) => {
+                    let outcome = self.watch(scope, reached, is_held, &trim, &mut report).await;
+                    match outcome.as_ref().map_err(Failure::code) {
+                        // These say nothing of the version, and a list would only add to the load.
+                        Ok(()) | Err(Some(401 | 403 | 429)) => {}
+                        Err(None) => reached.is_doubtful = self.distance != Distance::Local,
+                        // Not only 410: a server that was restored from a backup refuses in other ways.
+                        Err(Some(_)) => position = None,
                     }
-                    if began.elapsed() > Duration::from_secs(1) {
+                    if began.elapsed() > Duration::from_secs(1)
+                        && outcome.as_ref().err().and_then(Failure::code) != Some(429)
+                    {
                         backoff.reset();
                     } else if outcome.is_ok() {
-                        backoff.pause().await;
+                        sleep(backoff.next_spread_pause()).await;
                     }
                     outcome
                 }
@@ -172,9 +202,22 @@ impl Api {
                 if backoff.failures() % 60 == 6 {
                     tracing::warn!("cannot follow {}: {failure}", K::URL_PATH_SEGMENT);
                 }
-                backoff.pause().await;
+                backoff.pause_after(&failure).await;
             }
         }
+    }
+
+    async fn present_revision<K: Object>(&self, scope: &Scope) -> Result<Revision, Failure> {
+        let [_, field_selector] = scope.selectors();
+        let params = ListParams { field_selector, limit: Some(1), ..ListParams::default() };
+        Ok(self.page::<K>(scope, &params).await?.revision())
+    }
+
+    async fn page<K: Object>(&self, scope: &Scope, params: &ListParams) -> Result<Page, Failure> {
+        let request = Request::new(collection::<K>(&scope.namespace))
+            .list(params)
+            .map_err(kube::Error::BuildRequest)?;
+        self.call(Method::GET, &request.uri().to_string(), None).await
     }
 
     /// As [`Self::follow`], for one object that may or may not exist.
@@ -190,29 +233,38 @@ impl Api {
     async fn watch<K: Object>(
         &self,
         scope: &Scope,
-        reached: &mut Revision,
+        position: &mut Position,
         is_held: Option<IsHeld<'_>>,
         trim: impl Fn(&mut K),
         mut report: impl FnMut(Update<K>),
     ) -> Result<(), Failure> {
         let [label_selector, field_selector] = scope.selectors();
-        let params = WatchParams {
-            label_selector,
-            field_selector,
-            timeout: Some(WATCH_SECONDS),
-            ..WatchParams::default()
-        };
-        let request = Request::new(collection::<K>(&scope.namespace)).watch(&params, &reached.to_string());
-        let events = within(
-            DEADLINE,
-            self.client().request_events::<Box<RawValue>>(request.map_err(kube::Error::BuildRequest)?),
-        )
-        .await?;
-        let mut events = pin!(events);
-
+        let seconds = if position.is_monitored { WATCH_SECONDS } else { UNPINGED_WATCH_SECONDS };
+        let params =
+            WatchParams { label_selector, field_selector, timeout: Some(seconds), ..WatchParams::default() };
         // A connection that outlives the server's own limit is dead.
-        let overdue = Instant::now() + Duration::from_secs(WATCH_SECONDS.into()) + DEADLINE;
-        while let Some(event) = timeout_at(overdue, events.next()).await.unwrap_or(None).transpose()? {
+        let overdue = Instant::now() + Duration::from_secs(seconds.into()) + DEADLINE;
+        let request =
+            Request::new(collection::<K>(&scope.namespace)).watch(&params, &position.revision.to_string());
+        let (version, body) = within(DEADLINE, async {
+            let request = request.map_err(kube::Error::BuildRequest)?.map(Body::from);
+            let (head, body) = self.watches.send(request).await?.into_parts();
+            if head.status.is_success() {
+                Ok((head.version, body))
+            } else {
+                Err(refusal(&head, &body.collect_bytes().await?))
+            }
+        })
+        .await?;
+        position.is_monitored = self.distance == Distance::Local || version == Version::HTTP_2;
+
+        let broken = |cause: &dyn std::fmt::Display| Failure::Unknown(format!("the watch broke: {cause}"));
+        let mut lines = body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines();
+        let reached = &mut position.revision;
+        while let Some(line) = timeout_at(overdue, lines.next()).await.map_err(|late| broken(&late))? {
+            let line = line.map_err(|error| broken(&error))?;
+            let event: WatchEvent<Box<RawValue>> =
+                serde_json::from_str(&line).map_err(|error| broken(&error))?;
             let (json, update): (_, fn(K) -> Update<K>) = match event {
                 WatchEvent::Added(object) | WatchEvent::Modified(object) => {
                     let held = |is_held: IsHeld<'_>| identify(&object).filter(|(key, at)| is_held(key, *at));

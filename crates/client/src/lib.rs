@@ -8,6 +8,7 @@ mod calls;
 mod follow;
 mod mirror;
 mod together;
+mod transport;
 mod webhook;
 
 pub use backoff::Backoff;

@@ -149,7 +149,7 @@ fn place(context: &Context, cache: &mut Cache, ticket: Ticket) {
         &request.spec,
         &mut context.ambient.rng(),
         (request.nodes == Nodes::Youngest).then_some(age),
-        |key, server| is_usable(context, key, server),
+        |key, server| !cache.forgotten.contains_key(key) && is_usable(context, key, server),
     );
     match chosen.map(|(selector, server)| (selector, server.clone())) {
         Some((selector, server)) => claim::join(context, cache, ticket, selector, &server),
@@ -167,6 +167,7 @@ fn refuse(context: &Context, cache: &mut Cache, ticket: Ticket) {
 /// have made it fit, so that no waiting request ever matches a server in the index.
 pub fn offer(context: &Context, cache: &mut Cache, key: &Key) {
     while !cache.waiters.is_empty()
+        && !cache.forgotten.contains_key(key)
         && let Some(server) =
             cache.candidates.get(key).filter(|server| is_usable(context, key, server)).cloned()
         && let Some((ticket, selector)) = waiters::remove_first_for(context, cache, &server)

@@ -23,6 +23,7 @@ use fleetyard_plan::{
     ports::PortBook,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use tokio::time::Instant;
 
 pub use self::changes::Cached;
 use self::demand::Usage;
@@ -55,6 +56,11 @@ pub struct Cache {
     pub ports: PortBook,
     /// Servers still Creating or Starting that are known to have had an instance.
     pub launched: BTreeSet<Key>,
+    /// Servers in use, as they were known before the store was restored from a backup. They are neither
+    /// handed out nor stopped until it has been told.
+    pub forgotten: BTreeMap<Key, Arc<GameServer>>,
+    /// For each set whose servers the runtime is failing to start, when the next one may be tried.
+    pub start_turns: BTreeMap<Key, Instant>,
     autoscaler_memories: BTreeMap<Key, Memory>,
     pub rights_checks: BTreeMap<Key, RightsCheck>,
     pub holders: Holders,
@@ -85,6 +91,8 @@ impl Cache {
             claims: Claims::default(),
             ports,
             launched: BTreeSet::new(),
+            forgotten: BTreeMap::new(),
+            start_turns: BTreeMap::new(),
             autoscaler_memories: BTreeMap::new(),
             rights_checks: BTreeMap::new(),
             holders: Holders::default(),

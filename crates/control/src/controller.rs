@@ -1,10 +1,10 @@
 //! The controller's face to the rest of the program.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
-    AllocationSpec, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet,
-    Key, Meta, ambient::Ambient, features::Features,
+    AllocationSpec, AllocationStatus, BufferPolicy, Fleet, FleetAutoscaler, GameServer, GameServerBuild,
+    GameServerSet, Key, Meta, ambient::Ambient, features::Features,
 };
 use fleetyard_client::{Api, Failure, Mirror, together};
 use fleetyard_plan::{
@@ -37,6 +37,8 @@ pub struct Snapshot {
     /// Each with the number of its servers that have its present template.
     pub fleets: Vec<(Arc<Fleet>, u32)>,
     pub autoscalers: Vec<Arc<FleetAutoscaler>>,
+    /// The Buffer policy that each autoscaler follows now, which may be part of a Schedule or a Chain.
+    pub buffers: BTreeMap<Key, BufferPolicy>,
     pub builds: Vec<Arc<GameServerBuild>>,
     pub nodes: usize,
     pub waiting_requests: usize,
@@ -196,6 +198,11 @@ impl Controller {
             servers: all(&cache.servers),
             fleets: cache.fleets.iter().map(|(_, fleet)| (fleet.clone(), current(fleet))).collect(),
             autoscalers: all(&cache.autoscalers),
+            buffers: (cache.autoscalers.iter())
+                .filter_map(|(key, autoscaler)| {
+                    Some((key.clone(), cache.buffer_in_force(autoscaler)?.clone()))
+                })
+                .collect(),
             builds: all(&cache.builds),
             nodes: self.0.runtime.node_count(),
             waiting_requests: cache.waiters.count(),

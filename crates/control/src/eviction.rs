@@ -20,8 +20,11 @@ pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<b
         let Some(server) = context.refresh(&*known).await?.filter(|server| !server.is_finished()) else {
             return Ok(true);
         };
-        if server.is_busy() || is_dry_run {
-            return Ok(!server.is_busy());
+        let is_busy = server.is_busy()
+            || known.is_forgotten_by(&server)
+            || context.cache.lock().forgotten.contains_key(key);
+        if is_busy || is_dry_run {
+            return Ok(!is_busy);
         }
         match context
             .change(&server, &lifecycle::ended(&server, State::Shutdown, DRAINED, context.ambient.now()))

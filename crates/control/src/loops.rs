@@ -23,7 +23,12 @@ pub use self::{
     outlook::Outlook,
     records::{LOG_READERS, Unrecorded},
 };
-use crate::{Queue, RuntimeError, cache::Cached, context::Context, queue::Revisit};
+use crate::{
+    Queue, RuntimeError,
+    cache::Cached,
+    context::Context,
+    queue::{Revisit, Setback},
+};
 
 /// How many objects of one kind are worked on at once.
 const CONCURRENCY: usize = 32;
@@ -36,6 +41,21 @@ enum PassError {
     Runtime(#[from] RuntimeError),
     #[error(transparent)]
     Ports(#[from] DrawError),
+}
+
+impl Setback for PassError {
+    fn rebuff(&self, failures: u32) -> Option<Duration> {
+        /// A connection that breaks once or twice is no outage.
+        const MISHAPS: u32 = 3;
+        match self {
+            Self::Api(failure) if failure.code() == Some(409) => None,
+            Self::Api(failure @ Failure::Refused(_)) if !failure.is_stale() => Some(failure.retry_after()),
+            Self::Api(_) | Self::Runtime(RuntimeError::Passing(_)) => {
+                (failures >= MISHAPS).then_some(Duration::ZERO)
+            }
+            Self::Runtime(_) | Self::Ports(_) => None,
+        }
+    }
 }
 
 type Pass = Result<Revisit, PassError>;

@@ -19,6 +19,8 @@ use tokio::{
 use crate::QueueLoad;
 
 const RETRY: Backoff = Backoff::new(Duration::from_millis(5), Duration::from_secs(5));
+/// With its spread, this keeps a key that is refused to under one attempt a second.
+const REBUFF: Backoff = Backoff::new(Duration::from_millis(2500), Duration::from_secs(5));
 /// Conflicts are routine. Only a key that keeps failing is worth a warning.
 const WARN_AFTER: u32 = 6;
 
@@ -41,6 +43,34 @@ struct Inbox {
 /// What a pass asks for: nothing, or another pass after a while.
 pub(crate) type Revisit = Option<Duration>;
 
+/// Why a pass failed.
+pub(crate) trait Setback: Display {
+    /// If the next attempt would most likely fail as this one did, and at someone else's cost: how long
+    /// they asked to be left alone. No push cuts the pause short then. `failures` came before this one.
+    fn rebuff(&self, failures: u32) -> Option<Duration>;
+}
+
+/// A key whose last pass failed.
+struct Failing {
+    retry: Backoff,
+    rebuff: Backoff,
+    not_before: Instant,
+}
+
+impl Failing {
+    fn new() -> Self {
+        Self { retry: RETRY, rebuff: REBUFF, not_before: Instant::now() }
+    }
+
+    fn next_pause(&mut self, setback: &impl Setback) -> Duration {
+        let (asked, routine) = (setback.rebuff(self.retry.failures()), self.retry.next_spread_pause());
+        let Some(asked) = asked else { return routine };
+        let pause = asked.max(self.rebuff.next_spread_pause());
+        self.not_before = Instant::now() + pause;
+        pause
+    }
+}
+
 impl Queue {
     pub fn push(&self, key: &Key) {
         if let Some(inbox) = &mut *self.inbox.lock()
@@ -61,7 +91,7 @@ impl Queue {
         pass: impl Fn(Key) -> Pass,
     ) where
         Pass: Future<Output = Result<Revisit, E>>,
-        E: Display,
+        E: Setback,
     {
         *self.inbox.lock() = Some(Inbox::default());
         let _close = Close(self);
@@ -69,11 +99,16 @@ impl Queue {
 
         let mut passes = FuturesUnordered::new();
         let mut timers = Timers::default();
-        let mut failing = BTreeMap::new();
+        let mut failing = BTreeMap::<Key, Failing>::new();
         loop {
             while passes.len() < concurrency
                 && let Some(key) = self.begin()
             {
+                // Its timer is still set, and brings it back.
+                if failing.get(&key).is_some_and(|failing| Instant::now() < failing.not_before) {
+                    self.finish(key);
+                    continue;
+                }
                 timers.cancel(&key);
                 let began = Instant::now();
                 passes.push(pass(key.clone()).map(move |outcome| (key, outcome, began)));
@@ -86,11 +121,11 @@ impl Queue {
                         failing.remove(&key);
                     }
                     let revisit = outcome.unwrap_or_else(|error| {
-                        let backoff = failing.entry(key.clone()).or_insert(RETRY);
-                        if backoff.failures() % 60 == WARN_AFTER {
+                        let failing = failing.entry(key.clone()).or_insert_with(Failing::new);
+                        if failing.retry.failures() % 60 == WARN_AFTER {
                             tracing::warn!("{name} {key}: {error}");
                         }
-                        Some(backoff.next_pause())
+                        Some(failing.next_pause(&error))
                     });
                     if let Some(delay) = revisit {
                         timers.set(key.clone(), delay);
@@ -178,6 +213,29 @@ mod tests {
 
     use super::*;
 
+    impl Setback for &str {
+        fn rebuff(&self, _: u32) -> Option<Duration> {
+            (*self == "refused").then_some(Duration::ZERO)
+        }
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn no_push_cuts_short_the_pause_after_a_refusal() {
+        let (queue, passes) = (Queue::default(), Mutex::new(0));
+        let pass = |_| {
+            *passes.lock() += 1;
+            std::future::ready(Err("refused"))
+        };
+        let pester = async {
+            for _ in 0..6000 {
+                queue.push(&Key::default());
+                sleep(Duration::from_millis(10)).await;
+            }
+        };
+        tokio::select! { () = queue.work("test", 4, Vec::new, pass) => {} () = pester => {} }
+        assert!((12..=26).contains(&*passes.lock()), "{passes:?} in a minute");
+    }
+
     #[tokio::test(start_paused = true)]
     async fn pushes_during_a_pass_fold_into_one_more_and_failures_back_off() {
         let (queue, began, passes) = (Queue::default(), Instant::now(), Mutex::new(Vec::new()));
@@ -199,7 +257,11 @@ mod tests {
             },
         );
         timeout(Duration::from_secs(60), work).await.unwrap_err();
-        assert_eq!(*passes.lock(), [0, 100, 105, 115, 135]);
+        let passes = passes.lock().clone();
+        assert_eq!((&passes[..2], passes.len()), (&[0, 100][..], 5));
+        for (pair, longest) in passes[1..].windows(2).zip([5, 10, 20]) {
+            assert!((longest / 2..=longest + 1).contains(&(pair[1] - pair[0])), "{passes:?}");
+        }
 
         queue.push(&Key::default());
         assert!(queue.inbox.lock().is_none());

@@ -47,7 +47,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     gates::GateArgument,
-    matchmakers::MatchmakerArguments,
+    matchmakers::{self, NoServerArgument},
     output::{self, LogArgument},
 };
 
@@ -98,8 +98,11 @@ pub struct Arguments {
     /// Let the allocator's TLS port serve clients that have no certificate
     #[arg(long)]
     insecure_allow_any_client: bool,
+    /// Also allocate for anyone who reaches this port, over plain HTTP and gRPC
+    #[arg(long, value_name = "N")]
+    insecure_allocate_port: Option<u16>,
     #[command(flatten)]
-    matchmakers: MatchmakerArguments,
+    no_server: NoServerArgument,
     /// A namespace that gets a Secret with a matchmaker's certificate
     #[arg(long, value_name = "NAME")]
     matchmaker_namespace: Vec<String>,
@@ -126,11 +129,13 @@ struct Replica {
     dashboard_hosts: Vec<String>,
     rivals: Rivals,
     is_ready: Arc<AtomicBool>,
-    matchmakers: MatchmakerArguments,
+    insecure_allocate_port: Option<u16>,
+    no_server: NoServerArgument,
     allows_any_client: bool,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
+    fleetyard_tls::raise_descriptor_limit();
     let mut terminate = signal(SignalKind::terminate())?;
     let drain = Duration::from_secs(arguments.drain_seconds);
     let replica = Replica::new(connect()?, arguments)?;
@@ -234,7 +239,8 @@ impl Replica {
             rivals: Rivals::new(api.clone()),
             api,
             is_ready: Arc::default(),
-            matchmakers: arguments.matchmakers,
+            insecure_allocate_port: arguments.insecure_allocate_port,
+            no_server: arguments.no_server,
             allows_any_client: arguments.insecure_allow_any_client,
         })
     }
@@ -267,7 +273,9 @@ impl Replica {
 
     async fn answer_probes(&self) -> Result<()> {
         let is_ready = self.is_ready.clone();
-        let routes = operator_routes(self.controller.clone(), move || is_ready.load(Ordering::Relaxed));
+        let routes = operator_routes(self.controller.clone(), output::dropped_lines, move || {
+            is_ready.load(Ordering::Relaxed)
+        });
         serve_plain(listen(HTTP_PORT).await?, routes, CancellationToken::new()).await;
         Ok(())
     }
@@ -307,7 +315,7 @@ impl Replica {
             .merge(eviction_routes(self.controller.clone(), certificates.clone()))
             .merge(self.management_routes()?)
             .merge(proxy.routes(allocation_routes(allocator.clone(), KUBERNETES_TIME_LIMIT)));
-        let for_anyone = self.matchmakers.routes(allocator);
+        let for_anyone = matchmakers::routes(allocator, &self.no_server);
         let for_matchmakers =
             if self.allows_any_client { for_anyone.clone() } else { trusted_only(for_anyone.clone()) };
         let for_replicas = trusted_only(replica_routes(self.controller.clone()));
@@ -317,8 +325,7 @@ impl Replica {
 
         let (webhook, matchmakers, replicas) =
             tokio::try_join!(listen(WEBHOOK_PORT), listen(ALLOCATOR_PORT), listen(REPLICA_PORT))?;
-        let plain =
-            OptionFuture::from(self.matchmakers.insecure_allocate_port.map(listen)).await.transpose()?;
+        let plain = OptionFuture::from(self.insecure_allocate_port.map(listen)).await.transpose()?;
         let plain = OptionFuture::from(plain.map(|listener| serve_plain(listener, for_anyone, stop.clone())));
         self.is_ready.store(true, Ordering::Relaxed);
         tokio::try_join!(

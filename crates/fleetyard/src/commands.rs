@@ -2,6 +2,7 @@
 
 pub mod allocate;
 pub mod apply;
+pub mod backup;
 pub mod check;
 pub mod delete;
 pub mod describe;

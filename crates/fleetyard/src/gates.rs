@@ -2,20 +2,25 @@
 
 use clap::Args;
 use fleetyard_api::features::{Features, Gates};
+use serde::{Deserialize, Serialize};
 
-#[derive(Args)]
+use crate::spelt::Spelt;
+
+#[derive(Args, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub struct GateArgument {
     /// Agones' feature gates, such as PlayerTracking=true&PlayerAllocationFilter=true
-    #[arg(long, env = "FEATURE_GATES", value_name = "GATES", default_value = "", hide_default_value = true)]
-    feature_gates: Gates,
+    #[arg(long, env = "FEATURE_GATES", value_name = "GATES")]
+    feature_gates: Option<Spelt<Gates>>,
 }
 
 impl GateArgument {
     /// Also says which settings change nothing.
     pub fn features(&self) -> Features {
-        for setting in &self.feature_gates.without_effect {
+        let Some(gates) = &self.feature_gates else { return Features::default() };
+        for setting in &gates.without_effect {
             tracing::warn!("the feature gate {setting} changes nothing in Fleetyard");
         }
-        self.feature_gates.features
+        gates.features
     }
 }

@@ -1,8 +1,10 @@
 //! Fleetyard on one machine: the embedded API, the controller and the runtime, wired together.
 
 pub mod admin;
+pub mod backup;
 mod credentials;
 pub mod data_dir;
+pub mod remembered;
 pub mod sidecar;
 mod socket;
 
@@ -22,10 +24,10 @@ use fleetyard_gateway::{
     Forwarder, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
     serve_ping, serve_qos,
 };
-use fleetyard_host::{HostRuntime, Programs, User};
+use fleetyard_host::{Confinement, HostRuntime, Programs, Resources, User};
 use fleetyard_plan::{Mode, instance::can_take_players, ports::PortRanges};
 use fleetyard_tls::serve_plain;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use futures::future::try_join_all;
 use tokio::{
     net::{TcpListener, UdpSocket},
     task::JoinSet,
@@ -34,12 +36,19 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use self::{credentials::Credentials, data_dir::Lock};
-use crate::{connection::Connection, matchmakers::MatchmakerArguments};
+use crate::{
+    connection::Connection,
+    matchmakers::{self, NoServerArgument},
+    output,
+};
 
 pub struct Settings {
     pub address: IpAddr,
     pub port_ranges: PortRanges,
     pub game_user: Option<User>,
+    /// Whether games may run with nothing hidden from them.
+    pub waives_confinement: bool,
+    pub allocatable: Resources,
     pub features: Features,
 }
 
@@ -50,6 +59,8 @@ impl Settings {
             address: Ipv4Addr::LOCALHOST.into(),
             port_ranges: PortRanges::new(Vec::new())?,
             game_user: None,
+            waives_confinement: false,
+            allocatable: Resources::default(),
             features: Features::ALL,
         })
     }
@@ -63,12 +74,13 @@ pub struct Listeners {
     pub ping: Option<(TcpListener, UdpSocket)>,
     pub qos: Option<UdpSocket>,
     pub plain: Option<TcpListener>,
-    pub matchmakers: MatchmakerArguments,
+    pub no_server: NoServerArgument,
 }
 
 /// Dropping it stops Fleetyard and leaves every server running.
 pub struct Machine {
     pub controller: Controller,
+    pub confinement: Confinement,
     runtime: HostRuntime,
     server: ApiServer,
     credentials: Credentials,
@@ -85,8 +97,7 @@ impl Machine {
         // No sidecar or game inherits what our own parent left open.
         close_fds::set_fds_cloexec_threadsafe(3, &[]);
         // Each server takes two descriptors here.
-        let files = getrlimit(Resource::Nofile);
-        setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
+        fleetyard_tls::raise_descriptor_limit();
 
         let (ambient, programs) = (Ambient::system(), Programs::of_this_process()?);
         let site =
@@ -98,7 +109,14 @@ impl Machine {
         let api = client(&server, Identity::Controller);
 
         let tokens = credentials.tokens.clone();
+        let confinement = match settings.waives_confinement {
+            true => Confinement::Waived,
+            false => Confinement::find(lock.path(), settings.game_user),
+        };
         let host = fleetyard_host::Settings {
+            data_dir: lock.path().into(),
+            confinement,
+            allocatable: settings.allocatable,
             directory: lock.servers(),
             api_socket: lock.socket(),
             issue_token: Box::new(move |server| tokens.issue(server)),
@@ -107,6 +125,7 @@ impl Machine {
             game_user: settings.game_user,
             game_ports: settings.port_ranges.iter().map(|range| range.ports.clone()).collect(),
         };
+        let running = fleetyard_host::recall(&host).context("cannot find the servers that are running")?;
         let runtime =
             HostRuntime::adopt(host, api.clone()).context("cannot adopt the servers of the last run")?;
         let control = fleetyard_control::Settings {
@@ -117,10 +136,27 @@ impl Machine {
         let controller = Controller::new(api, Arc::new(runtime.clone()), control);
 
         let (address, tasks, broken) = (settings.address, JoinSet::new(), CancellationToken::new());
-        let mut machine = Self { controller, runtime, server, credentials, address, tasks, broken, lock };
+        let mut machine =
+            Self { controller, confinement, runtime, server, credentials, address, tasks, broken, lock };
         machine.spawn(storage);
         machine.server.prepare().await.map_err(|refusal| anyhow!(refusal.message))?;
+        machine.catch_up_with(running).await?;
         Ok(machine)
+    }
+
+    /// What is running is the truth. A store that was restored from a backup learns it before any loop runs.
+    async fn catch_up_with(&self, running: Vec<GameServer>) -> Result<()> {
+        let outcomes = try_join_all(running.into_iter().map(|server| self.server.reinstate(server))).await;
+        let outcomes = outcomes
+            .map_err(|refusal| anyhow!("cannot store the servers that are running: {}", refusal.message))?;
+        match outcomes.into_iter().filter(|was_behind| *was_behind).count() {
+            0 => {}
+            count => output::announce(format_args!(
+                "The store was older than {}, and has caught up.",
+                output::count(count, "running server", "running servers")
+            )),
+        }
+        Ok(())
     }
 
     /// The administrator's view, without a network.
@@ -133,12 +169,12 @@ impl Machine {
     }
 
     pub fn serve(&mut self, listeners: Listeners) -> Result<()> {
-        let Listeners { api, http, mut api_names, http_names, ping, qos, plain, matchmakers } = listeners;
+        let Listeners { api, http, mut api_names, http_names, ping, qos, plain, no_server } = listeners;
         let allocator = Arc::new(MultiCluster::new(
             client(&self.server, Identity::Controller),
             Arc::new(self.controller.clone()),
         ));
-        let for_matchmakers = matchmakers.routes(allocator.clone());
+        let for_matchmakers = matchmakers::routes(allocator.clone(), &no_server);
         if let Some(listener) = plain {
             self.spawn(serve_plain(listener, for_matchmakers.clone(), CancellationToken::new()));
         }
@@ -155,7 +191,7 @@ impl Machine {
             restrict(allocation_routes(allocator, Duration::MAX).merge(for_matchmakers), Right::Allocate),
         )?;
         let controller = self.controller.clone();
-        let routes = operator_routes(controller.clone(), move || {
+        let routes = operator_routes(controller.clone(), output::dropped_lines, move || {
             controller.is_synced() && controller.mode() == Mode::Serve
         });
         let dashboard = dashboard_routes(Forwarder::new(self.controller.clone(), || None).into(), http_names);
@@ -218,7 +254,9 @@ impl Machine {
         let management = management_routes(self.controller.clone(), move |_| Ok(administrator.clone()));
         let routes = routes
             .merge(restrict(
-                admin::routes(self.controller.clone(), self.runtime.clone()).merge(management),
+                admin::routes(self.controller.clone(), self.runtime.clone(), self.confinement)
+                    .merge(backup::routes(self.server.clone(), self.lock.clone()))
+                    .merge(management),
                 Right::Administer,
             ))
             .fallback_service(self.server.router());

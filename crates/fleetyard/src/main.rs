@@ -11,6 +11,7 @@ mod machine;
 mod manifests;
 mod matchmakers;
 mod output;
+mod spelt;
 mod waiting;
 
 use std::process::ExitCode;
@@ -21,7 +22,8 @@ use tokio::runtime::Builder;
 
 use crate::{
     commands::{
-        allocate, apply, check, delete, describe, doctor, down, get, init, logs, rollout, scale, sdk, up,
+        allocate, apply, backup, check, delete, describe, doctor, down, get, init, logs, rollout, scale, sdk,
+        up,
     },
     output::LogArgument,
 };
@@ -63,6 +65,10 @@ enum Command {
     Logs(logs::Arguments),
     /// Look for problems with ports, certificates, rights and rival controllers
     Doctor(doctor::Arguments),
+    /// Write this machine's objects, keys and settings to a file, whether or not `up` is running
+    Backup(backup::Arguments),
+    /// Put a backup back. Matches that began since play on
+    Restore(backup::Arguments),
     /// Print a JSON Schema of manifests, for editors
     Schema,
     /// Print the script that completes these commands in a shell
@@ -86,14 +92,16 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse().command) {
+    let code = match run(Cli::parse().command) {
         Ok(code) => code,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::error(format_args!("{error:#}"));
             if error.is::<commands::Misuse>() { ExitCode::from(2) } else { ExitCode::FAILURE }
         }
-    }
+    };
+    output::finish();
+    code
 }
 
 fn run(command: Command) -> Result<ExitCode> {
@@ -111,7 +119,7 @@ fn run(command: Command) -> Result<ExitCode> {
         }
         _ => LogArgument::default(),
     };
-    output::start_logging(log.log_format);
+    output::start_logging(log.log_format, holds_the_api || matches!(command, Command::Controller(_)));
     if matches!(command, Command::Up(_) | Command::Controller(_)) {
         runtime.spawn(heap::keep_giving_back());
     }
@@ -119,6 +127,8 @@ fn run(command: Command) -> Result<ExitCode> {
         match command {
             Command::Init(arguments) => init::run(&arguments),
             Command::Doctor(arguments) => doctor::run(arguments).await,
+            Command::Backup(arguments) => Box::pin(backup::back_up(arguments)).await,
+            Command::Restore(arguments) => backup::restore(arguments),
             Command::Schema => Ok(output::print(fleetyard_api::schema::for_editors())?),
             Command::Completions { shell } => print_completions(shell),
             Command::Up(arguments) => Box::pin(up::run(arguments)).await,

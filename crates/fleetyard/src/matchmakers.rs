@@ -5,20 +5,20 @@ use std::sync::Arc;
 use axum::Router;
 use clap::Args;
 use fleetyard_gateway::{Allocator, NoServerStatus, service_routes, session_routes};
+use serde::{Deserialize, Serialize};
 
-#[derive(Args, Clone, Copy, Default)]
-pub struct MatchmakerArguments {
-    /// Also allocate for anyone who reaches this port, over plain HTTP and gRPC
-    #[arg(long, value_name = "N")]
-    pub insecure_allocate_port: Option<u16>,
-    /// The allocator service's HTTP status when no server matches. Its gRPC code follows
-    #[arg(long, value_name = "CODE", default_value = "429")]
-    unallocated_status_code: NoServerStatus,
+use crate::spelt::Spelt;
+
+#[derive(Args, Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub struct NoServerArgument {
+    /// The allocator service's HTTP status when no server matches. Its gRPC code follows [default: 429]
+    #[arg(long, value_name = "CODE")]
+    unallocated_status_code: Option<Spelt<NoServerStatus>>,
 }
 
-impl MatchmakerArguments {
-    /// These can allocate, and nothing else.
-    pub fn routes(self, allocator: Arc<dyn Allocator>) -> Router {
-        service_routes(allocator.clone(), self.unallocated_status_code).merge(session_routes(allocator))
-    }
+/// These can allocate, and nothing else.
+pub fn routes(allocator: Arc<dyn Allocator>, no_server: &NoServerArgument) -> Router {
+    let no_server = no_server.unallocated_status_code.as_deref().copied().unwrap_or_default();
+    service_routes(allocator.clone(), no_server).merge(session_routes(allocator))
 }

@@ -1,9 +1,12 @@
 //! Results go to standard output, and everything else to standard error.
 
+mod spool;
+
 use std::{
     fmt::Display,
     io::{self, IsTerminal, Write},
     sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
 };
 
 use anstyle::{AnsiColor, Style};
@@ -12,11 +15,17 @@ use clap::{Args, ValueEnum};
 use fleetyard_api::{GameServerSpec, problem::printable};
 use serde_json::Value;
 
+use self::spool::{STDERR, STDOUT, Spool};
+
 pub const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
 pub const BAD: Style = AnsiColor::Red.on_default().bold();
 
 static LOGS_AS_JSON: AtomicBool = AtomicBool::new(false);
+/// Whether this process serves others, whom a reader of its output must not hold up.
+static IS_SERVING: AtomicBool = AtomicBool::new(false);
+/// How long a line for a person is waited for, so that the two streams keep their order.
+const MOMENT: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum LogFormat {
@@ -45,13 +54,37 @@ pub fn print_styled(line: impl Display) -> io::Result<()> {
 pub fn announce(line: impl Display) {
     if logs_as_json() {
         tracing::info!("{}", line.to_string().trim());
+    } else if is_serving() {
+        spool(&STDOUT, line);
     } else {
         print(line).ok();
     }
 }
 
 pub fn tell(line: impl Display) {
-    writeln!(anstream::stderr(), "{line}").ok();
+    if is_serving() {
+        spool(&STDERR, line);
+    } else {
+        writeln!(anstream::stderr(), "{line}").ok();
+    }
+}
+
+fn spool(stream: &'static Spool, line: impl Display) {
+    stream.push(format!("{line}\n").into());
+    stream.settle(MOMENT);
+}
+
+fn is_serving() -> bool {
+    IS_SERVING.load(Ordering::Relaxed)
+}
+
+pub fn dropped_lines() -> u64 {
+    STDOUT.dropped() + STDERR.dropped()
+}
+
+/// Gives the last lines their chance, before the process exits.
+pub fn finish() {
+    [&STDOUT, &STDERR].iter().for_each(|stream| stream.settle(MOMENT * 10));
 }
 
 pub fn warn(line: impl Display) {
@@ -114,10 +147,12 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 }
 
 /// Shows Fleetyard's own messages. Failures inside libraries reach us as errors, and are reported once.
-pub fn start_logging(format: LogFormat) {
+pub fn start_logging(format: LogFormat, is_serving: bool) {
     use tracing_subscriber::{filter::Targets, fmt, prelude::*};
     LOGS_AS_JSON.store(format == LogFormat::Json, Ordering::Relaxed);
-    let lines = fmt::layer().with_target(false).with_writer(io::stderr).log_internal_errors(false);
+    IS_SERVING.store(is_serving, Ordering::Relaxed);
+    let lines =
+        fmt::layer().with_target(false).with_writer(|| spool::Writer(&STDERR)).log_internal_errors(false);
     tracing_subscriber::registry()
         .with(if logs_as_json() { lines.json().flatten_event(true).boxed() } else { lines.boxed() })
         .with(Targets::new().with_target("fleetyard", tracing::Level::INFO))

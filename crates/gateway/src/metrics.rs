@@ -24,11 +24,12 @@ struct Page {
     histograms: BTreeMap<&'static str, BTreeMap<Labels, Histogram>>,
 }
 
-pub fn render(snapshot: &Snapshot) -> Result<String, fmt::Error> {
+pub fn render(snapshot: &Snapshot, dropped_log_lines: u64) -> Result<String, fmt::Error> {
     let mut page = Page::default();
     page.agones(snapshot);
     page.thundernetes(snapshot);
     page.own(snapshot);
+    page.count("fleetyard_dropped_log_lines", &[], dropped_log_lines);
     let (mut registry, mut text) = (Registry::default(), String::new());
     registry.register_collector(Box::new(page));
     encode(&mut text, &registry).map(|()| text)

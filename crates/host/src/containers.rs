@@ -7,6 +7,7 @@ pub mod anchor;
 pub mod check;
 mod engine;
 mod images;
+mod logins;
 mod pod;
 mod run;
 mod sweep;

@@ -9,7 +9,7 @@ use fleetyard_api::Protocol;
 use fleetyard_plan::instance::Ending;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Engine, process::Identity};
+use crate::{Engine, Resources, process::Identity};
 
 const RECORD: &str = "sidecar.json";
 const ENDING: &str = "ending.json";
@@ -21,7 +21,7 @@ const RUNNING: &str = "running";
 pub struct ServerDirectory(PathBuf);
 
 /// Written by the controller before the sidecar may start the game.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Record {
     pub namespace: String,
     pub name: String,
@@ -35,6 +35,11 @@ pub(crate) struct Record {
     pub engine: Option<Engine>,
     /// Which of them is the game.
     pub game: Option<String>,
+    #[serde(default)]
+    pub requests: Resources,
+    /// Whether its ports are published on loopback alone.
+    #[serde(default)]
+    pub is_private: bool,
 }
 
 /// Written by the sidecar.

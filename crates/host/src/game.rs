@@ -1,13 +1,14 @@
 //! The game from the side of its sidecar, whether it is a process or containers.
 
-use std::{io, net::Ipv4Addr, path::PathBuf};
+use std::{io, net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use fleetyard_api::{SdkServer, StringMap};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    Launch,
+    Launch, SdkListener,
+    callers::Family,
     child::Child,
     containers::Containers,
     launch::{Program, Workload},
@@ -30,7 +31,7 @@ impl<'a> Game<'a> {
     pub async fn prepare<const N: usize>(
         launch: &'a Launch,
         sdk_ports: [u16; N],
-    ) -> io::Result<(Self, [TcpListener; N])> {
+    ) -> io::Result<(Self, [SdkListener; N])> {
         let mut listeners = Vec::new();
         let body = match &launch.workload {
             Workload::Process(program) => Body::Process(program),
@@ -46,6 +47,12 @@ impl<'a> Game<'a> {
                 listeners.push(free_listener(launch).await?);
             }
         }
+        let family = match &body {
+            Body::Process(_) => Arc::new(Family::Children.into()),
+            Body::Containers(containers) => containers.family.clone(),
+        };
+        let listeners =
+            Vec::from_iter(listeners.into_iter().map(|listener| SdkListener::new(listener, family.clone())));
         let listeners = listeners.try_into().map_err(|_| io::Error::other("the SDK got no sockets"))?;
         Ok((Self { launch, body, started: CancellationToken::new() }, listeners))
     }

@@ -1,16 +1,23 @@
 //! What the controller hands a new sidecar, on its standard input.
 
-use std::{ops::RangeInclusive, path::PathBuf, str::FromStr};
+use std::{
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
+use fleetyard_api::GameServerSpec;
 use fleetyard_control::RuntimeError;
 use k8s_openapi::api::core::v1::Container;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Programs, ServerDirectory,
+    Confinement, ServerDirectory, Settings,
     containers::Pod,
+    directory::Record,
     environment::{self, Sources, Variable},
     programs::working_directory,
+    sandbox::Sandbox,
 };
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -28,11 +35,14 @@ pub struct Launch {
     pub gsdk_folder: Option<PathBuf>,
     pub(crate) workload: Workload,
     pub(crate) grace_seconds: u64,
+    /// These two are for the sidecar's testimony. The record is made once there is a sidecar.
+    pub(crate) spec: GameServerSpec,
+    pub(crate) record: Option<Record>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Workload {
-    Process(Program),
+    Process(Box<Program>),
     Containers(Box<Pod>),
 }
 
@@ -44,26 +54,40 @@ pub(crate) struct Program {
     pub environment: Vec<Variable>,
     pub working_directory: Option<PathBuf>,
     pub user: Option<User>,
+    pub sandbox: Sandbox,
 }
 
 impl Program {
     pub async fn prepare(
         container: &Container,
-        programs: &Programs,
-        user: Option<User>,
+        settings: &Settings,
         sources: &Sources<'_>,
     ) -> Result<Self, RuntimeError> {
+        let (programs, confinement) = (&settings.programs, settings.confinement);
+        if confinement == Confinement::Impossible {
+            return Err(RuntimeError::Refused(confinement.describe()));
+        }
         let command: Vec<&String> = container.command.iter().flatten().collect();
         let path = programs.find(container).map_err(|error| match command.first() {
             Some(name) => RuntimeError::Refused(format!("cannot run {name:?}: {error}")),
             None => RuntimeError::Refused(error.to_string()),
         })?;
+        let sandbox = Sandbox::new(confinement, &settings.data_dir, Some(&programs.own));
+        let given = working_directory(container);
+        if let Some(hidden) = given.into_iter().chain([path.as_path()]).find(|path| sandbox.hides(path)) {
+            return Err(RuntimeError::Refused(format!(
+                "{hidden:?} is in the data directory, which games cannot see; move it"
+            )));
+        }
+        // A working directory that the game inherited would be a way in.
+        let elsewhere = sandbox.hides(Path::new(".")).then_some(Path::new("/"));
         Ok(Self {
             path,
             arguments: command.into_iter().chain(container.args.iter().flatten()).cloned().collect(),
             environment: environment::gather(container, Some(&programs.search_path), sources).await?,
-            working_directory: working_directory(container).map(PathBuf::from),
-            user,
+            working_directory: given.or(elsewhere).map(PathBuf::from),
+            user: settings.game_user,
+            sandbox,
         })
     }
 }
@@ -97,4 +121,10 @@ impl FromStr for User {
 /// Whether the game is a container. If not, it is a process.
 pub(crate) fn has_image(game: &Container) -> bool {
     game.image.as_ref().is_some_and(|image| !image.is_empty())
+}
+
+/// Whether the game listens in the machine's own network.
+pub(crate) fn shares_network(spec: &GameServerSpec) -> bool {
+    spec.game_container().is_none_or(|(_, game)| !has_image(game))
+        || spec.template.spec.as_ref().is_some_and(|pod| pod.host_network == Some(true))
 }

@@ -4,6 +4,7 @@
 //! outlives the controller. [`HostRuntime`] is the controller's side and [`Game`] the sidecar's;
 //! they share only a [`Launch`] and the files of a [`ServerDirectory`].
 
+mod callers;
 mod child;
 mod containers;
 mod directory;
@@ -13,19 +14,27 @@ mod launch;
 mod log;
 mod process;
 mod programs;
+mod resources;
 mod runtime;
+mod sandbox;
 mod site;
+mod socket_owner;
 mod socket_path;
+mod testimony;
 
+pub use callers::SdkListener;
 pub use containers::{Engine, EngineError, anchor::run as run_anchor};
 pub use directory::ServerDirectory;
 pub use environment::expand;
 pub use game::Game;
 pub use launch::{Launch, User};
 pub use programs::Programs;
+pub use resources::{Quantity, Resources};
 pub use runtime::{HostRuntime, Settings, can_bind};
+pub use sandbox::Confinement;
 pub use site::Machine;
 pub use socket_path::short_socket_path;
+pub use testimony::recall;
 
 /// The signal that tells a sidecar to stop its game. It is not SIGTERM, so that a `pkill fleetyard`
 /// meant for the controller ends no match.

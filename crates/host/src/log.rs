@@ -35,6 +35,12 @@ impl Log {
 
     /// On a full disk the output is lost, and the match goes on.
     pub fn append(&mut self, bytes: &[u8]) {
+        // The data directory has been replaced by a backup.
+        if self.file.metadata().is_ok_and(|file| file.nlink() == 0)
+            && let Ok(fresh) = File::create(&self.files[1])
+        {
+            (self.file, self.written) = (fresh, 0);
+        }
         if self.written >= FILE_BYTES {
             let [previous, current] = &self.files;
             match fs::rename(current, previous).and_then(|()| File::create(current)) {

@@ -78,13 +78,33 @@ impl Process {
 
 /// Kills every process that is `doomed`, and returns how many there were.
 pub fn kill_all(doomed: impl Fn(Pid) -> bool) -> usize {
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    let pids = entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?));
     let kill = |pid: &Pid| {
         let handle = pidfd_open(*pid, PidfdFlags::empty());
         handle.is_ok_and(|handle| doomed(*pid) && pidfd_send_signal(handle, Signal::KILL).is_ok())
     };
-    pids.filter(|pid| doomed(*pid)).filter(kill).count()
+    all().filter(|pid| doomed(*pid)).filter(kill).count()
+}
+
+pub fn all() -> impl Iterator<Item = Pid> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| Pid::from_raw(entry.file_name().to_str()?.parse().ok()?))
+}
+
+pub fn children_of(parent: Pid) -> Vec<Pid> {
+    static ARE_LISTED: LazyLock<bool> =
+        LazyLock::new(|| fs::exists("/proc/thread-self/children").unwrap_or(false));
+    if !*ARE_LISTED {
+        return all().filter(|pid| is_child_of(parent, *pid)).collect();
+    }
+    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
+    let lists: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    lists.split_whitespace().filter_map(|number| Pid::from_raw(number.parse().ok()?)).collect()
+}
+
+/// Or on its way to being one: it has let go of its memory.
+pub fn is_zombie(pid: Pid) -> bool {
+    stat_field(pid, 23).is_none_or(|bytes| bytes == 0)
 }
 
 pub fn is_child_of(parent: Pid, pid: Pid) -> bool {

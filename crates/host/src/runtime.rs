@@ -23,7 +23,7 @@ use fleetyard_api::{
 use fleetyard_client::{Api, Backoff};
 use fleetyard_control::{Queue, Runtime, RuntimeError};
 use fleetyard_plan::{
-    instance::{Ending, Instance, Placement, Run},
+    instance::{Ending, Hindrance, Instance, Placement, Run},
     ports::Sharing,
 };
 use futures::Stream;
@@ -36,7 +36,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::start::can_bind;
 use crate::{
-    Engine, Programs, STOP_SIGNAL, ServerDirectory, User,
+    Confinement, Engine, Programs, Resources, STOP_SIGNAL, ServerDirectory, User,
     containers::{self, Images},
     directory::Record,
     environment::MARKER,
@@ -52,6 +52,8 @@ const SIDECAR_GRACE: Duration = Duration::from_secs(5);
 const REMOVALS: u32 = 10;
 
 pub struct Settings {
+    /// What games must not see.
+    pub data_dir: PathBuf,
     /// Holds a directory for each server.
     pub directory: PathBuf,
     pub api_socket: PathBuf,
@@ -60,6 +62,8 @@ pub struct Settings {
     pub programs: Programs,
     pub address: IpAddr,
     pub game_user: Option<User>,
+    pub confinement: Confinement,
+    pub allocatable: Resources,
     pub game_ports: Vec<RangeInclusive<u16>>,
 }
 
@@ -81,6 +85,8 @@ struct Tracked {
     uid: String,
     game: Option<String>,
     ports: Vec<(u16, Protocol)>,
+    requests: Resources,
+    is_private: bool,
     ending: Option<Ending>,
     is_alive: bool,
     since: Timestamp,
@@ -180,6 +186,8 @@ impl HostRuntime {
             uid: record.uid.clone(),
             game: record.game.clone(),
             ports: record.ports.clone(),
+            requests: record.requests,
+            is_private: record.is_private,
             ending,
             is_alive: true,
             since: Timestamp::now(),
@@ -281,7 +289,9 @@ impl Runtime for HostRuntime {
             run: Run::Only,
             started: Some(server.since),
             is_protected: None,
-            hindrance: None,
+            // Players cannot reach it at the address that they are given now, so it is replaced once idle.
+            hindrance: (server.is_private && !self.0.settings.address.is_loopback())
+                .then_some(Hindrance::Cordoned),
         })
     }
 
@@ -301,8 +311,9 @@ impl Runtime for HostRuntime {
                 return Ok(());
             }
             runtime.check_ports(&server)?;
+            runtime.check_resources(&server)?;
             runtime
-                .spawn(&launch, &server)
+                .spawn(launch, &server)
                 .map_err(|error| RuntimeError::Passing(format!("cannot start its sidecar: {error}")))
         };
         tokio::task::spawn_blocking(start).await.map_err(|error| RuntimeError::Passing(error.to_string()))?

@@ -8,10 +8,15 @@ use fleetyard_api::{
 };
 use serde_json::{Value, json};
 
-use crate::{Engine, Programs, containers, launch::has_image, programs::ProgramError};
+use crate::{
+    Engine, Programs, containers,
+    launch::{has_image, shares_network},
+    programs::ProgramError,
+};
 
 const POD_FIELDS: &[&str] = &["containers", "terminationGracePeriodSeconds"];
-const CONTAINER_FIELDS: &[&str] = &["name", "image", "command", "args", "env", "envFrom", "workingDir"];
+const CONTAINER_FIELDS: &[&str] =
+    &["name", "image", "command", "args", "env", "envFrom", "resources", "workingDir"];
 
 /// This machine, as a place to run servers.
 pub struct Machine {
@@ -28,19 +33,21 @@ impl Site for Machine {
         let Some((index, game)) = spec.game_container() else { return };
         let pod = path.field("template.spec");
         let container = pod.field("containers").index(index);
+        for (index, _) in spec.ports.iter().enumerate().filter(|(_, port)| port.policy() == PortPolicy::None)
+        {
+            let effect = if shares_network(spec) {
+                "only one server at a time can have the port, and the others wait for it"
+            } else {
+                "the port is not published and no player can reach it"
+            };
+            let field = path.field("ports").index(index).field("portPolicy");
+            findings.warnings.push(format!("{} is None, so {effect}", field.as_str()));
+        }
         if let Some(template) = spec.template.spec.as_ref().filter(|_| has_image(game)) {
             // The manifest is sound, so it is stored, and its servers start once there is an engine.
             let absence =
                 Engine::find().err().map(|error| format!("{}: {error}", container.field("image").as_str()));
             findings.warnings.extend(absence);
-            for (index, port) in spec.ports.iter().enumerate() {
-                if port.policy() == PortPolicy::None && template.host_network != Some(true) {
-                    findings.warnings.push(format!(
-                        "{} is None, so the port is not published and no player can reach it",
-                        path.field("ports").index(index).field("portPolicy").as_str()
-                    ));
-                }
-            }
             return containers::check::pod(template, &pod, findings);
         }
         match self.programs.find(game) {
@@ -74,6 +81,12 @@ impl Site for Machine {
             }
         }
 
+        if game.resources.as_ref().is_some_and(|resources| resources.limits.is_some()) {
+            findings.warnings.push(format!(
+                "{} has no effect on what a process can use; it only counts against what the machine has",
+                container.field("resources").as_str()
+            ));
+        }
         let others = (0..spec.containers().len())
             .filter(|other| *other != index)
             .map(|other| pod.field("containers").index(other));

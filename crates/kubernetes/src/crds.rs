@@ -21,11 +21,15 @@ fn definition(kind: Kind) -> Value {
         .iter()
         .map(|column| json!({"name": column.name, "type": column.format, "jsonPath": column.path}))
         .collect();
-    json!({
+    let mut definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         // Deleting a CRD deletes its objects, and with them every match.
-        "metadata": {"name": kind.resource(), "annotations": {"helm.sh/resource-policy": "keep"}},
+        "metadata": {"name": kind.resource(), "annotations": {
+            "helm.sh/resource-policy": "keep",
+            "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+            "kustomize.toolkit.fluxcd.io/prune": "disabled",
+        }},
         "spec": {
             "group": facts.group,
             "scope": "Namespaced",
@@ -35,7 +39,12 @@ fn definition(kind: Kind) -> Value {
                 "additionalPrinterColumns": columns, "schema": {"openAPIV3Schema": schema},
             }],
         },
-    })
+    });
+    if kind == Kind::GameServer {
+        definition["spec"]["versions"][0]["selectableFields"] =
+            json!([{"jsonPath": ".status.state"}, {"jsonPath": ".status.nodeName"}]);
+    }
+    definition
 }
 
 #[test]

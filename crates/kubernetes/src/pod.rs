@@ -43,7 +43,9 @@ pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
         prefer_busy_nodes(&mut spec);
     }
 
-    spec.containers.iter_mut().for_each(|container| add_ports(server, container));
+    for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
+        add_ports(server, container);
+    }
 
     let mut sidecar = sidecar(server, settings);
     if server.speaks_gsdk() {
@@ -146,7 +148,7 @@ fn add_ports(server: &GameServer, container: &mut Container) {
 /// For each container, where its Passthrough ports stand in its port list.
 fn passthrough_positions(server: &GameServer) -> BTreeMap<&str, Vec<usize>> {
     let mut positions = BTreeMap::<_, Vec<_>>::new();
-    for container in server.spec.containers() {
+    for container in server.spec.lasting_containers() {
         let declared = container.ports.as_ref().map_or(0, Vec::len);
         for (position, port) in (declared..).zip(ports_of(server, &container.name)) {
             if port.policy() == PortPolicy::Passthrough {

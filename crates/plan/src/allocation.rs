@@ -1,8 +1,8 @@
 //! What an allocation asks of a server, and what it does to it.
 
 use fleetyard_api::{
-    AllocationSpec, CounterAction, CounterVerb, GameServer, ListAction, MAX_LIST_CAPACITY, Meta,
-    MetadataPatch, Room, ServerSelector, State, StringMap, names, options, selector,
+    AllocationSpec, CounterAction, CounterVerb, GameServer, ListAction, Meta, MetadataPatch, Room,
+    ServerSelector, State, StringMap, max_list_capacity, names, options, selector,
 };
 
 /// How many request ids a server remembers.
@@ -15,7 +15,7 @@ pub enum ActionError {
     NoCounter(String),
     #[error("the server has no list {0:?}")]
     NoList(String),
-    #[error("the capacity of list {0:?} cannot be above {MAX_LIST_CAPACITY}")]
+    #[error("the capacity of list {0:?} cannot be above {limit}", limit = max_list_capacity())]
     ListTooLarge(String),
 }
 
@@ -121,14 +121,14 @@ fn act_on_counter(server: &mut GameServer, key: &str, action: &CounterAction) ->
 
 fn act_on_list(server: &mut GameServer, key: &str, action: &ListAction) -> Result<(), ActionError> {
     let list = server.status.lists.get_mut(key).ok_or_else(|| ActionError::NoList(key.into()))?;
-    if let Some(capacity) = action.capacity.filter(|capacity| *capacity <= MAX_LIST_CAPACITY) {
+    if let Some(capacity) = action.capacity.filter(|capacity| *capacity <= max_list_capacity()) {
         list.resize(capacity);
     }
     for value in &action.add_values {
         list.add(value);
     }
     list.values.retain(|value| !action.delete_values.contains(value));
-    if action.capacity > Some(MAX_LIST_CAPACITY) {
+    if action.capacity > Some(max_list_capacity()) {
         Err(ActionError::ListTooLarge(key.into()))
     } else {
         Ok(())

@@ -68,6 +68,9 @@ pub fn next_step(seen: &Observation<'_>) -> Step {
     }
     match state {
         State::Shutdown => return Step::Delete,
+        _ if !state.is_busy() && server.annotation(names::STRANDED).is_some() => {
+            return Step::Write(Box::new(ended(server, State::Shutdown, SCALED_DOWN, seen.now)));
+        }
         State::Unhealthy | State::Error => return Step::Rest,
         _ => {}
     }

@@ -14,6 +14,7 @@ pub fn set_status(set: &GameServerSet, members: &Members, now: Timestamp) -> Set
     SetStatus {
         summary: summarize(&[(set, members)], &set.status.summary, now),
         shutdown_replicas: members.count(State::Shutdown),
+        has_served: members.starts.has_succeeded,
     }
 }
 

@@ -1,24 +1,31 @@
 //! The ports that a game calls.
 
-use std::{io, net::IpAddr};
+use std::{
+    io,
+    net::{IpAddr, SocketAddr},
+};
 
 use axum::{
     Router,
     extract::Request,
     middleware::{Next, from_fn},
     response::{IntoResponse, Response},
-    serve::ListenerExt,
+    serve::{Listener, ListenerExt},
 };
 use http::{
     StatusCode, Uri,
     header::{HOST, ORIGIN},
 };
-use tokio::net::TcpListener;
+use tokio::net::TcpStream;
 
 use crate::{Sidecar, grpc, rest};
 
+/// A TCP listener, which may choose its callers.
+pub trait Port: Listener<Io = TcpStream, Addr = SocketAddr> {}
+impl<L: Listener<Io = TcpStream, Addr = SocketAddr>> Port for L {}
+
 /// Serves Agones' SDK until dropped.
-pub async fn serve(sidecar: &Sidecar, grpc: TcpListener, http: TcpListener) -> io::Result<()> {
+pub async fn serve(sidecar: &Sidecar, grpc: impl Port, http: impl Port) -> io::Result<()> {
     tokio::try_join!(
         serve_routes(grpc, grpc::routes(sidecar.clone())),
         serve_routes(http, rest::routes(sidecar.clone()))
@@ -27,7 +34,7 @@ pub async fn serve(sidecar: &Sidecar, grpc: TcpListener, http: TcpListener) -> i
 }
 
 /// On loopback, only requests for localhost are answered.
-pub(crate) async fn serve_routes(listener: TcpListener, routes: Router) -> io::Result<()> {
+pub(crate) async fn serve_routes(listener: impl Port, routes: Router) -> io::Result<()> {
     let is_private = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
     let routes = if is_private { routes.layer(from_fn(refuse_foreign)) } else { routes };
     axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes).await

@@ -12,21 +12,23 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use fleetyard_api::{GameServer, MAX_LIST_CAPACITY, Meta, State, caseless, names, options};
+use fleetyard_api::{GameServer, Meta, State, caseless, max_list_capacity, names, options};
 use http::{StatusCode, header::CONTENT_TYPE};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::{
-    net::TcpListener,
-    sync::{
-        Notify,
-        oneshot::{self, error::TryRecvError},
-    },
+use tokio::sync::{
+    Notify,
+    oneshot::{self, error::TryRecvError},
 };
 
 pub use self::config::{Folder, Network};
 use self::wire::{GameHealth, GameState, Heartbeat};
-use crate::{SdkError, Sidecar, endpoint::serve_routes, health::Health, transition::Wanted};
+use crate::{
+    SdkError, Sidecar,
+    endpoint::{Port, serve_routes},
+    health::Health,
+    transition::Wanted,
+};
 
 const HEARTBEAT_TIMEOUT_SECONDS: i32 = 5;
 
@@ -73,7 +75,7 @@ impl Gsdk {
     }
 
     /// Answers heartbeats until dropped.
-    pub async fn serve(&self, listener: TcpListener) -> io::Result<()> {
+    pub async fn serve(&self, listener: impl Port) -> io::Result<()> {
         let heartbeats = || post(heartbeat).patch(heartbeat);
         let routes = Router::new()
             .route("/v1/sessionHosts/{id}", heartbeats())
@@ -182,7 +184,7 @@ impl Listener {
             .iter()
             .map(|player| &player.id)
             .filter(|id| !id.is_empty())
-            .take(MAX_LIST_CAPACITY as usize);
+            .take(max_list_capacity() as usize);
         let before = std::mem::replace(&mut *self.players.lock(), reported.clone().cloned().collect());
         let shared = &self.sidecar.0;
         let inner = &mut *shared.inner.lock();

@@ -8,7 +8,7 @@ use fleetyard_api::{
     ambient::Ambient,
     names,
 };
-use fleetyard_client::{Api, Backoff, Scope, Update};
+use fleetyard_client::{Api, Failure, Scope, Update};
 use futures::{Stream, StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
@@ -40,7 +40,7 @@ const WATCH_BACKLOG: usize = 32;
 pub struct Sidecar(pub(crate) Arc<Shared>);
 
 pub(crate) enum Store {
-    Api(Api),
+    Api(Box<Api>),
     Local(Journal),
 }
 
@@ -64,6 +64,8 @@ pub(crate) struct Inner {
     pub edits: MetadataPatch,
     pub tallies: Tallies,
     pub claim: Claim,
+    /// A list has shown an older version than ours, so the store may have been restored from a backup.
+    pub is_store_in_doubt: bool,
 }
 
 pub(crate) struct StateCall {
@@ -77,22 +79,22 @@ pub(crate) struct StateCall {
 impl Sidecar {
     /// Waits until the server can be read. Nothing is written or followed until [`Self::run`].
     pub async fn connect(api: Api, key: &Key, ambient: Ambient) -> Self {
-        let mut backoff = Backoff::new(Duration::from_millis(20), Duration::from_secs(1));
+        let mut backoff = api.backoff();
         let server = loop {
             // A list, because the role that Agones' users give their games has no `get`.
-            let problem = match api.list::<GameServer>(&Scope::named(key), |_| {}).await {
+            let failure = match api.list::<GameServer>(&Scope::named(key), |_| {}).await {
                 Ok((mut found, _)) => match found.pop() {
                     Some(server) => break server,
-                    None => "it does not exist".into(),
+                    None => Failure::Unknown("it does not exist".into()),
                 },
-                Err(failure) => failure.to_string(),
+                Err(failure) => failure,
             };
             if backoff.failures() % 60 == 3 {
-                tracing::warn!("cannot read GameServer {key}: {problem}");
+                tracing::warn!("cannot read GameServer {key}: {failure}");
             }
-            backoff.pause().await;
+            backoff.pause_after(&failure).await;
         };
-        Self::new(Store::Api(api), server, ambient)
+        Self::new(Store::Api(api.into()), server, ambient)
     }
 
     pub(crate) fn new(store: Store, mut server: GameServer, ambient: Ambient) -> Self {
@@ -107,6 +109,7 @@ impl Sidecar {
                 edits: MetadataPatch::default(),
                 tallies: Tallies::default(),
                 claim: Claim::default(),
+                is_store_in_doubt: false,
             }),
             work: Notify::new(),
             progress: Notify::new(),
@@ -122,7 +125,9 @@ impl Sidecar {
             &scope,
             |_| {},
             |update| match update {
-                Update::Listed(servers, _) => servers.into_iter().for_each(|server| self.0.accept(server)),
+                Update::Listed(servers, _) => {
+                    servers.into_iter().for_each(|server| self.0.accept_listed(server))
+                }
                 Update::Applied(server) | Update::Deleted(server) => self.0.accept(server),
             },
         );
@@ -296,6 +301,15 @@ impl Shared {
         if server.uid() == inner.server.uid() && server.revision() > inner.server.revision() {
             self.publish(&mut inner, server);
         }
+    }
+
+    /// As [`Self::accept`]. A list is never behind, unless it crossed with a write of ours.
+    pub fn accept_listed(&self, server: GameServer) {
+        if server.revision() < self.server().revision() {
+            self.inner.lock().is_store_in_doubt = true;
+            self.work.notify_one();
+        }
+        self.accept(server);
     }
 
     pub fn publish(&self, inner: &mut Inner, mut server: GameServer) {

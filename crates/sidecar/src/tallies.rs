@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use fleetyard_api::{Counter, GameServer, List, MAX_LIST_CAPACITY, Meta, Players, names};
+use fleetyard_api::{Counter, GameServer, List, Meta, Players, max_list_capacity, names};
 
 /// Clients match on these messages.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -23,7 +23,7 @@ pub enum TallyError {
     NegativeCapacity(i64),
     #[error("out of range. Count must be within range [0,Capacity]. Found Count: {0}, Capacity: {1}")]
     CountOutOfRange(i64, i64),
-    #[error("out of range. Capacity must be within range [0,{MAX_LIST_CAPACITY}]. Found Capacity: {0}")]
+    #[error("out of range. Capacity must be within range [0,{limit}]. Found Capacity: {0}", limit = max_list_capacity())]
     ListCapacity(i64),
     #[error("out of range. No available capacity. Current Capacity: {0}, List Size: {1}")]
     ListFull(i64, usize),
@@ -126,7 +126,7 @@ impl Tallies {
         capacity: Option<i64>,
         values: Option<Vec<String>>,
     ) -> Result<(), TallyError> {
-        if let Some(wrong) = capacity.filter(|capacity| !(0..=MAX_LIST_CAPACITY).contains(capacity)) {
+        if let Some(wrong) = capacity.filter(|capacity| !(0..=max_list_capacity()).contains(capacity)) {
             return Err(TallyError::ListCapacity(wrong));
         }
         let before = self.list(server, name)?;

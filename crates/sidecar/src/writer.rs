@@ -13,12 +13,14 @@ use crate::{
 };
 
 const EDIT_INTERVAL: Duration = Duration::from_millis(250);
-const RETRY: Backoff = Backoff::new(Duration::from_millis(20), Duration::from_millis(500));
 /// A reservation's end is looked at this often at least, in case the wall clock has jumped.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
 
 pub async fn run(shared: &Shared) {
-    let mut backoff = RETRY;
+    let mut backoff = match &shared.store {
+        Store::Api(api) => api.backoff(),
+        Store::Local(_) => Backoff::new(Duration::ZERO, Duration::ZERO),
+    };
     let mut edits_due = Instant::now();
     loop {
         let (server, has_call, has_edits, claim_due) = {
@@ -28,7 +30,10 @@ pub async fn run(shared: &Shared) {
         let reserved_for = reservation_end(&server)
             .map(|end| Duration::try_from(end.duration_since(shared.ambient.now())).unwrap_or_default());
 
-        let outcome = if has_call {
+        let is_store_in_doubt = shared.inner.lock().is_store_in_doubt;
+        let outcome = if is_store_in_doubt {
+            remind_store(shared).await
+        } else if has_call {
             attempt_call(shared, &server).await
         } else if reserved_for == Some(Duration::ZERO) {
             let ready = decide(&Wanted::Ready, &Known::of(&server), &server).ok().flatten();
@@ -57,7 +62,7 @@ pub async fn run(shared: &Shared) {
                 if backoff.failures() % 120 == 5 {
                     tracing::warn!("cannot store the game's calls yet: {failure}");
                 }
-                backoff.pause().await;
+                backoff.pause_after(&failure).await;
             }
         }
     }
@@ -91,7 +96,7 @@ async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failur
         // show that no allocation is on its way to us.
         Ok(None) if server.state() == State::Ready => {
             read_again(shared, server).await?;
-            if shared.server().revision() != server.revision() {
+            if shared.server().revision() != server.revision() || shared.inner.lock().is_store_in_doubt {
                 return Ok(());
             }
             Ok(())
@@ -153,6 +158,8 @@ async fn write(
             forget(shared, &edits);
             Err(Failure::Unknown(failure.to_string()))
         }
+        // Nothing was written, and nothing suggests that the server has changed.
+        Err(failure) if matches!(failure, Failure::Unsent(_)) || failure.code() == Some(429) => Err(failure),
         Err(failure) => {
             read_again(shared, server).await.ok();
             Err(failure)
@@ -163,8 +170,29 @@ async fn write(
 async fn read_again(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
     if let Store::Api(api) = &shared.store {
         let (found, _) = api.list(&Scope::named(&server.key()), |_| {}).await?;
-        found.into_iter().for_each(|server| shared.accept(server));
+        found.into_iter().for_each(|server| shared.accept_listed(server));
     }
+    Ok(())
+}
+
+/// If the store has gone back in time, tells it of the match that it has forgotten, and follows it from there.
+async fn remind_store(shared: &Shared) -> Result<(), Failure> {
+    let (Store::Api(api), known) = (&shared.store, shared.server()) else { return Ok(()) };
+    let (mut found, _) = api.list::<GameServer>(&Scope::named(&known.key()), |_| {}).await?;
+    if let Some(mut stored) =
+        found.pop().filter(|it| it.uid() == known.uid() && it.revision() < known.revision())
+    {
+        if known.is_forgotten_by(&stored) {
+            let is_ours =
+                |key: &str| key.starts_with(names::SDK_PREFIX) || names::SIDECAR_ANNOTATIONS.contains(&key);
+            stored = api.change(&stored, &known.reinstated_on(&stored, is_ours)).await?;
+        }
+        let mut inner = shared.inner.lock();
+        if inner.server.revision() == known.revision() {
+            shared.publish(&mut inner, stored);
+        }
+    }
+    shared.inner.lock().is_store_in_doubt = false;
     Ok(())
 }
 

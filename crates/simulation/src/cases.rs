@@ -14,7 +14,7 @@ use tonic::Request;
 use crate::{nodes::TEMPER, stage::Faults, world::*};
 
 /// A world with a warm Fleet, `arena`.
-async fn warm(size: Size, replicas: u32, patch: Value) -> World {
+pub async fn warm(size: Size, replicas: u32, patch: Value) -> World {
     let world = World::new(1, size).await;
     world.add_fleet("arena", replicas, patch).await;
     wait(60).await;
@@ -22,12 +22,12 @@ async fn warm(size: Size, replicas: u32, patch: Value) -> World {
 }
 
 impl World {
-    fn inject(&self, faults: Faults) {
+    pub fn inject(&self, faults: Faults) {
         *self.stage.faults.lock() = faults;
     }
 
     /// Asks for `count` servers of `arena` at once, of all the replicas, and returns those that were given.
-    async fn take(&self, count: usize) -> Vec<String> {
+    pub async fn take(&self, count: usize) -> Vec<String> {
         let replicas = self.replicas.lock().len();
         let ask = async |number: usize| {
             let ticket = self.stage.ambient.uid();
@@ -37,15 +37,15 @@ impl World {
     }
 
     #[track_caller]
-    fn expect(&self, ready: usize, allocated: usize) {
+    pub fn expect(&self, ready: usize, allocated: usize) {
         assert_eq!((self.verdict(), self.census("arena")), (Ok(()), [ready, allocated, 0]));
     }
 
-    fn names(&self, state: State) -> BTreeSet<String> {
+    pub fn names(&self, state: State) -> BTreeSet<String> {
         self.in_state("arena", state).iter().map(|server| server.name().into()).collect()
     }
 
-    fn created(&self) -> u32 {
+    pub fn created(&self) -> u32 {
         self.stage.checker.lock().created
     }
 }

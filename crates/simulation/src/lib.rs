@@ -9,6 +9,7 @@ mod checker;
 mod costs;
 mod link;
 mod nodes;
+mod recoveries;
 mod replica;
 mod scenario;
 mod seeds;

@@ -93,6 +93,12 @@ impl Link {
             || (is_creation && faults.refuses_creations && head.uri.path().ends_with("/gameservers"))
         {
             return failure(500);
+        } else if is_creation
+            && head.uri.path().ends_with("/gameservers")
+            && faults.quota.is_some_and(|quota| stage.checker.lock().servers.len() >= quota)
+        {
+            let name = &serde_json::from_slice::<Value>(&body).unwrap()["metadata"]["name"];
+            return status::respond(&status::forbidden(format!("{name} is forbidden: exceeded quota")));
         } else if is_write && !is_creation && stage.happens(faults.conflict) {
             return failure(409);
         } else if is_watch && stage.happens(faults.expired_watch) {

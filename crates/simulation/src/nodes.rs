@@ -150,6 +150,11 @@ impl Nodes {
         });
     }
 
+    /// The sidecar stops, and the game plays on.
+    pub fn cut_off(&self, key: &Key) {
+        self.games.lock()[key].link.life.cancel();
+    }
+
     /// The game ends by itself, or with its node. With no `ending` it leaves no trace.
     pub fn end(self: &Arc<Self>, key: &Key, ending: Option<Ending>) {
         self.stage.note(format_args!("{} ends: {ending:?}", key.name));

@@ -28,6 +28,8 @@ pub struct Faults {
     pub failed_start: f64,
     /// Of servers.
     pub refuses_creations: bool,
+    /// The most servers that a quota allows.
+    pub quota: Option<usize>,
     /// A write lands and is told so, but the body of its reply cannot be read.
     pub garbles_replies: bool,
     /// Each replica draws the same random numbers, and so the same names.
@@ -55,6 +57,8 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(seed: u64) -> Self {
+        // Pauses are spread by the thread's own generator.
+        fastrand::seed(seed);
         let (began, skew) = (Instant::now(), Arc::<Mutex<SignedDuration>>::default());
         let (epoch, jumped) = (Timestamp::constant(1_800_000_000, 0), skew.clone());
         let ambient = Ambient::new(move || epoch + began.elapsed() + *jumped.lock(), seed);

@@ -35,6 +35,18 @@ impl Store {
         server
     }
 
+    /// A function that puts the disk back as it is now, and restarts the API.
+    pub fn back_up(&self) -> impl AsyncFnOnce() {
+        let backup = self.restart().snapshot();
+        async move || {
+            let mut batch = self.restart().snapshot();
+            batch.records.values_mut().for_each(|json| *json = None);
+            batch.records.extend(backup.records);
+            self.disk.memory.clone().commit(batch).await.unwrap();
+            self.restart();
+        }
+    }
+
     /// The routes, and a token that is cancelled when they stop being served.
     pub fn running(&self) -> (Router, CancellationToken) {
         self.running.lock().clone()

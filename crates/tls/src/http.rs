@@ -2,7 +2,7 @@
 
 use std::{pin::pin, sync::Arc, time::Duration};
 
-use axum::{Router, extract::Request};
+use axum::{Router, extract::Request, http::StatusCode, response::Response};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo, TokioTimer},
     server::conn::auto,
@@ -17,7 +17,10 @@ use tokio::{
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use tower::ServiceExt;
 
-use crate::bodies;
+use crate::{
+    bodies,
+    connections::{Connections, Seat},
+};
 
 /// How long a new connection, or any HTTP/1 connection, may sit without sending a request.
 const IDLE_LIMIT: Duration = Duration::from_secs(120);
@@ -27,23 +30,27 @@ const STALL_LIMIT_MS: u32 = 60_000;
 /// Serves without TLS until `stop`, and then until the requests under way are answered.
 pub async fn serve_plain(listener: TcpListener, routes: Router, stop: CancellationToken) {
     let routes = bodies::limited(routes);
-    accept(listener, &stop, |stream| converse(stream, routes.clone(), |_| {}, stop.clone())).await;
+    accept(listener, &stop, |stream, seat| converse(stream, seat, routes.clone(), |_| {}, stop.clone()))
+        .await;
 }
 
 pub(crate) async fn accept<F>(
     listener: TcpListener,
     stop: &CancellationToken,
-    connection: impl Fn(TcpStream) -> F,
+    connection: impl Fn(TcpStream, Seat) -> F,
 ) where
     F: Future<Output = ()> + Send + 'static,
 {
-    let connections = TaskTracker::new();
+    let (connections, seats) = (TaskTracker::new(), Connections::new());
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match accepted {
             Ok((stream, _)) => {
+                let Some(seat) = seats.admit() else { continue };
                 stream.set_nodelay(true).ok();
                 rustix::net::sockopt::set_tcp_user_timeout(&stream, STALL_LIMIT_MS).ok();
-                connections.spawn(connection(stream));
+                connections.spawn(seat.evicted.clone().run_until_cancelled_owned(connection(stream, seat)));
+                // One that was evicted must get to close before many more are accepted.
+                tokio::task::yield_now().await;
             }
             // Most likely out of descriptors, which closing connections will mend.
             Err(_) => sleep(Duration::from_millis(100)).await,
@@ -57,17 +64,28 @@ pub(crate) async fn accept<F>(
 /// `prepare` sees each request before the routes do.
 pub(crate) async fn converse(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    seat: Seat,
     routes: Router,
     prepare: impl Fn(&mut Request<hyper::body::Incoming>) + Clone + Send + 'static,
     stop: CancellationToken,
 ) {
     let has_spoken = Arc::new(Notify::new());
     let first_request = has_spoken.clone();
-    let service = routes.map_request(move |mut request| {
-        has_spoken.notify_one();
-        prepare(&mut request);
-        request
-    });
+    let seat = Arc::new(seat);
+    let judged = seat.clone();
+    let service = routes
+        .map_request(move |mut request| {
+            has_spoken.notify_one();
+            seat.set_stranger(false);
+            prepare(&mut request);
+            request
+        })
+        .map_response(move |response: Response| {
+            if response.status() == StatusCode::UNAUTHORIZED {
+                judged.set_stranger(true);
+            }
+            response
+        });
     let mut http = auto::Builder::new(TokioExecutor::new());
     http.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT);
     http.http2().timer(TokioTimer::new()).keep_alive_interval(IDLE_LIMIT).max_concurrent_streams(1000);
@@ -99,7 +117,13 @@ mod tests {
             ("POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf", "HTTP/1.1 408"),
         ] {
             let (mut client, server) = duplex(1024);
-            tokio::spawn(converse(server, routes.clone(), |_| {}, CancellationToken::new()));
+            tokio::spawn(converse(
+                server,
+                Connections::new().admit().unwrap(),
+                routes.clone(),
+                |_| {},
+                CancellationToken::new(),
+            ));
             client.write_all(sent.as_bytes()).await.unwrap();
             let mut received = String::new();
             timeout(IDLE_LIMIT * 2, client.read_to_string(&mut received)).await.unwrap().unwrap();

@@ -5,12 +5,14 @@
 mod authority;
 mod bodies;
 mod client;
+mod connections;
 mod http;
 mod server;
 mod trust;
 
 pub use authority::{Authority, Credential, PeerIdentity, Purpose};
 pub use client::Dialer;
+pub use connections::raise_descriptor_limit;
 pub use http::serve_plain;
 pub use server::{ServerCertificate, serve};
 pub use trust::{Chain, Trust, certificates, expiry};

@@ -23,7 +23,7 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Chain, Credential, TlsError, bodies, http, provider};
+use crate::{Chain, Credential, TlsError, bodies, connections::Seat, http, provider};
 
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 /// How long a certificate that is no longer trusted may go on being used on an open connection.
@@ -68,8 +68,8 @@ pub async fn serve<T: Clone + Send + Sync + 'static>(
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     let (acceptor, routes, stopping) =
         (TlsAcceptor::from(Arc::new(config)), bodies::limited(routes), stop.clone());
-    http::accept(listener, &stop, move |stream| {
-        connection(stream, acceptor.clone(), routes.clone(), identify.clone(), stopping.clone())
+    http::accept(listener, &stop, move |stream, seat| {
+        connection(stream, seat, acceptor.clone(), routes.clone(), identify.clone(), stopping.clone())
     })
     .await;
     Ok(())
@@ -93,6 +93,7 @@ impl<T: Clone> Peer<T> {
 
 async fn connection<T: Clone + Send + Sync + 'static>(
     stream: TcpStream,
+    seat: Seat,
     acceptor: TlsAcceptor,
     routes: Router,
     identify: impl Fn(&Chain) -> Option<T> + Clone + Send + 'static,
@@ -106,7 +107,7 @@ async fn connection<T: Clone + Send + Sync + 'static>(
             request.extensions_mut().insert(peer);
         }
     };
-    http::converse(stream, routes, introduce, stop).await;
+    http::converse(stream, seat, routes, introduce, stop).await;
 }
 
 /// Checks only that the client holds the key of the certificate that it presents.

@@ -161,7 +161,7 @@ pub(super) fn check_spec(spec: &GameServerSpec, path: &Path, review: &mut Review
             )));
         }
         if let Some(name) = port.container.as_ref().filter(|_| !spec.container.is_empty()) {
-            review.require(has_container(name), || {
+            review.require(spec.lasting_containers().any(|container| container.name == *name), || {
                 let rule = "Container must be empty or the name of a container in the pod template";
                 path.field("container").invalid(name, rule)
             });

@@ -215,6 +215,9 @@ pub struct FleetStatus {
     pub reserved_replicas: u32,
     #[serde(default)]
     pub allocated_replicas: u32,
+    /// How often a Fleet's servers have become Allocated. It never falls.
+    #[serde(default)]
+    pub allocations: i64,
     #[serde(skip_serializing_if = "is_default")]
     pub players: Option<PlayerTotals>,
     #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
@@ -242,6 +245,9 @@ pub struct SetStatus {
     pub summary: FleetStatus,
     #[serde(default)]
     pub shutdown_replicas: u32,
+    /// Whether any of its servers has ever got Ready, which makes its template one to fall back on.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub has_served: bool,
 }
 
 /// A counter or list, summed over servers.

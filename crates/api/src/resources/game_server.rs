@@ -1,4 +1,7 @@
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use k8s_openapi::{
     api::core::v1::{Container, NodeAddress, PodTemplateSpec},
@@ -10,8 +13,19 @@ use serde::{Deserialize, Serialize};
 use super::{is_default, null_as_default};
 use crate::{Key, Meta, names};
 
+/// What a list holds unless it says otherwise, and the most that any holds unless that was raised.
+pub const DEFAULT_LIST_CAPACITY: i64 = 1000;
+static MAX_LIST_CAPACITY: OnceLock<i64> = OnceLock::new();
+
 /// The most values that a list can hold.
-pub const MAX_LIST_CAPACITY: i64 = 1000;
+pub fn max_list_capacity() -> i64 {
+    *MAX_LIST_CAPACITY.get_or_init(|| DEFAULT_LIST_CAPACITY)
+}
+
+/// The limit is part of the schemas, which are built once, so this must come before any of them is used.
+pub fn set_max_list_capacity(limit: i64) {
+    MAX_LIST_CAPACITY.get_or_init(|| limit);
+}
 
 resource! {
     /// One run of a dedicated game server.
@@ -92,6 +106,14 @@ pub struct GameServerSpec {
 impl GameServerSpec {
     pub fn containers(&self) -> &[Container] {
         self.template.spec.as_ref().map_or(&[], |pod| &pod.containers)
+    }
+
+    /// The containers that can hold a port: those that run for as long as the game does.
+    pub fn lasting_containers(&self) -> impl Iterator<Item = &Container> {
+        let first = self.template.spec.iter().flat_map(|pod| pod.init_containers.iter().flatten());
+        first
+            .filter(|container| container.restart_policy.as_deref() == Some("Always"))
+            .chain(self.containers())
     }
 
     /// The container that runs the game, and its position.
@@ -251,16 +273,16 @@ impl Counter {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct List {
-    #[schemars(range(min = 0, max = MAX_LIST_CAPACITY))]
+    #[schemars(range(min = 0, max = max_list_capacity()))]
     pub capacity: i64,
     #[serde(deserialize_with = "null_as_default")]
-    #[schemars(length(max = MAX_LIST_CAPACITY), extend("x-kubernetes-list-type" = "set"))]
+    #[schemars(length(max = max_list_capacity()), extend("x-kubernetes-list-type" = "set"))]
     pub values: Vec<String>,
 }
 
 impl Default for List {
     fn default() -> Self {
-        Self { capacity: MAX_LIST_CAPACITY, values: Vec::new() }
+        Self { capacity: DEFAULT_LIST_CAPACITY, values: Vec::new() }
     }
 }
 

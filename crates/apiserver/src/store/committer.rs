@@ -16,6 +16,7 @@ use tokio::{
 use super::{
     Address, Draft, Mailbox, Store, Stored,
     disk::{Batch, Disk},
+    record_name,
 };
 
 pub const QUEUE: usize = 16_384;
@@ -176,7 +177,7 @@ impl<D: Disk> Committer<D> {
             latest.entry((kind, key)).or_insert(held);
         }
         let record = |((kind, key), outcome): (&Address, &Option<(Revision, Bytes)>)| {
-            (format!("{}/{key}", kind.resource()), outcome.as_ref().map(|(_, text)| text.clone()))
+            (record_name(*kind, key), outcome.as_ref().map(|(_, text)| text.clone()))
         };
         let revision_limit =
             (self.last_revision > self.stored_limit).then_some(self.last_revision + HEADROOM);

@@ -45,6 +45,10 @@ impl Cached for GameServer {
 
     fn changed(cache: &mut Cache, Change { key, old, new }: Change<Self>, context: &Context) {
         cache.book_ports(&key);
+        match old.as_ref().zip(new.as_ref()).filter(|(old, new)| old.is_forgotten_by(new)) {
+            Some((known, _)) => cache.forgotten.insert(key.clone(), known.clone()),
+            None => cache.forgotten.remove(&key),
+        };
         cache.holders.update(&key, old.as_deref(), new.as_deref());
         if !cache.claims.covers(&key) {
             cache.candidates.put(&key, new.as_ref());
@@ -118,6 +122,13 @@ impl Cached for GameServerSet {
         }
         if let Some(gone) = old.as_ref().filter(|set| new.is_none() && cache.members(set).is_empty()) {
             cache.members.remove(gone.uid());
+        }
+        match &new {
+            Some(set) if set.status.has_served => {
+                cache.members.entry(set.uid().into()).or_default().starts.has_succeeded = true;
+            }
+            Some(_) => {}
+            None => drop(cache.start_turns.remove(&key)),
         }
         track_meaning(cache, old.as_deref(), new.as_deref(), |set| &set.spec.template);
         cache.wake_set(&key, context);

@@ -3,7 +3,8 @@
 //! A Fleet's *scaler* is its build or its autoscaler, whose annotations hold the options.
 
 use fleetyard_api::{
-    BufferPolicy, Fleet, GameServer, GameServerBuild, Key, Meta, PolicyType, State, names, options,
+    BufferPolicy, Fleet, FleetAutoscaler, GameServer, GameServerBuild, Key, Meta, PolicyType, State, names,
+    options,
 };
 use fleetyard_plan::{
     allocation,
@@ -30,6 +31,8 @@ pub struct Usage {
     prototype: GameServer,
     last_request: Timestamp,
     peaks: Peaks,
+    /// What `status.allocations` is to be raised to.
+    pub allocations: i64,
     pub forecaster: Option<Forecaster>,
     pub outlook: Outlook,
 }
@@ -143,6 +146,11 @@ impl Cache {
         if old.annotation(names::LAST_ALLOCATED) != new.annotation(names::LAST_ALLOCATED) {
             usage.last_request = now;
         }
+        // An older version is a restored store's, and its allocation was counted before.
+        if old.state() != new.state() && new.state() == State::Allocated && new.revision() > old.revision() {
+            let stored = self.fleets.get(fleet).map_or(0, |fleet| fleet.status.allocations);
+            usage.allocations = usage.allocations.max(stored).saturating_add(1);
+        }
         let Some(forecaster) = usage.forecaster.as_mut().filter(|_| old.state() != new.state()) else {
             return;
         };
@@ -237,7 +245,10 @@ impl Cache {
 
     /// The Buffer policy that is in force.
     fn buffer_of(&self, fleet: &Fleet) -> Option<&BufferPolicy> {
-        let autoscaler = self.autoscaler_of(&fleet.key())?;
+        self.buffer_in_force(self.autoscaler_of(&fleet.key())?)
+    }
+
+    pub fn buffer_in_force<'a>(&'a self, autoscaler: &'a FleetAutoscaler) -> Option<&'a BufferPolicy> {
         match &autoscaler.spec.policy.single.basic {
             basic if basic.kind == PolicyType::Buffer => basic.buffer.as_ref(),
             _ => self.memory_of(autoscaler)?.buffer.as_ref(),
@@ -265,6 +276,7 @@ impl Usage {
             prototype,
             last_request,
             peaks: Peaks::default(),
+            allocations: 0,
             forecaster: None,
             outlook: Outlook::default(),
         }

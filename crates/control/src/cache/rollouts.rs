@@ -1,6 +1,6 @@
 //! How each Fleet's rollout stands.
 
-use std::sync::Arc;
+use std::{cmp::Reverse, sync::Arc};
 
 use fleetyard_api::{Fleet, FleetStatus, GameServerSet, Meta};
 use fleetyard_plan::{progress::Progress, rollup};
@@ -31,7 +31,11 @@ impl Cache {
 
     /// The Fleet's counts and totals.
     pub fn summary(&self, fleet: &Fleet) -> FleetStatus {
-        rollup::summarize(&self.sets_with_members(fleet), &fleet.status, self.ambient.now())
+        let counted = self.usage.get(&fleet.key()).map_or(0, |usage| usage.allocations);
+        FleetStatus {
+            allocations: counted.max(fleet.status.allocations),
+            ..rollup::summarize(&self.sets_with_members(fleet), &fleet.status, self.ambient.now())
+        }
     }
 
     /// What the Fleet's status should say.
@@ -47,11 +51,12 @@ impl Cache {
         self.progress(fleet).deadline()
     }
 
+    /// Of two sets with the Fleet's template, the older one.
     pub fn active_set(&self, fleet: &Fleet) -> Option<&Arc<GameServerSet>> {
         let current = self.sets_of(fleet).filter(|set| {
             !set.is_deleting() && self.meanings.get(set.uid()) == self.meanings.get(fleet.uid())
         });
-        current.max_by_key(|set| set.spec.replicas)
+        current.min_by_key(|set| (&set.metadata.creation_timestamp, Reverse(set.spec.replicas)))
     }
 
     fn old_sets(&self, fleet: &Fleet) -> impl Iterator<Item = &Arc<GameServerSet>> {

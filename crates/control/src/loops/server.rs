@@ -9,17 +9,31 @@ use fleetyard_plan::{
     ports::DrawError,
 };
 
+use tokio::time::Instant;
+
 use super::{Pass, PassError, records, until};
 use crate::{RuntimeError, allocator, context::Context};
 
+const TURN: Duration = Duration::from_secs(3);
+
 pub async fn pass(context: &Context, key: Key) -> Pass {
-    let (server, launched, mode) = {
+    let (server, forgotten, launched, mode) = {
         let mut cache = context.cache.lock();
         // What the runtime knows may have made it usable.
         allocator::offer(context, &mut cache, &key);
-        (cache.servers.get(&key).cloned(), cache.launched.contains(&key), cache.mode)
+        (
+            cache.servers.get(&key).cloned(),
+            cache.forgotten.get(&key).cloned(),
+            cache.launched.contains(&key),
+            cache.mode,
+        )
     };
     let (server, now) = (server.as_deref(), context.ambient.now());
+    if let Some((known, stored)) = forgotten.zip(server) {
+        context.change(stored, &known.reinstated_on(stored, |_| true)).await?;
+        context.cache.lock().forgotten.remove(&key);
+        return Ok(None);
+    }
     let decide = |instance: &Option<_>| {
         lifecycle::next_step(&Observation { server, instance: instance.as_ref(), launched, mode, now })
     };
@@ -108,8 +122,34 @@ async fn assign_ports(context: &Context, server: &GameServer) -> Result<(), Pass
     }
 }
 
+/// What keeps one server from starting mostly keeps its siblings too, so one at a time finds out whether
+/// it still does. Returns how long this one must wait.
+fn take_turn(context: &Context, set: &Key) -> Option<Duration> {
+    let (mut cache, now) = (context.cache.lock(), Instant::now());
+    let next = cache.start_turns.get_mut(set)?;
+    if *next <= now {
+        *next = now + TURN;
+        return None;
+    }
+    // By chance, so that a server with a fault of its own does not take every turn.
+    Some(*next - now + TURN.mul_f64(context.ambient.rng().f64() / 2.0))
+}
+
 async fn start(context: &Context, server: &GameServer) -> Pass {
-    match context.runtime.start(server).await {
+    let set = server.controller::<GameServerSet>().map(|owner| server.key().sibling(&owner.name));
+    if let Some(wait) = set.as_ref().and_then(|set| take_turn(context, set)) {
+        return Ok(Some(wait));
+    }
+    let outcome = context.runtime.start(server).await;
+    if let Some(set) = set {
+        let mut cache = context.cache.lock();
+        if matches!(outcome, Err(RuntimeError::Passing(_))) && cache.sets.get(&set).is_some() {
+            cache.start_turns.insert(set, Instant::now() + TURN);
+        } else {
+            cache.start_turns.remove(&set);
+        }
+    }
+    match outcome {
         Ok(()) => {
             let (key, mut cache) = (server.key(), context.cache.lock());
             if cache

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use fleetyard_api::{Fleet, GameServer, GameServerSet, Key, Meta, State};
+use fleetyard_client::Failure;
 use fleetyard_plan::{
     Mode,
     lifecycle::{self, DRAINED, SCALED_DOWN},
@@ -30,7 +31,7 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
         if cache.fleet_of(&set).is_some_and(|fleet| cache.is_frozen(fleet)) {
             return Ok(None);
         }
-        let plan = set::plan(&Observation {
+        let mut plan = set::plan(&Observation {
             build: build.map(|build| &build.status),
             set: &set,
             members,
@@ -39,6 +40,7 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
             mode,
             now,
         });
+        plan.retire.retain(|server| !cache.forgotten.contains_key(&server.key()));
         (set, plan)
     };
 
@@ -74,10 +76,11 @@ fn intended(cache: &Cache, set: &GameServerSet) -> u32 {
 async fn create(context: &Context, set: &GameServerSet, count: u32) -> Result<(), PassError> {
     let (mut created, began) = (0, Instant::now());
     let mut outcome = Ok(());
+    // After a refusal, one attempt is enough to learn whether it still holds.
+    let was_refused = context.cache.lock().members(set).starts.refusal.is_some();
     while created < count && outcome.is_ok() {
-        // After a refusal, one attempt is enough to learn whether it still holds.
-        let was_refused = created == 0 && context.cache.lock().members(set).starts.refusal.is_some();
-        let wave = if was_refused { 1 } else { (count - created).min(CREATIONS_AT_ONCE) };
+        let most = if was_refused { created.max(1) } else { count };
+        let wave = most.min(count - created).min(CREATIONS_AT_ONCE);
         for result in join_all((0..wave).map(|_| create_one(context, set))).await {
             created += u32::from(result.is_ok());
             outcome = outcome.and(result);
@@ -108,7 +111,13 @@ async fn create_one(context: &Context, set: &GameServerSet) -> Result<(), PassEr
         server.spec.ports =
             cache.ports.assign(&key, &server.spec.ports, |port| context.runtime.is_port_free(port))?;
     }
-    Ok(context.create(&server).await?)
+    context.create(&server).await.map_err(|mut failure| {
+        // The name is new each time, and the same refusal must not look like news.
+        if let Failure::Refused(refusal) = &mut failure {
+            refusal.message = refusal.message.replace(server.name(), &format!("{}-*", set.name()));
+        }
+        failure.into()
+    })
 }
 
 /// However a creation ends, the ports that stay booked are those of the server in the cache.

@@ -60,7 +60,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
     let (grpc, http) = (bind(arguments.grpc_port).await?, bind(arguments.http_port).await?);
     let probe = Arc::new(Probe::default());
-    tokio::spawn(axum::serve(super::listen(PROBE_PORT).await?, probe_routes(probe.clone())).into_future());
+    let probes = super::listen(PROBE_PORT).await?;
+    tokio::spawn(fleetyard_tls::serve_plain(probes, probe_routes(probe.clone()), Default::default()));
 
     let serve = async |sidecar: &Sidecar| {
         let judge_health = async {
@@ -80,7 +81,7 @@ impl Identity {
     /// Reads the server, and then runs `serve` until SIGTERM.
     pub async fn attend(&self, serve: impl AsyncFnOnce(&Sidecar) -> Result<()>) -> Result<()> {
         let mut terminate = signal(SignalKind::terminate())?;
-        let (api, key) = (super::connect()?, Key::new(&self.namespace, &self.name));
+        let (api, key) = (super::connect()?.in_a_crowd(), Key::new(&self.namespace, &self.name));
         let sidecar = tokio::select! {
             sidecar = Sidecar::connect(api, &key, Ambient::system()) => sidecar,
             _ = terminate.recv() => return Ok(()),

@@ -40,7 +40,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     } else {
         machine::examine(
             &arguments.connection.data_dir.resolve()?,
-            connection.is_ok(),
+            connection.as_ref().ok(),
             arguments.ports,
             &mut report,
         )

@@ -12,10 +12,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_api::{Meta, State, names};
 use fleetyard_host::{Programs, User};
-use fleetyard_plan::{
-    Mode,
-    ports::{PortRange, PortRanges},
-};
+use fleetyard_plan::Mode;
 use futures::future::OptionFuture;
 use tokio::{
     net::{TcpListener, UdpSocket},
@@ -26,15 +23,10 @@ use tokio::{
 use super::apply;
 use crate::{
     connection::has_kubeconfig_variable,
-    gates::GateArgument,
-    machine::{Listeners, Machine, Settings, data_dir::DataDirArgument},
+    machine::{Listeners, Machine, Settings, data_dir::DataDirArgument, remembered::Remembered},
     manifests,
-    matchmakers::MatchmakerArguments,
     output::{self, LogArgument, announce, count, quoted},
 };
-
-pub const API_PORT: u16 = 9443;
-pub const HTTP_PORT: u16 = 9480;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -43,35 +35,21 @@ pub struct Arguments {
     files: Vec<PathBuf>,
     #[command(flatten)]
     data_dir: DataDirArgument,
-    /// The address that players are given
-    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
-    address: IpAddr,
-    /// Ports for game servers. Repeat it as NAME=A-B for named ranges [default: 7000-8000]
-    #[arg(long, value_name = "A-B")]
-    port_range: Vec<PortRange>,
-    /// Run games as this user, so that they cannot read Fleetyard's keys. Needs root
-    #[arg(long, value_name = "NAME|UID:GID")]
-    game_user: Option<User>,
-    /// The port of the API: TLS, with client certificates. 0 takes a free one
-    #[arg(long, value_name = "N", default_value_t = API_PORT)]
-    api_port: u16,
+    /// Run games that are processes with nothing hidden from them. Any of them can then become the administrator
+    #[arg(long)]
+    insecure_unconfined_games: bool,
     /// The address that the API listens on
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     api_bind: IpAddr,
-    /// Another DNS name or IP address by which clients reach the API
-    #[arg(long, value_name = "HOST")]
-    api_name: Vec<String>,
-    /// The port of the read-only dashboard, /metrics, /live and /ready. 0 takes a free one
-    #[arg(long, value_name = "N", default_value_t = HTTP_PORT)]
-    http_port: u16,
     /// The address that the read-only port listens on
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     http_bind: IpAddr,
     /// A DNS name by which browsers reach the dashboard
     #[arg(long, value_name = "HOST")]
     http_name: Vec<String>,
-    #[command(flatten)]
-    matchmakers: MatchmakerArguments,
+    /// Also allocate for anyone who reaches this port, over plain HTTP and gRPC
+    #[arg(long, value_name = "N")]
+    insecure_allocate_port: Option<u16>,
     /// The address that --insecure-allocate-port listens on
     #[arg(long, value_name = "IP", default_value = "127.0.0.1", requires = "insecure_allocate_port")]
     insecure_allocate_bind: IpAddr,
@@ -82,36 +60,36 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     qos_port: Option<NonZeroU16>,
     #[command(flatten)]
-    gates: GateArgument,
-    #[command(flatten)]
     pub log: LogArgument,
+    #[command(flatten)]
+    remembered: Remembered,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     // Everything that can be refused is, before anything is changed.
-    let port_ranges = PortRanges::new(arguments.port_range)?;
+    let data_dir = arguments.data_dir.resolve()?;
+    let remembered = arguments.remembered.over_those_of(&data_dir)?;
+    let (address, port_ranges, game_user) =
+        (remembered.address(), remembered.port_ranges()?, remembered.game_user());
     let documents = manifests::for_one_machine(manifests::read_all(&arguments.files)?)?;
-    let features = arguments.gates.features();
+    let features = remembered.gates.features();
     manifests::check(
         &documents,
         "default",
         &fleetyard_host::Machine { programs: Programs::of_this_process()?, features },
     )?;
-    check_game_user(arguments.game_user)?;
-    let data_dir = arguments.data_dir.resolve()?;
+    check_game_user(game_user)?;
     let lock = data_dir.lock()?;
     let plain = |port| listen(arguments.insecure_allocate_bind, port, "--insecure-allocate-port");
     let listeners = Listeners {
-        plain: OptionFuture::from(arguments.matchmakers.insecure_allocate_port.map(plain))
-            .await
-            .transpose()?,
-        matchmakers: arguments.matchmakers,
+        plain: OptionFuture::from(arguments.insecure_allocate_port.map(plain)).await.transpose()?,
+        no_server: remembered.no_server.clone(),
         qos: OptionFuture::from(arguments.qos_port.map(|port| listen_for_datagrams(port, "--qos-port")))
             .await
             .transpose()?,
-        api: listen(arguments.api_bind, arguments.api_port, "--api-port").await?,
-        http: listen(arguments.http_bind, arguments.http_port, "--http-port").await?,
-        api_names: arguments.api_name,
+        api: listen(arguments.api_bind, remembered.api_port(), "--api-port").await?,
+        http: listen(arguments.http_bind, remembered.http_port(), "--http-port").await?,
+        api_names: remembered.api_name.clone(),
         http_names: arguments.http_name,
         ping: OptionFuture::from(arguments.ping_port.map(listen_for_pings)).await.transpose()?,
     };
@@ -119,15 +97,26 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let plain_address = listeners.plain.as_ref().map(TcpListener::local_addr).transpose()?;
     let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
 
-    let settings =
-        Settings { address: arguments.address, port_ranges, game_user: arguments.game_user, features };
+    let settings = Settings {
+        address,
+        port_ranges,
+        game_user,
+        waives_confinement: arguments.insecure_unconfined_games,
+        allocatable: remembered.allocatable(),
+        features,
+    };
     let mut machine = Machine::open(lock, settings).await?;
     apply::apply(&machine.connection(), &documents).await?;
+    remembered.store(&data_dir)?;
     machine.serve(listeners)?;
     machine.lead();
 
-    if arguments.game_user.is_none() && rustix::process::geteuid().is_root() {
-        output::warn("games that are processes run as root, and can read Fleetyard's keys; give --game-user");
+    if !machine.confinement.is_safe() {
+        output::warn(machine.confinement.describe());
+    } else if game_user.is_none() && rustix::process::geteuid().is_root() {
+        output::warn(
+            "games that are processes run as root, and can change this machine's files; give --game-user",
+        );
     }
     announce("Fleetyard is up.");
     announce(format_args!("  API         https://{api_address}"));
@@ -136,10 +125,13 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     if let Some(address) = plain_address {
         announce(format_args!("  Allocation  http://{address} (open to all who reach it)"));
     }
-    announce(format_args!("  Kubeconfig  {}", data_dir.kubeconfig().display()));
-    if arguments.address.is_loopback() {
-        announce(format_args!("  Players     {} (for other machines, give --address)", arguments.address));
+    let advice = if address.is_loopback() { " (for other machines, give --address)" } else { "" };
+    announce(format_args!("  Players     {address}{advice}"));
+    let flags = remembered.spelling();
+    if !flags.is_empty() {
+        announce(format_args!("  Remembered  {flags}"));
     }
+    announce(format_args!("  Kubeconfig  {}", data_dir.kubeconfig().display()));
     let needs_flag = arguments.data_dir.given().is_some() || has_kubeconfig_variable();
     let hints = Hints {
         program: output::program(),

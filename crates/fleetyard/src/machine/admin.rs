@@ -11,13 +11,14 @@ use axum::{
 };
 use fleetyard_api::{GameServer, Key, status};
 use fleetyard_control::Controller;
-use fleetyard_host::HostRuntime;
+use fleetyard_host::{Confinement, HostRuntime};
 use fleetyard_plan::Mode;
 use http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use serde::{Deserialize, Serialize};
 
 use crate::output;
 
+pub const CONFINEMENT: &str = "/fleetyard/v1/confinement";
 const DOWN: &str = "/fleetyard/v1/down";
 
 #[derive(Default, Deserialize)]
@@ -37,7 +38,7 @@ pub fn down_path(force: bool) -> String {
     format!("{DOWN}?force={force}")
 }
 
-pub fn routes(controller: Controller, runtime: HostRuntime) -> Router {
+pub fn routes(controller: Controller, runtime: HostRuntime, confinement: Confinement) -> Router {
     let down = async move |Query(options): Query<Options>| {
         if controller.mode() == Mode::Serve {
             output::announce("Going down: no server is started or allocated from now on.");
@@ -58,7 +59,10 @@ pub fn routes(controller: Controller, runtime: HostRuntime) -> Router {
             )),
         }
     };
-    Router::new().route(DOWN, post(down)).route("/api/v1/namespaces/{namespace}/pods/{name}/log", get(log))
+    Router::new()
+        .route(DOWN, post(down))
+        .route(CONFINEMENT, get(async move || Json(confinement)))
+        .route("/api/v1/namespaces/{namespace}/pods/{name}/log", get(log))
 }
 
 /// The servers in use that Fleetyard itself runs.

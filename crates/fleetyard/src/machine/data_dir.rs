@@ -48,6 +48,19 @@ impl fmt::Display for DataDir {
 }
 
 impl DataDir {
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// A folder inside this one, to be laid out as a data directory of its own.
+    pub fn nested(&self, folder: &Path) -> Self {
+        Self(self.0.join(folder))
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.0.join("settings.json")
+    }
+
     pub fn kubeconfig(&self) -> PathBuf {
         self.0.join("kubeconfig")
     }
@@ -135,9 +148,17 @@ impl Drop for Lock {
 }
 
 impl Lock {
+    pub fn open_store(&self) -> Result<FileDisk> {
+        self.open_unlocked()
+    }
+}
+
+impl DataDir {
+    /// For a directory that nobody else can be using.
+    ///
     /// Lays the directory out if it is new, or brings it up to this format. The format file comes
     /// last, and from then on a missing file is damage, never a reason to start afresh.
-    pub fn open_store(&self) -> Result<FileDisk> {
+    pub(super) fn open_unlocked(&self) -> Result<FileDisk> {
         let (format, store, journal) =
             (self.format()?, self.0.join("store.redb"), self.0.join("store.journal"));
         let is_new = format.is_none() && !self.tls().join("ca.crt").exists();
@@ -175,8 +196,7 @@ impl Lock {
 
     pub fn damaged(&self) -> String {
         format!(
-            "cannot open store.redb and store.journal in {} (if either is damaged, restore both from a backup)",
-            self.directory
+            "cannot open store.redb and store.journal in {self} (if either is damaged, restore both from a backup)"
         )
     }
 }
@@ -197,7 +217,7 @@ fn owner_only() -> OpenOptions {
     options
 }
 
-fn make_directory(path: &Path) -> io::Result<()> {
+pub fn make_directory(path: &Path) -> io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }

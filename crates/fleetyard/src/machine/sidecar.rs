@@ -43,13 +43,23 @@ pub async fn run() -> Result<()> {
         _ = stop.recv() => return Ok(()),
     };
     let outcome = tokio::select! {
-        () = sidecar.run() => Ok(()),
-        outcome = host_game(&launch, &sidecar, &mut stop) => outcome,
-    };
+            () = sidecar.run() => Ok(()),
+    () = testify(&launch, &sidecar) => Ok(()),
+            outcome = host_game(&launch, &sidecar, &mut stop) => outcome,
+        };
     if let Err(error) = &outcome {
         launch.directory.write_ending(Ending::NeverStarted { reason: error.to_string() })?;
     }
     Ok(outcome?)
+}
+
+/// Never returns.
+async fn testify(launch: &Launch, sidecar: &Sidecar) {
+    let mut versions = pin!(sidecar.watch());
+    while let Some(server) = versions.next().await {
+        launch.testify(&server).unwrap_or_else(|error| tracing::warn!("cannot keep the testimony: {error}"));
+    }
+    std::future::pending().await
 }
 
 async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io::Result<()> {
@@ -62,7 +72,7 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     if let Some(folder) = &launch.gsdk_folder {
         let (gsdk, (game, [listener])) = (Gsdk::new(sidecar.clone()), Game::prepare(launch, [0]).await?);
         let network = if game.is_forwarded() { Network::Forwarded } else { Network::Direct };
-        Folder(folder.clone()).prepare(&server, listener.local_addr()?, network)?;
+        Folder(folder.clone()).prepare(&server, listener.address()?, network)?;
         let variables = server.gsdk_variables(&folder.to_string_lossy());
         return host.attend(&game, &variables, gsdk.serve(listener), gsdk.monitor_health(), NOTICE).await;
     }
@@ -71,8 +81,8 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     let ports = [grpc_port.unwrap_or(SdkServer::GRPC_PORT), http_port.unwrap_or(SdkServer::HTTP_PORT)];
     let (game, [grpc, http]) = Game::prepare(launch, ports).await?;
     let variables = [
-        (names::SDK_GRPC_PORT_VARIABLE, grpc.local_addr()?.port().to_string()),
-        (names::SDK_HTTP_PORT_VARIABLE, http.local_addr()?.port().to_string()),
+        (names::SDK_GRPC_PORT_VARIABLE, grpc.address()?.port().to_string()),
+        (names::SDK_HTTP_PORT_VARIABLE, http.address()?.port().to_string()),
     ];
     let silence = async {
         game.started().await;

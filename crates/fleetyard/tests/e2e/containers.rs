@@ -226,9 +226,52 @@ async fn containers_whose_records_were_lost_are_swept_and_no_others() {
     tokio::join!(yard.logged("game", "up"), neighbour.logged("game", "up"));
 
     yard.machine().stop(Signal::KILL).await;
-    fs::remove_dir_all(yard.machine().data_dir().join("servers").join(lost.uid())).unwrap();
+    let directory = yard.machine().data_dir().join("servers").join(lost.uid());
+    let record: Value = serde_json::from_slice(&fs::read(directory.join("sidecar.json")).unwrap()).unwrap();
+    let sidecar = record["sidecar"]["pid"].as_u64().unwrap() as u32;
+    kill(sidecar, Signal::KILL);
+    crate::machine::died(sidecar).await;
+    fs::remove_dir_all(directory).unwrap();
     yard.restart(&[]).await;
     yard.create(Kind::GameServer, "next", spec).await;
     nothing_is_left_of(&lost).await;
     assert_eq!(holdings(&kept).await.len(), 2);
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn ports_stay_on_loopback_until_players_are_given_another_address() {
+    let mut yard = Yard::on_machine(&["examples/kubernetes/fleet.yaml"]).await;
+    let published =
+        async |server: &GameServer| docker(&format!("port {}", container(server, "anchor").await)).await;
+    let private = yard.settles("example", 2, 0).await;
+    let ports = published(&private[0]).await;
+    assert!(ports.contains("127.0.0.1:") && !ports.contains("0.0.0.0"), "{ports}");
+
+    yard.machine().stop(Signal::TERM).await;
+    yard.restart(&["--address", "192.0.2.7"]).await;
+    for server in &private {
+        yard.gone::<GameServer>(server.name()).await;
+    }
+    assert!(published(&yard.settles("example", 2, 0).await[0]).await.contains("0.0.0.0:"));
+}
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn on_the_machines_network_the_sdk_serves_only_the_servers_own_containers() {
+    let yard = Yard::on_machine(&[]).await;
+    let ready = "echo port $AGONES_SDK_HTTP_PORT; busybox wget -qO- --post-data {} http://127.0.0.1:$AGONES_SDK_HTTP_PORT/ready";
+    let containers = [script("game", "busybox sleep 999", json!({})), script("helper", ready, json!({}))];
+    let spec =
+        merged(pod(json!({"hostNetwork": true, "containers": containers})), json!({"container": "game"}));
+    yard.server("one", spec, State::Ready).await;
+    let log = eventually("its port", async || {
+        when(yard.cli(&["logs", "one", "-c", "helper"]).await?, |log| log.contains('\n'))
+    })
+    .await;
+    let port = log.split_whitespace().nth(1).unwrap();
+    let mut stranger = tokio::net::TcpStream::connect(format!("127.0.0.1:{port}")).await.unwrap();
+    let mut answer = String::new();
+    tokio::io::AsyncReadExt::read_to_string(&mut stranger, &mut answer).await.unwrap();
+    assert!(answer.starts_with("HTTP/1.1 403"), "{answer}");
 }

@@ -1,6 +1,7 @@
 //! What is particular to one machine.
 
 mod access;
+mod backups;
 mod builds;
 mod command_line;
 mod conditions;
@@ -16,7 +17,10 @@ mod metrics;
 mod processes;
 mod refusals;
 mod restarts;
+mod room;
+mod sandbox;
 mod sdk;
+mod settings;
 mod soak;
 
 use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::Path};
@@ -45,7 +49,7 @@ fn is_alive(pid: u32) -> bool {
     status_of(pid, "State").is_some_and(|state| !state.starts_with('Z'))
 }
 
-async fn died(pid: u32) {
+pub async fn died(pid: u32) {
     eventually("a process to die", async || when(pid, |pid| !is_alive(*pid))).await;
 }
 

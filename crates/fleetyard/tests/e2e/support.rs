@@ -1,6 +1,7 @@
 mod builds;
 mod instance;
 mod player;
+mod relay;
 mod yard;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ pub use fleetyard_api::{
 };
 pub use instance::{Instance, engine, fleetyard, kill, run};
 pub use player::{Player, http};
+pub use relay::Relay;
 pub use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 pub use yard::{IMAGE, Yard, merged};

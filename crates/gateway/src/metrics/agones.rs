@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use fleetyard_api::{
-    Amount, Fleet, FleetAutoscaler, GameServer, Meta, admission::metadata::is_label_value, names,
+    Amount, BufferPolicy, Fleet, FleetAutoscaler, GameServer, Meta, State,
+    admission::metadata::is_label_value, names,
 };
 use fleetyard_control::{Activity, Snapshot};
 use prometheus_client::metrics::histogram::Histogram;
@@ -18,7 +19,9 @@ impl Page {
         if snapshot.is_leading {
             snapshot.servers.iter().for_each(|server| self.server(server));
             snapshot.fleets.iter().for_each(|(fleet, current)| self.fleet(fleet, *current));
-            snapshot.autoscalers.iter().for_each(|autoscaler| self.autoscaler(autoscaler));
+            for autoscaler in &snapshot.autoscalers {
+                self.autoscaler(autoscaler, snapshot.buffers.get(&autoscaler.key()));
+            }
             self.nodes(snapshot);
         }
     }
@@ -40,6 +43,14 @@ impl Page {
     fn fleet(&mut self, fleet: &Fleet, current: u32) {
         let (name, namespace, status) =
             (("name", fleet.name()), ("namespace", fleet.namespace()), &fleet.status);
+        let own = [("fleet_name", fleet.name()), namespace];
+        self.count("agones_gameservers_allocations", &own, status.allocations.unsigned_abs());
+        // A series that is absent until something happens would break a rate or an alert after a restart.
+        for state in State::ALL.iter().map(State::to_string) {
+            let of_state = [own[0], namespace, ("type", &state)];
+            self.add("agones_gameservers_count", &of_state, 0);
+            self.count("agones_gameservers", &of_state, 0);
+        }
         for (metric, kind, count) in [
             ("agones_fleets_replicas_count", "desired", fleet.spec.replicas),
             ("agones_fleets_replicas_count", "total", status.replicas),
@@ -69,7 +80,7 @@ impl Page {
         }
     }
 
-    fn autoscaler(&mut self, autoscaler: &FleetAutoscaler) {
+    fn autoscaler(&mut self, autoscaler: &FleetAutoscaler, buffer: Option<&BufferPolicy>) {
         let own = [
             ("fleet_name", autoscaler.spec.fleet_name.as_str()),
             ("name", autoscaler.name()),
@@ -81,7 +92,7 @@ impl Page {
         self.add("agones_fleet_autoscalers_current_replicas_count", &own, status.current_replicas);
         self.add("agones_fleet_autoscalers_desired_replicas_count", &own, status.desired_replicas);
 
-        let Some(buffer) = &autoscaler.spec.policy.single.basic.buffer else { return };
+        let Some(buffer) = buffer else { return };
         let of_type = |kind| [&own[..], &[("type", kind)]].concat();
         self.add("agones_fleet_autoscalers_buffer_limits", &of_type("min"), buffer.min_replicas);
         self.add("agones_fleet_autoscalers_buffer_limits", &of_type("max"), buffer.max_replicas);

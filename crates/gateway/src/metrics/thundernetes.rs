@@ -58,6 +58,9 @@ impl Page {
     }
 
     fn build(&mut self, build: &GameServerBuild) {
+        let own = [("BuildName", build.name())];
+        COUNTERS.into_iter().for_each(|(metric, _)| self.count(metric, &own, 0));
+        BARE_COUNTERS.into_iter().for_each(|(metric, _)| self.add(metric, &own, 0));
         let status = &build.status;
         for (state, count) in [
             ("pending", status.current_pending),

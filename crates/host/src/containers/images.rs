@@ -3,21 +3,19 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use base64::{Engine as _, engine::general_purpose::URL_SAFE};
-use docker_credential::{
-    DockerCredential, get_credential, get_credential_from_reader, get_podman_credential,
-};
+use docker_credential::{DockerCredential, get_credential, get_podman_credential};
 use fleetyard_control::RuntimeError;
 use http::{Method, Request};
 use k8s_openapi::api::core::v1::Container;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
     io::AsyncBufReadExt,
     time::{Instant, sleep, timeout},
 };
 
-use super::{Engine, EngineError, engine::query};
+use super::{Engine, EngineError, engine::query, logins::Login};
 
 /// How long the outcome of a pull stands for the servers that come after it.
 const OUTCOME_STANDS: Duration = Duration::from_secs(5);
@@ -42,7 +40,15 @@ struct Line {
     id: String,
     status: String,
     progress_detail: Bytes,
+    /// Newer engines give only the detail.
     error: Option<String>,
+    error_detail: Option<ErrorDetail>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ErrorDetail {
+    message: String,
 }
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -53,14 +59,14 @@ struct Bytes {
 }
 
 impl Images {
-    /// Succeeds once the container's image is there. `logins` are Docker config files, tried before the user's own.
+    /// Succeeds once the container's image is there. `logins` are tried before the user's own.
     ///
     /// Unlike in Kubernetes, `latest` does not imply Always, so that an image that was just built here runs.
     pub async fn provide(
         &self,
         engine: &Engine,
         container: &Container,
-        logins: &[Vec<u8>],
+        logins: &[Login],
     ) -> Result<(), RuntimeError> {
         let (image, policy) =
             (container.image.as_deref().unwrap_or_default(), container.image_pull_policy.as_deref());
@@ -79,7 +85,11 @@ impl Images {
         }
         let mut pulls = self.0.lock();
         let begin = || {
-            tokio::spawn(self.clone().see_through(engine.clone(), image.into(), logins.into()));
+            tokio::spawn(self.clone().see_through(
+                engine.clone(),
+                image.into(),
+                Login::matching(logins, image),
+            ));
             Pull::Running(format!("pulling {image}"))
         };
         match pulls.entry(image.into()).or_insert_with(begin).clone() {
@@ -89,7 +99,7 @@ impl Images {
         }
     }
 
-    async fn see_through(self, engine: Engine, image: String, logins: Vec<Vec<u8>>) {
+    async fn see_through(self, engine: Engine, image: String, logins: Vec<Login>) {
         tracing::info!("pulling {image}");
         let outcome = match self.pull(&engine, &image, logins).await {
             Ok(()) => {
@@ -110,10 +120,23 @@ impl Images {
         self.0.lock().remove(&image);
     }
 
-    async fn pull(&self, engine: &Engine, image: &str, logins: Vec<Vec<u8>>) -> Result<(), EngineError> {
-        let registry = registry(image).to_owned();
+    /// Tries each login in turn, and last the user's own or none.
+    async fn pull(&self, engine: &Engine, image: &str, logins: Vec<Login>) -> Result<(), EngineError> {
+        let (registry, mut first_refusal) = (registry(image).to_owned(), None);
+        for Login { username, password, identitytoken, .. } in logins {
+            let login = json!({"serveraddress": registry, "username": username, "password": password, "identitytoken": identitytoken});
+            match self.pull_as(engine, image, Some(login)).await {
+                Err(refusal @ EngineError::Refused(..)) => first_refusal = first_refusal.or(Some(refusal)),
+                outcome => return outcome,
+            }
+        }
         // A credential helper is a program, and may be slow.
-        let login = tokio::task::spawn_blocking(move || login(&registry, &logins)).await.unwrap_or_default();
+        let own = tokio::task::spawn_blocking(move || own_login(&registry)).await.unwrap_or_default();
+        self.pull_as(engine, image, own).await.map_err(|error| first_refusal.unwrap_or(error))
+    }
+
+    async fn pull_as(&self, engine: &Engine, image: &str, login: Option<Value>) -> Result<(), EngineError> {
+        let login = login.map(|login| URL_SAFE.encode(login.to_string()));
         let request = Request::post(format!("/images/create?{}", query(&[("fromImage", &tagged(image))])));
         let request =
             login.into_iter().fold(request, |request, login| request.header("X-Registry-Auth", login));
@@ -126,8 +149,9 @@ impl Images {
             .map_err(stalled)?
             .map_err(|error| engine.unreachable(error))?
         {
-            let Line { id, status, progress_detail, error } = serde_json::from_str(&text).unwrap_or_default();
-            match (error, status.as_str()) {
+            let Line { id, status, progress_detail, error, error_detail } =
+                serde_json::from_str(&text).unwrap_or_default();
+            match (error.or(error_detail.map(|detail| detail.message)), status.as_str()) {
                 (Some(error), _) => return Err(EngineError::Refused(500, error)),
                 (None, "Downloading") => drop(layers.insert(id, progress_detail)),
                 (None, "Download complete") => {
@@ -149,17 +173,13 @@ impl Images {
     }
 }
 
-/// The value of the header that carries a login.
-fn login(registry: &str, logins: &[Vec<u8>]) -> Option<String> {
-    let given = logins.iter().find_map(|file| get_credential_from_reader(&file[..], registry).ok());
-    let own = || get_credential(registry).or_else(|_| get_podman_credential(registry)).ok();
-    let fields = match given.or_else(own)? {
+fn own_login(registry: &str) -> Option<Value> {
+    Some(match get_credential(registry).or_else(|_| get_podman_credential(registry)).ok()? {
         DockerCredential::IdentityToken(token) => json!({"serveraddress": registry, "identitytoken": token}),
         DockerCredential::UsernamePassword(name, password) => {
             json!({"serveraddress": registry, "username": name, "password": password})
         }
-    };
-    Some(URL_SAFE.encode(fields.to_string()))
+    })
 }
 
 fn registry(image: &str) -> &str {

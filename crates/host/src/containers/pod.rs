@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    net::IpAddr,
     path::{Path, PathBuf},
 };
 
@@ -14,7 +15,7 @@ use k8s_openapi::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Engine, HOME_LABEL, Images, SERVER_LABEL, check};
+use super::{Engine, HOME_LABEL, Images, SERVER_LABEL, check, logins::Login};
 use crate::{
     ServerDirectory,
     environment::{self, Sources, Store, Variable},
@@ -72,6 +73,7 @@ impl Pod {
         images: &Images,
         directory: &ServerDirectory,
         gsdk_folder: Option<&Path>,
+        address: IpAddr,
     ) -> Result<Self, RuntimeError> {
         let (server, mut findings) = (sources.server, Findings::default());
         let spec = server.spec.template.spec.clone().unwrap_or_default();
@@ -83,9 +85,8 @@ impl Pod {
         let engine = Engine::find().map_err(|error| RuntimeError::Refused(error.to_string()))?;
         let mut logins = Vec::new();
         for secret in spec.image_pull_secrets.iter().flatten() {
-            logins.extend(
-                sources.read(Store::Secret, &secret.name, Some(true)).await?.remove(".dockerconfigjson"),
-            );
+            let entries = sources.read(Store::Secret, &secret.name, Some(true)).await?;
+            logins.extend(Login::all_in(&entries));
         }
         for (container, _) in roles(server, &spec) {
             images.provide(&engine, container, &logins).await?;
@@ -96,7 +97,7 @@ impl Pod {
             engine,
             prefix: format!("fleetyard_{:.100}_{:.8}", server.name(), server.uid()),
             labels: json!({SERVER_LABEL: server.uid(), HOME_LABEL: home}),
-            network: (spec.host_network != Some(true)).then(|| network(server, &spec)),
+            network: (spec.host_network != Some(true)).then(|| network(server, &spec, address)),
             volumes: Vec::new(),
             files: Vec::new(),
             members: Vec::new(),
@@ -225,26 +226,28 @@ fn roles<'a>(server: &GameServer, spec: &'a PodSpec) -> Vec<(&'a Container, Role
         .collect()
 }
 
-fn network(server: &GameServer, spec: &PodSpec) -> Value {
-    let ours =
-        server.spec.ports.iter().filter_map(|port| {
-            let protocols: &[&str] = match port.protocol.unwrap_or_default() {
-                Protocol::Udp => &["udp"],
-                Protocol::Tcp => &["tcp"],
-                Protocol::TcpUdp => &["tcp", "udp"],
-            };
-            let (inside, outside) = (port.container_port?, port.on_host()?);
-            Some(protocols.iter().map(move |protocol| {
-                (format!("{inside}/{protocol}"), json!({"HostPort": outside.to_string()}))
-            }))
-        });
+/// An engine publishes past the machine's firewall, so ports stay on loopback while players are sent there.
+fn network(server: &GameServer, spec: &PodSpec, address: IpAddr) -> Value {
+    let host_ip = address.is_loopback().then(|| address.to_string());
+    let host_ip = host_ip.as_ref();
+    let ours = server.spec.ports.iter().filter_map(|port| {
+        let protocols: &[&str] = match port.protocol.unwrap_or_default() {
+            Protocol::Udp => &["udp"],
+            Protocol::Tcp => &["tcp"],
+            Protocol::TcpUdp => &["tcp", "udp"],
+        };
+        let (inside, outside) = (port.container_port?, port.on_host()?);
+        Some(protocols.iter().map(move |protocol| {
+            (format!("{inside}/{protocol}"), json!({"HostIp": host_ip, "HostPort": outside.to_string()}))
+        }))
+    });
     let declared =
         spec.containers.iter().flat_map(|container| container.ports.iter().flatten()).filter_map(|port| {
             let protocol = port.protocol.as_deref().unwrap_or("TCP").to_lowercase();
             let outside = port.host_port.filter(|port| *port != 0)?.to_string();
             Some((
                 format!("{}/{protocol}", port.container_port),
-                json!({"HostIp": port.host_ip, "HostPort": outside}),
+                json!({"HostIp": port.host_ip.as_ref().or(host_ip), "HostPort": outside}),
             ))
         });
     let mut bindings = BTreeMap::<String, Vec<Value>>::new();

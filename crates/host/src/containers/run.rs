@@ -30,6 +30,7 @@ use super::{
 };
 use crate::{
     Launch,
+    callers::{Family, SharedFamily},
     environment::{conceal, expand, resolve},
     log::{self, Log},
     process::Process,
@@ -47,6 +48,7 @@ pub struct Containers<'a> {
     pod: &'a Pod,
     launch: &'a Launch,
     anchor: Option<UnixStream>,
+    pub(crate) family: SharedFamily,
 }
 
 impl<'a> Containers<'a> {
@@ -62,7 +64,8 @@ impl<'a> Containers<'a> {
         for volume in &pod.volumes {
             pod.engine.call(Method::POST, "/volumes/create", Some(volume)).await?;
         }
-        Ok(Self { pod, launch, anchor: None })
+        let family = if pod.network.is_some() { Family::Everyone } else { Family::Containers(Vec::new()) };
+        Ok(Self { pod, launch, anchor: None, family: SharedFamily::new(family.into()) })
     }
 
     pub fn has_own_network(&self) -> bool {
@@ -217,7 +220,14 @@ impl<'a> Containers<'a> {
         settings["HostConfig"]["LogConfig"] = json!({"Type": "json-file", "Config": {"max-size": "4m"}});
         let (engine, name) = (&self.pod.engine, format!("{}_{name}", self.pod.prefix));
         engine.call(Method::POST, &format!("/containers/create?name={name}"), Some(&settings)).await?;
+        let mut family = self.family.write().await;
         engine.call(Method::POST, &format!("/containers/{name}/start"), None).await?;
+        if let Family::Containers(elders) = &mut *family {
+            let container = inspect(engine, &name).await?;
+            elders.extend(
+                container["State"]["Pid"].as_i64().and_then(|pid| Pid::from_raw(pid.max(0).try_into().ok()?)),
+            );
+        }
         Ok(name)
     }
 

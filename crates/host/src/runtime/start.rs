@@ -15,11 +15,11 @@ use rustix::process::Pid;
 
 use super::{HostRuntime, NODE, Shared};
 use crate::{
-    Launch,
+    Launch, Resources,
     containers::Pod,
     directory::Record,
     environment::Sources,
-    launch::{Program, Workload, has_image},
+    launch::{Program, Workload, has_image, shares_network},
     process::{Identity, Process},
 };
 
@@ -44,11 +44,12 @@ impl HostRuntime {
         let directory = self.directory(server.uid());
         let gsdk_folder = server.speaks_gsdk().then(|| self.gsdk_folder(server.uid(), has_image(game)));
         let workload = if has_image(game) {
-            let pod = Pod::prepare(&sources, images, &directory, gsdk_folder.as_deref()).await?;
+            let pod =
+                Pod::prepare(&sources, images, &directory, gsdk_folder.as_deref(), settings.address).await?;
             self.remove_strays(&pod.engine).await;
             Workload::Containers(pod.into())
         } else {
-            Workload::Process(Program::prepare(game, &settings.programs, settings.game_user, &sources).await?)
+            Workload::Process(Program::prepare(game, settings, &sources).await?.into())
         };
         let grace = server.spec.template.spec.as_ref().and_then(|pod| pod.termination_grace_period_seconds);
         Ok(Launch {
@@ -60,24 +61,33 @@ impl HostRuntime {
             game_ports: settings.game_ports.clone(),
             gsdk_folder,
             workload,
+            spec: server.spec.clone(),
+            record: None,
             grace_seconds: grace.unwrap_or(DEFAULT_GRACE_SECONDS).clamp(0, i32::MAX.into()).unsigned_abs(),
         })
     }
 
     /// Bookings follow the specs, which a Static port or an edit can put at odds with the processes.
     pub(super) fn check_ports(&self, server: &GameServer) -> Result<(), RuntimeError> {
-        for port in &server.spec.ports {
-            let (Some(number), protocol) = (port.on_host(), port.protocol.unwrap_or_default()) else {
-                continue;
-            };
+        for (policy, number, protocol) in ports_on_machine(server) {
             let holder =
                 self.holder(|held| *held == (number, protocol)).map(|key| format!("GameServer {key}"));
-            let is_foreign = || port.policy() == PortPolicy::Static && !can_bind(number, protocol);
+            let is_foreign = || !policy.is_drawn() && !can_bind(number, protocol);
             if let Some(holder) = holder.or_else(|| is_foreign().then(|| "another program".into())) {
                 return Err(RuntimeError::NoRoom(format!("{protocol} port {number} is in use by {holder}")));
             }
         }
         Ok(())
+    }
+
+    pub(super) fn check_resources(&self, server: &GameServer) -> Result<(), RuntimeError> {
+        let servers = self.0.servers.lock();
+        let taken = servers
+            .values()
+            .filter(|other| other.is_alive)
+            .fold(Resources::default(), |sum, other| sum + other.requests);
+        let shortage = Resources::requested_by(&server.spec).shortage(taken, self.0.settings.allocatable);
+        shortage.map_or(Ok(()), |shortage| Err(RuntimeError::NoRoom(shortage)))
     }
 
     pub(super) fn holder(&self, of: impl Fn(&(u16, Protocol)) -> bool) -> Option<Key> {
@@ -90,8 +100,8 @@ impl HostRuntime {
 
     /// The sidecar does nothing until it has read its launch, and by then it is on record. So a
     /// crash at any point leaves either a server that the next run adopts, or no process at all.
-    pub(super) fn spawn(&self, launch: &Launch, server: &GameServer) -> io::Result<()> {
-        let directory = &launch.directory;
+    pub(super) fn spawn(&self, mut launch: Launch, server: &GameServer) -> io::Result<()> {
+        let directory = launch.directory.clone();
         fs::create_dir_all(directory.path())?;
         let mut child = Command::new(&self.0.settings.programs.own)
             .args(["process-sidecar", &server.key().to_string()])
@@ -102,12 +112,9 @@ impl HostRuntime {
             .spawn()?;
 
         let pid = Pid::from_child(&child);
-        let ports = server
-            .spec
-            .ports
-            .iter()
-            .filter_map(|port| Some((port.on_host()?, port.protocol.unwrap_or_default())));
-        let pod = if let Workload::Containers(pod) = &launch.workload { Some(pod) } else { None };
+        let ports = ports_on_machine(server).into_iter().map(|(_, number, protocol)| (number, protocol));
+        let engine =
+            if let Workload::Containers(pod) = &launch.workload { Some(pod.engine.clone()) } else { None };
         let mut enrol = || {
             let (namespace, name, uid) = (launch.namespace.clone(), launch.name.clone(), server.uid().into());
             let (sidecar, ports) = (Identity::of(pid)?, ports.clone().collect());
@@ -119,15 +126,18 @@ impl HostRuntime {
                 ports,
                 grace_seconds: launch.grace_seconds,
                 gsdk_folder: launch.gsdk_folder.clone(),
-                engine: pod.map(|pod| pod.engine.clone()),
-                game: pod.map(|_| server.spec.container.clone()),
+                engine: engine.clone(),
+                game: engine.as_ref().map(|_| server.spec.container.clone()),
+                requests: Resources::requested_by(&server.spec),
+                is_private: !shares_network(&server.spec) && self.0.settings.address.is_loopback(),
             };
             let process = Process::open(pid)?;
             directory.write_record(&record)?;
             if let Some(folder) = &launch.gsdk_folder {
                 DirBuilder::new().mode(0o700).create(folder)?;
             }
-            child.stdin.take().map_or(Ok(()), |mut input| input.write_all(&serde_json::to_vec(launch)?))?;
+            launch.record = Some(record.clone());
+            child.stdin.take().map_or(Ok(()), |mut input| input.write_all(&serde_json::to_vec(&launch)?))?;
             self.track(record, Some(process));
             Ok(())
         };
@@ -137,6 +147,23 @@ impl HostRuntime {
             launch.gsdk_folder.as_ref().map(fs::remove_dir);
         })
     }
+}
+
+/// A port with the policy None is taken too, by a game that has no network of its own.
+fn ports_on_machine(server: &GameServer) -> Vec<(PortPolicy, u16, Protocol)> {
+    let mut taken = Vec::new();
+    for port in &server.spec.ports {
+        let unmapped =
+            port.container_port.filter(|_| port.policy() == PortPolicy::None && shares_network(&server.spec));
+        let protocols = match port.protocol.unwrap_or_default() {
+            Protocol::TcpUdp => vec![Protocol::Tcp, Protocol::Udp],
+            single => vec![single],
+        };
+        if let Some(number) = port.on_host().or(unmapped) {
+            taken.extend(protocols.into_iter().map(|protocol| (port.policy(), number, protocol)));
+        }
+    }
+    taken
 }
 
 /// False if the port is in use on this machine.

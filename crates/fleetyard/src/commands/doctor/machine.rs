@@ -9,31 +9,42 @@ use std::{
 use anyhow::Result;
 use clap::Args;
 use fleetyard_api::Protocol;
-use fleetyard_host::{Engine, EngineError, can_bind};
+use fleetyard_host::{Confinement, Engine, EngineError, can_bind};
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use fleetyard_tls::{Trust, certificates};
 
 use super::Report;
 use crate::{
-    commands::up::{API_PORT, HTTP_PORT},
-    machine::data_dir::DataDir,
+    connection::Connection,
+    machine::{admin, data_dir::DataDir, remembered::Remembered},
 };
 
 #[derive(Args)]
-#[command(next_help_heading = "What `up` is given")]
+#[command(next_help_heading = "What `up` is given, if not what it remembers")]
 pub struct Ports {
     /// The port of the API
-    #[arg(long, value_name = "N", default_value_t = API_PORT)]
-    api_port: u16,
+    #[arg(long, value_name = "N")]
+    api_port: Option<u16>,
     /// The read-only port
-    #[arg(long, value_name = "N", default_value_t = HTTP_PORT)]
-    http_port: u16,
-    /// Ports for game servers [default: 7000-8000]
+    #[arg(long, value_name = "N")]
+    http_port: Option<u16>,
+    /// Ports for game servers
     #[arg(long, value_name = "A-B")]
     port_range: Vec<PortRange>,
 }
 
-pub async fn examine(data_dir: &DataDir, answers: bool, ports: Ports, report: &mut Report) -> Result<()> {
+/// `running` is the way to its Fleetyard, if that answers.
+pub async fn examine(
+    data_dir: &DataDir,
+    running: Option<&Connection>,
+    ports: Ports,
+    report: &mut Report,
+) -> Result<()> {
+    let answers = running.is_some();
+    let remembered = Remembered::default().over_those_of(data_dir).unwrap_or_else(|error| {
+        report.problem("Data", format_args!("{error:#}"));
+        Remembered::default()
+    });
     match data_dir.is_initialized() {
         Err(error) => report.problem("Data", format_args!("{error:#}")),
         Ok(false) => report.fine("Data", format_args!("`fleetyard up` will set up {data_dir}")),
@@ -52,8 +63,12 @@ pub async fn examine(data_dir: &DataDir, answers: bool, ports: Ports, report: &m
             credentials(data_dir, report);
         }
     }
-    for (flag, port) in
-        [("--api-port", ports.api_port), ("--http-port", ports.http_port)].into_iter().filter(|_| !answers)
+    for (flag, port) in [
+        ("--api-port", ports.api_port.unwrap_or(remembered.api_port())),
+        ("--http-port", ports.http_port.unwrap_or(remembered.http_port())),
+    ]
+    .into_iter()
+    .filter(|_| !answers)
     {
         match TcpListener::bind((Ipv4Addr::LOCALHOST, port)) {
             Ok(_) => report.fine("Ports", format_args!("{flag} {port} is free")),
@@ -65,7 +80,23 @@ pub async fn examine(data_dir: &DataDir, answers: bool, ports: Ports, report: &m
             ),
         }
     }
-    PortRanges::new(ports.port_range)?.iter().for_each(|range| game_ports(range, report));
+    let ranges = if ports.port_range.is_empty() {
+        remembered.port_ranges()?
+    } else {
+        PortRanges::new(ports.port_range)?
+    };
+    ranges.iter().for_each(|range| game_ports(range, report));
+    let confinement = match running {
+        Some(connection) => connection.api.get_json(admin::CONFINEMENT).await?,
+        // The data directory may not exist yet, and any directory shows whether one can be hidden.
+        None => Some(Confinement::find(&std::env::temp_dir(), remembered.game_user())),
+    };
+    match confinement {
+        Some(confinement) if confinement.is_safe() => report.fine("Sandbox", confinement.describe()),
+        Some(confinement) => report.doubt("Sandbox", confinement.describe()),
+        None => report
+            .doubt("Sandbox", "the running Fleetyard is of an earlier release, which has none; restart `up`"),
+    }
 
     match async { Engine::find()?.version().await }.await {
         Ok(version) => report.fine("Containers", format_args!("the engine answers, with version {version}")),

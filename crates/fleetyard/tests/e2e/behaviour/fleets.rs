@@ -184,3 +184,27 @@ async fn deleting_a_fleet_in_the_foreground_finishes() {
     assert_eq!((yard.list::<GameServerSet>("").await.len(), yard.list::<GameServer>("").await.len()), (0, 0));
     yard.event("arena", "FailedGetFleet").await;
 }
+
+#[tokio::test]
+async fn allocations_are_counted_and_servers_can_be_listed_by_state_and_node() {
+    let yard = Yard::start().await;
+    yard.warm(yard.dev_fleet("arena", 3, json!({}))).await;
+    let first = yard.allocate(json!({})).await.game_server_name;
+    yard.allocate(json!({"selectors": [{"gameServerState": "Allocated"}]})).await;
+    let second = yard.allocate(json!({})).await.game_server_name;
+    yard.delete(Kind::GameServer, &first, "Background").await;
+    yard.settles("arena", 2, 1).await;
+    yard.until("arena", |fleet: &Fleet| fleet.status.allocations == 2).await;
+
+    let listed = async |fields: &str| {
+        let scope = fleetyard_client::Scope {
+            namespace: yard.namespace.clone(),
+            fields: fields.into(),
+            ..Default::default()
+        };
+        names_of(&yard.api.list::<GameServer>(&scope, |_| {}).await.unwrap().0)
+    };
+    assert_eq!(listed("status.state=Allocated").await, [second].into());
+    assert_eq!(listed("status.nodeName=192.0.2.1,status.state!=Allocated").await.len(), 2);
+    assert_eq!(listed("status.nodeName=elsewhere").await.len(), 0);
+}

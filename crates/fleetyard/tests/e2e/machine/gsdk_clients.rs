@@ -4,10 +4,7 @@ use std::{fs, time::Duration};
 
 use fleetyard_api::kind::Kind;
 use futures::future::join_all;
-use tokio::{
-    io::{AsyncReadExt, AsyncWriteExt},
-    net::TcpStream,
-};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::support::*;
 
@@ -63,6 +60,7 @@ const CLIENTS: [Client; 7] = [
 ];
 
 struct Agent {
+    relay: Relay,
     endpoint: String,
     server: String,
 }
@@ -70,7 +68,8 @@ struct Agent {
 impl Agent {
     async fn of_new_server(yard: &Yard, name: &str, options: Value) -> Self {
         let patience = json!({"fleetyard.dev/sdk": "gsdk", "fleetyard.dev/heartbeat-timeout": "1h", "fleetyard.dev/first-heartbeat-timeout": "1h"});
-        let spec = json!({"lists": {"players": {}}, "template": {"spec": {"containers": [{"name": "game", "command": ["sleep", "600"]}]}}});
+        let relay = Relay::new().await;
+        let spec = json!({"lists": {"players": {}}, "template": {"spec": {"containers": [relay.around(&["sleep", "600"])]}}});
         let metadata =
             json!({"name": name, "labels": {"client": name}, "annotations": merged(patience, options)});
         let created =
@@ -86,12 +85,12 @@ impl Agent {
             async || fs::read(folder.join("gsdk/Config/gsdkConfig.json")).map_err(|error| error.to_string());
         let config: Value = serde_json::from_slice(&eventually("the config file", read).await).unwrap();
         assert_eq!([&config["buildMetadata"], &config["gamePorts"]], [&json!({}); 2]);
-        Self { endpoint: config["heartbeatEndpoint"].as_str().unwrap().into(), server: name.into() }
+        Self { relay, endpoint: config["heartbeatEndpoint"].as_str().unwrap().into(), server: name.into() }
     }
 
     /// Holds every reply to what the strictest client needs.
     async fn send(&self, method: &str, path: &str, body: &str) -> (u16, Value) {
-        let mut stream = TcpStream::connect(&self.endpoint).await.unwrap();
+        let mut stream = self.relay.connect(self.endpoint.split_once(':').unwrap().1).await;
         let head = format!(
             "{method} {path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\nContent-Length: {}",
             self.endpoint,

@@ -106,3 +106,63 @@ async fn stalled_clients_hold_up_nobody_and_a_stalled_watcher_is_cut_off() {
         .unwrap();
     assert!(events.lines().count() < 40);
 }
+
+#[tokio::test]
+async fn a_log_that_nobody_reads_holds_up_nothing_and_its_losses_are_counted() {
+    let mut instance = Instance::new();
+    let pipe = instance.scratch.path().join("log");
+    rustix::fs::mkfifoat(rustix::fs::CWD, &pipe, rustix::fs::Mode::RWXU).unwrap();
+    let _unread = std::fs::File::options().read(true).write(true).open(&pipe).unwrap();
+    let running =
+        instance.spawn(&mut under_shell(&format!("exec \"$@\" 2>{pipe:?}"), &instance.up_command(&[])));
+    instance.up.insert(running).printed("Kubeconfig").await;
+    let mut yard = Yard::on(instance).await;
+
+    // Each of these is a long warning.
+    let long = "x".repeat(240);
+    let policy = json!({"type": "Buffer", "buffer": {"bufferSize": 1, "maxReplicas": 1}});
+    for round in 0.. {
+        for number in 0..100 {
+            let name = format!("{long}-{round}-{number}");
+            yard.create(
+                Kind::FleetAutoscaler,
+                &name,
+                json!({"fleetName": format!("{round}-{number}"), "policy": policy}),
+            )
+            .await;
+        }
+        let page = yard.machine().get("/metrics").await.1;
+        assert!(page.contains("fleetyard_dropped_log_lines_total") && round < 100);
+        if !page.contains("fleetyard_dropped_log_lines_total 0") {
+            break;
+        }
+    }
+    yard.server("one", yard.game(&[]), State::Ready).await;
+    yard.allocate(json!({})).await;
+    yard.machine().stop(rustix::process::Signal::TERM).await;
+}
+
+#[tokio::test]
+async fn strangers_on_every_port_cannot_use_up_the_descriptors() {
+    let mut instance = Instance::new();
+    let up = instance.up_command(&["--insecure-allocate-port", "0"]);
+    let running = instance.spawn(&mut under_shell("ulimit -n 200 && exec \"$@\"", &up));
+    let printed = instance.up.insert(running).printed("Kubeconfig").await;
+    let mut held = Vec::new();
+    for address in printed.split("://").skip(1).map(|rest| rest.split(['/', ' ', '\n']).next().unwrap()) {
+        for _ in 0..100 {
+            held.push(TcpStream::connect(address).await.unwrap());
+        }
+    }
+    let mut yard = Yard::on(instance).await;
+    yard.server("one", yard.game(&[]), State::Ready).await;
+    yard.allocate(json!({})).await;
+    let descriptors = std::fs::read_dir(format!("/proc/{}/fd", yard.machine().up().pid())).unwrap().count();
+    assert!(descriptors < 100, "{descriptors}");
+}
+
+fn under_shell(script: &str, command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", script, "sh"]).arg(command.get_program()).args(command.get_args());
+    shell
+}

@@ -32,3 +32,26 @@ async fn series_have_agones_names_and_go_with_their_fleet() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn series_are_there_after_a_restart_and_follow_the_policy_in_force() {
+    let mut yard = Yard::on_machine(&[]).await;
+    yard.warm(yard.dev_fleet("arena", 1, json!({}))).await;
+    let buffer = json!({"type": "Buffer", "buffer": {"bufferSize": 2, "maxReplicas": 9}});
+    let chain = json!({"type": "Chain", "chain": [merged(buffer, json!({"id": "usual"}))]});
+    yard.create(Kind::FleetAutoscaler, "arena", json!({"fleetName": "arena", "policy": chain})).await;
+    yard.allocate(json!({})).await;
+    yard.settles("arena", 2, 1).await;
+    yard.machine().stop(rustix::process::Signal::TERM).await;
+    yard.restart(&[]).await;
+    for series in [
+        r#"agones_gameservers_total{fleet_name="arena",namespace="default",type="Unhealthy"} 0"#,
+        r#"agones_gameservers_allocations_total{fleet_name="arena",namespace="default"} 1"#,
+        r#"agones_fleet_autoscalers_buffer_size{fleet_name="arena",name="arena",namespace="default",type="count"} 2"#,
+    ] {
+        eventually(series, async || {
+            when(yard.machine().get("/metrics").await.1, |page| page.contains(series))
+        })
+        .await;
+    }
+}

@@ -171,5 +171,5 @@ async fn game_user_needs_root_and_keeps_a_game_from_the_keys() {
         script(&yard, r#"id -u; id -G; cat "$0"; echo done; exec sleep 600"#, json!({"args": [kubeconfig]}));
     yard.server("one", spec, State::Scheduled).await;
     let lines = printed(&yard, "one", "done").await;
-    assert!(lines[..2] == ["54321", "54322"] && lines[2].ends_with("Permission denied"), "{lines:?}");
+    assert!(lines[..2] == ["54321", "54322"] && lines[2].starts_with("cat: "), "{lines:?}");
 }

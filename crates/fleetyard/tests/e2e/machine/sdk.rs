@@ -11,22 +11,27 @@ use super::{environment, parent_of};
 use crate::support::*;
 
 struct Rest {
-    address: String,
+    relay: Relay,
+    port: String,
     sidecar: u32,
 }
 
 impl Rest {
     async fn start(yard: &Yard, spec: Value) -> Self {
-        let spec = merged(yard.game(&["--no-ready"]), spec);
+        let relay = Relay::new().await;
+        let game = relay.around(&[env!("CARGO_BIN_EXE_fleetyard"), "example-game", "--no-ready"]);
+        let spec =
+            merged(merged(yard.game(&[]), json!({"template": {"spec": {"containers": [game]}}})), spec);
         let pid = Player::on(&yard.server("one", spec, State::Scheduled).await).joined().await.pid().await;
-        Self {
-            address: format!("127.0.0.1:{}", environment(pid)["AGONES_SDK_HTTP_PORT"]),
-            sidecar: parent_of(pid),
-        }
+        Self { relay, port: environment(pid)["AGONES_SDK_HTTP_PORT"].clone(), sidecar: parent_of(pid) }
+    }
+
+    async fn connect(&self) -> TcpStream {
+        self.relay.connect(&self.port).await
     }
 
     async fn call(&self, head: &str, body: &str) -> (u16, Value) {
-        let (code, text) = http(TcpStream::connect(&self.address).await.unwrap(), head, body).await;
+        let (code, text) = http(self.connect().await, head, body).await;
         (code, serde_json::from_str(&text).unwrap_or_default())
     }
 
@@ -88,11 +93,13 @@ async fn rest_speaks_agones_json() {
 async fn the_watch_comes_as_lines_and_as_websocket_frames() {
     let yard = Yard::on_machine(&[]).await;
     let sdk = Rest::start(&yard, json!({})).await;
-    let mut chunked = BufReader::new(TcpStream::connect(&sdk.address).await.unwrap());
+    let mut chunked = BufReader::new(sdk.connect().await);
     chunked.write_all(b"GET /watch/gameserver HTTP/1.1\r\nHost: localhost\r\n\r\n").await.unwrap();
     let mut lines = chunked.lines();
     let (mut frames, _) =
-        tokio_tungstenite::connect_async(format!("ws://{}/watch/gameserver", sdk.address)).await.unwrap();
+        tokio_tungstenite::client_async("ws://localhost/watch/gameserver", sdk.connect().await)
+            .await
+            .unwrap();
 
     for (state, then) in
         [("Scheduled", "POST /ready"), ("Ready", "POST /allocate"), ("Allocated", "POST /health")]
@@ -206,7 +213,7 @@ async fn a_ready_that_races_an_allocation_either_takes_effect_or_fails() {
     for round in 0..30 {
         // The call and the news of the allocation then reach the sidecar together.
         kill(sdk.sidecar, Signal::STOP);
-        let mut stream = TcpStream::connect(&sdk.address).await.unwrap();
+        let mut stream = sdk.connect().await;
         stream.write_all(b"POST /ready HTTP/1.0\r\nContent-Length: 0\r\n\r\n").await.unwrap();
         yard.allocate(json!({})).await;
         kill(sdk.sidecar, Signal::CONT);
@@ -218,4 +225,26 @@ async fn a_ready_that_races_an_allocation_either_takes_effect_or_fails() {
         );
         sdk.ok("POST /ready", "{}").await;
     }
+}
+
+#[tokio::test]
+async fn only_the_servers_own_processes_are_served() {
+    let yard = Yard::on_machine(&[]).await;
+    let sdk = Rest::start(&yard, json!({})).await;
+    let relay = Relay::new().await;
+    let neighbour = json!({"template": {"spec": {"containers": [relay.around(&["sleep", "600"])]}}});
+    yard.create(fleetyard_api::kind::Kind::GameServer, "neighbour", neighbour).await;
+
+    let stranger = TcpStream::connect(format!("127.0.0.1:{}", sdk.port)).await.unwrap();
+    for stream in [stranger, relay.connect(&sdk.port).await] {
+        let answer = BufReader::new(stream).lines().next_line().await.unwrap();
+        assert_eq!(answer.as_deref(), Some("HTTP/1.1 403 Forbidden"));
+    }
+    // One that hangs up at once leaves no socket to be traced.
+    kill(sdk.sidecar, Signal::STOP);
+    let mut hasty = TcpStream::connect(format!("127.0.0.1:{}", sdk.port)).await.unwrap();
+    hasty.write_all(b"POST /shutdown HTTP/1.0\r\n\r\n").await.unwrap();
+    drop(hasty);
+    kill(sdk.sidecar, Signal::CONT);
+    sdk.ok("POST /ready", "").await;
 }

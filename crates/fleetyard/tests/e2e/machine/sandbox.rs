@@ -1,0 +1,163 @@
+//! What a game that is a process can reach, under each kind of confinement.
+
+use std::{
+    fs,
+    os::unix::{fs::PermissionsExt, net::UnixListener, process::CommandExt},
+    process::Command,
+};
+
+use fleetyard_api::kind::Kind;
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use super::script;
+use crate::support::*;
+
+/// Prints the name of each thing that works.
+const ATTEMPTS: &str = r#"
+try() { name=$1; shift; if "$@" >/dev/null 2>&1; then echo "can $name"; fi; }
+up=$(sed -n 's/^PPid:.//p' /proc/$PPID/status)
+try read-key cat "$DATA/tls/ca.key"
+try read-kubeconfig cat "$DATA/kubeconfig"
+try write-data touch "$DATA/tls/planted"
+try go-through-proc cat "/proc/$PPID/root$DATA/kubeconfig"
+try read-testimony cat /proc/$PPID/fd/0
+try read-memory head -c1 /proc/$up/environ
+try uncover sh -c 'umount -l "$DATA" && cat "$DATA/kubeconfig"'
+try uncover-in-namespace unshare -Urm sh -c 'umount -l "$DATA" && cat "$DATA/kubeconfig"'
+try use-engine sh -c 'DOCKER_HOST=unix://$ENGINE "$FLEETYARD" doctor --data-dir /none | grep "engine answers"'
+try read-beside cat "$BESIDE/map"
+try write-beside sh -c 'echo saved >"$BESIDE/save" && mv "$BESIDE/save" "$BESIDE/save.1"'
+try list-root ls /
+echo done
+"#;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Kernel {
+    AsItIs,
+    /// As Ubuntu's policy has it for an ordinary user.
+    WithoutMounts,
+    WithoutLandlock,
+    WithNeither,
+}
+
+impl Kernel {
+    fn impose_on(self, command: &mut Command) {
+        let refused: &[i64] = match self {
+            Self::AsItIs => return,
+            Self::WithoutMounts => &[libc::SYS_mount],
+            Self::WithoutLandlock => &[libc::SYS_landlock_create_ruleset],
+            Self::WithNeither => &[libc::SYS_unshare, libc::SYS_landlock_create_ruleset],
+        };
+        let (rules, machine) =
+            (refused.iter().map(|call| (*call, Vec::new())).collect(), std::env::consts::ARCH);
+        let refusal = SeccompAction::Errno(libc::ENOSYS as u32);
+        let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, machine.try_into().unwrap());
+        let program: BpfProgram = filter.unwrap().try_into().unwrap();
+        // SAFETY: it makes only bare system calls.
+        #[expect(unsafe_code)]
+        unsafe {
+            command.pre_exec(move || seccompiler::apply_filter(&program).map_err(std::io::Error::other));
+        }
+    }
+}
+
+/// A Fleetyard whose server `one` makes the attempts. It is run by `user`, if that is given.
+async fn attempting(kernel: Kernel, user: Option<u32>, flags: &[&str]) -> Yard {
+    let mut instance = Instance::new();
+    let scratch = instance.scratch.path().to_owned();
+    let [program, beside, engine] = ["fleetyard", "maps", "engine.sock"].map(|name| scratch.join(name));
+    // Another user may not reach the build directory. Had we the copy open, a fork would make it busy.
+    assert!(
+        Command::new("cp").arg(env!("CARGO_BIN_EXE_fleetyard")).arg(&program).status().unwrap().success()
+    );
+    fs::create_dir(&beside).unwrap();
+    fs::write(beside.join("map"), "dust").unwrap();
+    let listener = UnixListener::bind(&engine).unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let version = axum::Router::new().fallback(async || r#"{"Version": "1"}"#);
+    tokio::spawn(axum::serve(tokio::net::UnixListener::from_std(listener).unwrap(), version).into_future());
+    for path in [&scratch, &beside, &engine] {
+        fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
+    }
+
+    let mut up = Command::new(&program);
+    up.args(instance.up_command(flags).get_args()).current_dir(&beside);
+    up.env("DOCKER_HOST", format!("unix://{}", engine.display()));
+    user.map(|user| up.uid(user).gid(user));
+    kernel.impose_on(&mut up);
+    let running = instance.spawn(&mut up);
+    instance.up.insert(running).printed("Kubeconfig").await;
+    let variables =
+        [("DATA", instance.data_dir()), ("BESIDE", beside), ("ENGINE", engine), ("FLEETYARD", program)];
+    let variables = variables.map(|(name, value)| json!({"name": name, "value": value}));
+    let yard = Yard::on(instance).await;
+    let game =
+        script(&yard, &format!("{}exec sleep 600", ATTEMPTS.replace("$(", "$$(")), json!({"env": variables}));
+    yard.create(Kind::GameServer, "one", game).await;
+    yard
+}
+
+async fn what_works(yard: &Yard) -> Vec<String> {
+    yard.logged("one", "done").await;
+    yard.cli(&["logs", "one"])
+        .await
+        .unwrap()
+        .lines()
+        .filter_map(|line| Some(line.strip_prefix("can ")?.into()))
+        .collect()
+}
+
+async fn doctor(yard: &mut Yard) -> String {
+    String::from_utf8(yard.machine().command(&["doctor"]).output().unwrap().stdout).unwrap()
+}
+
+#[tokio::test]
+async fn a_game_reaches_everything_but_the_data_directory_and_the_ways_round_to_it() {
+    let ordinary = rustix::process::geteuid().is_root().then_some(Some(54_321));
+    for user in [None].into_iter().chain(ordinary) {
+        for kernel in [Kernel::AsItIs, Kernel::WithoutMounts, Kernel::WithoutLandlock] {
+            let mut yard = attempting(kernel, user, &[]).await;
+            let findings = doctor(&mut yard).await;
+            // Taking one means away leaves none on a machine that has only that one.
+            if kernel != Kernel::AsItIs && findings.contains("cannot be hidden") {
+                yard.reaches("one", State::Error).await;
+                continue;
+            }
+            assert!(
+                findings.contains("keeps games that are processes from the data directory"),
+                "{findings}"
+            );
+            assert_eq!(
+                what_works(&yard).await,
+                ["read-beside", "write-beside", "list-root"],
+                "{kernel:?} as {user:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn where_nothing_can_be_hidden_a_game_starts_only_if_the_risk_is_accepted() {
+    const FLAG: &str = "--insecure-unconfined-games";
+    let yard = attempting(Kernel::WithNeither, None, &[]).await;
+    assert!(yard.reaches("one", State::Error).await.annotation(names::REASON).unwrap().contains(FLAG));
+
+    // This also shows that the attempts can succeed.
+    let yard = attempting(Kernel::WithNeither, None, &[FLAG]).await;
+    let works = what_works(&yard).await;
+    for attempt in
+        ["read-key", "write-data", "go-through-proc", "read-testimony", "read-memory", "use-engine"]
+    {
+        assert!(works.contains(&attempt.into()), "{attempt} is not in {works:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_game_signals_others_only_where_doctor_says_that_it_can() {
+    let mut yard = Yard::on_machine(&[]).await;
+    let game = script(&yard, "kill -0 $PPID && echo reached; echo done; exec sleep 600", json!({}));
+    yard.create(Kind::GameServer, "one", game).await;
+    yard.logged("one", "done").await;
+    let has_reached = yard.cli(&["logs", "one"]).await.unwrap().contains("reached");
+    assert_eq!(doctor(&mut yard).await.contains("cannot signal"), !has_reached);
+}

@@ -1,0 +1,65 @@
+//! What must hold through a refusal that lasts, a restart, and a store that goes back in time.
+
+use fleetyard_api::State;
+use serde_json::json;
+
+use crate::{cases::warm, nodes::TEMPER, stage::Faults, world::*};
+
+#[tokio::test(start_paused = true)]
+async fn a_quota_is_asked_less_than_once_a_second_and_its_end_is_soon_noticed() {
+    let world = warm(Size::AMPLE, 1, json!({})).await;
+    world.inject(Faults { quota: Some(1), ..Faults::default() });
+    world.scale("arena", 5).await;
+    wait(1).await;
+    world.stage.journal.lock().clear();
+    wait(60).await;
+    let writes = world.stage.journal.lock().clone();
+    assert!((5..30).contains(&writes.len()), "{writes:#?}");
+    assert!(
+        writes.iter().all(|write| write.contains("POST") && write.contains("/gameservers ")),
+        "{writes:#?}"
+    );
+
+    let before = world.created();
+    world.inject(Faults::default());
+    wait(6).await;
+    assert_eq!(world.created() - before, 4);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sleeping_fleet_keeps_its_last_good_template_over_a_restart() {
+    let world = warm(Size::AMPLE, 1, json!({})).await;
+    world.keep_buffer("arena", 1, 5, option("sleep-after", "30s")).await;
+    wait(120).await;
+    world.expect(0, 0);
+    world.start_replica(0).lead();
+    wait(5).await;
+    world.edit("arena", labelled(TEMPER, "crashes")).await;
+    wait(5).await;
+    let patient = merged(whole("arena", "first"), option("wait", "2m"));
+    assert!(world.allocate(0, "first", patient).await.unwrap().is_some());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restored_store_is_told_of_the_matches_that_it_forgot() {
+    for is_controller_new in [false, true] {
+        let world = warm(Size::AMPLE, 3, json!({})).await;
+        let restore = world.store.back_up();
+        wait(5).await;
+        let matches = world.take(2).await;
+        wait(5).await;
+        restore().await;
+        if is_controller_new {
+            // Only the sidecars know, and the controller cannot tell that it should wait for them.
+            world.start_replica(0).lead();
+            wait(5).await;
+        } else {
+            // Only the controller can write.
+            world.nodes.keys().iter().for_each(|key| world.nodes.cut_off(key));
+            wait(2).await;
+        }
+        let last = world.take(3).await;
+        assert!(last.len() == 1 && !matches.contains(&last[0]), "{last:?} after {matches:?}");
+        assert_eq!(world.names(State::Allocated).len(), 3);
+    }
+}

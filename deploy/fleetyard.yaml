@@ -5,6 +5,14 @@ metadata:
   name: agones-system
 ---
 # Source: fleetyard/templates/deployment.yaml
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: fleetyard
+value: 1000000
+description: Keeps Fleetyard's replicas running on a cluster that is full.
+---
+# Source: fleetyard/templates/deployment.yaml
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
@@ -24,6 +32,8 @@ metadata:
   namespace: "default"
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   maxUnavailable: 0%
   selector:
@@ -34,10 +44,12 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: agones-sdk
+  name: "agones-sdk"
   namespace: "default"
   annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
 ---
 # Source: fleetyard/templates/rbac.yaml
 apiVersion: v1
@@ -47,13 +59,14 @@ metadata:
   namespace: "agones-system"
 ---
 # Source: fleetyard/templates/games.yaml
-# What game Pods need. Recreating the account would void the token of every running sidecar.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: agones-sdk
+  name: "agones-sdk"
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 rules:
   - apiGroups: [agones.dev]
     resources: [gameservers]
@@ -93,7 +106,13 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # For the Fleets' records. Kubernetes cannot limit this to a prefix.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch, create]
+  - apiGroups: [fleetyard.dev]
+    resources: [fleetrecords]
+    verbs: [get, create, patch]
+  # For the Fleets' demand history. Kubernetes cannot limit this to a prefix.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, patch]
@@ -179,9 +198,11 @@ metadata:
   namespace: "default"
   annotations:
     helm.sh/resource-policy: keep
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: agones-sdk}
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "agones-sdk"}
 subjects:
-  - {kind: ServiceAccount, name: agones-sdk, namespace: "default"}
+  - {kind: ServiceAccount, name: "agones-sdk", namespace: "default"}
 ---
 # Source: fleetyard/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -244,6 +265,8 @@ metadata:
     app.kubernetes.io/name: fleetyard
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   type: LoadBalancer
   selector:
@@ -264,6 +287,8 @@ metadata:
     app.kubernetes.io/name: fleetyard
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   type: LoadBalancer
   selector:
@@ -284,6 +309,8 @@ metadata:
     app.kubernetes.io/name: fleetyard
   annotations:
     helm.sh/resource-policy: keep
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    kustomize.toolkit.fluxcd.io/prune: disabled
 spec:
   type: LoadBalancer
   selector:
@@ -318,8 +345,13 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: fleetyard
+      annotations:
+        prometheus.io/path: /metrics
+        prometheus.io/port: "8080"
+        prometheus.io/scrape: "true"
     spec:
       serviceAccountName: fleetyard
+      priorityClassName: "fleetyard"
       terminationGracePeriodSeconds: 30
       securityContext:
         runAsNonRoot: true
@@ -364,7 +396,18 @@ spec:
             - "--webhook-secret=fleetyard-webhook-tls"
             - --unallocated-status-code=429
             - "--matchmaker-namespace=default"
+            - --allocator-port=8443
+            - --dashboard-port=9480
+            - --http-port=8080
+            - --ping-port=8083
+            - --qos-port=8084
+            - --replicas-port=8082
+            - --webhooks-port=8081
+            - "--sdk-account=agones-sdk"
+            - "--release=fleetyard"
           env:
+            - name: FLEETYARD_MAX_LIST_CAPACITY
+              value: "1000"
             - name: POD_IP
               valueFrom:
                 fieldRef:
@@ -502,6 +545,9 @@ webhooks:
         resources: [pods/eviction]
         operations: [CREATE]
 ---
+# Source: fleetyard/templates/games.yaml
+# What game Pods need. Recreating the account would void the token of every running sidecar.
+---
 # Source: fleetyard/templates/sdk-policy.yaml
 # RBAC lets a game Pod's token patch any GameServer in its namespace. This narrows that to the
 # Pod's own, and to the fields that the SDK writes.
@@ -519,7 +565,9 @@ spec:
         operations: [UPDATE]
   matchConditions:
     - name: the-sdk-account
-      expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:agones-sdk$')
+      expression: >-
+        request.userInfo.username.startsWith('system:serviceaccount:')
+        && request.userInfo.username.endsWith(':agones-sdk')
   variables:
     - name: labels
       expression: "[oldObject, object].map(it, it.metadata.?labels.orValue({}))"

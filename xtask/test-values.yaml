@@ -1,9 +1,16 @@
 # The values that the cluster tests install the chart with.
 drainSeconds: 5
 featureGates: PlayerTracking=true&PlayerAllocationFilter=true&WasmAutoscaler=true
+removalTaints: [studio.example/retiring]
+# The tests' matchmaker works in each test's own namespace.
+allocator:
+  clientReach:
+    default: ["*"]
 multiCluster:
   secretNames: [remote]
 gameservers:
+  namespaces: [default, kube-public]
+  lists: {maxItems: 1500}
   additionalPortRanges:
     pair: [9000, 9001]
 builds:

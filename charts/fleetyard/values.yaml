@@ -17,8 +17,16 @@ resources:
     cpu: 100m
     memory: 64Mi
 podAnnotations: {}
+podLabels: {}
+# More environment variables, as in a container.
+env: []
+serviceAccount:
+  annotations: {}
 nodeSelector: {}
+# A class of your own. With none, the chart makes the class fleetyard.
 priorityClassName: ""
+# With none, the replicas prefer different nodes.
+topologySpreadConstraints: []
 # By default, nodes set aside for Agones are preferred and tolerated.
 tolerations:
   - key: agones.dev/agones-system
@@ -34,6 +42,26 @@ affinity:
             - key: agones.dev/agones-system
               operator: Exists
 
+# For clusters whose API server cannot reach a Pod's address, such as EKS with Calico or Cilium.
+# Each replica then needs a node of its own, with these ports free and closed to the internet.
+hostNetwork: false
+ports:
+  http: 8080
+  webhooks: 8081
+  replicas: 8082
+  ping: 8083
+  qos: 8084
+  allocator: 8443
+  insecureAllocator: 5000
+  dashboard: 9480
+
+crds:
+  install: true
+
+# The keys of more taints that announce a node's removal. Those of Kubernetes, Karpenter, the cluster
+# autoscaler, AWS and Google Cloud are known.
+removalTaints: []
+
 # text or json, for the controller and the sidecars.
 logFormat: text
 
@@ -44,6 +72,14 @@ gameservers:
   # Each gets the agones-sdk account, the disruption budget and a matchmaker's certificate.
   # They must exist. A game can run in any other namespace that has such an account.
   namespaces: [default]
+  serviceAccount:
+    name: agones-sdk
+    # By namespace, such as `default: {eks.amazonaws.com/role-arn: ...}`. Helm also keeps those that the
+    # account has already.
+    annotations: {}
+  lists:
+    # The most values in one list, from 1000 up.
+    maxItems: 1000
   minPort: 7000
   maxPort: 8000
   # Named ranges, such as `voice: [9000, 9100]`.
@@ -56,9 +92,9 @@ builds:
   maxPort: 12000
   # POST /api/v1/allocate over plain HTTP, as the Service thundernetes-controller-manager.
   # Anyone who reaches it can allocate. With client certificates, the allocator's Service has it anyway.
-  insecureAllocation: {enabled: false, type: ClusterIP, port: 5000, annotations: {}, spec: {}}
+  insecureAllocation: {enabled: false, type: ClusterIP, port: 5000, nodePort: 0, annotations: {}, spec: {}}
   # PlayFab's QoS beacon, as the Service thundernetes-latencyserver.
-  qos: {enabled: false, type: LoadBalancer, port: 3075, annotations: {}, spec: {}}
+  qos: {enabled: false, type: LoadBalancer, port: 3075, nodePort: 0, annotations: {}, spec: {}}
 
 sidecar:
   resources:
@@ -74,6 +110,9 @@ webhook:
 allocator:
   # More names for the certificate that Fleetyard makes. The load balancer's own are added anyway.
   hosts: []
+  # The certificate that Fleetyard makes for a namespace allocates only there. This adds namespaces,
+  # such as `lobby: [arena, duel]` or `default: ["*"]`.
+  clientReach: {}
   # With either of these, anyone who reaches the Service can allocate.
   disableMTLS: false
   disableTLS: false
@@ -84,6 +123,9 @@ allocator:
     port: 443
     # A second port, for clients that expect gRPC on one of its own. Both serve gRPC and REST.
     grpcPort: null
+    # Fixed node ports for the two. With 0, Kubernetes draws them.
+    nodePort: 0
+    grpcNodePort: 0
     annotations: {}
     # More fields of the Service's spec, such as loadBalancerIP or loadBalancerSourceRanges.
     spec: {}
@@ -95,16 +137,18 @@ multiCluster:
 # Two Services that players' clients can measure their latency against. Each takes the allocator's settings.
 ping:
   enabled: true
-  http: {type: LoadBalancer, port: 80, annotations: {}, spec: {}}
-  udp: {type: LoadBalancer, port: 50000, annotations: {}, spec: {}}
+  http: {type: LoadBalancer, port: 80, nodePort: 0, annotations: {}, spec: {}}
+  udp: {type: LoadBalancer, port: 50000, nodePort: 0, annotations: {}, spec: {}}
 
 dashboard:
   # It asks for no credentials. With no name here, only `kubectl port-forward` reaches it. With one,
   # every Pod does, on port 9480 of agones-controller-service.
   hosts: []
 
-# The first two need the Prometheus Operator. The labels are those by which yours finds them.
 monitoring:
+  # prometheus.io/scrape, port and path, on the replicas.
+  scrapeAnnotations: true
+  # These two need the Prometheus Operator. The labels are those by which yours finds them.
   serviceMonitor: {enabled: false, interval: 30s, labels: {}}
   alerts: {enabled: false, labels: {}}
   # A ConfigMap with a dashboard, for Grafana's sidecar to load.

@@ -17029,3 +17029,31 @@ spec:
     served: true
     storage: true
     subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
+  name: fleetrecords.fleetyard.dev
+spec:
+  group: fleetyard.dev
+  names:
+    kind: FleetRecord
+    plural: fleetrecords
+    singular: fleetrecord
+  scope: Namespaced
+  versions:
+  - name: v1
+    schema:
+      openAPIV3Schema:
+        properties:
+          data:
+            additionalProperties:
+              type: string
+            type: object
+        type: object
+    served: true
+    storage: true

@@ -8,9 +8,11 @@ app.kubernetes.io/name: fleetyard
 {{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
 {{- end }}
 
-{{/* For what running matches and matchmakers depend on: an uninstall leaves it. */}}
+{{/* For what running matches and matchmakers depend on: an uninstall or a pruning leaves it. */}}
 {{- define "fleetyard.keep" -}}
 helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+kustomize.toolkit.fluxcd.io/prune: disabled
 {{- end }}
 
 {{- define "fleetyard.account" -}}
@@ -39,6 +41,11 @@ spec:
   selector:
     {{- include "fleetyard.selector" . | nindent 4 }}
   ports:
+    {{- range .ports }}
+    {{- if or (not .nodePort) (eq $.values.type "ClusterIP") }}
+    {{- $_ := unset . "nodePort" }}
+    {{- end }}
+    {{- end }}
     {{- toYaml .ports | nindent 4 }}
   {{- with .values.spec }}
   {{- toYaml . | nindent 2 }}

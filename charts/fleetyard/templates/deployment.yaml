@@ -10,8 +10,14 @@ spec:
   strategy:
     type: RollingUpdate
     rollingUpdate:
+      {{- if .Values.hostNetwork }}
+      # A new replica may need the node of an old one.
+      maxSurge: 0
+      maxUnavailable: 1
+      {{- else }}
       maxSurge: 1
       maxUnavailable: 0
+      {{- end }}
   # A new replica must be in every proxy's list before an old one leaves it.
   minReadySeconds: 2
   selector:
@@ -21,12 +27,25 @@ spec:
     metadata:
       labels:
         {{- include "fleetyard.selector" . | nindent 8 }}
-      {{- with .Values.podAnnotations }}
+        {{- with .Values.podLabels }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+      {{- $annotations := deepCopy (.Values.podAnnotations | default dict) }}
+      {{- if .Values.monitoring.scrapeAnnotations }}
+      {{- $port := toString (int .Values.ports.http) }}
+      {{- $_ := merge $annotations (dict "prometheus.io/scrape" "true" "prometheus.io/port" $port "prometheus.io/path" "/metrics") }}
+      {{- end }}
+      {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: fleetyard
+      priorityClassName: {{ .Values.priorityClassName | default "fleetyard" | quote }}
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       terminationGracePeriodSeconds: {{ add .Values.drainSeconds 15 }}
       securityContext:
         runAsNonRoot: true
@@ -34,6 +53,7 @@ spec:
         runAsGroup: 1000
         seccompProfile:
           type: RuntimeDefault
+      {{- if not .Values.topologySpreadConstraints }}
       topologySpreadConstraints:
         - maxSkew: 1
           topologyKey: kubernetes.io/hostname
@@ -41,7 +61,8 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "fleetyard.selector" . | nindent 14 }}
-      {{- range $field := list "affinity" "nodeSelector" "priorityClassName" "tolerations" }}
+      {{- end }}
+      {{- range $field := list "affinity" "nodeSelector" "tolerations" "topologySpreadConstraints" }}
       {{- with index $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
@@ -89,7 +110,7 @@ spec:
             - --insecure-allow-any-client
             {{- end }}
             {{- if or .Values.allocator.disableTLS .Values.builds.insecureAllocation.enabled }}
-            - --insecure-allocate-port=5000
+            - --insecure-allocate-port={{ int .Values.ports.insecureAllocator }}
             {{- end }}
             {{- range .Values.allocator.hosts }}
             - {{ print "--allocator-host=" . | quote }}
@@ -97,7 +118,23 @@ spec:
             {{- range .Values.gameservers.namespaces }}
             - {{ print "--matchmaker-namespace=" . | quote }}
             {{- end }}
+            {{- range $namespace, $reach := .Values.allocator.clientReach }}
+            - {{ printf "--matchmaker-reach=%s=%s" $namespace (join "," $reach) | quote }}
+            {{- end }}
+            {{- range .Values.removalTaints }}
+            - {{ print "--removal-taint=" . | quote }}
+            {{- end }}
+            {{- range $name, $port := omit .Values.ports "insecureAllocator" }}
+            - --{{ $name }}-port={{ int $port }}
+            {{- end }}
+            - {{ print "--sdk-account=" .Values.gameservers.serviceAccount.name | quote }}
+            - {{ print "--release=" .Release.Name | quote }}
           env:
+            - name: FLEETYARD_MAX_LIST_CAPACITY
+              value: {{ int .Values.gameservers.lists.maxItems | quote }}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
             {{- range $name, $field := dict "POD_NAME" "metadata.name" "POD_NAMESPACE" "metadata.namespace" "POD_IP" "status.podIP" }}
             - name: {{ $name }}
               valueFrom:
@@ -105,11 +142,9 @@ spec:
                   fieldPath: {{ $field }}
             {{- end }}
           ports:
-            - {name: http, containerPort: 8080}
-            - {name: webhooks, containerPort: 8081}
-            - {name: replicas, containerPort: 8082}
-            - {name: ping, containerPort: 8083}
-            - {name: allocator, containerPort: 8443}
+            {{- range $name := list "http" "webhooks" "replicas" "ping" "allocator" }}
+            - {name: {{ $name }}, containerPort: {{ int (index $.Values.ports $name) }}}
+            {{- end }}
           readinessProbe:
             httpGet: {path: /ready, port: http}
             periodSeconds: 2
@@ -137,3 +172,12 @@ spec:
   selector:
     matchLabels:
       {{- include "fleetyard.selector" . | nindent 6 }}
+{{- if not .Values.priorityClassName }}
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: fleetyard
+value: 1000000
+description: Keeps Fleetyard's replicas running on a cluster that is full.
+{{- end }}

@@ -3,6 +3,10 @@ kind: ServiceAccount
 metadata:
   name: fleetyard
   namespace: {{ .Release.Namespace | quote }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -34,7 +38,13 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
-  # For the Fleets' records. Kubernetes cannot limit this to a prefix.
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list, watch, create]
+  - apiGroups: [fleetyard.dev]
+    resources: [fleetrecords]
+    verbs: [get, create, patch]
+  # For the Fleets' demand history. Kubernetes cannot limit this to a prefix.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, patch]

@@ -14,7 +14,9 @@ spec:
         operations: [UPDATE]
   matchConditions:
     - name: the-sdk-account
-      expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:agones-sdk$')
+      expression: >-
+        request.userInfo.username.startsWith('system:serviceaccount:')
+        && request.userInfo.username.endsWith(':{{ .Values.gameservers.serviceAccount.name }}')
   variables:
     {{- range $field := list "labels" "annotations" }}
     - name: {{ $field }}
@@ -24,7 +26,7 @@ spec:
     - message: a game can change only its own GameServer
       reason: Forbidden
       expression: >-
-        request.userInfo.username == 'system:serviceaccount:' + request.namespace + ':agones-sdk'
+        request.userInfo.username == 'system:serviceaccount:' + request.namespace + ':{{ .Values.gameservers.serviceAccount.name }}'
         && request.userInfo.?extra[?'authentication.kubernetes.io/pod-name'].orValue([]) == [request.name]
     - message: a game can change only the fields that the SDK writes
       reason: Forbidden

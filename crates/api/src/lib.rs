@@ -18,6 +18,7 @@ pub mod names;
 pub mod options;
 pub mod problem;
 pub mod quantity;
+mod reach;
 pub mod records;
 mod resources;
 mod rewind;
@@ -28,6 +29,7 @@ pub mod shape;
 pub mod status;
 
 pub use key::{Key, Meta, Revision};
+pub use reach::Reach;
 pub use resources::{allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*, game_server::*};
 
 /// Labels or annotations.

@@ -40,6 +40,8 @@ pub const TALLY_CUT: &str = "fleetyard.dev/tally-cut";
 pub const LOST: &str = "fleetyard.dev/lost";
 /// On a running server whose set a restored store does not have. It goes once it is no longer in use.
 pub const STRANDED: &str = "fleetyard.dev/stranded";
+/// Since when the node of a server in use has been known to be going.
+pub const NODE_DRAINING: &str = "fleetyard.dev/node-draining";
 /// A label that no server has. A request that selects it only looks up its id.
 pub const NO_SERVER: &str = "fleetyard.dev/no-server";
 /// When a GSDK game first reported these states.
@@ -65,6 +67,7 @@ pub const RECORDS: &[&str] = &[
     CONFIRM_WITHIN,
     LOST,
     STRANDED,
+    NODE_DRAINING,
     TALLY_MARK,
     TALLY_CUT,
     INITIALIZING_SINCE,
@@ -79,8 +82,9 @@ pub const PLAYERS_LIST: &str = "players";
 
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
-/// The service account of a game Pod that names none.
+/// The service account of a game Pod that names none, unless the chart was given another.
 pub const SDK_ACCOUNT: &str = "agones-sdk";
+pub const MAX_LIST_CAPACITY_VARIABLE: &str = "FLEETYARD_MAX_LIST_CAPACITY";
 pub const SDK_GRPC_PORT_VARIABLE: &str = "AGONES_SDK_GRPC_PORT";
 pub const SDK_HTTP_PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
 

@@ -1,5 +1,6 @@
 //! What Fleetyard remembers of a Fleet beyond its objects. Each kind of record is bounded, and is
-//! JSON in a ConfigMap that the Fleet owns. The controller writes them, and the command line reads them.
+//! JSON in a ConfigMap or FleetRecord that the Fleet owns. The controller writes them, and the command
+//! line reads them.
 
 use k8s_openapi::{
     api::core::v1::ConfigMap,
@@ -19,6 +20,8 @@ const MAX_BYTES: usize = 900 << 10;
 
 pub trait Record: Clone + Default + Serialize + DeserializeOwned {
     const KIND: &'static str;
+    /// Whether it can hold a game's output or a template's secrets.
+    const IS_CONFIDENTIAL: bool = true;
 
     fn key(fleet: &Key) -> Key {
         fleet.sibling(&format!("fleetyard-{}-{}", Self::KIND, fleet.name))
@@ -136,6 +139,7 @@ pub struct DemandHistory {
 
 impl Record for DemandHistory {
     const KIND: &str = "demand";
+    const IS_CONFIDENTIAL: bool = false;
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ mod backoff;
 mod calls;
 mod follow;
 mod mirror;
+mod shelf;
 mod together;
 mod transport;
 mod webhook;
@@ -15,6 +16,7 @@ pub use backoff::Backoff;
 pub use calls::{AS_TABLE, Api, Exchange, Failure, Object, Reply};
 pub use follow::{Scope, Update};
 pub use mirror::{Change, Mirror};
+pub use shelf::Shelf;
 pub use together::together;
 pub use webhook::{Webhook, WebhookError};
 

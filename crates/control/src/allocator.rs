@@ -10,12 +10,15 @@ pub mod repeats;
 mod request;
 pub mod waiters;
 
-use std::{ops::ControlFlow, sync::Arc};
+use std::{cell::Cell, ops::ControlFlow, sync::Arc};
 
 use fleetyard_api::{
     AllocationSpec, AllocationState, AllocationStatus, GameServer, Key, MetadataPatch, names,
 };
-use fleetyard_plan::{Mode, instance::can_take_players};
+use fleetyard_plan::{
+    Mode,
+    instance::{Prospect, can_take_players},
+};
 use tokio::{
     sync::oneshot,
     time::{Instant, timeout_at},
@@ -143,19 +146,35 @@ fn place(context: &Context, cache: &mut Cache, ticket: Ticket) {
         return ticket.answer(Ok(earlier));
     }
 
-    let age: &dyn Fn(&str) -> i64 = &|node| context.node_age(node);
-    let chosen = cache.candidates.choose(
-        &request.namespace,
-        &request.spec,
-        &mut context.ambient.rng(),
-        (request.nodes == Nodes::Youngest).then_some(age),
-        |key, server| !cache.forgotten.contains_key(key) && is_usable(context, key, server),
-    );
-    match chosen.map(|(selector, server)| (selector, server.clone())) {
+    match choose(context, cache, &request) {
         Some((selector, server)) => claim::join(context, cache, ticket, selector, &server),
         None if request.has_time_left() => waiters::add(context, cache, ticket),
         None => refuse(context, cache, ticket),
     }
+}
+
+/// The server, and the position of the selector that it fits.
+fn choose(context: &Context, cache: &mut Cache, request: &Request) -> Option<(usize, Arc<GameServer>)> {
+    let age: &dyn Fn(&str) -> i64 = &|node| context.node_age(node);
+    let has_met_doubt = Cell::new(false);
+    let mut best = |allows_doubt: bool| {
+        let is_acceptable = |key: &Key, server: &GameServer| {
+            let instance = context.runtime.observe(key);
+            let place = instance.as_ref().and_then(|instance| instance.placement.as_ref());
+            let is_in_doubt = place.is_some_and(|place| place.prospect != Prospect::Staying);
+            has_met_doubt.update(|has_met| has_met || is_in_doubt);
+            (allows_doubt || !is_in_doubt)
+                && !cache.forgotten.contains_key(key)
+                && can_take_players(server, instance.as_ref())
+        };
+        let (rng, age) = (&mut context.ambient.rng(), (request.nodes == Nodes::Youngest).then_some(age));
+        let chosen = cache.candidates.choose(&request.namespace, &request.spec, rng, age, is_acceptable);
+        chosen.map(|(selector, server)| (selector, server.clone()))
+    };
+    let first = best(true)?;
+    // A node that may be removed is the last choice, but only among the servers of one selector.
+    let safer = has_met_doubt.get().then(|| best(false)).flatten();
+    Some(safer.filter(|(selector, _)| *selector == first.0).unwrap_or(first))
 }
 
 fn refuse(context: &Context, cache: &mut Cache, ticket: Ticket) {

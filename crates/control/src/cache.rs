@@ -178,7 +178,9 @@ impl Cache {
         self.is_leading = true;
         self.restart_usage();
         for (key, fleet) in self.fleets.iter() {
-            self.unrecorded.entry(key.clone()).or_default().note_template(fleet, self.ambient.now());
+            let unrecorded = self.unrecorded.entry(key.clone()).or_default();
+            unrecorded.note_template(fleet, self.ambient.now());
+            unrecorded.may_be_exposed = true;
         }
     }
 

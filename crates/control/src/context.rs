@@ -1,7 +1,7 @@
 //! What every loop shares, and writes that the cache remembers.
 
 use fleetyard_api::{Key, ambient::Ambient, features::Features};
-use fleetyard_client::{Api, Change, Failure, Mirror, Reply, Scope};
+use fleetyard_client::{Api, Change, Failure, Mirror, Reply, Scope, Shelf};
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 use tokio::sync::{Notify, Semaphore};
@@ -20,6 +20,7 @@ pub struct Context {
     pub runtime: Arc<dyn Runtime>,
     pub ambient: Ambient,
     pub features: Features,
+    pub shelf: Shelf,
     pub cache: Mutex<Cache>,
     pub queues: Queues,
     pub events: Recorder,

@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
     AllocationSpec, AllocationStatus, BufferPolicy, Fleet, FleetAutoscaler, GameServer, GameServerBuild,
-    GameServerSet, Key, Meta, ambient::Ambient, features::Features,
+    GameServerSet, Key, Meta, Reach, ambient::Ambient, features::Features,
 };
-use fleetyard_client::{Api, Failure, Mirror, together};
+use fleetyard_client::{Api, Failure, Mirror, Shelf, together};
 use fleetyard_plan::{
     Mode,
     ports::{PortBook, PortRanges},
@@ -28,6 +28,7 @@ use crate::{
 pub struct Settings {
     pub port_ranges: PortRanges,
     pub features: Features,
+    pub shelf: Shelf,
     pub ambient: Ambient,
 }
 
@@ -72,6 +73,7 @@ impl Controller {
             events: Recorder::new(settings.ambient.clone()),
             ambient: settings.ambient,
             features: settings.features,
+            shelf: settings.shelf,
             allocation_slots: Semaphore::new(allocator::MAX_WAITING),
             listed: Notify::new(),
         }))
@@ -130,10 +132,11 @@ impl Controller {
     pub async fn allocate_session(
         &self,
         build_id: &str,
+        reach: &Reach,
         request: AllocationSpec,
     ) -> Result<AllocationStatus, AllocationError> {
         self.synced().await;
-        sessions::allocate(&self.0, build_id, request).await
+        sessions::allocate(&self.0, build_id, reach, request).await
     }
 
     /// Whether the Pod at `key` may be evicted. Unless it is a dry run, a yes holds from then on.

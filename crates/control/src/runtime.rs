@@ -57,8 +57,12 @@ pub trait Runtime: Send + Sync {
         Ok(())
     }
 
-    /// Says what is missing if a sidecar that runs as this service account could not do its work.
-    async fn missing_rights(&self, _account: &Key) -> Result<Option<String>, RuntimeError> {
+    /// Says what is missing if a sidecar that runs as this service account, or the usual one, could not do its work.
+    async fn missing_rights(
+        &self,
+        _namespace: &str,
+        _account: Option<&str>,
+    ) -> Result<Option<String>, RuntimeError> {
         Ok(None)
     }
 

@@ -1,10 +1,11 @@
 //! `fleetyard controller`: one replica of Fleetyard in a Kubernetes cluster.
 
+mod arguments;
 pub mod gsdk_sidecar;
 pub mod sidecar;
 
 use std::{
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -18,26 +19,24 @@ use axum::{
     extract::Request,
     middleware::{Next, from_fn},
 };
-use clap::Args;
-use fleetyard_api::{Key, ambient::Ambient, status};
-use fleetyard_client::{Api, together};
+use fleetyard_api::{Key, Reach, ambient::Ambient, status};
+use fleetyard_client::{Api, Shelf, together};
 use fleetyard_control::{Controller, Settings};
 use fleetyard_gateway::{
     Forwarder, Leader, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
     replica_routes, serve_ping, serve_qos,
 };
 use fleetyard_kubernetes::{
-    CertificateSettings, Certificates, Election, FrontProxy, PodRuntime, Rivals, SidecarSettings,
-    eviction_routes, webhook_routes,
+    CertificateSettings, Certificates, Election, FrontProxy, PodRuntime, PodSettings, Release, RemovalTaints,
+    Rivals, SidecarSettings, eviction_routes, webhook_routes,
 };
-use fleetyard_plan::ports::{PortRange, PortRanges};
+use fleetyard_plan::ports::PortRanges;
 use fleetyard_tls::{Chain, serve, serve_plain};
 use futures::{FutureExt, StreamExt, future::OptionFuture, stream::FuturesUnordered};
 use http::{
     Version,
     header::{AUTHORIZATION, CONNECTION},
 };
-use k8s_openapi::api::core::v1::ResourceRequirements;
 use tokio::{
     net::{TcpListener, UdpSocket},
     signal::unix::{SignalKind, signal},
@@ -45,78 +44,17 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+pub use self::arguments::Arguments;
+use self::arguments::Ports;
 use crate::{
-    gates::GateArgument,
     matchmakers::{self, NoServerArgument},
-    output::{self, LogArgument},
+    output,
 };
 
-const HTTP_PORT: u16 = 8080;
-const WEBHOOK_PORT: u16 = 8081;
-const REPLICA_PORT: u16 = 8082;
-const PING_PORT: u16 = 8083;
-const QOS_PORT: u16 = 8084;
-const ALLOCATOR_PORT: u16 = 8443;
-const DASHBOARD_PORT: u16 = 9480;
 /// The default of the API server's `--request-timeout`.
 const KUBERNETES_TIME_LIMIT: Duration = Duration::from_mins(1);
 /// How long the requests under way get, once the replica has stopped listening.
 const LAST_REQUESTS: Duration = Duration::from_secs(5);
-
-#[derive(Args)]
-pub struct Arguments {
-    /// The namespace of this Pod, and of Fleetyard's Secrets and Lease
-    #[arg(long, env = "POD_NAMESPACE")]
-    namespace: String,
-    /// The name of this Pod
-    #[arg(long, env = "POD_NAME")]
-    pod_name: String,
-    /// The address at which other replicas reach this one
-    #[arg(long, env = "POD_IP")]
-    pod_ip: IpAddr,
-    /// Host ports for game servers. Repeat it as NAME=A-B for named ranges [default: 7000-8000]
-    #[arg(long, value_name = "A-B")]
-    port_range: Vec<PortRange>,
-    /// Fleetyard's own image, for the sidecar of each game Pod
-    #[arg(long, value_name = "IMAGE")]
-    sidecar_image: String,
-    /// When a node pulls that image
-    #[arg(long, value_name = "POLICY", default_value = "IfNotPresent")]
-    sidecar_pull_policy: String,
-    /// A Secret in each game namespace to pull it with
-    #[arg(long, value_name = "NAME")]
-    sidecar_pull_secret: Vec<String>,
-    /// The sidecar's requests and limits
-    #[arg(long, value_name = "JSON", default_value = "{}", value_parser = |text: &str| serde_json::from_str::<ResourceRequirements>(text))]
-    sidecar_resources: ResourceRequirements,
-    /// The Secret with the certificate of the webhooks and the allocation API
-    #[arg(long, value_name = "NAME", default_value = "fleetyard-webhook-tls")]
-    webhook_secret: String,
-    /// Another DNS name or IP address for the allocator's certificate
-    #[arg(long, value_name = "HOST")]
-    allocator_host: Vec<String>,
-    /// Let the allocator's TLS port serve clients that have no certificate
-    #[arg(long)]
-    insecure_allow_any_client: bool,
-    /// Also allocate for anyone who reaches this port, over plain HTTP and gRPC
-    #[arg(long, value_name = "N")]
-    insecure_allocate_port: Option<u16>,
-    #[command(flatten)]
-    no_server: NoServerArgument,
-    /// A namespace that gets a Secret with a matchmaker's certificate
-    #[arg(long, value_name = "NAME")]
-    matchmaker_namespace: Vec<String>,
-    /// A DNS name by which browsers reach the dashboard. With none, only `kubectl port-forward` reaches it
-    #[arg(long, value_name = "HOST")]
-    dashboard_host: Vec<String>,
-    /// How long to keep serving after SIGTERM, while traffic moves to other replicas
-    #[arg(long, value_name = "N", default_value_t = 15)]
-    drain_seconds: u64,
-    #[command(flatten)]
-    gates: GateArgument,
-    #[command(flatten)]
-    pub log: LogArgument,
-}
 
 struct Replica {
     api: Api,
@@ -132,6 +70,7 @@ struct Replica {
     insecure_allocate_port: Option<u16>,
     no_server: NoServerArgument,
     allows_any_client: bool,
+    ports: Ports,
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
@@ -167,17 +106,17 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         replica.serve(&stop_listening).boxed_local(),
         replica.answer_probes().boxed_local(),
         replica.show_dashboard().boxed_local(),
-        answer_pings().boxed_local(),
+        answer_pings(replica.ports).boxed_local(),
         replica.follow().map(|()| bail!("the controller stopped following the cluster")).boxed_local(),
     ]);
     // The first to end ends the rest.
     parts.select_next_some().await
 }
 
-async fn answer_pings() -> Result<()> {
-    let http = listen(PING_PORT).await?;
+async fn answer_pings(ports: Ports) -> Result<()> {
+    let http = listen(ports.ping).await?;
     let udp = UdpSocket::bind(http.local_addr()?).await?;
-    let qos = UdpSocket::bind((http.local_addr()?.ip(), QOS_PORT)).await?;
+    let qos = UdpSocket::bind((http.local_addr()?.ip(), ports.qos)).await?;
     tokio::join!(serve_ping(http, udp), serve_qos(qos));
     Ok(())
 }
@@ -192,12 +131,11 @@ fn in_cluster() -> Result<kube::Config> {
 
 impl Replica {
     fn new(api: Api, arguments: Arguments) -> Result<Self> {
-        let Arguments { namespace, pod_name, pod_ip, .. } = &arguments;
         let election = Election::new(
             api.clone(),
-            Key::new(namespace, "fleetyard"),
-            pod_name,
-            SocketAddr::new(*pod_ip, REPLICA_PORT),
+            Key::new(&arguments.namespace, "fleetyard"),
+            &arguments.pod_name,
+            SocketAddr::new(arguments.pod_ip, arguments.ports.replicas),
         );
         let sidecar = SidecarSettings {
             image: arguments.sidecar_image,
@@ -205,18 +143,23 @@ impl Replica {
             pull_secrets: arguments.sidecar_pull_secret,
             resources: arguments.sidecar_resources,
             logs_as_json: output::logs_as_json(),
+            account: arguments.sdk_account,
         };
+        let release = Release { name: arguments.release, namespace: arguments.namespace.clone() };
+        let pods = PodSettings { sidecar, removal_taints: RemovalTaints(arguments.removal_taint), release };
         let certificates = CertificateSettings {
             namespace: arguments.namespace,
             webhook_secret: arguments.webhook_secret,
             allocator_hosts: arguments.allocator_host,
             matchmaker_namespaces: arguments.matchmaker_namespace,
+            wider_reaches: arguments.matchmaker_reach.into_iter().collect(),
         };
         let ambient = Ambient::system();
-        let runtime = Arc::new(PodRuntime::new(api.clone(), sidecar, ambient.clone()));
+        let runtime = Arc::new(PodRuntime::new(api.clone(), pods, ambient.clone()));
         let settings = Settings {
             port_ranges: PortRanges::new(arguments.port_range)?,
             features: arguments.gates.features(),
+            shelf: Shelf::FleetRecords,
             ambient,
         };
         let controller = Controller::new(api.clone(), runtime.clone(), settings);
@@ -242,6 +185,7 @@ impl Replica {
             insecure_allocate_port: arguments.insecure_allocate_port,
             no_server: arguments.no_server,
             allows_any_client: arguments.insecure_allow_any_client,
+            ports: arguments.ports,
         })
     }
 
@@ -276,15 +220,15 @@ impl Replica {
         let routes = operator_routes(self.controller.clone(), output::dropped_lines, move || {
             is_ready.load(Ordering::Relaxed)
         });
-        serve_plain(listen(HTTP_PORT).await?, routes, CancellationToken::new()).await;
+        serve_plain(listen(self.ports.http).await?, routes, CancellationToken::new()).await;
         Ok(())
     }
 
     /// It asks for no credentials, so other Pods reach it only if it was given a name.
     async fn show_dashboard(&self) -> Result<()> {
         let listener = match self.dashboard_hosts[..] {
-            [] => TcpListener::bind((Ipv4Addr::LOCALHOST, DASHBOARD_PORT)).await?,
-            _ => listen(DASHBOARD_PORT).await?,
+            [] => TcpListener::bind((Ipv4Addr::LOCALHOST, self.ports.dashboard)).await?,
+            _ => listen(self.ports.dashboard).await?,
         };
         let routes = dashboard_routes(self.forwarder.clone(), self.dashboard_hosts.clone());
         serve_plain(listener, routes, CancellationToken::new()).await;
@@ -306,25 +250,29 @@ impl Replica {
         tokio::join!(self.controller.synced(), self.certificates.loaded(), self.proxy.loaded());
         let allocator = Arc::new(MultiCluster::new(self.api.clone(), self.forwarder.clone()));
 
-        let check = |is_trusted: fn(&Certificates, &Chain) -> bool| {
-            let certificates = self.certificates.clone();
-            move |chain: &Chain| is_trusted(&certificates, chain).then_some(Trusted)
+        let (known, allows_any_client) = (self.certificates.clone(), self.allows_any_client);
+        let matchmaker = move |chain: &Chain| {
+            if allows_any_client { Some(Reach::Everywhere) } else { known.reach_of(chain) }
         };
+        let known = self.certificates.clone();
+        let replica = move |chain: &Chain| known.is_replica(chain).then_some(Reach::Everywhere);
         let (proxy, certificates) = (self.proxy.clone(), &self.certificates);
         let for_kubernetes = webhook_routes(self.api.clone(), self.controller.features())
             .merge(eviction_routes(self.controller.clone(), certificates.clone()))
             .merge(self.management_routes()?)
             .merge(proxy.routes(allocation_routes(allocator.clone(), KUBERNETES_TIME_LIMIT)));
         let for_anyone = matchmakers::routes(allocator, &self.no_server);
-        let for_matchmakers =
-            if self.allows_any_client { for_anyone.clone() } else { trusted_only(for_anyone.clone()) };
+        let for_matchmakers = trusted_only(for_anyone.clone());
         let for_replicas = trusted_only(replica_routes(self.controller.clone()));
         let [for_kubernetes, for_anyone, for_matchmakers, for_replicas] =
             [for_kubernetes, for_anyone, for_matchmakers, for_replicas]
                 .map(|routes| self.closing_once_leaving(routes));
 
-        let (webhook, matchmakers, replicas) =
-            tokio::try_join!(listen(WEBHOOK_PORT), listen(ALLOCATOR_PORT), listen(REPLICA_PORT))?;
+        let (webhook, matchmakers, replicas) = tokio::try_join!(
+            listen(self.ports.webhooks),
+            listen(self.ports.allocator),
+            listen(self.ports.replicas)
+        )?;
         let plain = OptionFuture::from(self.insecure_allocate_port.map(listen)).await.transpose()?;
         let plain = OptionFuture::from(plain.map(|listener| serve_plain(listener, for_anyone, stop.clone())));
         self.is_ready.store(true, Ordering::Relaxed);
@@ -337,20 +285,8 @@ impl Replica {
                 move |chain| proxy.identify(chain),
                 stop.clone()
             ),
-            serve(
-                matchmakers,
-                certificates.allocator.clone(),
-                for_matchmakers,
-                check(Certificates::is_matchmaker),
-                stop.clone()
-            ),
-            serve(
-                replicas,
-                certificates.replica.clone(),
-                for_replicas,
-                check(Certificates::is_replica),
-                stop.clone()
-            ),
+            serve(matchmakers, certificates.allocator.clone(), for_matchmakers, matchmaker, stop.clone()),
+            serve(replicas, certificates.replica.clone(), for_replicas, replica, stop.clone()),
         )?;
         Ok(())
     }
@@ -362,13 +298,10 @@ async fn listen(port: u16) -> Result<TcpListener> {
     TcpListener::bind(&everywhere[..]).await.with_context(|| format!("cannot listen on port {port}"))
 }
 
-/// Marks a connection whose certificate is good for the port that it came to.
-#[derive(Clone)]
-struct Trusted;
-
+/// A connection has a reach only if its certificate is good for the port that it came to.
 fn trusted_only(routes: Router) -> Router {
-    routes.layer(from_fn(async |request: Request, next: Next| match request.extensions().get::<Trusted>() {
-        Some(Trusted) => next.run(request).await,
+    routes.layer(from_fn(async |request: Request, next: Next| match request.extensions().get::<Reach>() {
+        Some(_) => next.run(request).await,
         None => status::respond(&status::unauthorized("this port needs a trusted client certificate")),
     }))
 }

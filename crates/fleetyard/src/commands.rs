@@ -4,6 +4,7 @@ pub mod allocate;
 pub mod apply;
 pub mod backup;
 pub mod check;
+pub mod convert_values;
 pub mod delete;
 pub mod describe;
 pub mod doctor;

@@ -4,8 +4,8 @@ use std::{env, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use fleetyard_api::{admission::metadata::is_dns_label, kind::Kind};
-use fleetyard_client::{Api, Failure};
+use fleetyard_api::{Key, admission::metadata::is_dns_label, kind::Kind, records::Record};
+use fleetyard_client::{Api, Failure, Shelf};
 use http::Method;
 use kube::{
     Config,
@@ -100,6 +100,16 @@ impl Connection {
         let is_one_machine =
             version["gitVersion"].as_str().is_some_and(|version| version.contains("fleetyard"));
         Ok(Self { api, namespace, is_one_machine })
+    }
+
+    /// The Fleet's record of one kind, which is empty if there is none.
+    pub async fn record<R: Record>(&self, fleet: &Key) -> Result<R> {
+        let stored = self.shelf().for_record::<R>().get(&self.api, &R::key(fleet)).await?;
+        Ok(stored.map(|map| R::read(&map)).unwrap_or_default())
+    }
+
+    pub fn shelf(&self) -> Shelf {
+        if self.is_one_machine { Shelf::ConfigMaps } else { Shelf::FleetRecords }
     }
 
     pub fn path(&self, kind: Kind, name: &str) -> String {

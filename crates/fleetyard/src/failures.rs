@@ -4,22 +4,18 @@ use anyhow::Result;
 use fleetyard_api::{
     Key,
     problem::printable,
-    records::{self, FailedServer, Failures, Record},
+    records::{FailedServer, Failures, Record},
 };
-use fleetyard_client::Scope;
 
 use crate::connection::Connection;
 
 /// Oldest first.
 pub async fn of_fleet(connection: &Connection, fleet: &str) -> Result<Vec<FailedServer>> {
-    let stored = connection.api.get(&Failures::key(&Key::new(&connection.namespace, fleet))).await?;
-    Ok(stored.map(|map| Failures::read(&map).0).unwrap_or_default())
+    Ok(connection.record::<Failures>(&Key::new(&connection.namespace, fleet)).await?.0)
 }
 
 pub async fn of_server(connection: &Connection, name: &str) -> Result<Option<FailedServer>> {
-    let labels = format!("{}={}", records::LABEL, Failures::KIND);
-    let scope = Scope { namespace: connection.namespace.clone(), labels, ..Scope::default() };
-    let (stored, _) = connection.api.list(&scope, |_| {}).await?;
+    let stored = connection.shelf().list::<Failures>(&connection.api, &connection.namespace).await?;
     Ok(stored.iter().flat_map(|map| Failures::read(map).0).find(|failure| failure.name == name))
 }
 

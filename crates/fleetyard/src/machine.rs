@@ -18,7 +18,7 @@ use anyhow::{Context, Result, anyhow};
 use axum::{Extension, Router};
 use fleetyard_api::{GameServer, Meta, State, ambient::Ambient, features::Features};
 use fleetyard_apiserver::{ApiServer, Identity, Right, restrict};
-use fleetyard_client::Api;
+use fleetyard_client::{Api, Shelf};
 use fleetyard_control::{Controller, Runtime};
 use fleetyard_gateway::{
     Forwarder, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
@@ -131,6 +131,7 @@ impl Machine {
         let control = fleetyard_control::Settings {
             port_ranges: settings.port_ranges,
             features: settings.features,
+            shelf: Shelf::ConfigMaps,
             ambient,
         };
         let controller = Controller::new(api, Arc::new(runtime.clone()), control);

@@ -18,12 +18,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
+use fleetyard_api::{DEFAULT_LIST_CAPACITY, names};
 use tokio::runtime::Builder;
 
 use crate::{
     commands::{
-        allocate, apply, backup, check, delete, describe, doctor, down, get, init, logs, rollout, scale, sdk,
-        up,
+        allocate, apply, backup, check, convert_values, delete, describe, doctor, down, get, init, logs,
+        rollout, scale, sdk, up,
     },
     output::LogArgument,
 };
@@ -34,6 +35,9 @@ use crate::{
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// The chart's gameservers.lists.maxItems
+    #[arg(long, hide = true, env = names::MAX_LIST_CAPACITY_VARIABLE, value_parser = clap::value_parser!(i64).range(DEFAULT_LIST_CAPACITY..))]
+    max_list_capacity: Option<i64>,
 }
 
 #[derive(Subcommand)]
@@ -69,6 +73,8 @@ enum Command {
     Backup(backup::Arguments),
     /// Put a backup back. Matches that began since play on
     Restore(backup::Arguments),
+    /// Turn the values of Agones' Helm chart into those of Fleetyard's
+    ConvertValues(convert_values::Arguments),
     /// Print a JSON Schema of manifests, for editors
     Schema,
     /// Print the script that completes these commands in a shell
@@ -92,7 +98,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let code = match run(Cli::parse().command) {
+    let code = match run(Cli::parse()) {
         Ok(code) => code,
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
@@ -104,9 +110,12 @@ fn main() -> ExitCode {
     code
 }
 
-fn run(command: Command) -> Result<ExitCode> {
+fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
     // Only the embedded API has work for several threads. Elsewhere, waking them costs more than it gains.
     let holds_the_api = matches!(command, Command::Up(_) | Command::Down(_));
+    if let Some(limit) = max_list_capacity.filter(|_| !holds_the_api) {
+        fleetyard_api::set_max_list_capacity(limit);
+    }
     let runtime = if holds_the_api { Builder::new_multi_thread() } else { Builder::new_current_thread() }
         .enable_all()
         .thread_keep_alive(heap::SPARE_THREADS_STAY)
@@ -129,6 +138,7 @@ fn run(command: Command) -> Result<ExitCode> {
             Command::Doctor(arguments) => doctor::run(arguments).await,
             Command::Backup(arguments) => Box::pin(backup::back_up(arguments)).await,
             Command::Restore(arguments) => backup::restore(arguments),
+            Command::ConvertValues(arguments) => convert_values::run(&arguments),
             Command::Schema => Ok(output::print(fleetyard_api::schema::for_editors())?),
             Command::Completions { shell } => print_completions(shell),
             Command::Up(arguments) => Box::pin(up::run(arguments)).await,

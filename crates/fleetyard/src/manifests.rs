@@ -127,7 +127,7 @@ fn files_of(source: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Reads one byte past the limit, which is enough for the manifest to be refused.
-fn contents(file: &Path) -> io::Result<Vec<u8>> {
+pub fn contents(file: &Path) -> io::Result<Vec<u8>> {
     let input: Box<dyn Read> =
         if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
     let mut bytes = Vec::new();

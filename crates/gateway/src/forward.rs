@@ -5,13 +5,14 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use axum::{
     Json, Router,
+    extract::RawQuery,
     middleware::map_response,
     response::{IntoResponse, Response},
     routing::post,
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 use fleetyard_api::{
-    AllocationSpec, AllocationStatus, GameServerAllocation,
+    AllocationSpec, AllocationStatus, GameServerAllocation, Reach,
     admission::metadata::is_dns_label,
     features::Features,
     status::{self, Refusal},
@@ -44,10 +45,14 @@ pub fn replica_routes(local: Controller) -> Router {
     let observed = local.clone();
     let overview = async move |Json(search): Json<Search>| Json(overview::of(&observed, &search));
     let routes = allocation_routes(Arc::new(local.clone()), Duration::MAX).route(OVERVIEW, post(overview));
-    let allocate_session = async move |Json((build_id, session)): Json<(String, AllocationSpec)>| {
-        let answer = Allocator::allocate_session(&local, &build_id, session).await;
-        answer.map_or_else(|refusal| status::respond(&refusal), |status| Json(status).into_response())
-    };
+    let allocate_session =
+        async move |RawQuery(reach), Json((build_id, session)): Json<(String, AllocationSpec)>| {
+            let answer = match reach.as_deref().unwrap_or("*").parse() {
+                Ok(reach) => Allocator::allocate_session(&local, &build_id, &reach, session).await,
+                Err(error) => Err(status::bad_request(error)),
+            };
+            answer.map_or_else(|refusal| status::respond(&refusal), |status| Json(status).into_response())
+        };
     routes.route(SESSIONS, post(allocate_session)).layer(map_response(async |response: Response| {
         match response.status() {
             StatusCode::SERVICE_UNAVAILABLE => status::respond(&status::refusal(
@@ -139,18 +144,22 @@ impl Allocator for Forwarder {
     async fn allocate_session(
         &self,
         build_id: &str,
+        reach: &Reach,
         mut request: AllocationSpec,
     ) -> Result<AllocationStatus, Refusal> {
         let (began, wait) = (Instant::now(), request.wait());
         if let Some(leader) = self.link()
             && let Ok(answer) = judge(
-                leader.waiting(wait).call(Method::POST, SESSIONS, Some(&json!([build_id, request]))).await,
+                leader
+                    .waiting(wait)
+                    .call(Method::POST, &format!("{SESSIONS}?{reach}"), Some(&json!([build_id, request])))
+                    .await,
             )
         {
             return answer;
         }
         request.limit_wait(wait.saturating_sub(began.elapsed()));
-        Allocator::allocate_session(&self.local, build_id, request).await
+        Allocator::allocate_session(&self.local, build_id, reach, request).await
     }
 }
 

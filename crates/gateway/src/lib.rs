@@ -1,6 +1,7 @@
 //! What matchmakers and operators call.
 //!
-//! Internal to Fleetyard. Nothing here authenticates: whoever serves these routes does.
+//! Internal to Fleetyard. Nothing here authenticates: whoever serves these routes does, and puts a
+//! [`Reach`] in the extensions of a matchmaker's request if it is limited.
 
 mod convert;
 mod dashboard;
@@ -18,7 +19,7 @@ mod thundernetes;
 use async_trait::async_trait;
 pub use dashboard::dashboard_routes;
 use fleetyard_api::{
-    AllocationSpec, AllocationStatus,
+    AllocationSpec, AllocationStatus, Reach,
     features::Features,
     status::{self, Refusal},
 };
@@ -44,6 +45,7 @@ pub trait Allocator: Send + Sync {
     async fn allocate_session(
         &self,
         build_id: &str,
+        reach: &Reach,
         request: AllocationSpec,
     ) -> Result<AllocationStatus, Refusal>;
 }
@@ -61,9 +63,10 @@ impl Allocator for Controller {
     async fn allocate_session(
         &self,
         build_id: &str,
+        reach: &Reach,
         request: AllocationSpec,
     ) -> Result<AllocationStatus, Refusal> {
-        Controller::allocate_session(self, build_id, request).await.map_err(refusal)
+        Controller::allocate_session(self, build_id, reach, request).await.map_err(refusal)
     }
 }
 

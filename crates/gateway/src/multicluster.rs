@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use fleetyard_api::{
     AllocationSpec, AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key,
-    ServerSelector,
+    Reach, ServerSelector,
     admission::metadata::{is_dns_label, is_dns_name},
     ambient::Ambient,
     features::Features,
@@ -198,9 +198,10 @@ impl Allocator for MultiCluster {
     async fn allocate_session(
         &self,
         build_id: &str,
+        reach: &Reach,
         request: AllocationSpec,
     ) -> Result<AllocationStatus, Refusal> {
-        until_led(request, |request| self.local.allocate_session(build_id, request)).await
+        until_led(request, |request| self.local.allocate_session(build_id, reach, request)).await
     }
 
     async fn allocate(

@@ -11,7 +11,7 @@ use axum::{
     routing::post,
 };
 use fleetyard_api::{
-    AllocationState,
+    AllocationState, Reach,
     admission::allocation::{may_narrow, reserved_keys},
     problem::{Path, printable},
     status::Refusal,
@@ -78,7 +78,12 @@ pub fn service_routes(allocator: Arc<dyn Allocator>, no_server: NoServerStatus) 
         .with_state(service)
 }
 
-async fn over_rest(State(service): State<Service>, headers: HeaderMap, body: Fields) -> HttpResponse {
+async fn over_rest(
+    State(service): State<Service>,
+    headers: HeaderMap,
+    extensions: Extensions,
+    body: Fields,
+) -> HttpResponse {
     let request = body.read().and_then(|(request, unknown)| check_understood(&unknown).map(|()| request));
     let request: AllocationRequest = match request {
         Ok(request) => request,
@@ -93,9 +98,7 @@ async fn over_rest(State(service): State<Service>, headers: HeaderMap, body: Fie
         return (StatusCode::UNPROCESSABLE_ENTITY, refusal).into_response();
     }
     rest::reply(
-        service
-            .allocate(Request::from_parts(MetadataMap::from_headers(headers), Extensions::new(), request))
-            .await,
+        service.allocate(Request::from_parts(MetadataMap::from_headers(headers), extensions, request)).await,
     )
 }
 
@@ -131,7 +134,12 @@ impl AllocationService for Service {
         &self,
         request: Request<AllocationRequest>,
     ) -> Result<Response<AllocationResponse>, Status> {
-        let (metadata, _, request) = request.into_parts();
+        let (metadata, extensions, request) = request.into_parts();
+        if let Some(reach) = extensions.get::<Reach>().filter(|reach| !reach.covers(&request.namespace)) {
+            return Err(Status::permission_denied(format!(
+                "this certificate allocates only in the namespace {reach}"
+            )));
+        }
         let (mut allocation, _) =
             admit(convert::to_resource(&request), self.allocator.features(), "").map_err(from_refusal)?;
         take_id(&metadata.into_headers(), &mut allocation.spec).map_err(from_refusal)?;

@@ -23,7 +23,7 @@ use fleetyard_api::{
 use fleetyard_client::{Api, Backoff};
 use fleetyard_control::{Queue, Runtime, RuntimeError};
 use fleetyard_plan::{
-    instance::{Ending, Hindrance, Instance, Placement, Run},
+    instance::{Ending, Hindrance, Instance, Placement, Prospect, Run},
     ports::Sharing,
 };
 use futures::Stream;
@@ -104,6 +104,8 @@ impl HostRuntime {
             addresses,
             address_since: Timestamp::UNIX_EPOCH,
             reachable: true,
+            lacks_pod_ip: false,
+            prospect: Prospect::Staying,
         };
         let shared = Shared {
             settings,

@@ -4,10 +4,12 @@
 //! renewed. Any other is the user's: it is used, and never written. Every replica does this, and
 //! the API's version check picks a winner.
 
+mod matchmakers;
+
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use data_encoding::HEXLOWER;
-use fleetyard_api::{Key, Meta, StringMap};
+use fleetyard_api::{Key, Meta, Reach, StringMap};
 use fleetyard_client::{Api, Backoff, Failure, chain};
 use fleetyard_tls::{
     Authority, Chain, Credential, PeerIdentity, Purpose, ServerCertificate, TlsError, Trust,
@@ -25,6 +27,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
+use self::matchmakers::Matchmakers;
 use crate::trust_bundle;
 
 const AUTHORITY: &str = "fleetyard-ca";
@@ -33,6 +36,8 @@ const ALLOCATOR_SERVICE: &str = "agones-allocator";
 const ALLOCATOR: &str = "allocator-tls";
 const ALLOCATOR_AUTHORITY: &str = "allocator-tls-ca";
 const MATCHMAKER_AUTHORITIES: &str = "allocator-client-ca";
+
+const OWN_ENTRY: &str = "fleetyard-ca.crt";
 
 /// The digest of the data as Fleetyard wrote it.
 const WRITTEN: &str = "fleetyard.dev/written";
@@ -54,6 +59,8 @@ pub struct CertificateSettings {
     pub allocator_hosts: Vec<String>,
     /// Each gets a Secret with a matchmaker's certificate.
     pub matchmaker_namespaces: Vec<String>,
+    /// Where else the certificate of a namespace may allocate.
+    pub wider_reaches: BTreeMap<String, Reach>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -62,6 +69,8 @@ enum CertificateError {
     Api(#[from] Failure),
     #[error("the Secret {0} is unusable")]
     Unusable(String, #[source] TlsError),
+    #[error("there is no Secret {0}, and no authority to make it with")]
+    Missing(Key),
     #[error(transparent)]
     Tls(#[from] TlsError),
 }
@@ -78,7 +87,7 @@ pub struct Certificates {
 
 #[derive(Default)]
 struct State {
-    matchmakers: Trust,
+    matchmakers: Matchmakers,
     replicas: Trust,
     identity: Option<PeerIdentity>,
     webhook: Option<Credential>,
@@ -141,8 +150,9 @@ impl Certificates {
         self.is_loaded.subscribe().wait_for(|loaded| *loaded).await.ok();
     }
 
-    pub fn is_matchmaker(&self, chain: &Chain) -> bool {
-        self.state.read().matchmakers.identify(chain).is_some()
+    /// `None` if it is no matchmaker's.
+    pub fn reach_of(&self, chain: &Chain) -> Option<Reach> {
+        self.state.read().matchmakers.reach_of(chain, &self.settings.wider_reaches)
     }
 
     pub fn is_replica(&self, chain: &Chain) -> bool {
@@ -162,33 +172,35 @@ impl Certificates {
     async fn refresh(&self) -> Result<(), CertificateError> {
         let generate = || Authority::generate().map(|own| pair(own, None));
         let own = credential(&self.ensure(self.key(AUTHORITY), String::new(), None, generate).await?);
-        let authority =
-            Authority::load(&own).map_err(|error| CertificateError::Unusable(AUTHORITY.into(), error))?;
         self.state.write().eviction_secret = digest(["eviction", &own.key]);
-        let issuer = Issuer { authority, certificate: own.certificate };
+        let issuer = Authority::load(&own)
+            .map(|authority| Issuer { authority, certificate: own.certificate.clone() })
+            .map_err(|error| CertificateError::Unusable(AUTHORITY.into(), error));
+        let identity = issuer.as_ref().map_or(Ok(()), |issuer| self.refresh_identity(issuer));
+        // Without an authority nothing is issued, and whatever the other Secrets hold is used.
+        let usable = issuer.as_ref().ok().filter(|_| identity.is_ok());
+        let (webhook, allocator) = tokio::join!(self.refresh_webhook(usable), self.refresh_allocator(usable));
+        let matchmakers = self.refresh_matchmakers(usable).await;
+        // A new replica has no last good pair, and must not take the place of one that has.
+        if webhook.is_ok() && allocator.is_ok() {
+            self.is_loaded.send_replace(true);
+        }
+        issuer.and(identity).and(webhook).and(allocator).and(matchmakers)
+    }
+
+    fn refresh_identity(&self, issuer: &Issuer) -> Result<(), CertificateError> {
         if self.peer_identity().is_none_or(|identity| identity.authority != issuer.certificate) {
-            let own = issuer.authority.issue(
-                PeerIdentity::NAME,
-                Purpose::Peer(&[PeerIdentity::NAME.into()]),
-                CLIENT_LIFETIME,
-            )?;
+            let names = [PeerIdentity::NAME.into()];
+            let own = issuer.authority.issue(PeerIdentity::NAME, Purpose::Peer(&names), CLIENT_LIFETIME)?;
             self.replica.replace(&own)?;
             let mut state = self.state.write();
             state.replicas = Trust::new(issuer.certificate.as_bytes());
             state.identity = Some(PeerIdentity { own, authority: issuer.certificate.clone() });
         }
-
-        let (webhook, allocator) =
-            tokio::join!(self.refresh_webhook(&issuer), self.refresh_allocator(&issuer));
-        let matchmakers = self.refresh_matchmakers(&issuer).await;
-        // A new replica has no last good pair, and must not take the place of one that has.
-        if webhook.is_ok() && allocator.is_ok() {
-            self.is_loaded.send_replace(true);
-        }
-        webhook.and(allocator).and(matchmakers)
+        Ok(())
     }
 
-    async fn refresh_webhook(&self, issuer: &Issuer) -> Result<(), CertificateError> {
+    async fn refresh_webhook(&self, issuer: Option<&Issuer>) -> Result<(), CertificateError> {
         let name = &self.settings.webhook_secret;
         let secret = self.ensure_server(name, self.service_names(WEBHOOK_SERVICE), issuer).await?;
         let (fresh, serving) = (credential(&secret), self.state.read().webhook.clone());
@@ -207,7 +219,7 @@ impl Certificates {
         Ok(())
     }
 
-    async fn refresh_allocator(&self, issuer: &Issuer) -> Result<(), CertificateError> {
+    async fn refresh_allocator(&self, issuer: Option<&Issuer>) -> Result<(), CertificateError> {
         let service = self.api.get::<Service>(&self.key(ALLOCATOR_SERVICE)).await?;
         let balancers =
             service.and_then(|service| service.status?.load_balancer?.ingress).into_iter().flatten();
@@ -225,8 +237,8 @@ impl Certificates {
         Ok(())
     }
 
-    async fn refresh_matchmakers(&self, issuer: &Issuer) -> Result<(), CertificateError> {
-        let bundle = self.ensure_bundle(MATCHMAKER_AUTHORITIES, "fleetyard-ca.crt", issuer).await?;
+    async fn refresh_matchmakers(&self, issuer: Option<&Issuer>) -> Result<(), CertificateError> {
+        let bundle = self.ensure_bundle(MATCHMAKER_AUTHORITIES, OWN_ENTRY, issuer).await?;
         let entries = bundle
             .data
             .iter()
@@ -234,25 +246,47 @@ impl Certificates {
             .map(|(name, _)| name)
             .filter(|name| name.ends_with(".crt") || name.ends_with(".pem"));
         let trusted: String = entries.map(|name| text(&bundle, name) + "\n").collect();
-        self.state.write().matchmakers = Trust::new(trusted.as_bytes());
+        // The bundle's own entry is still ours while the authority's Secret is spoilt.
+        let ours = issuer.map_or_else(|| text(&bundle, OWN_ENTRY), |issuer| issuer.certificate.clone());
+        {
+            let matchmakers = &mut self.state.write().matchmakers;
+            (matchmakers.trusted, matchmakers.ours) =
+                (Trust::new(trusted.as_bytes()), Trust::new(ours.as_bytes()));
+        }
 
         // A certificate of ours would be of no use where only the user's authorities are trusted.
-        for namespace in
-            self.settings.matchmaker_namespaces.iter().filter(|_| trusted.contains(&issuer.certificate))
-        {
-            let key = Key::new(namespace, &format!("allocator-client.{namespace}"));
-            let issue = || issuer.issue("fleetyard-allocator", Purpose::Client, CLIENT_LIFETIME);
-            self.ensure(key, digest(&issuer.certificate), Some(CLIENT_LIFETIME), issue).await?;
+        let mut outcome = Ok(());
+        for namespace in self.settings.matchmaker_namespaces.iter().filter(|_| trusted.contains(&ours)) {
+            outcome = outcome.and(self.refresh_matchmaker(namespace, issuer).await);
         }
+        outcome
+    }
+
+    async fn refresh_matchmaker(
+        &self,
+        namespace: &str,
+        issuer: Option<&Issuer>,
+    ) -> Result<(), CertificateError> {
+        let key = Key::new(namespace, &format!("allocator-client.{namespace}"));
+        let Some(issuer) = issuer else {
+            return self.as_it_is(key).await.map(|secret| self.note_stored(&secret));
+        };
+        let issue = || issuer.issue(&matchmakers::name_for(namespace), Purpose::Client, CLIENT_LIFETIME);
+        self.note_stored(&self.ensure(key, digest(&issuer.certificate), Some(CLIENT_LIFETIME), issue).await?);
         Ok(())
+    }
+
+    fn note_stored(&self, secret: &Secret) {
+        self.state.write().matchmakers.stored.insert(secret.namespace().into(), text(secret, "tls.crt"));
     }
 
     async fn ensure_server(
         &self,
         name: &str,
         hosts: Vec<String>,
-        issuer: &Issuer,
+        issuer: Option<&Issuer>,
     ) -> Result<Secret, CertificateError> {
+        let Some(issuer) = issuer else { return self.as_it_is(self.key(name)).await };
         let issue = || issuer.issue("fleetyard", Purpose::Server(&hosts), SERVER_LIFETIME);
         self.ensure(self.key(name), digest((&issuer.certificate, &hosts)), Some(SERVER_LIFETIME), issue).await
     }
@@ -261,12 +295,15 @@ impl Certificates {
         &self,
         name: &str,
         entry: &str,
-        issuer: &Issuer,
+        issuer: Option<&Issuer>,
     ) -> Result<Secret, CertificateError> {
-        self.ensure(self.key(name), digest(&issuer.certificate), None, || {
-            Ok([(entry.into(), issuer.certificate.clone())].into())
-        })
-        .await
+        let Some(issuer) = issuer else { return self.as_it_is(self.key(name)).await };
+        let bundle = || Ok([(entry.into(), issuer.certificate.clone())].into());
+        self.ensure(self.key(name), digest(&issuer.certificate), None, bundle).await
+    }
+
+    async fn as_it_is(&self, key: Key) -> Result<Secret, CertificateError> {
+        self.api.get(&key).await?.ok_or(CertificateError::Missing(key))
     }
 
     /// The Secret, made or renewed if that is ours to do. It is renewed after two thirds of its `lifetime`.

@@ -5,6 +5,33 @@ use serde_json::{Value, json};
 
 const CHART_COPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/fleetyard/generated/crds.yaml");
 
+/// Deleting a CRD deletes its objects, and with them every match.
+fn kept(name: &str) -> Value {
+    let annotations = json!({
+        "helm.sh/resource-policy": "keep",
+        "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
+        "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    });
+    json!({"name": name, "annotations": annotations})
+}
+
+/// A FleetRecord has the shape of a ConfigMap.
+fn records_definition() -> Value {
+    let data = json!({"type": "object", "additionalProperties": {"type": "string"}});
+    let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"data": data}}});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": kept("fleetrecords.fleetyard.dev"),
+        "spec": {
+            "group": "fleetyard.dev",
+            "scope": "Namespaced",
+            "names": {"kind": "FleetRecord", "plural": "fleetrecords", "singular": "fleetrecord"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        },
+    })
+}
+
 fn definition(kind: Kind) -> Value {
     let facts = kind.facts();
     let mut schema = kind.schema().clone();
@@ -24,12 +51,7 @@ fn definition(kind: Kind) -> Value {
     let mut definition = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
-        // Deleting a CRD deletes its objects, and with them every match.
-        "metadata": {"name": kind.resource(), "annotations": {
-            "helm.sh/resource-policy": "keep",
-            "argocd.argoproj.io/sync-options": "Prune=false,Delete=false",
-            "kustomize.toolkit.fluxcd.io/prune": "disabled",
-        }},
+        "metadata": kept(&kind.resource()),
         "spec": {
             "group": facts.group,
             "scope": "Namespaced",
@@ -50,8 +72,9 @@ fn definition(kind: Kind) -> Value {
 #[test]
 fn the_charts_crds_are_current() {
     let mut expected = String::from("# Generated from the Rust types by `cargo xtask generate`.\n");
-    for kind in Kind::ALL.into_iter().filter(|kind| kind.is_stored() && !kind.is_built_in()) {
-        expected += &format!("---\n{}", serde_saphyr::to_string(&definition(kind)).unwrap());
+    let kinds = Kind::ALL.into_iter().filter(|kind| kind.is_stored() && !kind.is_built_in());
+    for definition in kinds.map(definition).chain([records_definition()]) {
+        expected += &format!("---\n{}", serde_saphyr::to_string(&definition).unwrap());
     }
     if std::env::var_os("FLEETYARD_GENERATE").is_some() {
         std::fs::write(CHART_COPY, &expected).unwrap();

@@ -3,6 +3,7 @@
 //! Internal to Fleetyard.
 
 mod aggregation;
+mod budgets;
 mod certificates;
 #[cfg(test)]
 mod crds;
@@ -13,17 +14,20 @@ mod pod;
 mod rights;
 mod rival;
 mod runtime;
+mod taints;
 mod trust_bundle;
 mod webhook;
 
 pub use aggregation::{FrontProxy, ProxyPeer};
+pub use budgets::Release;
 pub use certificates::{CertificateSettings, Certificates};
 pub use election::Election;
 pub use eviction::eviction_routes;
 pub use pod::SidecarSettings;
 pub use rights::{missing_sidecar_rights, refused_verbs};
 pub use rival::Rivals;
-pub use runtime::PodRuntime;
+pub use runtime::{PodRuntime, PodSettings};
+pub use taints::RemovalTaints;
 pub use webhook::{Cluster, webhook_routes};
 
 /// Where the kubelet asks a sidecar about its game. Agones' users know to keep this port free.
@@ -39,6 +43,8 @@ const GAME_ROLE: &str = "gameserver";
 const CONTAINER_ANNOTATION: &str = "agones.dev/container";
 /// What the disruption budget selects. The annotation of nearly the same name is for the cluster autoscaler.
 const EVICTABLE_LABEL: &str = "agones.dev/safe-to-evict";
+/// What the cluster autoscaler's `safe-to-evict: "false"` is to Karpenter.
+const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
 /// On a Pod whose eviction marks follow its server's state: what the annotation says while that is idle.
 const IDLE_EVICTION_ANNOTATION: &str = "fleetyard.dev/safe-to-evict-when-idle";
 /// On the Pod of a build's server, where the end of any container is the end of the game.

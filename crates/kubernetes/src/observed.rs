@@ -3,16 +3,19 @@
 use std::{cmp::Reverse, net::IpAddr, sync::Arc};
 
 use fleetyard_api::{GameServer, Meta, StringMap};
-use fleetyard_plan::instance::{Ending, Hindrance, Instance, Placement, Run};
+use fleetyard_plan::instance::{Ending, Hindrance, Instance, POD_IP, Placement, Prospect, Run};
 use jiff::Timestamp;
 use k8s_openapi::{
     ClusterResourceScope, NamespaceResourceScope,
-    api::core::v1::{NodeAddress, Toleration},
+    api::core::v1::{NodeAddress, Taint, Toleration},
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time},
 };
 use serde::{Deserialize, Deserializer};
 
-use crate::{BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, IDLE_EVICTION_ANNOTATION};
+use crate::{
+    BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, IDLE_EVICTION_ANNOTATION,
+    taints::{self, RemovalTaints},
+};
 
 /// Makes a struct readable as a built-in kind.
 macro_rules! built_in {
@@ -167,12 +170,15 @@ pub struct Node {
     /// When this controller first saw the node's present address.
     #[serde(skip)]
     pub address_since: Timestamp,
+    #[serde(skip)]
+    prospect: Prospect,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default)]
 struct NodeSpec {
     unschedulable: bool,
+    taints: Vec<Taint>,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -195,7 +201,7 @@ impl Pod {
         let Some(annotations) = self.metadata.annotations.take() else { return };
         self.obstacle = self.find_obstacle();
         (self.status.conditions, self.status.init_container_statuses) = Default::default();
-        self.spec.tolerations.retain(ignores_cordons);
+        self.spec.tolerations.retain(|toleration| !taints::is_routine(toleration));
         self.spec.tolerations.shrink_to_fit();
         let containers = &mut self.status.container_statuses;
         containers.retain(|container| {
@@ -237,8 +243,10 @@ impl Pod {
         let exit = game
             .and_then(|game| game.state.terminated.as_ref())
             .filter(|_| run == Run::Only || self.has_ended());
-        let is_cordoned =
-            node.is_some_and(|node| node.spec.unschedulable) && self.spec.tolerations.is_empty();
+        // The replacement for a Pod that tolerates them all could land on the same node.
+        let is_tolerated =
+            |taint: &Taint| self.spec.tolerations.iter().any(|it| taints::tolerates(it, taint));
+        let is_cordoned = node.is_some_and(|node| !node.spec.taints.iter().all(is_tolerated));
         let is_stranded = node.is_none() && !self.node().is_empty();
         let stranded = || {
             is_stranded.then(|| Ending::Lost {
@@ -305,9 +313,11 @@ impl Pod {
             .status
             .pod_ips
             .iter()
-            .map(|pod| NodeAddress { address: pod.ip.clone(), type_: "PodIP".into() });
+            .map(|pod| NodeAddress { address: pod.ip.clone(), type_: POD_IP.into() });
         Some(Placement {
-            address: node.address().filter(|_| !self.status.pod_ips.is_empty())?.into(),
+            address: node.address()?.into(),
+            lacks_pod_ip: self.status.pod_ips.is_empty(),
+            prospect: node.prospect,
             node: node.name().into(),
             addresses: node.status.addresses.iter().cloned().chain(own).collect(),
             address_since: node.address_since,
@@ -320,14 +330,13 @@ impl Pod {
     }
 }
 
-/// The replacement for such a Pod could land on the same node.
-fn ignores_cordons(Toleration { key, effect, .. }: &Toleration) -> bool {
-    matches!(key.as_deref(), None | Some("" | "node.kubernetes.io/unschedulable"))
-        && matches!(effect.as_deref(), None | Some("" | "NoSchedule"))
-}
-
 impl Node {
-    pub fn trim(&mut self) {
+    /// Leaves only the taints that announce its removal.
+    pub fn trim(&mut self, removals: &RemovalTaints) {
+        let taints = &mut self.spec.taints;
+        taints.extend(self.spec.unschedulable.then(taints::cordon));
+        self.prospect = taints.iter().map(|taint| removals.prospect(taint)).max().unwrap_or_default();
+        taints.retain(|taint| removals.prospect(taint) == Prospect::Going);
         let ObjectMeta { name, uid, resource_version, creation_timestamp, .. } =
             std::mem::take(&mut self.metadata);
         self.metadata =
@@ -352,7 +361,7 @@ impl Node {
 
     /// Whether its Pods' instances would be the same on `other`.
     pub fn is_alike(&self, other: &Self) -> bool {
-        self.spec == other.spec && self.status == other.status
+        self.spec == other.spec && self.prospect == other.prospect && self.status == other.status
     }
 }
 
@@ -363,15 +372,16 @@ mod tests {
     use super::*;
 
     fn instance(restart_policy: &str, status: Value) -> Instance {
+        pod(json!({"restartPolicy": restart_policy}), status).instance(None).unwrap()
+    }
+
+    fn pod(spec: Value, status: Value) -> Pod {
         let owner = json!({"apiVersion": "agones.dev/v1", "kind": "GameServer", "name": "a", "uid": "u", "controller": true});
         let metadata =
             json!({"name": "a", "ownerReferences": [owner], "annotations": {CONTAINER_ANNOTATION: "game"}});
-        let mut pod: Pod = from_value(
-            json!({"metadata": metadata, "spec": {"restartPolicy": restart_policy}, "status": status}),
-        )
-        .unwrap();
+        let mut pod: Pod = from_value(json!({"metadata": metadata, "spec": spec, "status": status})).unwrap();
         pod.trim();
-        pod.instance(None).unwrap()
+        pod
     }
 
     fn exited(name: &str, code: i32) -> Value {
@@ -410,5 +420,43 @@ mod tests {
             from_value::<Node>(json!({"status": {"addresses": addresses}})).unwrap().address(),
             Some("192.0.2.1")
         );
+    }
+
+    #[test]
+    fn a_taint_that_announces_a_removal_drains_the_pods_that_do_not_tolerate_it() {
+        let taint =
+            |key: &str, effect: &str| json!({"taints": [{"key": key, "value": "now", "effect": effect}]});
+        let karpenter = || taint("karpenter.sh/disrupted", "NoSchedule");
+        for (spec, toleration, prospect, is_drained) in [
+            (json!({"unschedulable": true}), json!({"key": "games"}), Prospect::Going, true),
+            (karpenter(), json!({"key": "karpenter.sh/disrupted", "value": "later"}), Prospect::Going, true),
+            (karpenter(), json!({"operator": "Exists", "effect": "NoExecute"}), Prospect::Going, true),
+            (karpenter(), json!({"operator": "Exists"}), Prospect::Going, false),
+            (
+                taint("aws-node-termination-handler/spot-itn", "NoExecute"),
+                json!({"key": "games"}),
+                Prospect::Going,
+                true,
+            ),
+            (taint("studio.example/retiring", "NoSchedule"), json!({"key": "games"}), Prospect::Going, true),
+            (
+                taint("DeletionCandidateOfClusterAutoscaler", "PreferNoSchedule"),
+                json!({"key": "games"}),
+                Prospect::InDoubt,
+                false,
+            ),
+            (taint("games", "NoSchedule"), json!({"key": "other"}), Prospect::Staying, false),
+        ] {
+            let addresses = json!([{"type": "InternalIP", "address": "10.0.0.1"}]);
+            let mut node: Node =
+                from_value(json!({"spec": spec, "status": {"addresses": addresses}})).unwrap();
+            node.trim(&RemovalTaints(vec!["studio.example/retiring".into()]));
+            let seen = pod(json!({"tolerations": [toleration]}), json!({})).instance(Some(&node)).unwrap();
+            assert_eq!(
+                (seen.placement.unwrap().prospect, seen.hindrance.is_some()),
+                (prospect, is_drained),
+                "{spec}"
+            );
+        }
     }
 }

@@ -5,10 +5,8 @@ mod sdk;
 use std::collections::BTreeMap;
 
 use fleetyard_api::{
-    EvictionSafe, GameServer, Meta, PortPolicy, Scheduling, StringMap,
-    build::BuildPort,
-    names::{self, SDK_ACCOUNT},
-    options,
+    EvictionSafe, GameServer, Meta, PortPolicy, Scheduling, StringMap, build::BuildPort, max_list_capacity,
+    names, options,
 };
 use k8s_openapi::{
     api::core::v1::*,
@@ -17,14 +15,13 @@ use k8s_openapi::{
 use serde_json::json;
 
 use crate::{
-    BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, GAME_ROLE, IDLE_EVICTION_ANNOTATION,
-    ROLE_LABEL,
+    BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, DO_NOT_DISRUPT, EVICTABLE_LABEL, GAME_ROLE,
+    IDLE_EVICTION_ANNOTATION, ROLE_LABEL,
 };
 
 const SIDECAR: &str = "agones-gameserver-sidecar";
 
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
-const EMPTY_VOLUME: &str = "empty";
 const TOKEN_VOLUME: &str = "fleetyard-token";
 
 pub struct SidecarSettings {
@@ -33,6 +30,8 @@ pub struct SidecarSettings {
     pub pull_secrets: Vec<String>,
     pub resources: ResourceRequirements,
     pub logs_as_json: bool,
+    /// The service account of a Pod that names none.
+    pub account: String,
 }
 
 pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
@@ -53,15 +52,13 @@ pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
     } else {
         sdk::wire_agones(server, &mut spec, &mut sidecar);
     }
-    let is_unnamed = [&spec.service_account_name, &spec.service_account]
-        .iter()
-        .all(|name| name.as_ref().is_none_or(String::is_empty));
-    if is_unnamed {
-        spec.service_account_name = Some(SDK_ACCOUNT.into());
-        hide_token(server, &mut spec);
-    }
-    // A build's own account may be set not to mount one, which cannot be seen from here.
-    if spec.automount_service_account_token == Some(false) || (server.is_of_a_build() && !is_unnamed) {
+    let named = [&spec.service_account_name, &spec.service_account];
+    let account =
+        named.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or(&settings.account).clone();
+    // The token reads every GameServer of the namespace. A cloud's identity comes with a token of its own.
+    let is_shared = account != settings.account && spec.automount_service_account_token == Some(true);
+    (spec.service_account_name, spec.automount_service_account_token) = (Some(account), Some(is_shared));
+    if !is_shared {
         give_token(&mut spec, &mut sidecar);
     }
     spec.init_containers.get_or_insert_default().insert(0, sidecar);
@@ -88,11 +85,19 @@ fn metadata(server: &GameServer) -> ObjectMeta {
         labels.insert(EVICTABLE_LABEL.into(), "true".into());
         let when_idle =
             annotations.entry(names::SAFE_TO_EVICT.into()).or_insert("true".into()).to_lowercase();
-        annotations.insert(IDLE_EVICTION_ANNOTATION.into(), when_idle);
+        let is_held_by_template = annotations.get(DO_NOT_DISRUPT).is_some_and(|value| value == "true");
+        annotations.insert(
+            IDLE_EVICTION_ANNOTATION.into(),
+            if is_held_by_template { "false".into() } else { when_idle },
+        );
     }
     let safe = server.status.eviction.and_then(|eviction| eviction.safe).unwrap_or_default();
     labels.entry(EVICTABLE_LABEL.into()).or_insert((safe != EvictionSafe::Never).to_string());
-    annotations.entry(names::SAFE_TO_EVICT.into()).or_insert((safe == EvictionSafe::Always).to_string());
+    let is_safe =
+        annotations.entry(names::SAFE_TO_EVICT.into()).or_insert((safe == EvictionSafe::Always).to_string());
+    if is_safe == "false" {
+        annotations.entry(DO_NOT_DISRUPT.into()).or_insert("true".into());
+    }
 
     let passthrough = passthrough_positions(server);
     if !passthrough.is_empty() && !server.is_of_a_build() {
@@ -157,13 +162,6 @@ fn passthrough_positions(server: &GameServer) -> BTreeMap<&str, Vec<usize>> {
         }
     }
     positions
-}
-
-fn hide_token(server: &GameServer, spec: &mut PodSpec) {
-    for game in spec.containers.iter_mut().filter(|container| container.name == server.spec.container) {
-        mount(game, EMPTY_VOLUME, TOKEN_PATH, true);
-    }
-    add_empty_volume(spec, EMPTY_VOLUME);
 }
 
 /// What Kubernetes would mount in every container, for the sidecar alone.
@@ -233,6 +231,7 @@ fn sidecar(server: &GameServer, settings: &SidecarSettings) -> Container {
             identity
                 .into_iter()
                 .chain(settings.logs_as_json.then(|| variable("FLEETYARD_LOG_FORMAT", "json")))
+                .chain([variable(names::MAX_LIST_CAPACITY_VARIABLE, max_list_capacity())])
                 .collect(),
         ),
         resources: Some(settings.resources.clone()),
@@ -272,12 +271,13 @@ mod tests {
             pull_secrets: vec![],
             resources: Default::default(),
             logs_as_json: false,
+            account: names::SDK_ACCOUNT.into(),
         };
         json!(build(&server, &settings))
     }
 
     #[test]
-    fn only_the_game_is_probed_and_kept_from_the_token() {
+    fn only_the_game_is_probed() {
         let pod = pod("container: game,
             ports: [{containerPort: 1, hostPort: 7001, container: voice}, {portPolicy: Passthrough, containerPort: 7002, hostPort: 7002},
                     {portPolicy: None, containerPort: 3, hostPort: 7003}],
@@ -304,10 +304,7 @@ mod tests {
             pod["metadata"]["annotations"]["agones.dev/container-passthrough-port-assignment"],
             r#"{"game":[1]}"#
         );
-        assert_eq!(
-            (&game["volumeMounts"][0]["mountPath"], &game["livenessProbe"]["httpGet"]["path"]),
-            (&json!(TOKEN_PATH), &json!(PROBE_PATH))
-        );
+        assert_eq!(game["livenessProbe"]["httpGet"]["path"], PROBE_PATH);
         assert!(voice["volumeMounts"].is_null() && voice["livenessProbe"].is_null());
         assert_eq!(
             spec["affinity"]["podAffinity"]["preferredDuringSchedulingIgnoredDuringExecution"][0]["weight"],
@@ -322,7 +319,7 @@ mod tests {
         );
         assert_eq!(pod["spec"]["containers"][0]["livenessProbe"], json!({"periodSeconds": 9}));
         assert_eq!(pod["spec"]["initContainers"][0]["args"], json!(["sidecar"]), "pings are not counted");
-        assert!(pod["spec"]["volumes"].is_null() && pod["spec"]["affinity"].is_null());
+        assert!(pod["spec"]["affinity"].is_null());
     }
 
     #[test]
@@ -344,6 +341,30 @@ mod tests {
             ));
             assert_eq!(pod["metadata"]["labels"]["agones.dev/safe-to-evict"], label, "{safe} {template}");
             assert_eq!(pod["metadata"]["annotations"][names::SAFE_TO_EVICT], annotation, "{safe} {template}");
+            assert_eq!(pod["metadata"]["annotations"][DO_NOT_DISRUPT] == "true", annotation == "false");
         }
+    }
+
+    #[test]
+    fn only_the_sidecar_holds_the_token_unless_the_template_asks_for_its_own() {
+        for (fields, is_shared) in [
+            ("", false),
+            ("automountServiceAccountToken: true, serviceAccountName: agones-sdk,", false),
+            ("serviceAccountName: own,", false),
+            ("automountServiceAccountToken: true, serviceAccountName: own,", true),
+        ] {
+            let spec =
+                &pod(&format!("template: {{spec: {{{fields} containers: [{{name: game}}]}}}}"))["spec"];
+            assert_eq!(spec["automountServiceAccountToken"], is_shared, "{fields}");
+            assert_eq!(spec["initContainers"][0]["volumeMounts"][0]["mountPath"] == TOKEN_PATH, !is_shared);
+            assert!(spec["containers"][0]["volumeMounts"].is_null());
+        }
+    }
+
+    #[test]
+    fn a_native_sidecar_can_hold_a_port() {
+        let pod = pod("ports: [{containerPort: 1, hostPort: 7001, container: proxy}],
+            template: {spec: {initContainers: [{name: proxy, restartPolicy: Always}], containers: [{name: game}]}}");
+        assert_eq!(pod["spec"]["initContainers"][1]["ports"][0]["hostPort"], 7001);
     }
 }

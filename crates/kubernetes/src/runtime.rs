@@ -15,15 +15,25 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use crate::{
-    EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, SidecarSettings, missing_sidecar_rights,
+    DO_NOT_DISRUPT, EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, Release, RemovalTaints, SidecarSettings,
+    budgets::Budgets,
+    missing_sidecar_rights,
     observed::{Node, Pod},
     pod,
 };
+
+pub struct PodSettings {
+    pub sidecar: SidecarSettings,
+    pub removal_taints: RemovalTaints,
+    pub release: Release,
+}
 
 pub struct PodRuntime {
     api: Api,
     ambient: Ambient,
     sidecar: SidecarSettings,
+    removal_taints: RemovalTaints,
+    budgets: Budgets,
     known: Mutex<Known>,
     changes: Queue,
     is_synced: watch::Sender<bool>,
@@ -37,8 +47,11 @@ struct Known {
 }
 
 impl PodRuntime {
-    pub fn new(api: Api, sidecar: SidecarSettings, ambient: Ambient) -> Self {
+    pub fn new(api: Api, settings: PodSettings, ambient: Ambient) -> Self {
+        let PodSettings { sidecar, removal_taints, release } = settings;
         Self {
+            budgets: Budgets::new(api.clone(), release),
+            removal_taints,
             api,
             ambient,
             sidecar,
@@ -48,19 +61,25 @@ impl PodRuntime {
         }
     }
 
-    /// Follows game Pods and Nodes, until dropped.
+    /// Follows game Pods and Nodes, and keeps a disruption budget over the Pods, until dropped.
     pub async fn follow(&self) {
         let (games, all) =
             (Scope { labels: format!("{ROLE_LABEL}={GAME_ROLE}"), ..Scope::default() }, Scope::default());
         tokio::join!(
             self.api.follow(&games, Pod::trim, |update| self.update_pods(|pods| pods.apply(update))),
-            self.api.follow(&all, Node::trim, |update| self.update_nodes(update)),
+            self.api.follow(
+                &all,
+                |node: &mut Node| node.trim(&self.removal_taints),
+                |update| self.update_nodes(update)
+            ),
+            self.budgets.maintain(),
         );
     }
 
     fn update_pods(&self, edit: impl FnOnce(&mut Mirror<Pod>) -> Vec<Change<Pod>>) {
         let mut known = self.known.lock();
         for Change { key, old, new } in edit(&mut known.pods) {
+            self.budgets.count(&key.namespace, isize::from(new.is_some()) - isize::from(old.is_some()));
             if let Some(old) = old {
                 known.pods_by_node.remove(&(old.node().into(), key.clone()));
             }
@@ -133,7 +152,10 @@ impl Runtime for PodRuntime {
         let mut node = self.known.lock().nodes.get(&node_key).map(|node| Node::clone(node));
         if node.is_none() && !pod.node().is_empty() {
             node = self.api.get(&node_key).await.map_err(passing)?;
-            node.iter_mut().for_each(|node| node.address_since = self.ambient.now());
+            if let Some(node) = &mut node {
+                node.trim(&self.removal_taints);
+                node.address_since = self.ambient.now();
+            }
         }
         Ok(pod.instance(node.as_ref()))
     }
@@ -197,14 +219,20 @@ impl Runtime for PodRuntime {
         let is_safe = !is_protected && pod.eviction.is_some_and(|marks| marks.is_safe_when_idle);
         let (labels, annotations) = (
             json!({EVICTABLE_LABEL: (!is_protected).to_string()}),
-            json!({names::SAFE_TO_EVICT: is_safe.to_string()}),
+            json!({names::SAFE_TO_EVICT: is_safe.to_string(), DO_NOT_DISRUPT: (!is_safe).then_some("true")}),
         );
         let marks = json!({"metadata": {"uid": pod.uid(), "labels": labels, "annotations": annotations}});
         self.api.patch::<Pod>(key, &marks).await.map(|pod| self.remember(pod)).map_err(passing)
     }
 
-    async fn missing_rights(&self, account: &Key) -> Result<Option<String>, RuntimeError> {
-        missing_sidecar_rights(&self.api, account).await.map_err(passing)
+    async fn missing_rights(
+        &self,
+        namespace: &str,
+        account: Option<&str>,
+    ) -> Result<Option<String>, RuntimeError> {
+        missing_sidecar_rights(&self.api, &Key::new(namespace, account.unwrap_or(&self.sidecar.account)))
+            .await
+            .map_err(passing)
     }
 
     fn node_since(&self, node: &str) -> Option<Timestamp> {

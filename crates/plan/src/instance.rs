@@ -55,6 +55,9 @@ impl Run {
     }
 }
 
+/// The type of a Pod's own address.
+pub const POD_IP: &str = "PodIP";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Placement {
     pub node: String,
@@ -64,6 +67,20 @@ pub struct Placement {
     pub address_since: Timestamp,
     /// False while the node is NotReady.
     pub reachable: bool,
+    /// A Pod has a node some time before it has an address of its own.
+    pub lacks_pod_ip: bool,
+    pub prospect: Prospect,
+}
+
+/// What is to become of a node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Prospect {
+    #[default]
+    Staying,
+    /// It may be removed, so its servers are the last choice.
+    InDoubt,
+    /// It is being drained or removed, and a game in play is told so.
+    Going,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -6,12 +6,15 @@ use k8s_openapi::api::core::v1::NodeAddress;
 
 use crate::{
     Mode,
-    instance::{Ending, Instance, Placement, Run},
+    instance::{Ending, Instance, POD_IP, Placement, Prospect, Run},
     ports,
 };
 
 /// A node's address list can flicker. Its servers are withheld meanwhile, and keep their address.
 const ADDRESS_SETTLES_IN: SignedDuration = SignedDuration::from_secs(10);
+
+/// A Pod's own address mostly follows within this time, and then one write publishes both.
+const POD_IP_FOLLOWS_IN: SignedDuration = SignedDuration::from_secs(10);
 
 /// The reasons recorded when Fleetyard, not the game, ends an idle server.
 pub const SCALED_DOWN: &str = "the set no longer needs this server";
@@ -143,6 +146,9 @@ pub fn next_step(seen: &Observation<'_>) -> Step {
         (None, _) if instance.is_protected == Some(!state.is_busy()) && !instance.stopping => {
             Step::Protect(state.is_busy())
         }
+        (None, Some(place)) if let Some(next) = with_notice(server, place, seen.now) => {
+            Step::Write(Box::new(next))
+        }
         (None, Some(place)) => {
             match (follow_placement(server, place, seen.now), first_heartbeat_due(server, instance)) {
                 (Step::Rest, Some(due)) if seen.now < due => Step::RestUntil(due),
@@ -196,6 +202,22 @@ fn has_moved(server: &GameServer, place: &Placement) -> bool {
     !server.status.node_name.is_empty() && server.status.node_name != place.node
 }
 
+/// The server with word that its node is going, or without that once it is not. `None` if it knows.
+fn with_notice(server: &GameServer, place: &Placement, now: Timestamp) -> Option<GameServer> {
+    let (is_going, is_told) =
+        (place.prospect == Prospect::Going, server.annotation(names::NODE_DRAINING).is_some());
+    if is_going == is_told || (is_going && !server.is_busy()) {
+        return None;
+    }
+    let mut next = server.clone();
+    if is_going {
+        annotate(&mut next, names::NODE_DRAINING, format!("{now:.0}"));
+    } else {
+        next.metadata.annotations.get_or_insert_default().remove(names::NODE_DRAINING);
+    }
+    Some(next)
+}
+
 /// Publishes the address, and takes the steps that waited for it.
 fn follow_placement(server: &GameServer, place: &Placement, now: Timestamp) -> Step {
     let state = match server.state() {
@@ -203,10 +225,23 @@ fn follow_placement(server: &GameServer, place: &Placement, now: Timestamp) -> S
         State::RequestReady => State::Ready,
         other => other,
     };
+    let born = server.metadata.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0);
+    let pod_ip_due = born.saturating_add(POD_IP_FOLLOWS_IN).unwrap_or(born);
+    if place.lacks_pod_ip
+        && server.state() == State::Starting
+        && now < pod_ip_due
+        && born <= now + POD_IP_FOLLOWS_IN
+    {
+        return Step::RestUntil(pod_ip_due);
+    }
+    let has_pod_ip = |addresses: &[NodeAddress]| addresses.iter().any(|address| address.type_ == POD_IP);
+    let has_got_pod_ip =
+        has_pod_ip(&place.addresses) && !server.status.addresses.as_deref().is_some_and(has_pod_ip);
     let settled_at = place.address_since + ADDRESS_SETTLES_IN;
     let is_outdated = server.status.address != place.address;
-    let publish =
-        server.status.address.is_empty() || has_moved(server, place) || (is_outdated && now >= settled_at);
+    let publish = server.status.address.is_empty()
+        || has_moved(server, place)
+        || if is_outdated { now >= settled_at } else { has_got_pod_ip };
     if !publish && state == server.state() {
         return if is_outdated { Step::RestUntil(settled_at) } else { Step::Rest };
     }
@@ -293,6 +328,8 @@ mod tests {
             addresses: Vec::new(),
             address_since: at(100),
             reachable: true,
+            lacks_pod_ip: false,
+            prospect: Prospect::Staying,
         };
         Instance {
             owner: "uid-a".into(),
@@ -411,9 +448,6 @@ mod tests {
     #[test]
     fn the_first_heartbeat_is_awaited_from_the_games_start_and_not_the_pods() {
         let (mut server, running) = (gsdk_server(State::Scheduled), running("one", "192.0.2.1"));
-        let step = |server: &GameServer, instance: &Instance, second| {
-            next_step(&Observation { now: at(second), ..seen(server, Some(instance)) })
-        };
         assert_eq!(step(&server, &Instance { started: None, ..running.clone() }, 9999), Step::Rest);
         assert_eq!(step(&server, &running, 159), Step::RestUntil(at(160)));
         assert!(
@@ -434,5 +468,50 @@ mod tests {
         assert_eq!(next_step(&Observation { now: at(105), ..seen(&server, Some(&running)) }), Step::Stop);
         let exited = Instance { ending: Some(Ending::Completed), ..running };
         assert_eq!(next_step(&seen(&server, Some(&exited))), Step::Stop);
+    }
+
+    fn step(server: &GameServer, instance: &Instance, second: i64) -> Step {
+        next_step(&Observation {
+            server: Some(server),
+            instance: Some(instance),
+            launched: true,
+            mode: Mode::Serve,
+            now: at(second),
+        })
+    }
+
+    fn placed(edit: impl FnOnce(&mut Placement)) -> Instance {
+        let mut instance = running("one", "192.0.2.1");
+        edit(Arc::make_mut(instance.placement.as_mut().unwrap()));
+        instance
+    }
+
+    #[test]
+    fn the_address_does_not_wait_long_for_the_pods_own() {
+        let mut server = server("a", State::Starting);
+        server.metadata.creation_timestamp =
+            Some(k8s_openapi::apimachinery::pkg::apis::meta::v1::Time(at(100)));
+        let early = placed(|place| place.lacks_pod_ip = true);
+        assert_eq!(step(&server, &early, 101), Step::RestUntil(at(110)));
+        let Step::Write(scheduled) = step(&server, &early, 110) else { unreachable!() };
+        assert_eq!((scheduled.state(), scheduled.status.address.as_str()), (State::Scheduled, "192.0.2.1"));
+
+        let whole = placed(|place| {
+            place.addresses.push(NodeAddress { address: "10.0.0.2".into(), type_: POD_IP.into() })
+        });
+        let Step::Write(completed) = step(&scheduled, &whole, 120) else { unreachable!() };
+        assert_eq!(completed.status.addresses.as_ref().unwrap().len(), 1);
+        assert_eq!(step(&completed, &whole, 120), Step::Rest);
+    }
+
+    #[test]
+    fn a_game_in_play_is_told_while_its_node_is_going() {
+        let going = placed(|place| place.prospect = Prospect::Going);
+        assert_eq!(step(&addressed(State::Ready), &going, 200), Step::Rest);
+        let Step::Write(told) = step(&addressed(State::Allocated), &going, 200) else { unreachable!() };
+        assert!(told.annotation(names::NODE_DRAINING).is_some());
+        assert_eq!(step(&told, &going, 300), Step::Rest);
+        let Step::Write(relieved) = step(&told, &placed(|_| {}), 300) else { unreachable!() };
+        assert_eq!(relieved.annotation(names::NODE_DRAINING), None);
     }
 }

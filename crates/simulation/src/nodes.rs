@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use fleetyard_api::{GameServer, Key, Meta};
 use fleetyard_apiserver::Identity;
-use fleetyard_plan::instance::{Ending, Hindrance, Instance, Placement, Run};
+use fleetyard_plan::instance::{Ending, Hindrance, Instance, Placement, Prospect, Run};
 use fleetyard_proto::sdk::{Empty, sdk_server::Sdk};
 use fleetyard_sidecar::Sidecar;
 use jiff::Timestamp;
@@ -79,6 +79,8 @@ impl Nodes {
             addresses: Vec::new(),
             address_since: Timestamp::UNIX_EPOCH,
             reachable: node.is_reachable,
+            lacks_pod_ip: false,
+            prospect: if node.is_cordoned { Prospect::Going } else { Prospect::Staying },
         });
         Some(Instance {
             owner: game.owner.clone(),

@@ -39,7 +39,12 @@ impl Replica {
         let shared = link.stage.ambient.clone();
         let ambient =
             if link.stage.faults().repeats_dice { Ambient::new(move || shared.now(), 1) } else { shared };
-        let settings = Settings { port_ranges, features: Features::ALL, ambient };
+        let settings = Settings {
+            port_ranges,
+            features: Features::ALL,
+            shelf: fleetyard_client::Shelf::ConfigMaps,
+            ambient,
+        };
         let controller = Controller::new(link.api(), view.clone(), settings);
         let replica = Self { controller: controller.clone(), link, view, term: Arc::default() };
         replica.keep_running(replica.link.life.clone(), async move { controller.follow().await });

@@ -193,7 +193,7 @@ impl World {
                 .as_str()
                 .filter(|_| spec.metadata.annotations.contains_key(options::SESSION_ID.key()))
             {
-                Some(build) => replica.controller.allocate_session(build, spec).await,
+                Some(build) => replica.controller.allocate_session(build, &Default::default(), spec).await,
                 None => replica.controller.allocate("default", spec).await,
             }
         };

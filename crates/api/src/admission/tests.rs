@@ -220,3 +220,16 @@ fn allocation_refusals() {
         ],
     );
 }
+
+#[test]
+fn a_port_may_be_on_an_init_container_only_if_that_lasts() {
+    for (policy, problems) in [(Some("Always"), 0), (None, 1)] {
+        let pod = serde_json::json!({"initContainers": [{"name": "proxy", "restartPolicy": policy}], "containers": [{"name": "game"}]});
+        let spec = serde_json::json!({"ports": [{"containerPort": 1, "container": "proxy"}], "template": {"spec": pod}});
+        let mut server = serde_json::json!({"metadata": {"name": "a"}, "spec": spec});
+        assert_eq!(
+            super::admit(Kind::GameServer, &mut server, None, &Features::ALL).problems.len(),
+            problems
+        );
+    }
+}

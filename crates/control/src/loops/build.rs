@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetyard_api::{Fleet, GameServerBuild, Key, Meta, State, names};
+use fleetyard_api::{Fleet, GameServerBuild, Key, Meta, State};
 use fleetyard_plan::build;
 use tokio::time::Instant;
 
@@ -81,8 +81,8 @@ async fn check_rights(context: &Context, build: &GameServerBuild) -> Pass {
     }
     let named =
         build.spec.template.spec.iter().flat_map(|pod| [&pod.service_account_name, &pod.service_account]);
-    let account = named.flatten().find(|name| !name.is_empty()).map_or(names::SDK_ACCOUNT, String::as_str);
-    let missing = context.runtime.missing_rights(&key.sibling(account)).await?;
+    let account = named.flatten().find(|name| !name.is_empty()).map(String::as_str);
+    let missing = context.runtime.missing_rights(&key.namespace, account).await?;
     let mut cache = context.cache.lock();
     if cache.builds.get(&key).is_some() {
         cache.rights_checks.insert(key.clone(), RightsCheck { missing, at: Instant::now() });

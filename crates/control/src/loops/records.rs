@@ -8,7 +8,7 @@ use fleetyard_api::{
     Fleet, GameServer, GameServerBuild, Key, Meta, names,
     records::{self, FailedServer, Failures, Record, Templates},
 };
-use fleetyard_client::Failure;
+use fleetyard_client::{Failure, Shelf};
 use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::Time};
 use tokio::time::{sleep, timeout};
@@ -26,6 +26,8 @@ const PAUSE: Duration = Duration::from_millis(200);
 pub struct Unrecorded {
     failures: Failures,
     templates: Templates,
+    /// Whether ConfigMaps may still hold what belongs in FleetRecords.
+    pub may_be_exposed: bool,
 }
 
 impl Unrecorded {
@@ -73,6 +75,10 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
 }
 
 async fn write(context: &Context, fleet: &Fleet, news: &Unrecorded) -> Result<(), Failure> {
+    if news.may_be_exposed && context.shelf != Shelf::ConfigMaps {
+        take_from_config_map::<Templates>(context, fleet).await?;
+        take_from_config_map::<Failures>(context, fleet).await?;
+    }
     if !news.templates.0.is_empty() {
         edit(context, fleet, |templates| add_templates(templates, news)).await?;
     }
@@ -80,6 +86,17 @@ async fn write(context: &Context, fleet: &Fleet, news: &Unrecorded) -> Result<()
         edit(context, fleet, |failures| add_failures(failures, news)).await?;
     }
     Ok(())
+}
+
+/// The ConfigMap is emptied, and goes with its Fleet. Deleting it would take the right to delete any.
+async fn take_from_config_map<R: Record>(context: &Context, fleet: &Fleet) -> Result<(), Failure> {
+    let (api, key) = (&context.api, R::key(&fleet.key()));
+    let is_a_record = |map: &ConfigMap| map.label(records::LABEL).is_some() && map.data.is_some();
+    let Some(exposed) = Shelf::ConfigMaps.get(api, &key).await?.filter(is_a_record) else { return Ok(()) };
+    if context.shelf.get(api, &key).await?.is_none() {
+        edit(context, fleet, |record: &mut R| *record = content(fleet, &exposed)).await?;
+    }
+    Shelf::ConfigMaps.put(api, &ConfigMap { data: None, ..exposed }).await
 }
 
 fn add_failures(failures: &mut Failures, news: &Unrecorded) {
@@ -91,7 +108,8 @@ fn add_templates(templates: &mut Templates, news: &Unrecorded) {
 }
 
 pub async fn read<R: Record>(context: &Context, fleet: &Fleet) -> Result<R, Failure> {
-    Ok(context.api.get(&R::key(&fleet.key())).await?.map(|map| content(fleet, &map)).unwrap_or_default())
+    let stored = context.shelf.for_record::<R>().get(&context.api, &R::key(&fleet.key())).await?;
+    Ok(stored.map(|map| content(fleet, &map)).unwrap_or_default())
 }
 
 /// Writes nothing if that changes nothing, or if a ConfigMap of the user's has the name.
@@ -100,13 +118,13 @@ pub async fn edit<R: Record>(
     fleet: &Fleet,
     edit: impl FnOnce(&mut R),
 ) -> Result<(), Failure> {
-    let stored = context.api.get::<ConfigMap>(&R::key(&fleet.key())).await?;
+    let shelf = context.shelf.for_record::<R>();
+    let stored = shelf.get(&context.api, &R::key(&fleet.key())).await?;
     let mut map = stored.clone().unwrap_or_default();
     let mut record: R = content(fleet, &map);
     edit(&mut record);
     record.write(fleet, &mut map);
     match stored {
-        None => context.api.create(&map).await.map(drop),
         Some(stored) if stored.label(records::LABEL).is_none() => {
             context.events.warn(
                 fleet,
@@ -115,8 +133,8 @@ pub async fn edit<R: Record>(
             );
             Ok(())
         }
-        Some(stored) if stored != map => context.api.change(&stored, &map).await.map(drop),
-        Some(_) => Ok(()),
+        Some(stored) if stored == map => Ok(()),
+        _ => shelf.put(&context.api, &map).await,
     }
 }
 

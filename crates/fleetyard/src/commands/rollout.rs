@@ -9,7 +9,7 @@ use fleetyard_api::{
     kind::Kind,
     meaning::Meaning,
     options::{Delay, PAUSED},
-    records::{Record, Templates},
+    records::Templates,
 };
 use serde_json::json;
 use tabwriter::TabWriter;
@@ -112,18 +112,9 @@ async fn set_paused(connection: &Connection, fleet: &Fleet, is_paused: bool) -> 
     ))?)
 }
 
-async fn templates(connection: &Connection, fleet: &Fleet) -> Result<Templates> {
-    Ok(connection
-        .api
-        .get(&Templates::key(&fleet.key()))
-        .await?
-        .map(|map| Templates::read(&map))
-        .unwrap_or_default())
-}
-
 async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) -> Result<()> {
     let (name, present) = (fleet.name().to_owned(), Meaning::of(&fleet.spec.template));
-    let mut editions = templates(connection, &fleet).await?.0.into_iter().rev();
+    let mut editions = connection.record::<Templates>(&fleet.key()).await?.0.into_iter().rev();
     let edition = editions.find(|edition| {
         revision
             .map_or_else(|| Meaning::of(&edition.template) != present, |wanted| edition.revision == wanted)
@@ -156,7 +147,7 @@ async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) 
 async fn print_history(connection: &Connection, fleet: &Fleet) -> Result<()> {
     let mut aligned = TabWriter::new(io::stdout()).padding(3);
     writeln!(aligned, "REVISION\tSINCE\tGAME")?;
-    for edition in templates(connection, fleet).await?.0 {
+    for edition in connection.record::<Templates>(&fleet.key()).await?.0 {
         let mark = if Meaning::of(&edition.template) == Meaning::of(&fleet.spec.template) {
             " (present)"
         } else {

@@ -229,3 +229,48 @@ async fn the_example_matchmaker_sends_two_players_to_one_server() {
         .await;
     yard.settles("example", 1, 1).await;
 }
+
+#[tokio::test]
+#[ignore = "needs helm: cargo xtask test-clients"]
+async fn the_chart_refuses_agones_values_and_takes_what_they_are_converted_to() {
+    let scratch = Instance::new();
+    let render = async |values: &str| {
+        let mut helm = Command::new("helm");
+        helm.args([
+            "template",
+            "fleetyard",
+            "charts/fleetyard",
+            "--kube-version",
+            "1.34",
+            "--values",
+            values,
+        ]);
+        helm.current_dir(ROOT);
+        run(helm).await
+    };
+    let theirs = json!({
+        "gameservers": {"namespaces": ["arena"], "lists": {"maxItems": 2000}},
+        "agones": {
+            "serviceaccount": {"sdk": {"name": "games", "annotations": {"arena": {"studio.example/role": "games"}}}},
+            "allocator": {"service": {"serviceType": "NodePort", "loadBalancerIP": "", "http": {"nodePort": 30443}}},
+            "image": {"sdk": {"cpuLimit": 0, "memoryLimit": "32Mi"}},
+            "controller": {"numWorkers": 9},
+        },
+    });
+    let file = scratch.write("agones.yaml", theirs);
+    assert!(render(&file).await.unwrap_err().contains("agones"));
+    let misspelt = scratch.write("misspelt.yaml", "allocator: {service: {nodeport: 1}}");
+    assert!(render(&misspelt).await.unwrap_err().contains("nodeport"));
+
+    let converted = fleetyard().args(["convert-values", &file]).output().unwrap();
+    assert_eq!(converted.stderr, b"warning: not carried over: agones.controller.numWorkers\n");
+    let rendered =
+        render(&scratch.write("ours.yaml", String::from_utf8(converted.stdout).unwrap())).await.unwrap();
+    for expected in
+        ["--sdk-account=games", "studio.example/role: games", "nodePort: 30443", "maxItems: 2000", "32Mi"]
+    {
+        assert!(rendered.contains(expected), "{expected}");
+    }
+    let count = |mark: &str| rendered.matches(mark).count();
+    assert_eq!(count("helm.sh/resource-policy"), count("Prune=false"));
+}

@@ -9,6 +9,7 @@ mod faults;
 mod install;
 mod pods;
 mod privileges;
+mod refusals;
 
 use std::{fs, process::Command};
 

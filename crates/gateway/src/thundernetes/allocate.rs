@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use axum::{
-    Router,
+    Extension, Router,
     body::{Body, to_bytes},
     extract::State,
     response::{IntoResponse, Response},
     routing::any,
 };
 use fleetyard_api::{
-    AllocationSpec, AllocationState, MAX_DOCUMENT_BYTES, MetadataPatch,
+    AllocationSpec, AllocationState, MAX_DOCUMENT_BYTES, MetadataPatch, Reach,
     admission::allocation::reserved_keys,
     caseless,
     gsdk::public_ip,
@@ -56,13 +56,15 @@ pub fn session_routes(allocator: Arc<dyn Allocator>) -> Router {
 /// An error is text that starts with its code, whatever the content type says.
 async fn handle(
     State(allocator): State<Arc<dyn Allocator>>,
+    reach: Option<Extension<Reach>>,
     method: Method,
     headers: HeaderMap,
     body: Body,
 ) -> Response {
+    let reach = reach.unwrap_or_default();
     let answer = match method {
         Method::OPTIONS => Ok(String::new()),
-        Method::POST | Method::PATCH => allocate(&*allocator, &headers, body).await,
+        Method::POST | Method::PATCH => allocate(&*allocator, &reach, &headers, body).await,
         _ => Err(status::bad_request("only POST and PATCH are accepted")),
     };
     let (code, text) = answer.map_or_else(
@@ -78,7 +80,12 @@ async fn handle(
     (StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, text).into_response()
 }
 
-async fn allocate(allocator: &dyn Allocator, headers: &HeaderMap, body: Body) -> Result<String, Refusal> {
+async fn allocate(
+    allocator: &dyn Allocator,
+    reach: &Reach,
+    headers: &HeaderMap,
+    body: Body,
+) -> Result<String, Refusal> {
     let bytes = to_bytes(body, MAX_DOCUMENT_BYTES).await.map_err(|_| status::too_large())?;
     let request = read(&bytes)?;
     let malformed = |field: &str, id: &str| {
@@ -94,14 +101,16 @@ async fn allocate(allocator: &dyn Allocator, headers: &HeaderMap, body: Body) ->
     }
     let spec = to_spec(allocator, &request, headers)?;
     let server =
-        allocator.allocate_session(&request.build_id, spec).await.map_err(|refusal| match refusal.code {
-            // A build may have an id of any version, and can be allocated from all the same.
-            404 if !is_random_uuid(&request.build_id) => malformed("buildID", &request.build_id),
-            422 => too_much(),
-            // 429 would say that the build is empty.
-            429 => status::unavailable(refusal.message),
-            _ => refusal,
-        })?;
+        allocator.allocate_session(&request.build_id, reach, spec).await.map_err(
+            |refusal| match refusal.code {
+                // A build may have an id of any version, and can be allocated from all the same.
+                404 if !is_random_uuid(&request.build_id) => malformed("buildID", &request.build_id),
+                422 => too_much(),
+                // 429 would say that the build is empty.
+                429 => status::unavailable(refusal.message),
+                _ => refusal,
+            },
+        )?;
     match server.state {
         AllocationState::Allocated => {}
         AllocationState::UnAllocated => {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use fleetyard_api::{GameServer, Meta, State, StringMap, options};
+use fleetyard_api::{GameServer, Meta, State, StringMap, names, options};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -56,6 +56,9 @@ pub fn reply(reported: GameState, server: &GameServer) -> Value {
         }
     } else if server.state() == State::Allocated {
         reply["sessionConfig"] = session(server);
+        if let Some(since) = server.annotation(names::NODE_DRAINING) {
+            reply["nextScheduledMaintenanceUtc"] = since.into();
+        }
         if reported == GameState::StandingBy {
             reply["operation"] = "Active".into();
         }

@@ -15,9 +15,11 @@ use crate::connection::Connection;
 pub async fn examine(connection: &Connection, report: &mut Report) {
     let outcome = rivals(&connection.api, report).await;
     report.unless_examined("Rivals", outcome);
+    let mut account = SDK_ACCOUNT.to_owned();
     match replicas(&connection.api, report).await {
         Ok(None) => return,
         Ok(Some(replica)) => {
+            account = flag_values(&replica, "--sdk-account").next().map_or(account, String::from);
             let outcome = certificates(&connection.api, &replica, report).await;
             report.unless_examined("Certificates", outcome);
             let outcome = controller_rights(connection, &replica, report).await;
@@ -28,7 +30,7 @@ pub async fn examine(connection: &Connection, report: &mut Report) {
         Err(error) => report.unless_examined("Replicas", Err(error)),
     }
     extensions(connection, report).await;
-    let outcome = rights(connection, report).await;
+    let outcome = rights(connection, &account, report).await;
     report.unless_examined("Rights", outcome);
 }
 
@@ -148,7 +150,11 @@ async fn controller_rights(connection: &Connection, replica: &Pod, report: &mut 
     Ok(())
 }
 
-async fn rights(Connection { api, namespace, .. }: &Connection, report: &mut Report) -> Result<()> {
+async fn rights(
+    Connection { api, namespace, .. }: &Connection,
+    name: &str,
+    report: &mut Report,
+) -> Result<()> {
     let facts = Kind::GameServerAllocation.facts();
     let wanted =
         json!({"namespace": namespace, "verb": "create", "group": facts.group, "resource": facts.plural});
@@ -168,9 +174,14 @@ async fn rights(Connection { api, namespace, .. }: &Connection, report: &mut Rep
         );
     }
 
-    let account = Key::new(namespace, SDK_ACCOUNT);
+    let account = Key::new(namespace, name);
     if api.get::<ServiceAccount>(&account).await?.is_none() {
-        report.problem("Rights", format_args!("namespace {namespace} has no account {SDK_ACCOUNT}; add it to the chart's gameservers.namespaces"));
+        report.problem(
+            "Rights",
+            format_args!(
+                "namespace {namespace} has no account {name}; add it to the chart's gameservers.namespaces"
+            ),
+        );
     } else if let Some(missing) = missing_sidecar_rights(api, &account).await? {
         report.problem("Rights", missing);
     } else {

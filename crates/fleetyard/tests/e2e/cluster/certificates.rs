@@ -75,7 +75,8 @@ async fn our_certificates_are_renewed_and_the_users_are_used_untouched() {
         served_by(&yard, 8081, "agones-controller-service", &theirs.certificate, None, 404).await;
         served_by(&yard, 8443, "agones-allocator", &theirs.certificate, Some(&client), 401).await;
 
-        // A half-written pair is passed over, and the rest still takes effect.
+        // A half-written pair or authority is passed over, and the rest still takes effect.
+        write(&yard, "fleetyard-ca", data(&[("tls.key", "spoilt")])).await;
         write(&yard, "allocator-tls", data(&[("tls.crt", &webhook.certificate)])).await;
         write(&yard, "allocator-client-ca", data(&[("studio.pem", &theirs.certificate)])).await;
         served_by(&yard, 8443, "agones-allocator", &theirs.certificate, Some(&client), 429).await;

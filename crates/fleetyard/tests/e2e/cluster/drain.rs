@@ -36,7 +36,7 @@ async fn a_cordoned_node_loses_its_idle_servers_only_once_they_are_replaced() {
     assert!(yard.get::<GameServer>(&playing.game_server_name).await.unwrap().is_busy());
 }
 
-/// The namespace has no disruption budget, so only the webhook protects anything.
+/// The disruption budget follows an allocation too late for this, so it is the webhook that protects.
 #[tokio::test]
 #[ignore = "needs a cluster: cargo xtask test-cluster"]
 async fn an_eviction_that_races_an_allocation_never_ends_a_match() {
@@ -109,4 +109,61 @@ async fn a_missing_image_holds_the_rollout_and_is_named() {
     let mut ready = yard.list::<GameServer>("").await;
     ready.retain(|server| server.state() == State::Ready);
     assert_eq!(names_of(&ready), before);
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn a_hint_makes_a_node_the_last_choice_and_a_removal_drains_it() {
+    let yard = Yard::in_cluster().await;
+    let game = yard.simulated_game().await;
+    yard.kubectl("cordon simulated-2").await.unwrap();
+    yard.warm(yard.fleet("arena", 3, game)).await;
+    let playing = yard.allocate(json!({})).await.game_server_name;
+    let is_told = |server: &GameServer| server.annotation(names::NODE_DRAINING).is_some();
+    let on_second =
+        |ready: &Vec<GameServer>| ready.iter().filter(|it| it.status.node_name == "simulated-2").count();
+
+    yard.kubectl("uncordon simulated-2").await.unwrap();
+    yard.kubectl(
+        "taint node simulated-1 full=yes:NoSchedule DeletionCandidateOfClusterAutoscaler=1:PreferNoSchedule",
+    )
+    .await
+    .unwrap();
+    yard.patch(Kind::Fleet, "arena", json!({"spec": {"replicas": 4}})).await;
+    assert_eq!(on_second(&yard.settles("arena", 3, 1).await), 1);
+    assert_eq!(yard.allocate(json!({})).await.node_name, "simulated-2");
+    assert!(!is_told(&yard.get(&playing).await.unwrap()));
+
+    yard.kubectl("taint node simulated-1 karpenter.sh/disrupted:NoSchedule").await.unwrap();
+    yard.until(&playing, is_told).await;
+    eventually("the move", async || when(yard.settles("arena", 2, 2).await, |ready| on_second(ready) == 2))
+        .await;
+    yard.kubectl("taint node simulated-1 karpenter.sh/disrupted-").await.unwrap();
+    yard.until(&playing, |server: &GameServer| !is_told(server)).await;
+    yard.kubectl("taint node simulated-1 studio.example/retiring:NoSchedule").await.unwrap();
+    assert!(yard.until(&playing, is_told).await.is_busy());
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn a_namespace_that_was_prepared_by_hand_gets_a_budget_and_keeps_it() {
+    const BUDGET: &str = "poddisruptionbudget/agones-gameserver-safe-to-evict-false";
+    let yard = Yard::in_cluster().await;
+    yard.warm(yard.fleet("arena", 1, yard.simulated_game().await)).await;
+    let playing = yard.allocate(json!({})).await.game_server_name;
+    for _ in 0..2 {
+        eventually("the budget", async || yard.kubectl(&format!("get {BUDGET}")).await).await;
+        // The webhook lets this Pod through, as it would any if Fleetyard were down.
+        eventually("the budget to count", async || {
+            when(yard.evict(&playing, json!({"dryRun": ["All"]})).await.err(), |code| {
+                *code == Some(Some(429))
+            })
+        })
+        .await;
+        yard.kubectl(&format!("delete {BUDGET} --wait=false")).await.unwrap();
+    }
+    assert_eq!(
+        yard.get::<Pod>(&playing).await.unwrap().annotation("karpenter.sh/do-not-disrupt"),
+        Some("true")
+    );
 }

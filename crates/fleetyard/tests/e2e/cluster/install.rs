@@ -44,8 +44,29 @@ async fn uninstalling_leaves_matches_and_the_plain_yaml_takes_them_on() {
     player.order("EXIT").await;
     yard.settles("example", 2, 0).await;
 
+    // As a GitOps tool would, with what a cluster needs whose API server cannot reach Pods.
+    let values = "hostNetwork=true,replicas=1,drainSeconds=1,ports.http=18080,ports.webhooks=18081,allocator.service.nodePort=30443";
+    let mut render = Command::new("sh");
+    let script = format!(
+        "helm template fleetyard charts/fleetyard --namespace {SYSTEM} --kube-version 1.34 --set {values} | kubectl apply -f -"
+    );
+    render.args(["-ec", &script]).current_dir(ROOT);
+    run(render).await.unwrap();
+    yard.system("rollout status deployment/fleetyard --timeout 3m").await;
+    yard.await_replicas(1).await;
+    assert_eq!(address_of(&yard.replicas().await[0], 0), format!("{}:0", yard.own_address()));
+    assert_eq!(
+        yard.system("get service/agones-allocator -o jsonpath={.spec.ports[0].nodePort}").await,
+        "30443"
+    );
+    yard.system("delete deployment/fleetyard").await;
+    yard.kubectl("annotate serviceaccount/agones-sdk studio.example/role=games").await.unwrap();
+
     helm("install fleetyard charts/fleetyard --values xtask/test-values.yaml --take-ownership --force-conflicts").await;
     yard.system("rollout status deployment/fleetyard --timeout 3m").await;
     yard.await_replicas(2).await;
     assert_eq!(kept().await, before);
+    assert!(
+        yard.kubectl("get serviceaccount/agones-sdk -o yaml").await.unwrap().contains("studio.example/role")
+    );
 }

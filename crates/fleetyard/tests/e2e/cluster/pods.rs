@@ -161,3 +161,16 @@ async fn a_game_that_restarts_in_place_after_ready_is_unhealthy() {
     player.order("CRASH").await;
     yard.reaches("one", State::Unhealthy).await;
 }
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn a_list_may_be_as_large_as_the_chart_allows() {
+    let yard = Yard::in_cluster().await;
+    let with_capacity =
+        |capacity: u32| merged(yard.game(&[]), json!({"lists": {"players": {"capacity": capacity}}}));
+    let too_large = yard.try_create(Kind::Fleet, yard.fleet("arena", 0, with_capacity(1501))).await;
+    assert_eq!(too_large.unwrap_err().code(), Some(422));
+    yard.warm(yard.dev_fleet("arena", 1, json!({"lists": {"players": {"capacity": 1200}}}))).await;
+    let answer = yard.allocate(json!({"lists": {"players": {"capacity": 1500}}})).await;
+    assert_eq!(answer.lists["players"].capacity, 1500);
+}

@@ -24,9 +24,14 @@ async fn a_games_token_changes_only_the_sdks_fields_of_its_own_server() {
         ))
         .await
     };
-    assert!(read_token("game").await.unwrap_err().contains("No such file"));
-    let (pod, no_pod) =
-        (read_token("helper").await.unwrap(), yard.kubectl("create token agones-sdk").await.unwrap());
+    for container in ["game", "helper"] {
+        assert!(read_token(container).await.unwrap_err().contains("No such file"), "{container}");
+    }
+    let pod = yard
+        .kubectl("create token agones-sdk --bound-object-kind Pod --bound-object-name own")
+        .await
+        .unwrap();
+    let no_pod = yard.kubectl("create token agones-sdk").await.unwrap();
     let (pod, no_pod) = (acting_with(&yard, &pod).await, acting_with(&yard, &no_pod).await);
     let patch = async |api: &Api, name, patch: &Value| {
         api.call::<Value>(Method::PATCH, &yard.path(Kind::GameServer, name), Some(patch))
@@ -125,4 +130,60 @@ async fn allocating_needs_the_right_or_the_certificate_for_that_port() {
         assert!(yard.kubectl(&format!("{controller} {right}")).await.is_err(), "{right}");
     }
     yard.kubectl(&format!("{controller} create pods")).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn a_namespaces_certificate_allocates_only_there() {
+    let yard = Yard::in_cluster().await;
+    let id = yard.create_build(yard.build("arena", &[], json!({"max": 1}))).await;
+    yard.stands("arena", 1, 0).await;
+    let entry = async |entry| yard.secret("kube-public", "allocator-client.kube-public", entry).await;
+    let own = fleetyard_tls::Credential { certificate: entry("tls.crt").await, key: entry("tls.key").await };
+    let authority = yard.secret(SYSTEM, "allocator-tls-ca", "tls-ca.crt").await;
+    for replica in yard.replicas().await {
+        let tenant = tls_client(&address_of(&replica, 8443), "agones-allocator", &authority, Some(&own));
+        for (path, body, code) in [
+            ("/gameserverallocation", json!({"namespace": "kube-public"}), 429),
+            ("/gameserverallocation", json!({"namespace": yard.namespace}), 403),
+            ("/api/v1/allocate", json!({"buildID": id, "sessionID": uuid()}), 404),
+        ] {
+            let refusal = tenant.call::<Value>(Method::POST, path, Some(&body)).await.unwrap_err();
+            assert_eq!(refusal.code(), Some(code), "{body}: {refusal}");
+        }
+    }
+    yard.stands("arena", 1, 0).await;
+}
+
+#[tokio::test]
+#[ignore = "needs a cluster: cargo xtask test-cluster"]
+async fn no_config_map_holds_a_games_output_or_template() {
+    let yard = Yard::in_cluster().await;
+    let game =
+        merged(yard.game(&[]), json!({"template": {"metadata": {"annotations": {"password": "swordfish"}}}}));
+    let server = yard.warm(yard.fleet("arena", 1, game)).await.remove(0);
+    Player::on(&server).order("CRASH").await;
+    eventually("the record", async || {
+        when(yard.cli(&["logs", "fleet/arena"]).await?, |log| log.contains("CRASH"))
+    })
+    .await;
+
+    // A record that an earlier release left in a ConfigMap is moved when a replica begins to lead.
+    let name = "fleetyard-failures-arena";
+    let record: Value =
+        serde_json::from_str(&yard.kubectl(&format!("get fleetrecord/{name} -o json")).await.unwrap())
+            .unwrap();
+    let metadata = json!({"name": name, "labels": record["metadata"]["labels"]});
+    yard.try_create(Kind::ConfigMap, json!({"metadata": metadata, "data": record["data"]})).await.unwrap();
+    yard.kubectl(&format!("delete fleetrecord/{name}")).await.unwrap();
+    yard.system(&format!("delete pod {}", yard.lease_holder().await.unwrap().split('_').next().unwrap()))
+        .await;
+    eventually("the ConfigMap to be emptied", async || {
+        when(yard.kubectl("get configmaps -o json").await?, |all| {
+            !all.contains("CRASH") && !all.contains("swordfish")
+        })
+    })
+    .await;
+    assert!(yard.cli(&["logs", server.name()]).await.unwrap().contains("CRASH"));
+    yard.await_replicas(2).await;
 }

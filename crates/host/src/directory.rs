@@ -40,6 +40,8 @@ pub(crate) struct Record {
     /// Whether its ports are published on loopback alone.
     #[serde(default)]
     pub is_private: bool,
+    /// For a game that is a process.
+    pub terms: Option<crate::sandbox::Terms>,
 }
 
 /// Written by the sidecar.

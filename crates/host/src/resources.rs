@@ -68,12 +68,12 @@ impl Resources {
         if self.bytes > 0 && all.bytes > total.bytes {
             let (wanted, total) = (mebibytes(self.bytes), mebibytes(total.bytes));
             Some(format!(
-                "insufficient memory: it requests {wanted}Mi, and less is free of the machine's {total}Mi"
+                "insufficient memory: it requests {wanted}Mi, which is more than is left of the {total}Mi that servers may have (--allocatable-memory)"
             ))
         } else if self.millicores > 0 && all.millicores > total.millicores {
             let (wanted, total) = (self.millicores, total.millicores);
             Some(format!(
-                "insufficient cpu: it requests {wanted}m, and less is free of the machine's {total}m"
+                "insufficient cpu: it requests {wanted}m, which is more than is left of the {total}m that servers may have (--allocatable-cpu)"
             ))
         } else {
             None

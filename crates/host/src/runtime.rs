@@ -42,6 +42,7 @@ use crate::{
     environment::MARKER,
     log,
     process::{self, Process},
+    sandbox::Terms,
 };
 
 /// Not the host name: if that changed, every server would seem to have moved.
@@ -72,6 +73,7 @@ pub struct HostRuntime(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
+    terms: Terms,
     api: Api,
     placement: Arc<Placement>,
     servers: Mutex<BTreeMap<Key, Tracked>>,
@@ -86,7 +88,7 @@ struct Tracked {
     game: Option<String>,
     ports: Vec<(u16, Protocol)>,
     requests: Resources,
-    is_private: bool,
+    is_outdated: bool,
     ending: Option<Ending>,
     is_alive: bool,
     since: Timestamp,
@@ -108,6 +110,7 @@ impl HostRuntime {
             prospect: Prospect::Staying,
         };
         let shared = Shared {
+            terms: Terms::in_force(&settings)?,
             settings,
             api,
             placement: placement.into(),
@@ -181,15 +184,29 @@ impl HostRuntime {
         ServerDirectory::new(self.0.settings.directory.join(uid))
     }
 
+    /// A server that an earlier run started may not be what this one would start.
+    fn why_outdated(&self, record: &Record) -> Option<&'static str> {
+        if record.is_private && !self.0.settings.address.is_loopback() {
+            Some("its ports are on loopback, and players are now sent elsewhere")
+        } else {
+            let has_other_terms = record.terms.is_some_and(|terms| terms != self.0.terms);
+            has_other_terms.then_some("it began with another sandbox, user or data directory")
+        }
+    }
+
     fn track(&self, record: Record, sidecar: Option<Process>) {
         let (key, stop) = (Key::new(&record.namespace, &record.name), CancellationToken::new());
         let ending = self.directory(&record.uid).ending().or_else(|| sidecar.is_none().then(vanished));
+        let outdated = self.why_outdated(&record).filter(|_| ending.is_none());
+        if let Some(why) = outdated {
+            tracing::warn!("GameServer {key} gets no new match, because {why}");
+        }
         let tracked = Tracked {
             uid: record.uid.clone(),
             game: record.game.clone(),
             ports: record.ports.clone(),
             requests: record.requests,
-            is_private: record.is_private,
+            is_outdated: outdated.is_some(),
             ending,
             is_alive: true,
             since: Timestamp::now(),
@@ -291,9 +308,7 @@ impl Runtime for HostRuntime {
             run: Run::Only,
             started: Some(server.since),
             is_protected: None,
-            // Players cannot reach it at the address that they are given now, so it is replaced once idle.
-            hindrance: (server.is_private && !self.0.settings.address.is_loopback())
-                .then_some(Hindrance::Cordoned),
+            hindrance: server.is_outdated.then_some(Hindrance::Cordoned),
         })
     }
 

@@ -7,9 +7,13 @@ mod rules;
 
 use std::{
     env, fs, io,
-    os::unix::{fs::FileTypeExt, process::CommandExt},
+    os::unix::{
+        fs::{FileTypeExt, MetadataExt},
+        process::CommandExt,
+    },
     path::{Path, PathBuf},
     process::Command,
+    time::SystemTime,
 };
 
 use rustix::{
@@ -20,7 +24,7 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use self::{mounts::Mounts, rules::Rules};
-use crate::{Engine, User};
+use crate::{Engine, Settings, User};
 
 /// What a root game keeps: enough to use any file that it can see, and to become another user.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN
@@ -92,6 +96,23 @@ impl Confinement {
             "they can signal programs of their own user, which only Linux 6.12 and later can prevent"
         };
         format!("{means} keeps games that are processes from the data directory; {signals}")
+    }
+}
+
+/// What the safety of a running game rests on. One whose terms are no longer in force is replaced once idle.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    confinement: Confinement,
+    user: Option<User>,
+    /// Its inode and time of birth. A mount does not cover a directory that has taken the old one's place.
+    data_dir: (u64, Option<SystemTime>),
+}
+
+impl Terms {
+    pub fn in_force(settings: &Settings) -> io::Result<Self> {
+        let found = fs::metadata(&settings.data_dir)?;
+        let data_dir = (found.ino(), found.created().ok());
+        Ok(Self { confinement: settings.confinement, user: settings.game_user, data_dir })
     }
 }
 

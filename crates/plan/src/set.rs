@@ -27,6 +27,8 @@ pub struct Observation<'a> {
     pub build: Option<&'a BuildStatus>,
     pub loads: &'a Candidates,
     pub mode: Mode,
+    /// Whether a replacement may need the very port or memory that the old server holds.
+    pub is_one_machine: bool,
     pub now: Timestamp,
 }
 
@@ -75,8 +77,12 @@ pub fn plan(seen: &Observation<'_>) -> Plan {
         retire.extend(order::first_to_go(idle, surplus - from_errors, &set.spec, seen.loads));
     }
 
-    // A displaced server goes once another is Ready in its place.
-    let awaited = set.spec.replicas.max(seen.intended).saturating_sub(members.working());
+    // A displaced server goes once another is Ready in its place, unless it could be in that one's way.
+    let awaited = if seen.is_one_machine {
+        0
+    } else {
+        set.spec.replicas.max(seen.intended).saturating_sub(members.working())
+    };
     let replaced = (displaced.saturating_sub(awaited) as usize).min(BATCH as usize - retire.len());
     retire.extend(members.displaced().take(replaced).cloned());
 
@@ -177,6 +183,7 @@ mod tests {
                 set,
                 members,
                 intended,
+                is_one_machine: false,
                 build: None,
                 loads,
                 mode: Mode::Serve,

@@ -36,6 +36,7 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
             set: &set,
             members,
             intended: intended(&cache, &set),
+            is_one_machine: context.runtime.port_sharing() == fleetyard_plan::ports::Sharing::Exclusive,
             loads,
             mode,
             now,

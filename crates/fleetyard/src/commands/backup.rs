@@ -48,7 +48,7 @@ pub fn restore(Arguments { file, data_dir }: Arguments) -> Result<()> {
         format!("Fleetyard is running on {data_dir}; stop `up` with SIGTERM first, which ends no match")
     })?;
     if let Some(earlier) = backup::restore(&lock, &file)? {
-        output::print(format_args!("What the backup replaced is in {}.", earlier.display()))?;
+        output::print(format_args!("The store that the backup replaced is in {}.", earlier.display()))?;
     }
     Ok(output::print("Restored. The next `up` adopts the servers that are running.")?)
 }

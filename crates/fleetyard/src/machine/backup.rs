@@ -15,6 +15,7 @@ use fleetyard_apiserver::{ApiServer, Batch, Disk};
 use super::data_dir::{DataDir, Lock, write_secret};
 
 pub const ROUTE: &str = "/fleetyard/v1/backup";
+const SETTINGS: &str = "settings.json";
 const JOURNAL: &str = "store.journal";
 /// In the order in which they are put back. A directory with no journal does not open, so one that was
 /// restored half-way cannot be taken for whole.
@@ -24,7 +25,7 @@ const FILES: [&str; 9] = [
     "tls/allocator.crt",
     "tls/allocator.key",
     "tls/sidecar.key",
-    "settings.json",
+    SETTINGS,
     "format",
     "store.redb",
     JOURNAL,
@@ -62,6 +63,8 @@ async fn archive(data_dir: &DataDir, snapshot: Batch) -> Result<Vec<u8>> {
 }
 
 /// Puts the backup in place, once it has been found sound. Returns the folder that holds what it replaced.
+///
+/// Keys and settings that the directory has are newer, and stay: the backup's may have been revoked since.
 pub fn restore(lock: &Lock, file: &Path) -> Result<Option<PathBuf>> {
     let scratch = tempfile::tempdir_in(lock.path())?;
     let unpacked = lock.nested(scratch.path());
@@ -70,10 +73,13 @@ pub fn restore(lock: &Lock, file: &Path) -> Result<Option<PathBuf>> {
 
     let earlier =
         lock.path().join(format!("replaced-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
-    for name in FILES.iter().rev().filter(|name| lock.path().join(name).exists()) {
+    let has_keys = fs::read_dir(lock.tls()).is_ok_and(|mut keys| keys.next().is_some());
+    let stays = |name: &str| has_keys && (name.starts_with("tls/") || name == SETTINGS);
+    let wanted = FILES.iter().filter(|name| !stays(name));
+    for name in wanted.clone().rev().filter(|name| lock.path().join(name).exists()) {
         move_file(name, lock.path(), &earlier)?;
     }
-    for name in FILES.iter().filter(|name| scratch.path().join(name).exists()) {
+    for name in wanted.filter(|name| scratch.path().join(name).exists()) {
         move_file(name, scratch.path(), lock.path())?;
     }
     // This also makes the folders that a new directory lacks, and flushes the renames.

@@ -20,7 +20,7 @@ use crate::{gates::GateArgument, matchmakers::NoServerArgument, output, spelt::S
 #[serde(default, rename_all = "kebab-case")]
 pub struct Remembered {
     /// The address that players are given [default: 127.0.0.1]
-    #[arg(long, value_name = "IP")]
+    #[arg(long, value_name = "IP", value_parser = reachable)]
     address: Option<IpAddr>,
     /// Ports for game servers. Repeat it as NAME=A-B for named ranges [default: 7000-8000]
     #[arg(long, value_name = "A-B")]
@@ -123,4 +123,13 @@ impl Remembered {
         flags.retain(|_, value| !value.is_null() && *value != json!([]));
         flags
     }
+}
+
+fn reachable(text: &str) -> Result<IpAddr> {
+    let address: IpAddr = text.parse()?;
+    anyhow::ensure!(
+        !address.is_unspecified(),
+        "players cannot connect to it; give the machine's own address"
+    );
+    Ok(address)
 }

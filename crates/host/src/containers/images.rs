@@ -45,6 +45,12 @@ struct Line {
     error_detail: Option<ErrorDetail>,
 }
 
+impl Line {
+    fn failure(&self) -> Option<String> {
+        self.error.as_ref().or(self.error_detail.as_ref().map(|detail| &detail.message)).cloned()
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct ErrorDetail {
@@ -149,9 +155,9 @@ impl Images {
             .map_err(stalled)?
             .map_err(|error| engine.unreachable(error))?
         {
-            let Line { id, status, progress_detail, error, error_detail } =
-                serde_json::from_str(&text).unwrap_or_default();
-            match (error.or(error_detail.map(|detail| detail.message)), status.as_str()) {
+            let line: Line = serde_json::from_str(&text).unwrap_or_default();
+            let (failure, Line { id, status, progress_detail, .. }) = (line.failure(), line);
+            match (failure, status.as_str()) {
                 (Some(error), _) => return Err(EngineError::Refused(500, error)),
                 (None, "Downloading") => drop(layers.insert(id, progress_detail)),
                 (None, "Download complete") => {
@@ -198,6 +204,14 @@ fn tagged(image: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pulls_failure_is_read_from_either_field() {
+        let failure = |text| serde_json::from_str::<Line>(text).unwrap().failure();
+        assert_eq!(failure(r#"{"error": "denied"}"#).unwrap(), "denied");
+        assert_eq!(failure(r#"{"errorDetail": {"code": 401, "message": "denied"}}"#).unwrap(), "denied");
+        assert_eq!(failure(r#"{"status": "Downloading"}"#), None);
+    }
 
     #[test]
     fn a_login_goes_only_to_the_images_own_registry() {

@@ -98,10 +98,14 @@ async fn a_backup_of_a_running_fleetyard_is_restored_under_its_matches_and_on_a_
     }
     let at_rest = yard.machine().write("at-rest.tar", "");
     run(yard.machine().command(&["backup", &at_rest])).await.unwrap();
+    let authority = yard.machine().data_dir().join("tls/ca.crt");
+    let revoked = fs::read(&authority).unwrap();
+    fs::remove_file(&authority).unwrap();
     assert!(run(yard.machine().command(&["restore", &file])).await.unwrap().contains("replaced-"));
     yard.restart(&[]).await;
     assert_eq!(yard.try_allocate(json!({})).await.unwrap().state, AllocationState::UnAllocated);
     assert_eq!(yard.get::<Fleet>("later").await, None);
+    assert_ne!(fs::read(&authority).unwrap(), revoked);
     yard.settles("arena", 0, 1).await;
 
     // It has the same keys, and must leave the first one's servers alone.

@@ -7,6 +7,7 @@ use std::{
 };
 
 use fleetyard_api::kind::Kind;
+use rustix::process::Signal;
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use super::script;
@@ -160,4 +161,28 @@ async fn a_game_signals_others_only_where_doctor_says_that_it_can() {
     yard.logged("one", "done").await;
     let has_reached = yard.cli(&["logs", "one"]).await.unwrap().contains("reached");
     assert_eq!(doctor(&mut yard).await.contains("cannot signal"), !has_reached);
+}
+
+#[tokio::test]
+async fn idle_games_that_could_see_the_keys_are_replaced_and_matches_play_on() {
+    let mut yard = Yard::on_machine(&["--insecure-unconfined-games"]).await;
+    // Its replacement needs its port.
+    let port = json!({"ports": [{"portPolicy": "Static", "containerPort": 1, "hostPort": yard.machine().spare_port(0)}]});
+    yard.warm(yard.fleet("arena", 1, yard.game(&[]))).await;
+    let player = Player::sent_to(&yard.allocate(json!({})).await);
+    let unconfined = yard.warm(yard.fleet("fixed", 1, merged(yard.game(&[]), port))).await;
+
+    yard.machine().stop(Signal::TERM).await;
+    yard.restart(&[]).await;
+    yard.gone::<GameServer>(unconfined[0].name()).await;
+    let uncovered = yard.settles("fixed", 1, 0).await;
+
+    yard.machine().stop(Signal::TERM).await;
+    let mut swap = Command::new("sh");
+    swap.args(["-c", r#"mv "$0" "$0.old" && cp -a "$0.old" "$0""#]).arg(yard.machine().data_dir());
+    run(swap).await.unwrap();
+    yard.restart(&[]).await;
+    yard.gone::<GameServer>(uncovered[0].name()).await;
+    yard.settles("fixed", 1, 0).await;
+    player.order("hello").await;
 }

@@ -101,6 +101,7 @@ pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, site: &dyn 
 
 /// As [`admit`], for a request that is acted on and never stored.
 pub fn admit_allocation(mut object: Value, site: &dyn Site) -> (GameServerAllocation, Findings) {
+    allocation::fill_null_labels(&mut object);
     let mut review = Review::begin(Kind::GameServerAllocation, &mut object, site);
     let conditions =
         review.findings.unknown_fields.extract_if(.., |field| allocation::may_narrow(field.path.as_str()));

@@ -51,23 +51,29 @@ pub enum Failure {
     #[error("{0}")]
     Unsent(String),
     /// There was no clear answer. A write may have landed, or may yet.
-    #[error("{0}")]
-    Unknown(String),
+    #[error("{cause}")]
+    Unknown { cause: String, retry_after: Duration },
 }
 
 impl Failure {
+    pub fn unknown(cause: impl Into<String>) -> Self {
+        Self::Unknown { cause: cause.into(), retry_after: Duration::ZERO }
+    }
+
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused(status) => Some(status.code),
-            Self::Unsent(_) | Self::Unknown(_) => None,
+            Self::Unsent(_) | Self::Unknown { .. } => None,
         }
     }
 
     /// How long the API asked to be left alone.
     pub fn retry_after(&self) -> Duration {
-        let Self::Refused(status) = self else { return Duration::ZERO };
-        let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
-        Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER)
+        match self {
+            Self::Refused(status) => retry_after(status),
+            Self::Unsent(_) => Duration::ZERO,
+            Self::Unknown { retry_after, .. } => *retry_after,
+        }
     }
 
     /// Whether the object had changed, gone or appeared since it was observed.
@@ -83,13 +89,20 @@ impl From<kube::Error> for Failure {
                 Self::Refused(status)
             }
             kube::Error::Api(status) if is_from_admission(&status) => Self::Refused(status),
-            kube::Error::Api(status) => Self::Unknown(status.message),
+            kube::Error::Api(status) => {
+                Self::Unknown { retry_after: retry_after(&status), cause: status.message }
+            }
             kube::Error::Service(cause) if cause.downcast_ref().is_some_and(legacy::Error::is_connect) => {
                 Self::Unsent(chain(&*cause))
             }
-            other => Self::Unknown(chain(&other)),
+            other => Self::unknown(chain(&other)),
         }
     }
+}
+
+fn retry_after(status: &Refusal) -> Duration {
+    let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
+    Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER)
 }
 
 /// Admission comes before the write, whatever code it answers with. Only its text tells it from other 500s.
@@ -137,7 +150,7 @@ pub struct Reply<T>(Bytes, PhantomData<fn() -> T>);
 impl<T: DeserializeOwned> Reply<T> {
     pub fn read(self) -> Result<T, Failure> {
         serde_json::from_slice(&self.0)
-            .map_err(|error| Failure::Unknown(format!("cannot read the API's reply: {error}")))
+            .map_err(|error| Failure::unknown(format!("cannot read the API's reply: {error}")))
     }
 }
 
@@ -203,9 +216,9 @@ impl Api {
         Self { authorization: Some(authorization), ..self.clone() }
     }
 
-    /// The same API, for a call that is meant to take up to `wait`.
+    /// The same API, for a call that is meant to wait for up to `wait`, and may then write.
     pub fn waiting(&self, wait: Duration) -> Self {
-        Self { deadline: Some(DEADLINE + wait), ..self.clone() }
+        Self { deadline: Some(WRITE_DEADLINE + wait), ..self.clone() }
     }
 
     /// Shows `observer` every call of this API and of its clones. The first observer stays.
@@ -233,7 +246,7 @@ impl Api {
     /// whether it exists.
     pub async fn create_settled<K: Object + Serialize>(&self, object: &K) -> Result<K, Failure> {
         let mut doubt = match self.create(object).await {
-            Err(doubt @ Failure::Unknown(_)) => doubt,
+            Err(doubt @ Failure::Unknown { .. }) => doubt,
             clear => return clear,
         };
         let (mut backoff, mut repeats) =
@@ -375,7 +388,7 @@ pub(crate) async fn within<T>(
     deadline: Duration,
     call: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, Failure> {
-    let late = || Failure::Unknown(format!("the API did not answer within {deadline:?}"));
+    let late = || Failure::unknown(format!("the API did not answer within {deadline:?}"));
     Ok(tokio::time::timeout(deadline, call).await.map_err(|_| late())??)
 }
 

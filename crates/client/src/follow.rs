@@ -39,6 +39,8 @@ struct Position {
     is_monitored: bool,
     /// Whether the API has been away since. It may have come back from a backup.
     is_doubtful: bool,
+    /// When the API accepted the watch that is under way.
+    watching_since: Option<Instant>,
 }
 
 /// Which objects of a kind to read. An empty field sets no limit.
@@ -164,11 +166,11 @@ impl Api {
     ) -> ! {
         let (mut backoff, mut position) = (self.backoff(), None);
         loop {
-            let began = Instant::now();
             let outcome = match &mut position {
                 None => self.list(scope, &trim).await.map(|(objects, revision)| {
                     let is_monitored = self.distance == Distance::Local;
-                    position = Some(Position { revision, is_monitored, is_doubtful: false });
+                    position =
+                        Some(Position { revision, is_monitored, is_doubtful: false, watching_since: None });
                     report(Update::Listed(objects, revision));
                 }),
                 // Kubernetes accepts a watch from a version that it has yet to reach, and then sends nothing.
@@ -181,6 +183,10 @@ impl Api {
                 }
                 Some(reached) => {
                     let outcome = self.watch(scope, reached, is_held, &trim, &mut report).await;
+                    let has_lasted = reached
+                        .watching_since
+                        .take()
+                        .is_some_and(|since| since.elapsed() > Duration::from_secs(1));
                     match outcome.as_ref().map_err(Failure::code) {
                         // These say nothing of the version, and a list would only add to the load.
                         Ok(()) | Err(Some(401 | 403 | 429)) => {}
@@ -188,9 +194,7 @@ impl Api {
                         // Not only 410: a server that was restored from a backup refuses in other ways.
                         Err(Some(_)) => position = None,
                     }
-                    if began.elapsed() > Duration::from_secs(1)
-                        && outcome.as_ref().err().and_then(Failure::code) != Some(429)
-                    {
+                    if has_lasted && outcome.as_ref().err().and_then(Failure::code) != Some(429) {
                         backoff.reset();
                     } else if outcome.is_ok() {
                         sleep(backoff.next_spread_pause()).await;
@@ -256,9 +260,10 @@ impl Api {
             }
         })
         .await?;
+        position.watching_since = Some(Instant::now());
         position.is_monitored = self.distance == Distance::Local || version == Version::HTTP_2;
 
-        let broken = |cause: &dyn std::fmt::Display| Failure::Unknown(format!("the watch broke: {cause}"));
+        let broken = |cause: &dyn std::fmt::Display| Failure::unknown(format!("the watch broke: {cause}"));
         let mut lines = body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines();
         let reached = &mut position.revision;
         while let Some(line) = timeout_at(overdue, lines.next()).await.map_err(|late| broken(&late))? {

@@ -50,7 +50,12 @@ impl Setback for PassError {
         match self {
             Self::Api(failure) if failure.code() == Some(409) => None,
             Self::Api(failure @ Failure::Refused(_)) if !failure.is_stale() => Some(failure.retry_after()),
-            Self::Api(_) | Self::Runtime(RuntimeError::Passing(_)) => {
+            Self::Api(failure) | Self::Runtime(RuntimeError::Api(failure))
+                if !failure.retry_after().is_zero() =>
+            {
+                Some(failure.retry_after())
+            }
+            Self::Api(_) | Self::Runtime(RuntimeError::Passing(_) | RuntimeError::Api(_)) => {
                 (failures >= MISHAPS).then_some(Duration::ZERO)
             }
             Self::Runtime(_) | Self::Ports(_) => None,

@@ -20,6 +20,9 @@ pub enum RuntimeError {
     Preparing(String),
     #[error("{0}")]
     Passing(String),
+    /// A call to the API failed, and may succeed later.
+    #[error(transparent)]
+    Api(#[from] fleetyard_client::Failure),
 }
 
 /// Starts, observes and stops the Pod or process behind each GameServer. A key has at most one.

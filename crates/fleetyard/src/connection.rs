@@ -91,7 +91,7 @@ impl Connection {
         let api = Api::connect(config).context("cannot use the kubeconfig")?;
         let version: Value =
             api.call(Method::GET, "/version", None).await.map_err(|failure| match failure {
-                Failure::Unsent(cause) | Failure::Unknown(cause) => anyhow!(
+                Failure::Unsent(cause) | Failure::Unknown { cause, .. } => anyhow!(
                     "cannot reach {url} ({}); {advice}",
                     cause.rsplit(": ").next().unwrap_or_default()
                 ),

@@ -171,7 +171,7 @@ fn judge<T>(outcome: Result<T, Failure>) -> Result<Result<T, Refusal>, String> {
         // A 401 means that the replicas' authority is being replaced.
         Err(failure) if matches!(failure.code(), Some(401 | TRY_YOURSELF)) => Err(failure.to_string()),
         Err(Failure::Refused(refusal)) => Ok(Err(refusal)),
-        Err(Failure::Unknown(doubt)) => {
+        Err(Failure::Unknown { cause: doubt, .. }) => {
             Ok(Err(status::internal(format!("the leader gave no clear answer: {doubt}"))))
         }
     }

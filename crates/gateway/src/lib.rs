@@ -41,6 +41,16 @@ pub trait Allocator: Send + Sync {
 
     async fn allocate(&self, namespace: &str, request: AllocationSpec) -> Result<AllocationStatus, Refusal>;
 
+    /// As [`Self::allocate`], for a caller whom no policy may lead to a namespace beyond `reach`.
+    async fn allocate_within(
+        &self,
+        namespace: &str,
+        _reach: &Reach,
+        request: AllocationSpec,
+    ) -> Result<AllocationStatus, Refusal> {
+        self.allocate(namespace, request).await
+    }
+
     /// The one server of a build for the session in the request's annotations.
     async fn allocate_session(
         &self,

@@ -204,9 +204,14 @@ impl Allocator for MultiCluster {
         until_led(request, |request| self.local.allocate_session(build_id, reach, request)).await
     }
 
-    async fn allocate(
+    async fn allocate(&self, namespace: &str, request: AllocationSpec) -> Result<AllocationStatus, Refusal> {
+        self.allocate_within(namespace, &Reach::Everywhere, request).await
+    }
+
+    async fn allocate_within(
         &self,
         namespace: &str,
+        reach: &Reach,
         mut request: AllocationSpec,
     ) -> Result<AllocationStatus, Refusal> {
         let setting = std::mem::take(&mut request.multi_cluster_setting);
@@ -230,7 +235,16 @@ impl Allocator for MultiCluster {
                     .iter()
                     .map(|endpoint| (cluster, Some(Key::new(namespace, endpoint)))),
             );
-            stops.extend(cluster.allocation_endpoints.is_empty().then_some((cluster, None)));
+            if cluster.allocation_endpoints.is_empty() {
+                if !reach.covers(&cluster.namespace) {
+                    let message = format!(
+                        "a policy names the namespace {:?}, and this certificate allocates only in {reach}",
+                        cluster.namespace
+                    );
+                    return Err(status::refusal(403, "Forbidden", message));
+                }
+                stops.push((cluster, None));
+            }
         }
         let has_just_failed = |link: &Key| {
             self.links

@@ -135,7 +135,8 @@ impl AllocationService for Service {
         request: Request<AllocationRequest>,
     ) -> Result<Response<AllocationResponse>, Status> {
         let (metadata, extensions, request) = request.into_parts();
-        if let Some(reach) = extensions.get::<Reach>().filter(|reach| !reach.covers(&request.namespace)) {
+        let reach = extensions.get::<Reach>().unwrap_or(&Reach::Everywhere);
+        if !reach.covers(&request.namespace) {
             return Err(Status::permission_denied(format!(
                 "this certificate allocates only in the namespace {reach}"
             )));
@@ -143,8 +144,11 @@ impl AllocationService for Service {
         let (mut allocation, _) =
             admit(convert::to_resource(&request), self.allocator.features(), "").map_err(from_refusal)?;
         take_id(&metadata.into_headers(), &mut allocation.spec).map_err(from_refusal)?;
-        let status =
-            self.allocator.allocate(&request.namespace, allocation.spec).await.map_err(from_refusal)?;
+        let status = self
+            .allocator
+            .allocate_within(&request.namespace, reach, allocation.spec)
+            .await
+            .map_err(from_refusal)?;
         match status.state {
             AllocationState::Allocated => Ok(Response::new(convert::to_response(status))),
             AllocationState::UnAllocated if self.no_server.0 == Code::Ok => {
@@ -163,6 +167,7 @@ impl AllocationService for Service {
 fn from_refusal(refusal: Refusal) -> Status {
     let code = match refusal.code {
         400 | 422 => Code::InvalidArgument,
+        403 => Code::PermissionDenied,
         // Not ResourceExhausted, which tells a matchmaker that the fleet is empty.
         429 | 503 => Code::Unavailable,
         _ => Code::Unknown,

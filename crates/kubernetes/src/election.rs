@@ -92,8 +92,10 @@ impl Election {
             let now = Instant::now();
             match self.other_holder() {
                 Some((_, expires)) if now < expires => drop(timeout_at(expires, changes.changed()).await),
-                _ if self.claim().await.is_ok() => return now,
-                _ => sleep(RETRY).await,
+                _ => match self.claim().await {
+                    Ok(()) => return now,
+                    Err(failure) => sleep(RETRY.max(failure.retry_after())).await,
+                },
             }
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use fleetyard_api::{GameServer, Key, Meta, ambient::Ambient, names, records::FailedServer};
-use fleetyard_client::{Api, Change, Failure, Mirror, Scope, Update};
+use fleetyard_client::{Api, Change, Mirror, Scope, Update};
 use fleetyard_control::{Queue, Runtime, RuntimeError};
 use fleetyard_plan::{instance::Instance, ports::Sharing};
 use http::Method;
@@ -146,12 +146,12 @@ impl Runtime for PodRuntime {
     }
 
     async fn confirm(&self, key: &Key) -> Result<Option<Instance>, RuntimeError> {
-        let Some(mut pod) = self.api.get::<Pod>(key).await.map_err(passing)? else { return Ok(None) };
+        let Some(mut pod) = self.api.get::<Pod>(key).await? else { return Ok(None) };
         pod.trim();
         let node_key = Key::new("", pod.node());
         let mut node = self.known.lock().nodes.get(&node_key).map(|node| Node::clone(node));
         if node.is_none() && !pod.node().is_empty() {
-            node = self.api.get(&node_key).await.map_err(passing)?;
+            node = self.api.get(&node_key).await?;
             if let Some(node) = &mut node {
                 node.trim(&self.removal_taints);
                 node.address_since = self.ambient.now();
@@ -168,13 +168,13 @@ impl Runtime for PodRuntime {
         let pod = match self.api.call::<Pod>(Method::POST, &path, Some(&wanted)).await {
             Ok(pod) => pod,
             Err(failure) if failure.code() == Some(409) => {
-                let found = self.api.get::<Pod>(&server.key()).await.map_err(passing)?;
-                found.filter(|pod| pod.owner() == Some(server.uid())).ok_or_else(|| passing(failure))?
+                let found = self.api.get::<Pod>(&server.key()).await?;
+                found.filter(|pod| pod.owner() == Some(server.uid())).ok_or(failure)?
             }
             Err(failure) if matches!(failure.code(), Some(400 | 403 | 422)) => {
                 return Err(RuntimeError::Refused(failure.to_string()));
             }
-            Err(failure) => return Err(passing(failure)),
+            Err(failure) => return Err(failure.into()),
         };
         self.remember(pod);
         Ok(())
@@ -186,7 +186,7 @@ impl Runtime for PodRuntime {
         match self.api.delete_if::<Pod>(key, json!({"uid": pod.uid()})).await {
             Ok(leaving) => leaving.into_iter().for_each(|pod| self.remember(pod)),
             Err(failure) if failure.is_stale() => {}
-            Err(failure) => return Err(passing(failure)),
+            Err(failure) => return Err(failure.into()),
         }
         Ok(())
     }
@@ -222,7 +222,7 @@ impl Runtime for PodRuntime {
             json!({names::SAFE_TO_EVICT: is_safe.to_string(), DO_NOT_DISRUPT: (!is_safe).then_some("true")}),
         );
         let marks = json!({"metadata": {"uid": pod.uid(), "labels": labels, "annotations": annotations}});
-        self.api.patch::<Pod>(key, &marks).await.map(|pod| self.remember(pod)).map_err(passing)
+        self.api.patch::<Pod>(key, &marks).await.map(|pod| self.remember(pod)).map_err(RuntimeError::Api)
     }
 
     async fn missing_rights(
@@ -232,7 +232,7 @@ impl Runtime for PodRuntime {
     ) -> Result<Option<String>, RuntimeError> {
         missing_sidecar_rights(&self.api, &Key::new(namespace, account.unwrap_or(&self.sidecar.account)))
             .await
-            .map_err(passing)
+            .map_err(RuntimeError::Api)
     }
 
     fn node_since(&self, node: &str) -> Option<Timestamp> {
@@ -247,8 +247,4 @@ impl Runtime for PodRuntime {
     fn port_sharing(&self) -> Sharing {
         Sharing::AcrossNodes
     }
-}
-
-fn passing(failure: Failure) -> RuntimeError {
-    RuntimeError::Passing(failure.to_string())
 }

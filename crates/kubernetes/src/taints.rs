@@ -38,12 +38,15 @@ pub fn cordon() -> Taint {
     Taint { key: CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() }
 }
 
+/// A toleration that runs out only delays the eviction, so it counts for nothing.
 pub fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
     let is_any_or = |given: &Option<String>, wanted: &str| {
         given.as_deref().is_none_or(|it| it.is_empty() || it == wanted)
     };
     let text = |value: &Option<String>| value.clone().unwrap_or_default();
-    is_any_or(&toleration.key, &taint.key)
+    let runs_out = taint.effect == "NoExecute" && toleration.toleration_seconds.is_some();
+    !runs_out
+        && is_any_or(&toleration.key, &taint.key)
         && is_any_or(&toleration.effect, &taint.effect)
         && (toleration.operator.as_deref() == Some("Exists") || text(&toleration.value) == text(&taint.value))
 }
@@ -54,4 +57,25 @@ pub fn is_routine(toleration: &Toleration) -> bool {
         toleration.key.as_deref(),
         Some("node.kubernetes.io/not-ready" | "node.kubernetes.io/unreachable")
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn only_a_lasting_toleration_of_the_very_taint_counts() {
+        let taint = from_value(json!({"key": "going", "value": "soon", "effect": "NoExecute"})).unwrap();
+        for (toleration, counts) in [
+            (json!({"operator": "Exists"}), true),
+            (json!({"key": "going", "value": "soon"}), true),
+            (json!({"key": "going", "value": "late"}), false),
+            (json!({"operator": "Exists", "effect": "NoSchedule"}), false),
+            (json!({"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 60}), false),
+        ] {
+            assert_eq!(tolerates(&from_value(toleration.clone()).unwrap(), &taint), counts, "{toleration}");
+        }
+    }
 }

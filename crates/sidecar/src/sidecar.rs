@@ -85,7 +85,7 @@ impl Sidecar {
             let failure = match api.list::<GameServer>(&Scope::named(key), |_| {}).await {
                 Ok((mut found, _)) => match found.pop() {
                     Some(server) => break server,
-                    None => Failure::Unknown("it does not exist".into()),
+                    None => Failure::unknown("it does not exist"),
                 },
                 Err(failure) => failure,
             };

@@ -139,7 +139,7 @@ async fn write(
     let change = api.change(server, &next);
     let outcome = match deadline {
         Some(deadline) => {
-            timeout_at(deadline, change).await.unwrap_or_else(|_| Err(Failure::Unknown("out of time".into())))
+            timeout_at(deadline, change).await.unwrap_or_else(|_| Err(Failure::unknown("out of time")))
         }
         None => change.await,
     };
@@ -156,7 +156,7 @@ async fn write(
             tracing::error!("dropping changes that cannot be stored: {failure}");
             shared.inner.lock().tallies.abandon_sent();
             forget(shared, &edits);
-            Err(Failure::Unknown(failure.to_string()))
+            Err(Failure::unknown(failure.to_string()))
         }
         // Nothing was written, and nothing suggests that the server has changed.
         Err(failure) if matches!(failure, Failure::Unsent(_)) || failure.code() == Some(429) => Err(failure),

@@ -1,5 +1,7 @@
 //! GameServerAllocation rules.
 
+use serde_json::Value;
+
 use super::{Review, Rules, metadata};
 use crate::{
     GameServerAllocation, GameServerAllocationPolicy, Meta, MetadataPatch, Room, ServerSelector, names,
@@ -67,6 +69,20 @@ pub fn may_narrow(path: &str) -> bool {
         ["apiVersion", "kind", "metadata", "metaPatch", "status", "counters", "lists"];
     let path = path.strip_prefix("spec.").unwrap_or(path);
     !path.split(['.', '[']).next().is_some_and(|first| HARMLESS.contains(&first))
+}
+
+/// Go reads a label's null as the empty text. The schema would drop the label, and the condition with it.
+pub(super) fn fill_null_labels(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(fill_null_labels),
+        Value::Object(fields) => {
+            if let Some(Value::Object(labels)) = fields.get_mut("matchLabels") {
+                labels.values_mut().filter(|label| label.is_null()).for_each(|label| *label = "".into());
+            }
+            fields.values_mut().for_each(fill_null_labels);
+        }
+        _ => {}
+    }
 }
 
 /// The keys in a request's metadata that only Fleetyard may set on a server.

@@ -44,18 +44,33 @@ async fn calls_to(answer: impl Fn(bool, u64) -> Response + Send + 'static) -> Ve
     calls.lock().unwrap().clone()
 }
 
+fn pauses_between_watches(calls: &[(f64, String)]) -> Vec<f64> {
+    let watches: Vec<_> = calls.iter().filter(|(_, query)| query.contains("watch=true")).collect();
+    watches.windows(2).map(|pair| pair[1].0 - pair[0].0).collect()
+}
+
 fn full_lists(calls: &[(f64, String)]) -> usize {
     calls.iter().filter(|(_, query)| query.contains("limit=500")).count()
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_throttled_watch_waits_as_it_is_told_and_lists_nothing() {
-    let throttled = || (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "7")]).into_response();
-    let calls = calls_to(move |is_watch, _| if is_watch { throttled() } else { list(5) }).await;
-    let pauses: Vec<_> = calls[1..].windows(2).map(|pair| pair[1].0 - pair[0].0).collect();
-    assert_eq!(full_lists(&calls), 1);
-    assert!(pauses.iter().all(|pause| *pause > 7.0), "{pauses:?}");
-    assert!(pauses[6..].iter().all(|pause| *pause > 14.0) && pauses[6] != pauses[7], "{pauses:?}");
+    for code in [StatusCode::TOO_MANY_REQUESTS, StatusCode::SERVICE_UNAVAILABLE] {
+        let throttled = move || (code, [("retry-after", "7")]).into_response();
+        let calls = calls_to(move |is_watch, _| if is_watch { throttled() } else { list(5) }).await;
+        let pauses = pauses_between_watches(&calls);
+        assert_eq!(full_lists(&calls), 1);
+        assert!(pauses.iter().all(|pause| *pause > 7.0), "{pauses:?}");
+        assert!(pauses[6..].iter().all(|pause| *pause > 14.0) && pauses[6] != pauses[7], "{pauses:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn watches_that_are_refused_slowly_come_ever_more_seldom() {
+    let slow_refusal = || (StatusCode::INTERNAL_SERVER_ERROR, silence()).into_response();
+    let calls = calls_to(move |is_watch, _| if is_watch { slow_refusal() } else { list(5) }).await;
+    let pauses = pauses_between_watches(&calls);
+    assert!(pauses[6..].iter().all(|pause| *pause > DEADLINE.as_secs_f64() + 7.0), "{pauses:?}");
 }
 
 #[tokio::test(start_paused = true)]

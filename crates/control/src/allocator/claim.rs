@@ -195,7 +195,7 @@ async fn commit(context: &Context, batch: &mut Batch) -> Result<bool, Allocation
         }
         Err(Failure::Refused(status)) => return Err(AllocationError::Refused(status.message)),
         Err(Failure::Unsent(cause)) => return Err(AllocationError::Unreachable(cause)),
-        Err(Failure::Unknown(doubt)) => doubt,
+        Err(Failure::Unknown { cause, .. }) => cause,
     };
 
     let (base, next) = (batch.base.clone(), batch.next.clone());

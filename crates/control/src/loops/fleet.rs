@@ -53,7 +53,9 @@ async fn create(context: &Context, fleet: &Fleet, replicas: u32) -> Result<(), P
     let is_taken = |name: &str| context.cache.lock().sets.get(&fleet.key().sibling(name)).is_some();
     let name = context.ambient.generate_name(&format!("{}-", fleet.name()), is_taken);
     let set = rollout::new_set(fleet, name, replicas);
-    context.create(&set).await?;
+    context.create(&set).await.inspect_err(|failure| {
+        context.events.warn(fleet, "FailedCreate", format!("Cannot create a GameServerSet: {failure}"));
+    })?;
     context.events.note(fleet, "CreatingGameServerSet", format!("Created GameServerSet {}", set.name()));
     Ok(())
 }

@@ -143,7 +143,9 @@ async fn start(context: &Context, server: &GameServer) -> Pass {
     let outcome = context.runtime.start(server).await;
     if let Some(set) = set {
         let mut cache = context.cache.lock();
-        if matches!(outcome, Err(RuntimeError::Passing(_))) && cache.sets.get(&set).is_some() {
+        if matches!(outcome, Err(RuntimeError::Passing(_) | RuntimeError::Api(_)))
+            && cache.sets.get(&set).is_some()
+        {
             cache.start_turns.insert(set, Instant::now() + TURN);
         } else {
             cache.start_turns.remove(&set);

@@ -24,9 +24,7 @@ const RENAMED: &[(&str, &str)] = &[
     ("gameservers.minPort", "gameservers.minPort"),
     ("gameservers.maxPort", "gameservers.maxPort"),
     ("gameservers.additionalPortRanges", "gameservers.additionalPortRanges"),
-    ("gameservers.lists.maxItems", "gameservers.lists.maxItems"),
     ("agones.featureGates", "featureGates"),
-    ("agones.crds.install", "crds.install"),
     ("agones.serviceaccount.sdk.name", "gameservers.serviceAccount.name"),
     ("agones.serviceaccount.sdk.annotations", "gameservers.serviceAccount.annotations"),
     ("agones.serviceaccount.controller.annotations", "serviceAccount.annotations"),
@@ -63,14 +61,9 @@ const SIDECAR_RESOURCES: [(&str, &str); 4] = [
     ("memoryLimit", "limits.memory"),
 ];
 const SERVICES: [&str; 3] = ["allocator.service", "ping.http", "ping.udp"];
-const SERVICE_SPEC: [&str; 6] = [
-    "clusterIP",
-    "externalTrafficPolicy",
-    "ipFamilies",
-    "ipFamilyPolicy",
-    "loadBalancerIP",
-    "loadBalancerSourceRanges",
-];
+const SERVICE_SPEC: [&str; 3] = ["clusterIP", "ipFamilies", "ipFamilyPolicy"];
+/// Agones ignores these for a Service of another type, and Kubernetes would refuse them there.
+const LOAD_BALANCER_SPEC: [&str; 3] = ["externalTrafficPolicy", "loadBalancerIP", "loadBalancerSourceRanges"];
 
 pub fn run(Arguments { file }: &Arguments) -> Result<()> {
     let read = || {
@@ -120,14 +113,21 @@ impl Conversion {
             ] {
                 self.carry(&format!("agones.{service}.{from}"), &format!("{service}.{to}"));
             }
-            for field in SERVICE_SPEC {
+            let kind = self.ours.pointer(&pointer(&format!("{service}.type")));
+            let is_balanced = kind.is_none_or(|kind| kind == "LoadBalancer");
+            for field in SERVICE_SPEC.iter().chain(LOAD_BALANCER_SPEC.iter().filter(|_| is_balanced)) {
                 self.carry(&format!("agones.{service}.{field}"), &format!("{service}.spec.{field}"));
             }
         }
         // Each port is 443 in Agones unless it is given, and ours has no second one unless it is given.
         let service = &self.ours["allocator"]["service"];
-        if !service["port"].is_null() && service["grpcPort"].is_null() {
+        let has_grpc = self.theirs["agones"]["allocator"]["service"]["grpc"]["enabled"] != false;
+        if has_grpc && !service["port"].is_null() && service["grpcPort"].is_null() {
             self.set("allocator.service.grpcPort", Some(443.into()));
+        }
+        // Our chart takes no smaller limit, because a GSDK game's players need that much room.
+        if self.theirs["gameservers"]["lists"]["maxItems"].as_u64().is_some_and(|most| most >= 1000) {
+            self.carry("gameservers.lists.maxItems", "gameservers.lists.maxItems");
         }
         let secret = self.take("agones.image.controller.pullSecret");
         self.set("image.pullSecrets", secret.map(|name| json!([name])));
@@ -143,7 +143,7 @@ impl Conversion {
     }
 
     fn take(&mut self, name: &str) -> Option<Value> {
-        let value = self.theirs.pointer_mut(&format!("/{}", name.replace('.', "/")))?.take();
+        let value = self.theirs.pointer_mut(&pointer(name))?.take();
         (!value.is_null() && value != "").then_some(value)
     }
 
@@ -152,6 +152,10 @@ impl Conversion {
             *name.split('.').fold(&mut self.ours, |parent, step| &mut parent[step]) = value;
         }
     }
+}
+
+fn pointer(name: &str) -> String {
+    format!("/{}", name.replace('.', "/"))
 }
 
 /// The names of all that is set in `value`.

@@ -252,9 +252,9 @@ async fn the_chart_refuses_agones_values_and_takes_what_they_are_converted_to() 
         "gameservers": {"namespaces": ["arena"], "lists": {"maxItems": 2000}},
         "agones": {
             "serviceaccount": {"sdk": {"name": "games", "annotations": {"arena": {"studio.example/role": "games"}}}},
-            "allocator": {"service": {"serviceType": "NodePort", "loadBalancerIP": "", "http": {"nodePort": 30443}}},
+            "allocator": {"service": {"serviceType": "NodePort", "loadBalancerIP": "192.0.2.1", "http": {"nodePort": 30443}}},
             "image": {"sdk": {"cpuLimit": 0, "memoryLimit": "32Mi"}},
-            "controller": {"numWorkers": 9},
+            "crds": {"install": false},
         },
     });
     let file = scratch.write("agones.yaml", theirs);
@@ -263,12 +263,21 @@ async fn the_chart_refuses_agones_values_and_takes_what_they_are_converted_to() 
     assert!(render(&misspelt).await.unwrap_err().contains("nodeport"));
 
     let converted = fleetyard().args(["convert-values", &file]).output().unwrap();
-    assert_eq!(converted.stderr, b"warning: not carried over: agones.controller.numWorkers\n");
+    let left = ["allocator.service.loadBalancerIP", "crds.install"];
+    let warnings = left.map(|name| format!("warning: not carried over: agones.{name}\n")).concat();
+    assert_eq!(String::from_utf8(converted.stderr).unwrap(), warnings);
     let rendered =
         render(&scratch.write("ours.yaml", String::from_utf8(converted.stdout).unwrap())).await.unwrap();
-    for expected in
-        ["--sdk-account=games", "studio.example/role: games", "nodePort: 30443", "maxItems: 2000", "32Mi"]
-    {
+    for expected in [
+        "--sdk-account=games",
+        "studio.example/role: games",
+        "nodePort: 30443",
+        "maxItems: 2000",
+        "32Mi",
+        "prometheus.io/scrape",
+        "kind: PriorityClass",
+        "priorityClassName:",
+    ] {
         assert!(rendered.contains(expected), "{expected}");
     }
     let count = |mark: &str| rendered.matches(mark).count();

@@ -275,3 +275,24 @@ async fn on_the_machines_network_the_sdk_serves_only_the_servers_own_containers(
     tokio::io::AsyncReadExt::read_to_string(&mut stranger, &mut answer).await.unwrap();
     assert!(answer.starts_with("HTTP/1.1 403"), "{answer}");
 }
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn players_reach_a_port_of_a_native_sidecar() {
+    let yard = Yard::on_machine(&[]).await;
+    let proxy =
+        script("proxy", "busybox nc -ll -p 7777 -e busybox echo proxy", json!({"restartPolicy": "Always"}));
+    let spec = pod(
+        json!({"initContainers": [proxy], "containers": [script("game", "busybox sleep 999", json!({}))]}),
+    );
+    let ports = json!({"ports": [{"container": "proxy", "containerPort": 7777, "protocol": "TCP"}]});
+    let server = yard.server("one", merged(spec, ports), State::Scheduled).await;
+    eventually("its greeting", async || {
+        let address = ("127.0.0.1", server.status.ports.as_ref().unwrap()[0].port as u16);
+        let mut player = tokio::net::TcpStream::connect(address).await.map_err(|error| error.to_string())?;
+        let mut greeting = String::new();
+        tokio::io::AsyncReadExt::read_to_string(&mut player, &mut greeting).await.ok();
+        when(greeting, |greeting| greeting == "proxy\n")
+    })
+    .await;
+}

@@ -95,3 +95,18 @@ pub fn ascii(value: &Value) -> String {
     }
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_game_in_play_hears_of_its_nodes_removal_as_maintenance() {
+        let mut server = GameServer::default();
+        server.status.state = Some(State::Allocated);
+        assert!(reply(GameState::Active, &server).get("nextScheduledMaintenanceUtc").is_none());
+        let since = "2026-01-02T03:04:05Z";
+        server.metadata.annotations = Some([(names::NODE_DRAINING.into(), since.into())].into());
+        assert_eq!(reply(GameState::Active, &server)["nextScheduledMaintenanceUtc"], since);
+    }
+}

@@ -84,7 +84,10 @@ async fn agones_objects_are_left_alone_while_it_runs_and_then_adopted_as_they_ar
             "labels": {names::FLEET_LABEL: "arena", names::SET_LABEL: "arena-old"},
             "annotations": if state == "RequestReady" { json!({}) } else { json!({names::READY_CONTAINER_ID: "containerd://first"}) },
         });
-        let status = json!({"state": state, "nodeName": format!("simulated-{node}"), "address": format!("198.18.0.{}", node + 1), "ports": [{"name": "game", "port": port}]});
+        let address = format!("198.18.0.{}", node + 1);
+        let addresses =
+            json!([{"type": "InternalIP", "address": address}, {"type": "PodIP", "address": "198.19.0.1"}]);
+        let status = json!({"state": state, "nodeName": format!("simulated-{node}"), "address": address, "addresses": addresses, "ports": [{"name": "game", "port": port}]});
         let server = yard
             .try_create(
                 Kind::GameServer,

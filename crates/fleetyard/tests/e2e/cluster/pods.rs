@@ -118,26 +118,11 @@ async fn a_quota_is_shown_on_the_fleet_which_fills_when_it_is_raised() {
 #[ignore = "needs a cluster: cargo xtask test-cluster"]
 async fn the_disruption_budget_refuses_to_evict_a_game_unless_it_is_marked_safe() {
     let yard = Yard::in_cluster().await;
-    let budget: Value = serde_json::from_str(
-        &yard
-            .kubectl("get pdb/agones-gameserver-safe-to-evict-false --namespace default -o json")
-            .await
-            .unwrap(),
-    )
-    .unwrap();
-    let copy = json!({"metadata": {"name": "games"}, "spec": budget["spec"]});
-    yard.api
-        .call::<Value>(
-            Method::POST,
-            &format!("/apis/policy/v1/namespaces/{}/poddisruptionbudgets", yard.namespace),
-            Some(&copy),
-        )
-        .await
-        .unwrap();
     let game = yard.simulated_game().await;
     yard.server("never", game.clone(), State::Ready).await;
     yard.server("always", merged(game, json!({"eviction": {"safe": "Always"}})), State::Ready).await;
-    yard.kubectl("wait pdb/games --for jsonpath={.status.expectedPods}=1").await.unwrap();
+    let counted = "wait pdb/agones-gameserver-safe-to-evict-false --for jsonpath={.status.expectedPods}=1";
+    eventually("the budget to count", async || yard.kubectl(counted).await).await;
 
     assert_eq!(yard.evict("never", Value::Null).await, Err(Some(429)));
     yard.evict("always", Value::Null).await.unwrap();

@@ -141,11 +141,20 @@ async fn a_namespaces_certificate_allocates_only_there() {
     let entry = async |entry| yard.secret("kube-public", "allocator-client.kube-public", entry).await;
     let own = fleetyard_tls::Credential { certificate: entry("tls.crt").await, key: entry("tls.key").await };
     let authority = yard.secret(SYSTEM, "allocator-tls-ca", "tls-ca.crt").await;
+    let policies = "/apis/multicluster.agones.dev/v1/namespaces/kube-public/gameserverallocationpolicies";
+    let next_door = json!({
+        "apiVersion": "multicluster.agones.dev/v1", "kind": "GameServerAllocationPolicy",
+        "metadata": {"name": yard.namespace},
+        "spec": {"priority": 1, "weight": 1, "connectionInfo": {"clusterName": "here", "secretName": "none", "namespace": yard.namespace}},
+    });
+    yard.api.call::<Value>(Method::POST, policies, Some(&next_door)).await.unwrap();
+    let by_policy = json!({"namespace": "kube-public", "multiClusterSetting": {"enabled": true}});
     for replica in yard.replicas().await {
         let tenant = tls_client(&address_of(&replica, 8443), "agones-allocator", &authority, Some(&own));
         for (path, body, code) in [
             ("/gameserverallocation", json!({"namespace": "kube-public"}), 429),
             ("/gameserverallocation", json!({"namespace": yard.namespace}), 403),
+            ("/gameserverallocation", by_policy.clone(), 403),
             ("/api/v1/allocate", json!({"buildID": id, "sessionID": uuid()}), 404),
         ] {
             let refusal = tenant.call::<Value>(Method::POST, path, Some(&body)).await.unwrap_err();
@@ -153,6 +162,7 @@ async fn a_namespaces_certificate_allocates_only_there() {
         }
     }
     yard.stands("arena", 1, 0).await;
+    yard.api.call::<Value>(Method::DELETE, &format!("{policies}/{}", yard.namespace), None).await.unwrap();
 }
 
 #[tokio::test]

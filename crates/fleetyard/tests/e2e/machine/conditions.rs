@@ -96,6 +96,10 @@ async fn what_is_not_understood_or_not_the_callers_is_refused_by_name() {
             .unwrap_err();
         assert!(refusal.code() == Some(422) && refusal.to_string().contains(named), "{named}: {refusal}");
     }
+    let (path, unset) = (yard.path(Kind::GameServerAllocation, ""), json!({"matchLabels": {"map": null}}));
+    let request = json!({"spec": {"selectors": [unset]}});
+    let answer: Value = yard.api.call(http::Method::POST, &path, Some(&request)).await.unwrap();
+    assert_eq!(answer["status"]["state"], "UnAllocated");
     yard.settles("casual", 2, 0).await;
     yard.settles("ranked", 2, 0).await;
     yard.allocate(annotation("agones.dev/sdk-map")).await;

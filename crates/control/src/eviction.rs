@@ -1,6 +1,6 @@
 //! Lets an idle server's Pod be evicted without a window in which the server could be allocated.
 
-use fleetyard_api::{Key, State, options};
+use fleetyard_api::{GameServer, Key, Meta, State, options};
 use fleetyard_client::Failure;
 use fleetyard_plan::lifecycle::{self, DRAINED};
 
@@ -9,26 +9,44 @@ use crate::context::Context;
 /// A server that changes this often is asked about again later.
 const ATTEMPTS: u32 = 5;
 
+/// Returns false if the eviction must wait.
 pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<bool, Failure> {
     let known = context.cache.lock().servers.get(key).cloned();
-    let Some(known) = known.filter(|server| {
-        server.dev_address().is_none() && options::EVICT_WHEN_IDLE.of(&server.metadata) == Some(true)
-    }) else {
-        return Ok(true);
-    };
+    let Some(known) = known.filter(|server| server.dev_address().is_none()) else { return Ok(true) };
+    match options::EVICT_WHEN_IDLE.of(&known.metadata) {
+        Some(true) => end_if_idle(context, &known, State::Shutdown, is_dry_run).await,
+        // The budget goes on to refuse the eviction of any Pod that is not taken out from under it here.
+        None if !is_dry_run
+            && !known.is_of_a_build()
+            && context.runtime.guards_only_matches(&key.namespace) =>
+        {
+            if end_if_idle(context, &known, State::Unhealthy, false).await.unwrap_or(false) {
+                context.runtime.protect(key, false).await.ok();
+            }
+            Ok(true)
+        }
+        _ => Ok(true),
+    }
+}
+
+/// Returns false if the server is in use.
+async fn end_if_idle(
+    context: &Context,
+    known: &GameServer,
+    state: State,
+    is_dry_run: bool,
+) -> Result<bool, Failure> {
     for _ in 0..ATTEMPTS {
-        let Some(server) = context.refresh(&*known).await?.filter(|server| !server.is_finished()) else {
+        let Some(server) = context.refresh(known).await?.filter(|server| !server.is_finished()) else {
             return Ok(true);
         };
         let is_busy = server.is_busy()
             || known.is_forgotten_by(&server)
-            || context.cache.lock().forgotten.contains_key(key);
+            || context.cache.lock().forgotten.contains_key(&known.key());
         if is_busy || is_dry_run {
             return Ok(!is_busy);
         }
-        match context
-            .change(&server, &lifecycle::ended(&server, State::Shutdown, DRAINED, context.ambient.now()))
-            .await
+        match context.change(&server, &lifecycle::ended(&server, state, DRAINED, context.ambient.now())).await
         {
             Err(failure) if failure.is_stale() => {}
             outcome => return outcome.map(|()| true),

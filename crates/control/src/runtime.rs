@@ -60,6 +60,11 @@ pub trait Runtime: Send + Sync {
         Ok(())
     }
 
+    /// Whether all that keeps evictions from this namespace is a guard that Fleetyard put up for its matches.
+    fn guards_only_matches(&self, _namespace: &str) -> bool {
+        false
+    }
+
     /// Says what is missing if a sidecar that runs as this service account, or the usual one, could not do its work.
     async fn missing_rights(
         &self,

@@ -1,6 +1,6 @@
 //! Keeps the disruption budget in every namespace that has a game's Pod. It needs no controller to work.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use fleetyard_api::Meta;
 use fleetyard_client::{Api, Failure, Scope, Update};
@@ -14,6 +14,11 @@ use crate::EVICTABLE_LABEL;
 
 /// Agones' name for it, and the chart's.
 const NAME: &str = "agones-gameserver-safe-to-evict-false";
+
+/// Marks a budget that was made here.
+const UNASKED: &str = "fleetyard.dev/made-for-matches";
+/// The chart adds this to a budget that it adopts.
+const KEPT_BY_CHART: &str = "helm.sh/resource-policy";
 
 /// The Helm release. A budget is marked as its own, so that Helm adopts it if the chart is later told of
 /// its namespace.
@@ -33,8 +38,8 @@ pub struct Budgets {
 struct State {
     /// The number of game Pods in each namespace that has any.
     pods: BTreeMap<String, isize>,
-    /// The namespaces that have the budget. `None` before the first list.
-    covered: Option<BTreeSet<String>>,
+    /// The namespaces that have the budget, and whether it is unasked for. `None` before the first list.
+    covered: Option<BTreeMap<String, bool>>,
 }
 
 impl Budgets {
@@ -57,6 +62,11 @@ impl Budgets {
         }
     }
 
+    /// Whether the namespace has the budget only because it was made here.
+    pub fn is_unasked(&self, namespace: &str) -> bool {
+        self.state.lock().covered.as_ref().is_some_and(|all| all.get(namespace) == Some(&true))
+    }
+
     /// Runs until dropped.
     pub async fn maintain(&self) {
         let scope = Scope { fields: format!("metadata.name={NAME}"), ..Scope::default() };
@@ -69,10 +79,15 @@ impl Budgets {
     fn observe(&self, update: Update<PodDisruptionBudget>) {
         let mut state = self.state.lock();
         let covered = state.covered.get_or_insert_default();
+        let entry = |budget: &PodDisruptionBudget| {
+            let is_unasked =
+                budget.annotation(UNASKED).is_some() && budget.annotation(KEPT_BY_CHART).is_none();
+            (budget.namespace().to_owned(), is_unasked)
+        };
         match update {
-            Update::Listed(all, _) => *covered = all.iter().map(|budget| budget.namespace().into()).collect(),
-            Update::Applied(budget) => covered.extend([budget.namespace().into()]),
-            Update::Deleted(budget) => drop(covered.take(budget.namespace())),
+            Update::Listed(all, _) => *covered = all.iter().map(entry).collect(),
+            Update::Applied(budget) => covered.extend([entry(&budget)]),
+            Update::Deleted(budget) => drop(covered.remove(budget.namespace())),
         }
         self.changed.notify_one();
     }
@@ -104,13 +119,14 @@ impl Budgets {
     fn uncovered(&self) -> Vec<String> {
         let State { pods, covered } = &*self.state.lock();
         pods.keys()
-            .filter(|namespace| covered.as_ref().is_some_and(|all| !all.contains(*namespace)))
+            .filter(|namespace| covered.as_ref().is_some_and(|all| !all.contains_key(*namespace)))
             .cloned()
             .collect()
     }
 
     async fn create(&self, namespace: &str) -> Result<Value, Failure> {
         let annotations = json!({
+            UNASKED: "true",
             "meta.helm.sh/release-name": self.release.name,
             "meta.helm.sh/release-namespace": self.release.namespace,
         });

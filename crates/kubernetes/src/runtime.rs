@@ -225,6 +225,10 @@ impl Runtime for PodRuntime {
         self.api.patch::<Pod>(key, &marks).await.map(|pod| self.remember(pod)).map_err(RuntimeError::Api)
     }
 
+    fn guards_only_matches(&self, namespace: &str) -> bool {
+        self.budgets.is_unasked(namespace)
+    }
+
     async fn missing_rights(
         &self,
         namespace: &str,

@@ -40,14 +40,17 @@ pub fn keep_room(
         Amount::Percent(percent) => servers_for(100 * allocated, (100 - percent).into())? - allocated,
     };
 
-    let mut limited = false;
+    let (mut limited, mut has_shed_surplus) = (false, false);
     for server in if capacity > max || spare > buffer { first_to_go() } else { Vec::new() } {
         let (spare_left, capacity_left) =
             (spare - i128::from(server.available()), capacity - i128::from(server.capacity));
-        if replicas == 1 || (capacity <= max && (spare_left < buffer || capacity_left < min)) {
+        let is_needed = spare_left < buffer || capacity_left < min;
+        // As in Agones, one pass sheds what the buffer can spare, and only the next cuts into that.
+        if replicas == 1 || (is_needed && (capacity <= max || has_shed_surplus)) {
             limited = spare_left >= buffer;
             break;
         }
+        has_shed_surplus |= !is_needed && spare > buffer;
         (replicas, spare, capacity) = (replicas - 1, spare_left, capacity_left);
     }
 
@@ -98,6 +101,8 @@ mod tests {
         assert_eq!(size("15", [0, 100], &[0, 0, 0, 0, 4]), (2, false));
         assert_eq!(size("15", [30, 100], &[0, 0, 0, 0, 4]), (3, true));
         assert_eq!(size("15", [0, 25], &[10, 10, 10, 10]), (2, true));
+        assert_eq!(size("8", [0, 10], &[4, 4, 4]), (2, true));
+        assert_eq!(size("8", [0, 10], &[4, 4]), (1, true));
         assert_eq!(size("50%", [10, 100], &[0, 0]), (1, true));
         assert_eq!(size("50%", [10, 100], &[10, 6]), (4, false));
     }

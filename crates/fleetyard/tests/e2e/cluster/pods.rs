@@ -120,13 +120,23 @@ async fn the_disruption_budget_refuses_to_evict_a_game_unless_it_is_marked_safe(
     let yard = Yard::in_cluster().await;
     let game = yard.simulated_game().await;
     yard.server("never", game.clone(), State::Ready).await;
+    yard.allocate(json!({})).await;
+    yard.server("idle", game.clone(), State::Ready).await;
     yard.server("always", merged(game, json!({"eviction": {"safe": "Always"}})), State::Ready).await;
-    let counted = "wait pdb/agones-gameserver-safe-to-evict-false --for jsonpath={.status.expectedPods}=1";
+    let counted = "wait pdb/agones-gameserver-safe-to-evict-false --for jsonpath={.status.expectedPods}=2";
     eventually("the budget to count", async || yard.kubectl(counted).await).await;
 
     assert_eq!(yard.evict("never", Value::Null).await, Err(Some(429)));
     yard.evict("always", Value::Null).await.unwrap();
     yard.reaches("always", State::Unhealthy).await;
+
+    // Nobody asked for this budget, so it holds only matches, until the chart adopts it.
+    let mark = "annotate pdb/agones-gameserver-safe-to-evict-false helm.sh/resource-policy";
+    yard.evict("idle", Value::Null).await.unwrap();
+    yard.reaches("idle", State::Unhealthy).await;
+    yard.kubectl(&format!("{mark}=keep")).await.unwrap();
+    yard.server("held", yard.simulated_game().await, State::Ready).await;
+    assert_eq!(yard.evict("held", Value::Null).await, Err(Some(429)));
 }
 
 #[tokio::test]

@@ -27,6 +27,17 @@ async fn the_readmes_command_warms_a_fleet_that_can_be_played() {
     assert_eq!((get("/live").await.0, get("/ready").await.0), (200, 200));
 }
 
+/// The workspace has other programs, and `cargo run` refuses to choose among them.
+#[tokio::test]
+async fn cargo_run_knows_which_program_the_readme_means() {
+    let mut describe = Command::new(env!("CARGO"));
+    describe.args(["metadata", "--no-deps", "--offline", "--format-version", "1"]);
+    let workspace: Value = serde_json::from_str(&run(describe).await.unwrap()).unwrap();
+    let packages = workspace["packages"].as_array().unwrap();
+    let defaults: Vec<_> = packages.iter().filter_map(|package| package["default_run"].as_str()).collect();
+    assert_eq!(defaults, ["fleetyard"]);
+}
+
 #[tokio::test]
 async fn the_command_line_manages_a_fleet() {
     let mut yard = Yard::on_machine(&[]).await;

@@ -28,8 +28,7 @@ pub fn build_static(selection: &str) -> Result<PathBuf> {
     // Naming the target keeps the static flag away from build scripts and macros.
     let target = format!("{ARCH}-unknown-linux-gnu");
     cargo(&format!("build --locked --profile dist {selection} --target {target} --target-dir target/static"))
-        // A program that can be loaded at any address has 1 MiB of pointers to fix up, in every sidecar.
-        .env("RUSTFLAGS", "-C target-feature=+crt-static -C relocation-model=static")
+        .env("RUSTFLAGS", "-C target-feature=+crt-static")
         .run()?;
     Ok(Path::new("target/static").join(target).join("dist"))
 }

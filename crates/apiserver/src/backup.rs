@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::{
     ApiServer, Batch,
     request::Call,
-    store::{Draft, Write, record_name},
+    store::{Write, record_name},
     write,
 };
 
@@ -24,7 +24,7 @@ impl ApiServer {
         let revision_limit = Some(state.revision);
         drop(state);
         let records =
-            objects.iter().map(|stored| (record_name(stored.kind, &stored.key), Some(stored.json.text())));
+            objects.iter().map(|stored| (record_name(stored.kind, &stored.key), Some(stored.json.clone())));
         Batch { records: records.collect(), revision_limit }
     }
 
@@ -47,11 +47,14 @@ impl ApiServer {
             server.metadata.owner_references = None;
             server.metadata.annotations.get_or_insert_default().insert(names::STRANDED.into(), "true".into());
         }
-        let (replaces, draft) = (stored.map(|stored| stored.revision), Draft::Parsed(json!(server)));
+        let replaces = stored.map(|stored| stored.revision);
         let call = Call::internal(kind, key.clone());
-        let written =
-            write::commit(self, &call, Write { kind, key: key.clone(), replaces, draft, remove: false })
-                .await?;
+        let written = write::commit(
+            self,
+            &call,
+            Write { kind, key: key.clone(), replaces, object: json!(server), remove: false },
+        )
+        .await?;
         written.map(|_| true).ok_or_else(|| status::conflict(kind, &key.name))
     }
 

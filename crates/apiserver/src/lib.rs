@@ -14,7 +14,6 @@ mod reply;
 mod request;
 mod routes;
 mod scale;
-mod splice;
 mod store;
 mod table;
 mod write;
@@ -30,7 +29,7 @@ use axum::{
 use bytes::Bytes;
 use fleetyard_api::{Revision, admission::Site, ambient::Ambient};
 use http::{Request, Response};
-pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk};
+pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk, Migration};
 
 use crate::store::Store;
 

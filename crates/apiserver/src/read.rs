@@ -77,10 +77,10 @@ fn list(server: &ApiServer, call: &Call) -> Result<Vec<u8>, Refusal> {
         facts.api_version, facts.name
     );
     let mut list = head.into_bytes();
-    list.reserve(objects.iter().map(|stored| stored.json.length() + 1).sum::<usize>() + 2);
+    list.reserve(objects.iter().map(|stored| stored.json.len() + 1).sum::<usize>() + 2);
     for (position, stored) in objects.iter().enumerate() {
         list.extend((position > 0).then_some(b','));
-        list.extend_from_slice(&stored.json.text());
+        list.extend_from_slice(&stored.json);
     }
     list.extend(b"]}");
     Ok(list)
@@ -92,7 +92,7 @@ fn present(server: &ApiServer, call: &Call, stored: &Arc<Stored>) -> Bytes {
             .to_string()
             .into()
     } else {
-        stored.json.text()
+        stored.json.clone()
     }
 }
 

@@ -16,7 +16,7 @@ use serde_json::Value;
 use crate::{
     ApiServer, Identity, access, discovery, protobuf, read, reply,
     request::{Call, Part},
-    scale, splice,
+    scale,
     write::{self, DeleteOptions, Written},
 };
 
@@ -100,9 +100,6 @@ async fn patch(server: &ApiServer, call: &Call, body: &Body<'_>) -> Result<Writt
             )));
         }
     };
-    if is_merge && let Some(json) = splice::merge(server, call, &body.bytes).await? {
-        return Ok(Written { json, warnings: Vec::new() });
-    }
     let patch = body.value()?;
     if is_merge {
         let merge = |mut object| {

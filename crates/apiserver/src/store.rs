@@ -1,8 +1,28 @@
-//! Objects in memory, with their indexes and watchers. A write shows here only once it is durable.
+//! The embedded API's objects: in memory for reading, and on a disk so that they outlive the process.
+//!
+//! # Flow
+//!
+//! 1. A caller hands [`Store::write`] the new object and the version that it replaces.
+//! 2. The one [`Committer`] takes every write that is waiting, refuses those whose version is no
+//!    longer current, and gives each of the others the next version.
+//! 3. It stores them in one transaction. Writes that arrive meanwhile share the next one.
+//! 4. Only then does it show them to readers and watchers, and answer their callers.
+//!
+//! # Guarantees
+//!
+//! - A write that was answered with success, or that any reader has seen, survives a power cut.
+//! - Of two writes that replace one version, at most one succeeds.
+//! - Versions only rise, across restarts too, and watchers see changes in that order.
+//! - If a commit fails, its writes are refused, and the next commit undoes whatever of it was stored.
+//!
+//! # Assumptions
+//!
+//! - No other process has the disk open. The data directory's lock sees to that.
+//! - The disk keeps what it has reported as flushed.
+//! - Events may be lost. They take versions, but are kept in memory only.
 
 mod committer;
 pub mod disk;
-mod packed;
 mod stored;
 mod watchers;
 
@@ -19,7 +39,7 @@ use tokio::sync::{Notify, mpsc};
 
 pub use self::{
     committer::{Committer, Write, WriteError},
-    stored::{Draft, Metadata, Stored, VERSION_HOLE},
+    stored::Stored,
     watchers::{Change, Mailbox},
 };
 use self::{
@@ -61,7 +81,6 @@ impl Store {
     pub fn open<D: Disk>(contents: Contents, disk: D) -> Result<(Self, Committer<D>), DiskError> {
         let revision = contents.revision_limit.max(1);
         let mut state = State { revision, watchers: Watchers::starting_at(revision), ..State::default() };
-        let mut previous = None;
         for json in contents.objects {
             let damaged = |error: serde_json::Error| DiskError::Damaged(error.to_string());
             let object: Value = serde_json::from_slice(&json).map_err(damaged)?;
@@ -69,9 +88,9 @@ impl Store {
             let kind = Kind::find(text("apiVersion"), text("kind")).ok_or_else(|| {
                 DiskError::Damaged(format!("it holds an object of the unknown kind {:?}", text("kind")))
             })?;
-            let stored = Stored::new(kind, &object, json).map_err(damaged)?.sharing(previous.iter());
+            let stored = Stored::new(kind, &object, json).map_err(damaged)?;
             state.suspects.insert(stored.address());
-            state.insert(previous.insert(stored).clone());
+            state.insert(Arc::new(stored));
         }
         let (writes, submissions) = mpsc::channel(committer::QUEUE);
         let store = Self { state: Arc::new(Mutex::new(state)), writes, suspicion: Arc::default() };
@@ -110,7 +129,7 @@ impl State {
         Some((kind, Key::new(if kind.is_namespaced() { &dependent.key.namespace } else { "" }, &owner.name)))
     }
 
-    fn publish(&mut self, new: Arc<Stored>, removed: bool, unwoken: &mut Vec<Arc<Mailbox>>) {
+    fn publish(&mut self, new: Arc<Stored>, removed: bool) {
         let old = if removed { self.remove(&new.address()) } else { self.insert(new.clone()) };
         self.revision = new.revision;
         self.suspect_around(old.as_deref(), &new, removed);
@@ -122,7 +141,7 @@ impl State {
                 self.remove(&(Kind::Event, oldest));
             }
         }
-        self.watchers.announce(Arc::new(Change { old, new, removed }), unwoken);
+        self.watchers.announce(Arc::new(Change { old, new, removed }));
     }
 
     /// Notes the objects that this write may have left without an owner, or with nothing to wait for.

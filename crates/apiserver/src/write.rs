@@ -15,7 +15,7 @@ use crate::{
     collector::{FOREGROUND, NAMESPACE_CONTENT, ORPHAN},
     request::{Call, Part},
     scale,
-    store::{Draft, Stored, Write, WriteError},
+    store::{Stored, Write, WriteError},
 };
 
 /// Metadata that only the server sets.
@@ -83,13 +83,9 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     if server.store.get(kind, &key).is_some() {
         return Err(taken);
     }
-    let json = commit(
-        server,
-        call,
-        Write { kind, key, replaces: None, draft: Draft::Parsed(object), remove: false },
-    )
-    .await?
-    .ok_or(taken)?;
+    let json = commit(server, call, Write { kind, key, replaces: None, object, remove: false })
+        .await?
+        .ok_or(taken)?;
     Ok(Written { json, warnings })
 }
 
@@ -126,7 +122,7 @@ pub async fn update(
         }
         access::authorize_change(&call.identity, &old, &new)?;
         if new == old {
-            return Ok(Written { json: stored.json.text(), warnings });
+            return Ok(Written { json: stored.json.clone(), warnings });
         }
 
         let finalizers = new["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
@@ -144,13 +140,8 @@ pub async fn update(
             raise_generation(&mut new);
         }
         let remove = stored.is_deleting() && finalizers.is_empty();
-        let write = Write {
-            kind,
-            key: call.key.clone(),
-            replaces: Some(stored.revision),
-            draft: Draft::Parsed(new),
-            remove,
-        };
+        let write =
+            Write { kind, key: call.key.clone(), replaces: Some(stored.revision), object: new, remove };
         if let Some(json) = commit(server, call, write).await? {
             return Ok(Written { json, warnings });
         }
@@ -177,7 +168,7 @@ pub async fn delete(
         let stored = find(server, call)?;
         check_preconditions(&stored, &options.preconditions)?;
         if stored.is_deleting() {
-            return Ok(Some(stored.json.text()));
+            return Ok(Some(stored.json.clone()));
         }
         let mut object = stored.value();
         let finalizers: Vec<&str> =
@@ -190,13 +181,8 @@ pub async fn delete(
             metadata["deletionGracePeriodSeconds"] = 0.into();
             raise_generation(&mut object);
         }
-        let write = Write {
-            kind: call.kind,
-            key: call.key.clone(),
-            replaces: Some(stored.revision),
-            draft: Draft::Parsed(object),
-            remove,
-        };
+        let write =
+            Write { kind: call.kind, key: call.key.clone(), replaces: Some(stored.revision), object, remove };
         if let Some(json) = commit(server, call, write).await? {
             return Ok((!remove).then_some(json));
         }
@@ -207,10 +193,10 @@ fn find(server: &ApiServer, call: &Call) -> Result<std::sync::Arc<Stored>, Refus
     server.store.get(call.kind, &call.key).ok_or_else(|| status::not_found(call.kind, &call.key.name))
 }
 
-/// `None` if another write came first.
+/// Stores the write, and returns the new version. Returns `None` if another write came first.
 pub async fn commit(server: &ApiServer, call: &Call, write: Write) -> Result<Option<Bytes>, Refusal> {
-    if let (Draft::Parsed(object), true) = (&write.draft, call.is_dry_run()) {
-        return Ok(Some(object.to_string().into()));
+    if call.is_dry_run() {
+        return Ok(Some(write.object.to_string().into()));
     }
     match server.store.write(write).await {
         Ok(json) => Ok(Some(json)),

@@ -1,15 +1,13 @@
 //! Single calls.
 
 use std::{
-    marker::PhantomData,
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use bytes::Bytes;
 use fleetyard_api::{
-    Key, Meta,
-    merge_patch::{self, Json},
+    Key, Meta, merge_patch,
     status::{self, Refusal},
 };
 use futures::{FutureExt, future::BoxFuture};
@@ -144,16 +142,6 @@ pub struct Exchange<'a> {
     pub took: Duration,
 }
 
-/// An answer that has yet to be parsed.
-pub struct Reply<T>(Bytes, PhantomData<fn() -> T>);
-
-impl<T: DeserializeOwned> Reply<T> {
-    pub fn read(self) -> Result<T, Failure> {
-        serde_json::from_slice(&self.0)
-            .map_err(|error| Failure::unknown(format!("cannot read the API's reply: {error}")))
-    }
-}
-
 type Shortcut = dyn Fn(Request<Bytes>) -> BoxFuture<'static, Response<Bytes>> + Send + Sync;
 
 type Observer = dyn Fn(Exchange<'_>) + Send + Sync;
@@ -238,8 +226,7 @@ impl Api {
     }
 
     pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, Failure> {
-        let body = merge_patch::text(object).into_bytes();
-        self.send(request(Method::POST, &collection::<K>(object.namespace())), body).await?.read()
+        self.call(Method::POST, &collection::<K>(object.namespace()), Some(&json!(object))).await
     }
 
     /// Creates an object that has a name of our choosing, and does not return until it is known
@@ -270,29 +257,17 @@ impl Api {
     /// Writes the difference between `old` and `new`, unless the object has changed since `old`.
     /// Fields that `K` does not know are left alone.
     pub async fn change<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
-        self.change_unread(old, new).await?.read()
-    }
-
-    pub async fn change_unread<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<Reply<K>, Failure> {
-        self.send(request(Method::PATCH, &path::<K>(&old.key())), guarded_patch(old, new)).await
+        self.patch(&old.key(), &guarded_patch(old, new)).await
     }
 
     /// As [`Self::change`], through the status subresource.
     pub async fn change_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
         let path = format!("{}/status", path::<K>(&old.key()));
-        self.send(request(Method::PATCH, &path), guarded_patch(old, new)).await?.read()
+        self.call(Method::PATCH, &path, Some(&guarded_patch(old, new))).await
     }
 
     pub async fn patch<K: Object>(&self, key: &Key, merge_patch: &Value) -> Result<K, Failure> {
-        self.patch_unread(key, merge_patch).await?.read()
-    }
-
-    pub async fn patch_unread<K: Object>(
-        &self,
-        key: &Key,
-        patch: &impl Serialize,
-    ) -> Result<Reply<K>, Failure> {
-        self.send(request(Method::PATCH, &path::<K>(key)), merge_patch::text(patch).into_bytes()).await
+        self.call(Method::PATCH, &path::<K>(key), Some(merge_patch)).await
     }
 
     /// Deletes the object unless it has changed. Returns it if a finalizer is holding it.
@@ -315,21 +290,17 @@ impl Api {
         body: Option<&Value>,
     ) -> Result<T, Failure> {
         let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
-        self.send(request(method, path), body).await?.read()
+        read(&self.exchange(request(method, path), body).await?)
     }
 
     /// An object or list as the rows that `kubectl get` prints.
     pub async fn get_table(&self, path: &str) -> Result<Value, Failure> {
-        self.send(Request::get(path).header(ACCEPT, AS_TABLE), Vec::new()).await?.read()
+        read(&self.exchange(Request::get(path).header(ACCEPT, AS_TABLE), Vec::new()).await?)
     }
 
     /// A reply that is not JSON, such as a log.
     pub async fn get_bytes(&self, path: &str) -> Result<Vec<u8>, Failure> {
         self.exchange(Request::get(path), Vec::new()).await.map(Vec::from)
-    }
-
-    async fn send<T>(&self, request: Builder, body: Vec<u8>) -> Result<Reply<T>, Failure> {
-        Ok(Reply(self.exchange(request, body).await?, PhantomData))
     }
 
     async fn exchange(&self, request: Builder, body: Vec<u8>) -> Result<Bytes, Failure> {
@@ -392,11 +363,16 @@ pub(crate) async fn within<T>(
     Ok(tokio::time::timeout(deadline, call).await.map_err(|_| late())??)
 }
 
-fn guarded_patch<K: Meta + Serialize>(old: &K, new: &K) -> Vec<u8> {
-    let ([before, after], version) = ([old, new].map(merge_patch::text), format!("\"{}\"", old.revision()));
-    let mut patch = Json::between(Json::Text(&before), Json::Text(&after));
-    patch.set(&["metadata", "resourceVersion"], &version);
-    patch.to_vec()
+fn read<T: DeserializeOwned>(reply: &[u8]) -> Result<T, Failure> {
+    serde_json::from_slice(reply)
+        .map_err(|error| Failure::unknown(format!("cannot read the API's reply: {error}")))
+}
+
+/// The patch from `old` to `new`, which the API refuses unless `old` is still the latest version.
+fn guarded_patch<K: Meta + Serialize>(old: &K, new: &K) -> Value {
+    let mut patch = merge_patch::between(&json!(old), &json!(new));
+    patch["metadata"]["resourceVersion"] = old.revision().to_string().into();
+    patch
 }
 
 /// An empty namespace is all of them, or none for a kind that has none.

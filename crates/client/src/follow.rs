@@ -85,28 +85,6 @@ impl Page {
     }
 }
 
-/// Is shown which version of which object has come. If it says that the follower has it, it is not read.
-pub type IsHeld<'a> = &'a (dyn Fn(&Key, Revision) -> bool + Sync);
-
-/// Which version of which object this is, at a fraction of the cost of reading it.
-fn identify(json: &RawValue) -> Option<(Key, Revision)> {
-    #[derive(Deserialize)]
-    struct Head<'a> {
-        #[serde(borrow)]
-        metadata: Names<'a>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Names<'a> {
-        #[serde(default)]
-        namespace: &'a str,
-        name: &'a str,
-        resource_version: &'a str,
-    }
-    let Head { metadata } = serde_json::from_str(json.get()).ok()?;
-    Some((Key::new(metadata.namespace, metadata.name), metadata.resource_version.parse().ok()?))
-}
-
 /// One object that cannot be read is left out, so that it does not hide all the others.
 fn decode<K: Object>(json: &RawValue, trim: impl Fn(&mut K)) -> Option<K> {
     let complain = |error: &serde_json::Error| {
@@ -151,17 +129,6 @@ impl Api {
         &self,
         scope: &Scope,
         trim: impl Fn(&mut K),
-        report: impl FnMut(Update<K>),
-    ) -> ! {
-        self.follow_news(scope, None, trim, report).await
-    }
-
-    /// As [`Self::follow`], for a follower that also learns from its own writes.
-    pub async fn follow_news<K: Object>(
-        &self,
-        scope: &Scope,
-        is_held: Option<IsHeld<'_>>,
-        trim: impl Fn(&mut K),
         mut report: impl FnMut(Update<K>),
     ) -> ! {
         let (mut backoff, mut position) = (self.backoff(), None);
@@ -182,7 +149,7 @@ impl Api {
                     present.map(drop)
                 }
                 Some(reached) => {
-                    let outcome = self.watch(scope, reached, is_held, &trim, &mut report).await;
+                    let outcome = self.watch(scope, reached, &trim, &mut report).await;
                     let has_lasted = reached
                         .watching_since
                         .take()
@@ -238,7 +205,6 @@ impl Api {
         &self,
         scope: &Scope,
         position: &mut Position,
-        is_held: Option<IsHeld<'_>>,
         trim: impl Fn(&mut K),
         mut report: impl FnMut(Update<K>),
     ) -> Result<(), Failure> {
@@ -271,14 +237,7 @@ impl Api {
             let event: WatchEvent<Box<RawValue>> =
                 serde_json::from_str(&line).map_err(|error| broken(&error))?;
             let (json, update): (_, fn(K) -> Update<K>) = match event {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
-                    let held = |is_held: IsHeld<'_>| identify(&object).filter(|(key, at)| is_held(key, *at));
-                    if let Some((_, revision)) = is_held.and_then(held) {
-                        *reached = revision;
-                        continue;
-                    }
-                    (object, Update::Applied)
-                }
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, Update::Applied),
                 WatchEvent::Deleted(object) => (object, Update::Deleted),
                 WatchEvent::Bookmark(mark) => {
                     *reached = mark.metadata.resource_version.parse().unwrap_or(*reached);

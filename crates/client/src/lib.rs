@@ -13,7 +13,7 @@ mod transport;
 mod webhook;
 
 pub use backoff::Backoff;
-pub use calls::{AS_TABLE, Api, Exchange, Failure, Object, Reply};
+pub use calls::{AS_TABLE, Api, Exchange, Failure, Object};
 pub use follow::{Scope, Update};
 pub use mirror::{Change, Mirror};
 pub use shelf::Shelf;

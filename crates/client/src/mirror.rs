@@ -88,20 +88,6 @@ impl<K: Meta> Mirror<K> {
         changes
     }
 
-    /// Whether this version of the object, or a later one, is here.
-    pub fn holds(&self, key: &Key, revision: Revision) -> bool {
-        self.get(key).is_some_and(|held| held.revision() >= revision)
-    }
-
-    /// Stands in for [`Update::Applied`] if that would change no object. Returns whether it did.
-    pub fn pass(&mut self, key: &Key, revision: Revision) -> bool {
-        let is_held = self.holds(key, revision);
-        if is_held {
-            self.watched = Some(revision);
-        }
-        is_held
-    }
-
     /// Takes the reply to a call. One that the watch has already passed may since have been deleted.
     pub fn remember(&mut self, object: K) -> Vec<Change<K>> {
         let mut changes = Vec::new();
@@ -126,7 +112,7 @@ impl<K: Meta> Mirror<K> {
     }
 
     fn put_if_newer(&mut self, object: K, changes: &mut Vec<Change<K>>) {
-        if !self.holds(&object.key(), object.revision()) {
+        if self.get(&object.key()).is_none_or(|held| held.revision() < object.revision()) {
             self.put(object, changes);
         }
     }
@@ -194,11 +180,11 @@ mod tests {
     }
 
     #[test]
-    fn passing_over_our_own_write_still_shows_how_far_the_api_had_got() {
-        let (mut mirror, key) = (Mirror::default(), Key::new("", "a"));
+    fn the_echo_of_our_own_write_still_shows_how_far_the_api_had_got() {
+        let mut mirror = Mirror::default();
         mirror.apply(Update::Listed(vec![object("a", 1)], 1));
         mirror.remember(object("a", 8));
-        assert_eq!([mirror.pass(&key, 8), mirror.pass(&key, 9)], [true, false]);
+        assert!(mirror.apply(Update::Applied(object("a", 8))).is_empty());
         mirror.apply(Update::Listed(vec![object("a", 1)], 4));
         assert_eq!(contents(&mirror), [("a", 1)]);
     }

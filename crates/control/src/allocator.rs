@@ -5,7 +5,6 @@
 //! go between a choice and what follows from it.
 
 pub mod claim;
-mod patch;
 pub mod repeats;
 mod request;
 pub mod waiters;
@@ -157,7 +156,7 @@ fn place(context: &Context, cache: &mut Cache, ticket: Ticket) {
 fn choose(context: &Context, cache: &mut Cache, request: &Request) -> Option<(usize, Arc<GameServer>)> {
     let age: &dyn Fn(&str) -> i64 = &|node| context.node_age(node);
     let has_met_doubt = Cell::new(false);
-    let mut best = |allows_doubt: bool| {
+    let best = |allows_doubt: bool| {
         let is_acceptable = |key: &Key, server: &GameServer| {
             let instance = context.runtime.observe(key);
             let place = instance.as_ref().and_then(|instance| instance.placement.as_ref());

@@ -1,7 +1,7 @@
 //! What every loop shares, and writes that the cache remembers.
 
-use fleetyard_api::{Key, ambient::Ambient, features::Features};
-use fleetyard_client::{Api, Change, Failure, Mirror, Reply, Scope, Shelf};
+use fleetyard_api::{ambient::Ambient, features::Features};
+use fleetyard_client::{Api, Change, Failure, Mirror, Scope, Shelf};
 use parking_lot::Mutex;
 use std::sync::{Arc, Weak};
 use tokio::sync::{Notify, Semaphore};
@@ -59,8 +59,7 @@ impl Context {
                 self.listed.notify_waiters();
             }
         };
-        let is_held = |key: &Key, revision| K::mirror(&mut self.cache.lock()).pass(key, revision);
-        self.api.follow_news(&Scope::default(), Some(&is_held), K::trim, report).await
+        self.api.follow(&Scope::default(), K::trim, report).await
     }
 
     pub async fn create<K: Cached>(&self, object: &K) -> Result<(), Failure> {
@@ -68,16 +67,7 @@ impl Context {
     }
 
     pub async fn change<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {
-        self.take_reply(old, self.api.change_unread(old, new).await).await
-    }
-
-    /// Brings the cache up to date after a change to `old`.
-    pub async fn take_reply<K: Cached>(
-        &self,
-        old: &K,
-        reply: Result<Reply<K>, Failure>,
-    ) -> Result<(), Failure> {
-        self.learn(old, reply.and_then(|reply| self.news(old, reply))).await
+        self.learn(old, self.api.change(old, new).await.map(Some)).await
     }
 
     pub async fn change_status<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {
@@ -112,12 +102,6 @@ impl Context {
         self.runtime
             .node_since(node)
             .map_or(0, |since| self.ambient.now().duration_since(since).as_hours() / 24)
-    }
-
-    /// What a write on top of `old` made, unless the cache has it: that is the very next version.
-    fn news<K: Cached>(&self, old: &K, reply: Reply<K>) -> Result<Option<K>, Failure> {
-        let is_held = K::mirror(&mut self.cache.lock()).holds(&old.key(), old.revision() + 1);
-        if is_held { Ok(None) } else { reply.read().map(Some) }
     }
 
     async fn learn<K: Cached>(&self, old: &K, outcome: Result<Option<K>, Failure>) -> Result<(), Failure> {

@@ -12,7 +12,6 @@ use futures::{FutureExt, StreamExt, stream::FuturesUnordered};
 use parking_lot::Mutex;
 use tokio::{
     sync::Notify,
-    task::yield_now,
     time::{Instant, sleep_until},
 };
 
@@ -133,8 +132,7 @@ impl Queue {
                     self.finish(key);
                 }
                 key = timers.next() => self.push(&key),
-                // Whoever caused the change may be waiting for an answer, which goes first.
-                () = self.arrived.notified() => yield_now().await,
+                () = self.arrived.notified() => {}
             }
         }
     }

@@ -6,7 +6,6 @@ mod connection;
 mod example_game;
 mod failures;
 mod gates;
-mod heap;
 mod machine;
 mod manifests;
 mod matchmakers;
@@ -28,6 +27,10 @@ use crate::{
     },
     output::LogArgument,
 };
+
+/// With glibc's allocator, a quarter of an allocation's time goes to malloc and free.
+#[global_allocator]
+static HEAP: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Keeps dedicated game servers warm, hands them to a matchmaker, and never ends a match in play.
 #[derive(Parser)]
@@ -118,7 +121,6 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
     }
     let runtime = if holds_the_api { Builder::new_multi_thread() } else { Builder::new_current_thread() }
         .enable_all()
-        .thread_keep_alive(heap::SPARE_THREADS_STAY)
         .build()?;
     let log = match &command {
         Command::Up(arguments) => arguments.log,
@@ -129,9 +131,6 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
         _ => LogArgument::default(),
     };
     output::start_logging(log.log_format, holds_the_api || matches!(command, Command::Controller(_)));
-    if matches!(command, Command::Up(_) | Command::Controller(_)) {
-        runtime.spawn(heap::keep_giving_back());
-    }
     runtime.block_on(async {
         match command {
             Command::Init(arguments) => init::run(&arguments),

@@ -29,8 +29,6 @@ struct Load {
 #[derive(Default)]
 pub struct Candidates {
     servers: BTreeMap<Key, Arc<GameServer>>,
-    /// The one server that the indexes below may lag behind, as they have it.
-    lagging: Option<(Key, Option<Arc<GameServer>>)>,
     sizes: BTreeMap<Pool, u32>,
     by_node: BTreeSet<(Pool, Node, Key)>,
     shuffled: BTreeMap<(Pool, u64), Key>,
@@ -41,13 +39,22 @@ pub struct Candidates {
 impl Candidates {
     /// Replaces what is known of `key`.
     pub fn put(&mut self, key: &Key, server: Option<&Arc<GameServer>>) {
-        self.replace(key, server);
-        self.catch_up();
-    }
-
-    /// As [`Self::put`], but leaves the indexing to the next call, so that it does not hold up a write.
-    pub fn foresee(&mut self, key: &Key, server: &Arc<GameServer>) {
-        self.replace(key, Some(server));
+        let new = server.filter(|server| {
+            !server.is_deleting() && matches!(server.state(), State::Ready | State::Allocated)
+        });
+        let old = match new {
+            Some(new) => self.servers.insert(key.clone(), new.clone()),
+            None => self.servers.remove(key),
+        };
+        if old.as_deref().map(position) == new.map(|new| position(new)) {
+            return;
+        }
+        if let Some(old) = old {
+            self.index(key, &old, -1);
+        }
+        if let Some(new) = new {
+            self.index(key, new, 1);
+        }
     }
 
     pub fn get(&self, key: &Key) -> Option<&Arc<GameServer>> {
@@ -62,14 +69,13 @@ impl Candidates {
     /// The best `usable` server of the first selector that has one, and that selector's position.
     /// With `node_age`, that is one on the youngest node.
     pub fn choose(
-        &mut self,
+        &self,
         namespace: &str,
         request: &AllocationSpec,
         rng: &mut Rng,
         node_age: Option<&dyn Fn(&str) -> i64>,
         usable: impl Fn(&Key, &GameServer) -> bool,
     ) -> Option<(usize, &Arc<GameServer>)> {
-        self.catch_up();
         request.ordered_selectors().enumerate().find_map(|(position, selector)| {
             let pool = self.smallest_pool(namespace, selector)?;
             let eligible = |key: &Key| {
@@ -91,34 +97,6 @@ impl Candidates {
             };
             Some((position, server?))
         })
-    }
-
-    fn replace(&mut self, key: &Key, server: Option<&Arc<GameServer>>) {
-        if self.lagging.as_ref().is_some_and(|(other, _)| other != key) {
-            self.catch_up();
-        }
-        let new = server.filter(|server| {
-            !server.is_deleting() && matches!(server.state(), State::Ready | State::Allocated)
-        });
-        let old = match new {
-            Some(new) => self.servers.insert(key.clone(), new.clone()),
-            None => self.servers.remove(key),
-        };
-        self.lagging.get_or_insert_with(|| (key.clone(), old));
-    }
-
-    fn catch_up(&mut self) {
-        let Some((key, old)) = self.lagging.take() else { return };
-        let new = self.servers.get(&key).cloned();
-        if old.as_deref().map(position) == new.as_deref().map(position) {
-            return;
-        }
-        if let Some(old) = old {
-            self.index(&key, &old, -1);
-        }
-        if let Some(new) = new {
-            self.index(&key, &new, 1);
-        }
     }
 
     fn smallest_pool(&self, namespace: &str, selector: &ServerSelector) -> Option<Pool> {
@@ -271,7 +249,7 @@ mod tests {
         ])
     }
 
-    fn choose(candidates: &mut Candidates, request: Value, seed: u64) -> Option<String> {
+    fn choose(candidates: &Candidates, request: Value, seed: u64) -> Option<String> {
         let chosen = candidates.choose(
             "default",
             &from_value(request).unwrap(),
@@ -285,10 +263,10 @@ mod tests {
     #[test]
     fn priorities_break_ties_when_packed_and_rule_when_distributed() {
         let most_room = json!([{"type": "Counter", "key": "seats", "order": "Descending"}]);
-        assert_eq!(choose(&mut cluster(), json!({}), 0).unwrap(), "d");
-        assert_eq!(choose(&mut cluster(), json!({"priorities": most_room}), 0).unwrap(), "e");
+        assert_eq!(choose(&cluster(), json!({}), 0).unwrap(), "d");
+        assert_eq!(choose(&cluster(), json!({"priorities": most_room}), 0).unwrap(), "e");
         assert_eq!(
-            choose(&mut cluster(), json!({"priorities": most_room, "scheduling": "Distributed"}), 0).unwrap(),
+            choose(&cluster(), json!({"priorities": most_room, "scheduling": "Distributed"}), 0).unwrap(),
             "c"
         );
     }
@@ -297,31 +275,28 @@ mod tests {
     fn the_first_selector_with_a_match_wins() {
         let (nothing, in_use) =
             (json!({"matchLabels": {"map": "none"}}), json!({"gameServerState": "Allocated"}));
-        assert_eq!(choose(&mut cluster(), json!({"selectors": [nothing, in_use, {}]}), 0).unwrap(), "f");
-        assert_eq!(
-            choose(&mut cluster(), json!({"preferred": [nothing], "required": in_use}), 0).unwrap(),
-            "f"
-        );
-        assert_eq!(choose(&mut cluster(), json!({"selectors": [nothing]}), 0), None);
+        assert_eq!(choose(&cluster(), json!({"selectors": [nothing, in_use, {}]}), 0).unwrap(), "f");
+        assert_eq!(choose(&cluster(), json!({"preferred": [nothing], "required": in_use}), 0).unwrap(), "f");
+        assert_eq!(choose(&cluster(), json!({"selectors": [nothing]}), 0), None);
     }
 
     #[test]
-    fn a_choice_takes_in_all_that_was_foreseen() {
+    fn a_choice_takes_in_every_change() {
         let mut candidates = cluster();
         for server in ["a", "a", "b"].map(|name| placed(name, State::Allocated, "idle", 1)) {
-            candidates.foresee(&server.key(), &server);
+            candidates.put(&server.key(), Some(&server));
         }
-        assert_eq!(choose(&mut candidates, json!({}), 0).unwrap(), "c", "its node is now the fullest");
+        assert_eq!(choose(&candidates, json!({}), 0).unwrap(), "c", "its node is now the fullest");
         let in_use = json!({"selectors": [{"gameServerState": "Allocated"}], "scheduling": "Distributed"});
         let chosen: BTreeSet<_> =
-            (0..100).filter_map(|seed| choose(&mut candidates, in_use.clone(), seed)).collect();
+            (0..100).filter_map(|seed| choose(&candidates, in_use.clone(), seed)).collect();
         assert_eq!(chosen.into_iter().collect::<String>(), "abf");
     }
 
     #[test]
     fn distributed_reaches_every_ready_server() {
         let chosen: BTreeSet<_> = (0..100)
-            .filter_map(|seed| choose(&mut cluster(), json!({"scheduling": "Distributed"}), seed))
+            .filter_map(|seed| choose(&cluster(), json!({"scheduling": "Distributed"}), seed))
             .collect();
         assert_eq!(chosen.into_iter().collect::<String>(), "abcde");
     }
@@ -340,8 +315,7 @@ mod tests {
         assert_eq!(looks.get(), 1);
 
         servers.iter().for_each(|server| candidates.put(&server.key(), None));
-        let Candidates { servers, lagging, sizes, by_node, shuffled, loads, fullest_first } = candidates;
-        assert!(lagging.is_none());
+        let Candidates { servers, sizes, by_node, shuffled, loads, fullest_first } = candidates;
         assert_eq!(
             servers.len() + sizes.len() + by_node.len() + shuffled.len() + loads.len() + fullest_first.len(),
             0

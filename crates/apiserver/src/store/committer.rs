@@ -7,14 +7,11 @@ use std::{
 
 use bytes::Bytes;
 use fleetyard_api::{Key, Revision, kind::Kind};
-use futures::future::join;
-use tokio::{
-    sync::{mpsc, oneshot},
-    task::yield_now,
-};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    Address, Draft, Mailbox, Store, Stored,
+    Address, Store, Stored,
     disk::{Batch, Disk},
     record_name,
 };
@@ -30,7 +27,7 @@ pub struct Write {
     pub key: Key,
     /// The version that must be current, or `None` if the object must not exist.
     pub replaces: Option<Revision>,
-    pub draft: Draft,
+    pub object: Value,
     pub remove: bool,
 }
 
@@ -60,34 +57,10 @@ impl Store {
     }
 }
 
-/// A write that has been given its version.
+/// A write that has been given its version, and is not yet durable.
 struct Staged {
     new: Stored,
-    old: Option<Arc<Stored>>,
     remove: bool,
-}
-
-/// The same, ready to be published.
-struct Accepted {
-    stored: Arc<Stored>,
-    text: Bytes,
-    remove: bool,
-}
-
-/// Makes new versions small, while the disk works.
-#[derive(Default)]
-struct Packer {
-    /// A set makes its servers in waves, so the next object of a kind is most likely much like the last.
-    last_of_kind: BTreeMap<Kind, Arc<Stored>>,
-}
-
-impl Packer {
-    fn pack(&mut self, Staged { new, old, remove }: Staged) -> Accepted {
-        let (kind, text) = (new.kind, new.json.text());
-        let stored = new.sharing(old.iter().chain(self.last_of_kind.get(&kind)));
-        self.last_of_kind.insert(kind, stored.clone());
-        Accepted { stored, text, remove }
-    }
 }
 
 pub struct Committer<D> {
@@ -114,57 +87,48 @@ impl<D: Disk> Committer<D> {
     }
 
     pub async fn run(mut self) {
-        let (mut submissions, mut packer) = (Vec::new(), Packer::default());
+        let mut submissions = Vec::new();
         while self.submissions.recv_many(&mut submissions, BATCH).await > 0 {
             let mut latest = Outcomes::new();
-            let (staged, replies): (Vec<_>, _) =
-                submissions.drain(..).map(|(write, reply)| (self.stage(write, &mut latest), reply)).unzip();
-            let pack = async { staged.into_iter().map(|staged| Ok(packer.pack(staged?))).collect() };
-            let (flushed, accepted) = join(self.flush(latest), pack).await;
-            let watchers = self.conclude(accepted, replies, &flushed);
-            // The writers' answers go out before the watchers are woken, and the next batch fills meanwhile.
-            yield_now().await;
-            watchers.iter().for_each(|mailbox| mailbox.wake());
+            let batch =
+                submissions.drain(..).map(|(write, reply)| (self.stage(write, &mut latest), reply)).collect();
+            let flushed = self.flush(latest).await;
+            self.conclude(batch, &flushed);
         }
     }
 
-    /// Makes the batch visible and answers its writers. Returns the watchers that have news.
-    fn conclude(
-        &self,
-        batch: Vec<Result<Accepted, WriteError>>,
-        replies: Vec<Reply>,
-        flushed: &Result<(), WriteError>,
-    ) -> Vec<Arc<Mailbox>> {
-        let (mut state, mut watchers) = (self.store.lock(), Vec::new());
-        for (write, reply) in batch.into_iter().zip(replies) {
-            let outcome = write.and_then(|Accepted { stored, text, remove }| {
+    /// Makes the batch visible if it was flushed, and answers its writers.
+    fn conclude(&self, batch: Vec<(Result<Staged, WriteError>, Reply)>, flushed: &Result<(), WriteError>) {
+        let mut state = self.store.lock();
+        for (staged, reply) in batch {
+            let outcome = staged.and_then(|Staged { new, remove }| {
                 flushed.clone()?;
-                state.publish(stored, remove, &mut watchers);
-                Ok(text)
+                let json = new.json.clone();
+                state.publish(Arc::new(new), remove);
+                Ok(json)
             });
             reply.send(outcome).ok();
         }
         if !state.suspects.is_empty() {
             self.store.suspicion.notify_one();
         }
-        watchers
     }
 
+    /// Checks the write against the store and against those before it in its batch, which are in `latest`.
     fn stage(&mut self, write: Write, latest: &mut Outcomes) -> Result<Staged, WriteError> {
-        let (old, address) = (self.store.get(write.kind, &write.key), (write.kind, write.key));
+        let address = (write.kind, write.key);
         let current = match latest.get(&address) {
             Some(outcome) => outcome.as_ref().map(|(revision, _)| *revision),
-            None => old.as_ref().map(|old| old.revision),
+            None => self.store.get(address.0, &address.1).map(|old| old.revision),
         };
         if current != write.replaces {
             return Err(WriteError::Raced);
         }
         self.last_revision += 1;
-        let address = old.as_deref().map_or(address, Stored::address);
-        let new = Stored::from_draft(address.clone(), write.draft, self.last_revision)
+        let new = Stored::at_revision(address.clone(), write.object, self.last_revision)
             .map_err(|error| WriteError::Malformed(error.to_string()))?;
-        latest.insert(address, (!write.remove).then(|| (new.revision, new.json.text())));
-        Ok(Staged { new, old, remove: write.remove })
+        latest.insert(address, (!write.remove).then(|| (new.revision, new.json.clone())));
+        Ok(Staged { new, remove: write.remove })
     }
 
     async fn flush(&mut self, mut latest: Outcomes) -> Result<(), WriteError> {
@@ -173,7 +137,7 @@ impl<D: Disk> Committer<D> {
             return Ok(());
         }
         for (kind, key) in std::mem::take(&mut self.doubtful) {
-            let held = self.store.get(kind, &key).map(|stored| (stored.revision, stored.json.text()));
+            let held = self.store.get(kind, &key).map(|stored| (stored.revision, stored.json.clone()));
             latest.entry((kind, key)).or_insert(held);
         }
         let record = |((kind, key), outcome): (&Address, &Option<(Revision, Bytes)>)| {
@@ -196,7 +160,6 @@ impl<D: Disk> Committer<D> {
 
 #[cfg(test)]
 mod tests {
-    use parking_lot::Mutex;
     use serde_json::json;
 
     use super::*;
@@ -209,8 +172,8 @@ mod tests {
     }
 
     fn write(replaces: Option<Revision>, remove: bool) -> Write {
-        let draft = Draft::Parsed(json!({"metadata": {"name": "a"}}));
-        Write { kind: Kind::Namespace, key: Key::new("", "a"), replaces, draft, remove }
+        let object = json!({"metadata": {"name": "a"}});
+        Write { kind: Kind::Namespace, key: Key::new("", "a"), replaces, object, remove }
     }
 
     #[tokio::test]
@@ -225,20 +188,6 @@ mod tests {
             [true, false, true, false, true, true]
         );
         let held = store.get(Kind::Namespace, &Key::new("", "a")).unwrap();
-        assert_eq!((held.revision, &held.json.text()), (5, outcomes[5].as_ref().unwrap()));
-    }
-
-    #[tokio::test]
-    async fn the_writer_hears_before_a_watcher() {
-        let (store, order) = (store(), Arc::new(Mutex::new(Vec::new())));
-        let mailbox = store.lock().watchers.subscribe(Kind::Namespace, None);
-        let [of_watcher, of_writer] = [order.clone(), order.clone()];
-        let watcher =
-            tokio::spawn(async move { mailbox.next().await.map(|_| of_watcher.lock().push("watcher")) });
-        tokio::spawn(async move {
-            store.write(write(None, false)).await.map(|_| of_writer.lock().push("writer"))
-        });
-        watcher.await.unwrap();
-        assert_eq!(*order.lock(), ["writer", "watcher"]);
+        assert_eq!((held.revision, &held.json), (5, outcomes[5].as_ref().unwrap()));
     }
 }

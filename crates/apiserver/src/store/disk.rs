@@ -1,8 +1,7 @@
-//! Where the store's commits go: files, or memory for simulation.
+//! Where the store's commits go: a file, or memory for simulation.
 
-mod files;
-mod journal;
-mod tables;
+mod file;
+mod migration;
 
 use std::{collections::BTreeMap, io, sync::Arc};
 
@@ -11,13 +10,13 @@ use bytes::Bytes;
 use fleetyard_api::Revision;
 use parking_lot::Mutex;
 
-pub use self::files::FileDisk;
+pub use self::{file::FileDisk, migration::Migration};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DiskError {
     #[error("{0}")]
     Database(Box<redb::Error>),
-    #[error("cannot use the journal: {0}")]
+    #[error("cannot read store.journal: {0}")]
     Journal(io::Error),
     #[error("{0}")]
     Damaged(String),
@@ -44,14 +43,6 @@ pub struct Batch {
     pub records: BTreeMap<String, Option<Bytes>>,
     /// `None` leaves it as it is.
     pub revision_limit: Option<Revision>,
-}
-
-impl Batch {
-    /// Makes this the batch that has the effect of both.
-    fn absorb(&mut self, later: Self) {
-        self.records.extend(later.records);
-        self.revision_limit = later.revision_limit.or(self.revision_limit);
-    }
 }
 
 #[async_trait]

@@ -1,6 +1,4 @@
-//! One version of an object, and what it is made from.
-
-use std::sync::Arc;
+//! One version of an object.
 
 use bytes::Bytes;
 use fleetyard_api::{Key, Revision, StringMap, kind::Kind};
@@ -8,22 +6,20 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Address, packed::Packed};
-
-/// Stands in a [`Draft`]'s text where its version will go. No JSON holds this byte.
-pub const VERSION_HOLE: &str = "\0";
+use super::Address;
 
 pub struct Stored {
     pub kind: Kind,
     pub key: Key,
     pub revision: Revision,
-    pub uid: Arc<str>,
-    pub meta: Arc<Metadata>,
-    pub json: Packed,
+    pub uid: Box<str>,
+    pub meta: Metadata,
+    /// The whole object, as it is served.
+    pub json: Bytes,
 }
 
-/// The metadata that selectors and garbage collection read. A set's servers can share one.
-#[derive(Clone, Default, PartialEq, Deserialize)]
+/// The metadata that selectors and garbage collection read.
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
     pub labels: Option<StringMap>,
@@ -32,18 +28,8 @@ pub struct Metadata {
     pub deletion_timestamp: Option<String>,
 }
 
-/// An object that has yet to be given its version.
-pub enum Draft {
-    Parsed(Value),
-    /// The text has a [`VERSION_HOLE`].
-    Text {
-        json: Vec<u8>,
-        uid: Arc<str>,
-        meta: Arc<Metadata>,
-    },
-}
-
 impl Stored {
+    /// The caller has parsed `json` into `object` already.
     pub(super) fn new(kind: Kind, object: &Value, json: Bytes) -> Result<Self, serde_json::Error> {
         let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
         Ok(Self {
@@ -51,44 +37,21 @@ impl Stored {
             key: Key::new(text("namespace"), text("name")),
             revision: text("resourceVersion").parse().unwrap_or(0),
             uid: text("uid").into(),
-            meta: Arc::new(Metadata::deserialize(&object["metadata"])?),
-            json: Packed::whole(json),
+            meta: Metadata::deserialize(&object["metadata"])?,
+            json,
         })
     }
 
-    pub(super) fn from_draft(
+    /// Makes `object` the version `revision` of what is at the address.
+    pub(super) fn at_revision(
         (kind, key): Address,
-        draft: Draft,
+        mut object: Value,
         revision: Revision,
     ) -> Result<Self, serde_json::Error> {
-        match draft {
-            Draft::Parsed(mut object) => {
-                object["metadata"]["resourceVersion"] = revision.to_string().into();
-                let json = Bytes::copy_from_slice(&serde_json::to_vec(&object)?);
-                Ok(Self { key, ..Self::new(kind, &object, json)? })
-            }
-            Draft::Text { json, uid, meta } => {
-                let around: Vec<_> = json.splitn(2, |byte| [*byte] == VERSION_HOLE.as_bytes()).collect();
-                let json = Bytes::from(around.join(format!("\"{revision}\"").as_bytes()).into_boxed_slice());
-                Ok(Self { kind, key, revision, uid, meta, json: Packed::whole(json) })
-            }
-        }
-    }
-
-    /// Keeps one copy of the metadata and the text that it has in common with one of the `others`.
-    pub(super) fn sharing<'a>(
-        mut self,
-        mut others: impl Iterator<Item = &'a Arc<Self>> + Clone,
-    ) -> Arc<Self> {
-        if let Some(json) = others.clone().find_map(|other| self.json.modelled_on(&other.json)) {
-            self.json = json;
-        }
-        if let Some(twin) =
-            others.find(|other| Arc::ptr_eq(&other.meta, &self.meta) || other.meta == self.meta)
-        {
-            self.meta = twin.meta.clone();
-        }
-        Arc::new(self)
+        object["metadata"]["resourceVersion"] = revision.to_string().into();
+        // A copy has no spare capacity, and this is kept for a long time.
+        let json = Bytes::copy_from_slice(&serde_json::to_vec(&object)?);
+        Ok(Self { key, ..Self::new(kind, &object, json)? })
     }
 
     pub fn address(&self) -> Address {
@@ -96,7 +59,7 @@ impl Stored {
     }
 
     pub fn value(&self) -> Value {
-        serde_json::from_slice(&self.json.text()).unwrap_or_default()
+        serde_json::from_slice(&self.json).unwrap_or_default()
     }
 
     pub fn is_deleting(&self) -> bool {

@@ -43,7 +43,7 @@ struct Backlog {
 impl Change {
     /// The most that it keeps in memory.
     fn bytes(&self) -> usize {
-        self.new.json.length() + self.old.as_ref().map_or(0, |old| old.json.length())
+        self.new.json.len() + self.old.as_ref().map_or(0, |old| old.json.len())
     }
 }
 
@@ -78,11 +78,8 @@ impl Mailbox {
         if backlog.bytes > BACKLOG_BYTES {
             *backlog = Backlog { is_cut_off: true, ..Backlog::default() };
         }
-        !backlog.is_cut_off
-    }
-
-    pub(super) fn wake(&self) {
         self.arrived.notify_one();
+        !backlog.is_cut_off
     }
 }
 
@@ -130,21 +127,18 @@ impl Watchers {
         (revision >= *floor).then(|| changes.range(first..).cloned().collect())
     }
 
-    /// Adds those who were given the change to `unwoken`, which the caller must wake.
-    pub(super) fn announce(&mut self, change: Arc<Change>, unwoken: &mut Vec<Arc<Mailbox>>) {
+    /// Gives the change to those who watch it, and keeps it for those who will resume.
+    pub(super) fn announce(&mut self, change: Arc<Change>) {
         let kind = change.new.kind;
         for only in [None, Some(change.new.key.clone())] {
-            self.keep((kind, only), |listener| {
-                unwoken.push(listener.clone());
-                listener.deliver(change.clone())
-            });
+            self.keep((kind, only), |listener| listener.deliver(change.clone()));
         }
         let history = self.history.entry(kind).or_insert(History { floor: self.start, ..History::default() });
-        history.bytes += change.new.json.length();
+        history.bytes += change.new.json.len();
         history.changes.push_back(change);
         while let Some(dropped) = history.changes.pop_front_if(|_| history.bytes > history_bytes(kind)) {
             history.floor = dropped.new.revision;
-            history.bytes -= dropped.new.json.length();
+            history.bytes -= dropped.new.json.len();
         }
     }
 

@@ -15,7 +15,7 @@ use fleetyard_client::{Backoff, Failure};
 use fleetyard_plan::allocation::{self, ActionError};
 use jiff::{SignedDuration, Timestamp};
 
-use super::{AllocationError, Ticket, is_usable, offer, patch::Patch, place, waiters};
+use super::{AllocationError, Ticket, is_usable, offer, place, waiters};
 use crate::{cache::Cache, context::Context};
 
 /// How often a write with no clear outcome is looked into before the caller is told so.
@@ -54,7 +54,7 @@ pub(super) fn join(
 ) {
     let (key, mut foreseen) = (server.key(), server.clone());
     allocation::apply(&ticket.request.spec, &mut foreseen, "");
-    cache.candidates.foresee(&key, &Arc::new(foreseen));
+    cache.candidates.put(&key, Some(&Arc::new(foreseen)));
     if !cache.claims.covers(&key)
         && let Some(context) = context.this.upgrade()
     {
@@ -68,9 +68,9 @@ async fn serve(context: Arc<Context>, key: Key) {
     let (mut answers, mut outcome) = (Vec::new(), Ok(true));
     // A request may be answered early, but its turn must last until `advance` has settled its write.
     let mut _unsettled = Vec::new();
-    while let Some(mut batch) = advance(&context, &key, answers, &outcome) {
+    while let Some(batch) = advance(&context, &key, answers, &outcome) {
         _unsettled = batch.answers.iter().map(|(ticket, _)| ticket.request.clone()).collect();
-        outcome = commit(&context, &mut batch).await;
+        outcome = commit(&context, &batch).await;
         if matches!(outcome, Ok(true)) {
             for error in &batch.action_errors {
                 context.events.warn(&*batch.next, error.reason(), error.to_string());
@@ -119,7 +119,7 @@ fn advance(
         for (ticket, _) in &tickets {
             allocation::apply(&ticket.request.spec, Arc::make_mut(&mut foreseen), "");
         }
-        cache.candidates.foresee(key, &foreseen);
+        cache.candidates.put(key, Some(&foreseen));
         cache.claims.gathered.insert(key.clone(), tickets);
     } else {
         cache.candidates.put(key, cache.servers.get(key));
@@ -175,19 +175,9 @@ fn next_stamp(context: &Context, claims: &mut Claims) -> String {
     claims.last_stamp.to_string()
 }
 
-/// One attempt. If it is stored, the callers hear of that before the cache reads the reply.
-async fn write(context: &Context, Batch { base, next, answers, .. }: &mut Batch) -> Result<(), Failure> {
-    let reply = context.api.patch_unread(&base.key(), &Patch::between(base, next)).await;
-    if reply.is_ok() {
-        answers.drain(..).for_each(|(ticket, status)| ticket.answer(Ok(status)));
-        tokio::task::yield_now().await;
-    }
-    context.take_reply(&**base, reply).await
-}
-
 /// Writes the batch. Returns false if the server had changed and nothing was written.
-async fn commit(context: &Context, batch: &mut Batch) -> Result<bool, AllocationError> {
-    let mut doubt = match write(context, batch).await {
+async fn commit(context: &Context, batch: &Batch) -> Result<bool, AllocationError> {
+    let mut doubt = match context.change(&*batch.base, &batch.next).await {
         Ok(()) => return Ok(true),
         Err(failure) if failure.is_stale() => return Ok(false),
         Err(Failure::Refused(status)) if status.code == 429 => {
@@ -206,7 +196,9 @@ async fn commit(context: &Context, batch: &mut Batch) -> Result<bool, Allocation
             Ok(None) => return Ok(false),
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == ours => return Ok(true),
             // The first write may still be on its way. Both carry one version, so only one can land.
-            Ok(Some(found)) if found.revision() == base.revision() => write(context, batch).await,
+            Ok(Some(found)) if found.revision() == base.revision() => {
+                context.change(&*batch.base, &batch.next).await
+            }
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == before => return Ok(false),
             // Another allocation has landed, either instead of ours or on top of it.
             Ok(Some(_)) => break,

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_api::{
-    FleetAutoscaler, Key, Meta, features::Features, kind::Kind, manifest::Document, merge_patch::Json,
+    FleetAutoscaler, Key, Meta, features::Features, kind::Kind, manifest::Document, merge_patch,
 };
 use fleetyard_client::{Api, Failure, Scope};
 use http::Method;
@@ -226,9 +226,7 @@ impl Step {
 
 /// Sets what the manifest says, and removes what it said last time but no longer does.
 fn update_patch(kind: Kind, previous: &Value, object: &Value, keeps_replicas: bool) -> Value {
-    let [old, new] = [previous, object].map(Value::to_string);
-    let difference = Json::between(Json::Text(&old), Json::Text(&new)).to_vec();
-    let mut patch: Value = serde_json::from_slice(&difference).unwrap_or_default();
+    let mut patch = merge_patch::between(previous, object);
     // A GameServer's spec holds its drawn ports, and its status its life. Only real edits may touch them.
     if kind != Kind::GameServer {
         overlay(&mut patch, object);

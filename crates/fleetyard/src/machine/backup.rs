@@ -12,14 +12,13 @@ use axum::{Router, body::Body, response::IntoResponse, routing::get};
 use fleetyard_api::{ambient::Ambient, features::Features, status};
 use fleetyard_apiserver::{ApiServer, Batch, Disk};
 
-use super::data_dir::{DataDir, Lock, write_secret};
+use super::data_dir::{DataDir, JOURNAL, Lock, STORE, write_secret};
 
 pub const ROUTE: &str = "/fleetyard/v1/backup";
 const SETTINGS: &str = "settings.json";
-const JOURNAL: &str = "store.journal";
-/// In the order in which they are put back. A directory with no journal does not open, so one that was
+/// In the order in which they are put back. A directory with no store does not open, so one that was
 /// restored half-way cannot be taken for whole.
-const FILES: [&str; 9] = [
+const FILES: [&str; 8] = [
     "tls/ca.crt",
     "tls/ca.key",
     "tls/allocator.crt",
@@ -27,8 +26,7 @@ const FILES: [&str; 9] = [
     "tls/sidecar.key",
     SETTINGS,
     "format",
-    "store.redb",
-    JOURNAL,
+    STORE,
 ];
 
 pub fn routes(server: ApiServer, data_dir: DataDir) -> Router {
@@ -76,7 +74,7 @@ pub fn restore(lock: &Lock, file: &Path) -> Result<Option<PathBuf>> {
     let has_keys = fs::read_dir(lock.tls()).is_ok_and(|mut keys| keys.next().is_some());
     let stays = |name: &str| has_keys && (name.starts_with("tls/") || name == SETTINGS);
     let wanted = FILES.iter().filter(|name| !stays(name));
-    for name in wanted.clone().rev().filter(|name| lock.path().join(name).exists()) {
+    for name in wanted.clone().rev().chain([&JOURNAL]).filter(|name| lock.path().join(name).exists()) {
         move_file(name, lock.path(), &earlier)?;
     }
     for name in wanted.filter(|name| scratch.path().join(name).exists()) {
@@ -98,7 +96,7 @@ fn unpack(file: &Path, into: &DataDir) -> Result<()> {
         ensure!(entry.read_to_end(&mut bytes)? as u64 == entry.size(), "it ends in the middle of {name}");
         write_secret(&into.path().join(name), bytes)?;
     }
-    ensure!(into.is_initialized()? && into.path().join(JOURNAL).exists(), "it holds no store");
+    ensure!(into.is_initialized()? && into.path().join(STORE).exists(), "it holds no store");
     read_store(into).map(drop)
 }
 

@@ -11,10 +11,15 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use fleetyard_apiserver::FileDisk;
+use fleetyard_apiserver::{FileDisk, Migration};
 
 /// Raised by any change that an earlier release could not read.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
+/// The first format that was released.
+const OLDEST_FORMAT: u32 = 2;
+pub(super) const STORE: &str = "store.redb";
+/// In format 2, this file held the store's latest commits.
+pub(super) const JOURNAL: &str = "store.journal";
 
 #[derive(Args, Default)]
 pub struct DataDirArgument {
@@ -90,7 +95,7 @@ impl DataDir {
             other => other.with_context(|| self.unusable())?,
         };
         match text.trim().parse::<u32>() {
-            Ok(known @ 1..=FORMAT) => Ok(Some(known)),
+            Ok(known @ OLDEST_FORMAT..=FORMAT) => Ok(Some(known)),
             Ok(newer) if newer > FORMAT => bail!(
                 "{self} has format {newer}, from a newer Fleetyard; this one reads format {FORMAT}. Upgrade, or give another --data-dir"
             ),
@@ -154,50 +159,54 @@ impl Lock {
 }
 
 impl DataDir {
-    /// For a directory that nobody else can be using.
+    /// Opens the store of a directory that nobody else can be using.
     ///
-    /// Lays the directory out if it is new, or brings it up to this format. The format file comes
-    /// last, and from then on a missing file is damage, never a reason to start afresh.
+    /// Lays the directory out if it is new, or brings it up to this format. Once it has a format file
+    /// or keys, a missing store is damage, and never a reason to start afresh.
     pub(super) fn open_unlocked(&self) -> Result<FileDisk> {
-        let (format, store, journal) =
-            (self.format()?, self.0.join("store.redb"), self.0.join("store.journal"));
+        let format = self.format()?;
+        let store = self.0.join(STORE);
         let is_new = format.is_none() && !self.tls().join("ca.crt").exists();
-        let require = |path: &Path| {
-            ensure!(path.exists(), "{}: {} is missing", self.damaged(), path.display());
-            Ok(())
-        };
-        if !is_new {
-            require(&store)?;
+        ensure!(is_new || store.exists(), "{}: {} is missing", self.damaged(), store.display());
+        self.lay_out().with_context(|| self.unusable())?;
+
+        let disk = FileDisk::at(&store);
+        let journal = self.0.join(JOURNAL);
+        let migration = Migration::prepare(&disk, &journal).with_context(|| self.damaged())?;
+        // The format comes first, so that no earlier release adds to a journal that has been taken in.
+        if format != Some(FORMAT) {
+            write_secret(&self.0.join("format"), format!("{FORMAT}\n")).with_context(|| self.unusable())?;
         }
-        if !is_new && format != Some(1) {
-            require(&journal)?;
+        if let Some(migration) = migration {
+            migration.commit().with_context(|| self.unusable())?;
         }
-        let lay_out = || {
-            for folder in ["tls", "servers", "run"] {
-                make_directory(&self.0.join(folder))?;
-            }
-            if format.is_none() {
-                owner_only().open(&store)?;
-                FileDisk::create(&store)?;
-            }
-            // Beside a restored store of format 1, a journal would be another store's.
-            if format == Some(1) || !journal.exists() {
-                write_secret(&journal, FileDisk::blank_journal())?;
-            }
-            if format != Some(FORMAT) {
-                write_secret(&self.0.join("format"), format!("{FORMAT}\n"))?;
-            }
-            // An earlier run may have been killed just short of this.
-            anyhow::Ok(File::open(&self.0)?.sync_all()?)
-        };
-        lay_out().with_context(|| self.unusable())?;
-        FileDisk::open(&store, &journal).with_context(|| self.damaged())
+        if journal.exists() {
+            fs::remove_file(&journal).with_context(|| self.unusable())?;
+        }
+        // An earlier run may have been killed just short of this.
+        File::open(&self.0).and_then(|folder| folder.sync_all()).with_context(|| self.unusable())?;
+        Ok(disk)
+    }
+
+    /// Makes the folders and the store, where they are missing.
+    fn lay_out(&self) -> Result<()> {
+        for folder in ["tls", "servers", "run"] {
+            make_directory(&self.0.join(folder))?;
+        }
+        let store = self.0.join(STORE);
+        if !store.exists() {
+            // It gets its name only once it is whole.
+            let partial = store.with_added_extension("new");
+            owner_only().truncate(true).open(&partial)?;
+            FileDisk::create(&partial)?;
+            fs::rename(partial, store)?;
+            File::open(&self.0)?.sync_all()?;
+        }
+        Ok(())
     }
 
     pub fn damaged(&self) -> String {
-        format!(
-            "cannot open store.redb and store.journal in {self} (if either is damaged, restore both from a backup)"
-        )
+        format!("cannot open {STORE} in {self} (if it is damaged, restore a backup)")
     }
 }
 

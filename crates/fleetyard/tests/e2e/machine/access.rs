@@ -66,7 +66,6 @@ async fn a_stranger_can_do_nothing_and_the_matchmaker_can_only_allocate() {
         "",
         "kubeconfig",
         "store.redb",
-        "store.journal",
         "tls/ca.crt",
         "tls/ca.key",
         "tls/allocator.crt",

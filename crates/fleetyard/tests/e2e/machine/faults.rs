@@ -141,8 +141,8 @@ impl Drop for SmallDisk {
     }
 }
 
-/// The journal has room of its own, so a full disk shows only once that is used up.
-async fn outgrow_the_journal(yard: &Yard, large: &Value) {
+/// The store's file has free pages, so a full disk shows only once those are used up.
+async fn outgrow_the_store(yard: &Yard, large: &Value) {
     let object = merged(large.clone(), json!({"metadata": {"generateName": "large-"}}));
     while yard.try_create(Kind::ConfigMap, object.clone()).await.is_ok() {}
 }
@@ -171,7 +171,7 @@ async fn a_full_disk_fails_writes_clearly_and_ends_no_match() {
     };
     let large = json!({"metadata": {"annotations": {"large": "x".repeat(200_000)}}});
     fill();
-    outgrow_the_journal(&yard, &large).await;
+    outgrow_the_store(&yard, &large).await;
     let refusal = yard.try_allocate(large.clone()).await.unwrap_err();
     assert!(refusal.to_string().contains("No space left"), "{refusal}");
     Player::sent_to(&ending).order("EXIT").await;
@@ -181,7 +181,7 @@ async fn a_full_disk_fails_writes_clearly_and_ends_no_match() {
     fs::remove_file(disk.0.join("filler")).unwrap();
     yard.settles("arena", 3, 1).await;
     fill();
-    outgrow_the_journal(&yard, &large).await;
+    outgrow_the_store(&yard, &large).await;
     yard.machine().stop(Signal::KILL).await;
     fs::remove_file(disk.0.join("filler")).unwrap();
     yard.restart(&[]).await;

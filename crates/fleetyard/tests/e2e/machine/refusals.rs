@@ -86,7 +86,6 @@ async fn an_unwritable_data_directory_is_named() {
 async fn a_data_directory_that_is_taken_newer_or_damaged_is_refused_and_left_as_it_is() {
     let mut yard = Yard::on_machine(&[]).await;
     yard.warm(yard.fleet("kept", 0, yard.game(&[]))).await;
-    // Enough to fill the journal twice, so that both files hold objects.
     for _ in 0..12 {
         let large = json!({"metadata": {"generateName": "large-"}, "data": {"text": "x".repeat(200_000)}});
         yard.try_create(Kind::ConfigMap, large).await.unwrap();
@@ -96,20 +95,17 @@ async fn a_data_directory_that_is_taken_newer_or_damaged_is_refused_and_left_as_
     instance.stop(Signal::TERM).await;
     assert_one_message(run(instance.command(&["get"])).await, &["cannot reach", "is `fleetyard up` running"]);
 
-    let [store, journal] =
-        ["store.redb", "store.journal"].map(|file| fs::read(instance.data_dir().join(file)).unwrap());
+    let store = fs::read(instance.data_dir().join("store.redb")).unwrap();
     let flipped = |contents: &[u8]| -> Vec<u8> {
         let flip =
             |(index, byte): (usize, &u8)| if index % 4096 == 40 && index > 4096 { !byte } else { *byte };
         contents.iter().enumerate().map(flip).collect()
     };
     for (file, contents, part) in [
-        ("format", &b"3\n"[..], "newer Fleetyard"),
+        ("format", &b"4\n"[..], "newer Fleetyard"),
         ("store.redb", b"", "store.redb"),
         ("store.redb", &store[..store.len() / 2], "store.redb"),
         ("store.redb", &flipped(&store), "store.redb"),
-        ("store.journal", &journal[..journal.len() / 2], "the journal has the wrong size"),
-        ("store.journal", &flipped(&journal), "the journal is damaged"),
     ] {
         let path = instance.data_dir().join(file);
         let original = fs::read(&path).unwrap();
@@ -119,12 +115,11 @@ async fn a_data_directory_that_is_taken_newer_or_damaged_is_refused_and_left_as_
     }
     // With the format file, and without it.
     for _ in 0..2 {
-        for file in ["store.redb", "store.journal"] {
-            let (path, aside) = (instance.data_dir().join(file), instance.scratch.path().join(file));
-            fs::rename(&path, &aside).unwrap();
-            assert_one_message(run(instance.up_command(&[])).await, &[&format!("{file} is missing")]);
-            fs::rename(aside, path).unwrap();
-        }
+        let path = instance.data_dir().join("store.redb");
+        let aside = instance.scratch.path().join("store.redb");
+        fs::rename(&path, &aside).unwrap();
+        assert_one_message(run(instance.up_command(&[])).await, &["store.redb is missing"]);
+        fs::rename(aside, path).unwrap();
         fs::remove_file(instance.data_dir().join("format")).ok();
     }
     yard.restart(&[]).await;

@@ -3,23 +3,26 @@
 //! Internal to Fleetyard. Nothing here touches the network.
 
 pub mod admission;
-pub mod ambient;
 pub mod build;
 pub mod caseless;
+mod cause;
+mod clock;
 pub mod conform;
 pub mod features;
+mod fingerprint;
 pub mod gsdk;
 mod key;
 pub mod kind;
 pub mod manifest;
-pub mod meaning;
 pub mod merge_patch;
 pub mod names;
 pub mod options;
 pub mod problem;
 pub mod quantity;
+mod random;
 mod reach;
 pub mod records;
+mod request;
 mod resources;
 mod rewind;
 mod schedule;
@@ -28,8 +31,13 @@ pub mod selector;
 pub mod shape;
 pub mod status;
 
+pub use cause::Cause;
+pub use clock::Clock;
+pub use fingerprint::TemplateFingerprint;
 pub use key::{Key, Meta, Revision};
+pub use random::Random;
 pub use reach::Reach;
+pub use request::{Request, Session, Target};
 pub use resources::{allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*, game_server::*};
 
 /// Labels or annotations.

@@ -21,8 +21,10 @@ pub const AGONES_PREFIX: &str = "agones.dev/";
 /// Prefix of the labels and annotations that a game sets.
 pub const SDK_PREFIX: &str = "agones.dev/sdk-";
 
-/// Why a server became Unhealthy, Error or Shutdown.
+/// Why a server became Unhealthy, Error or Shutdown, as a sentence.
 pub const REASON: &str = "fleetyard.dev/reason";
+/// The same as a [`crate::Cause`], if it was the controller that ended it.
+pub const CAUSE: &str = "fleetyard.dev/cause";
 /// The game's exit code, or 128 plus the signal that ended it.
 pub const EXIT_CODE: &str = "fleetyard.dev/exit-code";
 
@@ -36,7 +38,7 @@ pub const CONFIRM_WITHIN: &str = "fleetyard.dev/confirm-within";
 pub const TALLY_MARK: &str = "fleetyard.dev/tally-mark";
 /// The counters and lists in which that write did not fit.
 pub const TALLY_CUT: &str = "fleetyard.dev/tally-cut";
-/// Present if an Unhealthy server's Pod or node was taken from it, which is no crash of the game.
+/// How the release 23ae877 stored [`crate::Cause::Lost`].
 pub const LOST: &str = "fleetyard.dev/lost";
 /// On a running server whose set a restored store does not have. It goes once it is no longer in use.
 pub const STRANDED: &str = "fleetyard.dev/stranded";
@@ -61,6 +63,7 @@ pub const OWN_PREFIX: &str = "fleetyard.dev/";
 /// What Fleetyard itself writes under [`OWN_PREFIX`]. What users write there is in [`crate::options`].
 pub const RECORDS: &[&str] = &[
     REASON,
+    CAUSE,
     EXIT_CODE,
     LAST_STATE,
     SERVED_REQUESTS,

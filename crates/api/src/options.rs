@@ -1,7 +1,7 @@
 //! Fleetyard's own options. They are annotations, which typed Agones clients keep, and are
 //! validated like fields.
 
-use std::{marker::PhantomData, time::Duration};
+use std::{fmt, marker::PhantomData, time::Duration};
 
 use jiff::SignedDuration;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -181,6 +181,12 @@ impl SettingValue for Period {
     const EXPECTED: &str = "a time from 1s to 8760h, such as 30s or 1h30m";
     fn parse(text: &str) -> Option<Self> {
         Delay::parse(text).filter(|delay| delay.0 >= Duration::from_secs(1)).map(|delay| Self(delay.0))
+    }
+}
+
+impl fmt::Display for Period {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
     }
 }
 

@@ -9,7 +9,7 @@ use k8s_openapi::{
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::json;
 
-use crate::{Fleet, GameServer, Key, Meta, StringMap, Template, meaning::Meaning, names};
+use crate::{Fleet, GameServer, Key, Meta, StringMap, Template, TemplateFingerprint, names};
 
 /// On a record's ConfigMap: its kind.
 pub const LABEL: &str = "fleetyard.dev/record";
@@ -113,12 +113,12 @@ impl Record for Templates {
 impl Templates {
     /// A template that comes back gets a new revision in place of its old one, as in a Deployment.
     pub fn add(&mut self, template: &Template, since: Time) {
-        let meaning = Meaning::of(template);
-        if self.0.last().is_some_and(|last| Meaning::of(&last.template) == meaning) {
+        let fingerprint = TemplateFingerprint::of(template);
+        if self.0.last().is_some_and(|last| TemplateFingerprint::of(&last.template) == fingerprint) {
             return;
         }
         let revision = self.0.last().map_or(1, |last| last.revision.saturating_add(1));
-        self.0.retain(|earlier| Meaning::of(&earlier.template) != meaning);
+        self.0.retain(|earlier| TemplateFingerprint::of(&earlier.template) != fingerprint);
         self.0.push(Edition { revision, since, template: template.clone() });
         while self.0.len() > KEPT || json!(self).to_string().len() > MAX_BYTES {
             self.0.remove(0);

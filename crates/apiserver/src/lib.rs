@@ -27,7 +27,7 @@ use axum::{
     extract::State,
 };
 use bytes::Bytes;
-use fleetyard_api::{Revision, admission::Site, ambient::Ambient};
+use fleetyard_api::{Clock, Random, Revision, admission::Site};
 use http::{Request, Response};
 pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk, Migration};
 
@@ -36,7 +36,8 @@ use crate::store::Store;
 #[derive(Clone)]
 pub struct ApiServer {
     store: Store,
-    ambient: Ambient,
+    clock: Clock,
+    random: Random,
     site: Arc<dyn Site>,
 }
 
@@ -44,15 +45,16 @@ impl ApiServer {
     /// Serves what is on the `disk`. Writes wait until the returned future is being run.
     pub fn open(
         mut disk: impl Disk,
-        ambient: Ambient,
+        clock: Clock,
+        random: Random,
         site: Arc<dyn Site>,
     ) -> Result<(Self, impl Future<Output = ()> + Send), DiskError> {
         let mut contents = disk.load()?;
         // A store that was restored from a backup must not hand out the versions of its lost future again.
-        let now = Revision::try_from(ambient.now().as_microsecond()).unwrap_or(0);
+        let now = Revision::try_from(clock.now().as_microsecond()).unwrap_or(0);
         contents.revision_limit = contents.revision_limit.max(now);
         let (store, committer) = Store::open(contents, disk)?;
-        let server = Self { store, ambient, site };
+        let server = Self { store, clock, random, site };
         let collector = collector::run(server.clone());
         Ok((server, async move {
             tokio::join!(committer.run(), collector);

@@ -69,7 +69,7 @@ fn in_scope(state: &State, call: &Call, filter: &Filter) -> Vec<Arc<Stored>> {
 fn list(server: &ApiServer, call: &Call) -> Result<Vec<u8>, Refusal> {
     let (objects, revision) = select(server, call)?;
     if call.wants_table {
-        return Ok(table::render(call, &objects, revision, server.ambient.now()).to_string().into());
+        return Ok(table::render(call, &objects, revision, server.clock.now()).to_string().into());
     }
     let facts = call.kind.facts();
     let head = format!(
@@ -88,7 +88,7 @@ fn list(server: &ApiServer, call: &Call) -> Result<Vec<u8>, Refusal> {
 
 fn present(server: &ApiServer, call: &Call, stored: &Arc<Stored>) -> Bytes {
     if call.wants_table {
-        table::render(call, std::slice::from_ref(stored), stored.revision, server.ambient.now())
+        table::render(call, std::slice::from_ref(stored), stored.revision, server.clock.now())
             .to_string()
             .into()
     } else {

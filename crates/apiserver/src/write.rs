@@ -62,7 +62,7 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
         metadata["generateName"].as_str().filter(|_| metadata["name"].as_str().is_none_or(str::is_empty))
     {
         let is_taken = |name: &str| server.store.get(kind, &call.key.sibling(name)).is_some();
-        metadata["name"] = server.ambient.generate_name(prefix, is_taken).into();
+        metadata["name"] = server.random.generate_name(prefix, is_taken).into();
     }
     if kind.is_namespaced() {
         check_namespace(server, &call.key.namespace)?;
@@ -73,8 +73,8 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     }
 
     let metadata = &mut object["metadata"];
-    metadata["uid"] = server.ambient.uid().into();
-    metadata["creationTimestamp"] = format!("{:.0}", server.ambient.now()).into();
+    metadata["uid"] = server.random.uid().into();
+    metadata["creationTimestamp"] = format!("{:.0}", server.clock.now()).into();
     if !kind.is_built_in() {
         metadata["generation"] = 1.into();
     }
@@ -177,7 +177,7 @@ pub async fn delete(
         if !remove {
             let metadata = &mut object["metadata"];
             metadata["finalizers"] = json!(finalizers);
-            metadata["deletionTimestamp"] = format!("{:.0}", server.ambient.now()).into();
+            metadata["deletionTimestamp"] = format!("{:.0}", server.clock.now()).into();
             metadata["deletionGracePeriodSeconds"] = 0.into();
             raise_generation(&mut object);
         }
@@ -316,19 +316,24 @@ fn raise_generation(object: &mut Value) {
 mod tests {
     use std::sync::Arc;
 
-    use fleetyard_api::{ambient::Ambient, features::Features};
+    use fleetyard_api::{Clock, Random, features::Features};
 
     use super::*;
     use crate::MemoryDisk;
 
     #[tokio::test]
     async fn a_generated_name_that_is_taken_is_drawn_again() {
-        let (mut server, storage) =
-            ApiServer::open(MemoryDisk::default(), Ambient::system(), Arc::new(Features::ALL)).unwrap();
+        let (mut server, storage) = ApiServer::open(
+            MemoryDisk::default(),
+            Clock::system(),
+            Random::system(),
+            Arc::new(Features::ALL),
+        )
+        .unwrap();
         tokio::spawn(storage);
         let call = Call::internal(Kind::Namespace, Key::default());
         for _ in 0..2 {
-            server.ambient = Ambient::new(jiff::Timestamp::now, 1);
+            server.random = Random::seeded(1);
             create(&server, &call, json!({"metadata": {"generateName": "a-"}})).await.unwrap();
         }
         assert_eq!(server.store.lock().scan(Kind::Namespace, "").count(), 2);

@@ -74,6 +74,11 @@ impl Failure {
         }
     }
 
+    /// Whether a quota was in the way. Kubernetes tells that from other 403s only by its text.
+    pub fn is_over_quota(&self) -> bool {
+        matches!(self, Self::Refused(status) if status.code == 403 && status.message.contains("exceeded quota"))
+    }
+
     /// Whether the object had changed, gone or appeared since it was observed.
     pub fn is_stale(&self) -> bool {
         matches!(self.code(), Some(404 | 409))

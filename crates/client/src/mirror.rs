@@ -10,6 +10,7 @@ use fleetyard_api::{Key, Meta, Revision};
 use crate::Update;
 
 /// An object appeared, changed or went. `old` and `new` never differ in uid.
+#[derive(Debug)]
 pub struct Change<K> {
     pub key: Key,
     pub old: Option<Arc<K>>,

@@ -1,206 +1,296 @@
-//! Hands servers to callers.
+//! Decides which request gets which server. It makes no call and starts no task: it returns [`Effect`]s.
 //!
-//! A request becomes a [`Ticket`], which is always in one of two places: in the [`claim`] on a
-//! server, or among the [`Waiters`]. It moves only under the cache's lock, so no server can come or
-//! go between a choice and what follows from it.
+//! # Flow
+//!
+//! 1. [`Allocator::submit`] chooses the best candidate that the runtime says is alive. If there is none,
+//!    the request joins the waiters or is refused.
+//! 2. The request joins that server's claim. From then on the candidates show the server as it will be,
+//!    so the next request neither takes the same Ready server nor overlooks the seats left on a shared one.
+//! 3. A new claim is an [`Effect::Claimed`]. Whoever carries that out calls [`Allocator::step`], makes the
+//!    [`Write`] that it returns, and calls it again with the outcome, until it returns none.
+//! 4. A stored write answers its requests. Those that lost a race go back to 1.
+//! 5. Whenever a server may have come to fit, [`Allocator::offer`] gives it to the longest waiter.
+//!
+//! # Guarantees
+//!
+//! - A request is always in exactly one place, a claim or the waiters, until it is answered once.
+//! - A request is answered with a server only after that is stored, and the index shows it.
+//! - No waiting request fits a usable candidate, so a newcomer never passes one that waits.
+//! - A server that the runtime knows to be dead is not handed out, not even to a repeat.
+//! - A request's [`IdempotencyGuard`]s are held until its write is settled, even if its caller has gone.
+//!
+//! # Assumptions
+//!
+//! - The allocator and the index share one lock, and every transition is passed to [`Allocator::follow`]
+//!   before that is released.
+//! - A write carries the version that it rests on. That alone keeps two replicas from giving away one server.
+//! - One replica leads. Waiting and the uniqueness of ids hold only among the requests that it serves.
 
-pub mod claim;
-pub mod repeats;
-mod request;
-pub mod waiters;
+mod claim;
+mod idempotency;
+mod pending;
+#[cfg(test)]
+mod tests;
+mod waiters;
 
-use std::{cell::Cell, ops::ControlFlow, sync::Arc};
+use std::{cell::Cell, collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
-    AllocationSpec, AllocationState, AllocationStatus, GameServer, Key, MetadataPatch, names,
+    AllocationState, AllocationStatus, Clock, GameServer, Key, Meta, Random, features::Features, names,
 };
+use fleetyard_client::Change;
 use fleetyard_plan::{
     Mode,
-    instance::{Prospect, can_take_players},
+    candidates::Candidates,
+    instance::{Instance, NodeFate, can_take_players},
 };
-use tokio::{
-    sync::oneshot,
-    time::{Instant, timeout_at},
+use jiff::Timestamp;
+
+use self::{claim::Claim, idempotency::Holders, pending::Pending};
+pub use self::{
+    claim::{Write, WriteOutcome},
+    idempotency::{Guards, IdScope, IdempotencyGuard, IdempotencyKey},
+    pending::{Allocation, AllocationError, Answer, MAX_WAITING, NodeOrder, Outcome, Receipt},
+    waiters::{Place, Waiters},
 };
+use crate::index::{Index, Transition};
 
-use self::repeats::Identity;
-pub use self::request::{Nodes, Request};
-use crate::{cache::Cache, context::Context};
-
-pub const MAX_WAITING: usize = 10_000;
 /// A request that loses this many races is answered with Contention.
-const ATTEMPTS: u32 = 32;
+const MAX_ATTEMPTS: u32 = 32;
 
-pub type Answer = Result<AllocationStatus, AllocationError>;
+/// What the allocator asks of the runtime. Both are called under the lock, and read only memory.
+pub trait Instances: Send + Sync {
+    fn observe(&self, server: &Key) -> Option<Instance>;
 
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum AllocationError {
-    #[error("{MAX_WAITING} allocations are already waiting")]
-    Overloaded,
-    #[error("{}", MetadataPatch::SIZE_RULE)]
-    TooMuchMetadata,
-    #[error("the API refused the allocation: {0}")]
-    Refused(String),
-    #[error("the API cannot be reached: {0}")]
-    Unreachable(String),
-    #[error("it is not known whether the allocation was stored: {0}")]
-    Unsettled(String),
-    #[error("no build has the buildID {0:?}")]
-    NoBuild(String),
-    #[error("no replica leads yet; try again")]
-    NotLeading,
+    /// How many whole days ago the node joined.
+    fn node_age(&self, node: &str) -> i64;
 }
 
-/// A request that has yet to be answered.
-pub struct Ticket {
-    request: Arc<Request>,
-    /// How many servers it has claimed so far.
-    attempts: u32,
-    reply: oneshot::Sender<(Answer, u32)>,
+/// What must be done once the lock has been released.
+#[derive(Debug, PartialEq)]
+pub enum Effect {
+    /// The server has a new claim, which needs someone to make its writes.
+    Claimed(Key),
+    /// The requests that wait for this Fleet's servers have changed.
+    WaitingChanged(Key),
+    /// A request found no server. These Fleets could have had one, best first.
+    Unserved { fleets: Vec<Key>, is_refused: bool },
 }
 
-impl Ticket {
-    fn answer(self, answer: Answer) {
-        self.reply.send((answer, self.attempts.max(1))).ok();
+pub struct Allocator {
+    candidates: Candidates,
+    claims: BTreeMap<Key, Claim>,
+    waiters: Waiters,
+    holders: Holders,
+    mode: Mode,
+    is_leading: bool,
+    last_stamp: Timestamp,
+    effects: Vec<Effect>,
+    instances: Arc<dyn Instances>,
+    clock: Clock,
+    random: Random,
+}
+
+impl Allocator {
+    pub fn new(instances: Arc<dyn Instances>, features: Features, clock: Clock, random: Random) -> Self {
+        Self {
+            candidates: Candidates::default(),
+            claims: BTreeMap::new(),
+            waiters: Waiters::new(features),
+            holders: Holders::default(),
+            mode: Mode::Serve,
+            is_leading: false,
+            last_stamp: Timestamp::default(),
+            effects: Vec::new(),
+            instances,
+            clock,
+            random,
+        }
     }
-}
 
-pub async fn allocate(context: &Context, namespace: &str, spec: AllocationSpec) -> Answer {
-    let _slot = context.allocation_slots.try_acquire().map_err(|_| AllocationError::Overloaded)?;
-    take(context, Request::new(namespace, spec, Nodes::AsScheduled)).await.0
-}
+    pub fn candidates(&self) -> &Candidates {
+        &self.candidates
+    }
 
-/// The answer, and the attempts that it took.
-pub async fn take(context: &Context, mut request: Request) -> (Answer, u32) {
-    if let Some(digest) = request.digest.clone() {
-        match repeats::begin(context, Identity::request(&request.namespace, digest), request.deadline()).await
+    pub fn waiters(&self) -> &Waiters {
+        &self.waiters
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    pub fn is_leading(&self) -> bool {
+        self.is_leading
+    }
+
+    /// Returns what the calls since the last time have left to be done.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        std::mem::take(&mut self.effects)
+    }
+
+    pub fn submit(&mut self, index: &Index, allocation: Allocation) -> Receipt {
+        let (pending, receipt) = Pending::new(allocation, self.waiters.next_arrival());
+        self.place(index, pending);
+        receipt
+    }
+
+    /// Refuses the request if it is still waiting. If it has a claim by now, its write goes ahead.
+    pub fn stop_waiting(&mut self, place: &Place) {
+        if let Some(pending) = self.waiters.remove(place, &mut self.effects) {
+            self.refuse(pending);
+        }
+    }
+
+    /// Takes in a transition that `index` has just made.
+    pub fn follow(&mut self, index: &Index, transition: &Transition) {
+        match transition {
+            Transition::Server(Change { key, old, new }) => {
+                self.holders.update(key, old.as_deref(), new.as_deref());
+                // A claimed server is shown as it will be, until its claim ends.
+                if !self.claims.contains_key(key) {
+                    self.candidates.put(key, new.as_ref());
+                }
+                self.offer(index, key);
+            }
+            Transition::Fleet(change) => self.waiters.follow_fleet(change, &mut self.effects),
+            // Its group must not stay among the verified scopes for ever.
+            Transition::PolicyRemoved(_) => self.holders.doubt(),
+            Transition::Set(_)
+            | Transition::Autoscaler(_)
+            | Transition::PolicySet(_)
+            | Transition::Blockers(_) => {}
+        }
+    }
+
+    /// Gives the server to those who have waited longest for one like it.
+    pub fn offer(&mut self, index: &Index, key: &Key) {
+        while !self.waiters.is_empty()
+            && let Some(server) = self.candidates.get(key).cloned()
+            && self.is_usable(index, &server)
+            && let Some((pending, selector)) = self.waiters.hand_over(&server, &mut self.effects)
         {
-            ControlFlow::Continue(guard) => request.turns.push(guard),
-            ControlFlow::Break(answer) => return (answer, 1),
+            self.join_claim(pending, selector, &server);
         }
     }
 
-    let (began, (reply, mut pending)) = (Instant::now(), oneshot::channel());
-    let request = {
-        let mut cache = context.cache.lock();
-        request.arrival = cache.waiters.next_arrival();
-        let request = Arc::new(request);
-        place(context, &mut cache, Ticket { request: request.clone(), attempts: 0, reply });
-        request
-    };
-    let mut early = None;
-    if let Some(deadline) = request.deadline() {
-        let _leave = LeaveLine(context, &request);
-        early = timeout_at(deadline, &mut pending).await.ok();
+    pub fn begin_leading(&mut self) {
+        self.is_leading = true;
     }
-    let outcome = match early {
-        Some(outcome) => outcome,
-        None => pending.await,
-    };
-    let (answer, attempts) =
-        outcome.unwrap_or_else(|_| (Err(AllocationError::Unsettled("Fleetyard is stopping".into())), 1));
 
-    if request.is_lookup() {
-        return (answer, attempts);
+    pub fn stop_leading(&mut self, index: &Index) {
+        self.is_leading = false;
+        self.holders.doubt();
+        self.dismiss_waiters(index);
     }
-    let (status, mut cache) = (answer.as_ref().ok(), context.cache.lock());
-    let fleet = status.and_then(|status| {
-        Some(Key::new(&request.namespace, status.metadata.as_ref()?.labels.get(names::FLEET_LABEL)?))
-    });
-    let fleet = fleet.filter(|fleet| cache.fleets.get(fleet).is_some());
-    cache.ledger.allocated(fleet, &request.spec, status, began.elapsed(), attempts);
-    cache.recent.allocation(status.map(|status| status.state), began.elapsed(), context.ambient.now());
-    (answer, attempts)
-}
 
-/// Ends a wait, whether its time is up or its caller has hung up.
-struct LeaveLine<'a>(&'a Context, &'a Request);
-
-impl Drop for LeaveLine<'_> {
-    fn drop(&mut self) {
-        let mut cache = self.0.cache.lock();
-        if let Some(ticket) = waiters::remove(self.0, &mut cache, self.1) {
-            refuse(self.0, &mut cache, ticket);
+    /// Moves on to `mode`. Returns false if the allocator was already there, or past it.
+    pub fn wind_down(&mut self, index: &Index, mode: Mode) -> bool {
+        if mode <= self.mode {
+            return false;
         }
-    }
-}
-
-/// Finds the ticket a server, puts it in line, or answers it.
-fn place(context: &Context, cache: &mut Cache, ticket: Ticket) {
-    let request = ticket.request.clone();
-    if ticket.reply.is_closed() {
-        return;
-    } else if cache.mode != Mode::Serve {
-        return ticket.answer(Ok(AllocationStatus::empty(AllocationState::UnAllocated)));
-    } else if request.needs_leader() && !cache.is_leading {
-        return ticket.answer(Err(AllocationError::NotLeading));
-    } else if ticket.attempts == ATTEMPTS {
-        return ticket.answer(Ok(AllocationStatus::empty(AllocationState::Contention)));
+        self.mode = mode;
+        self.dismiss_waiters(index);
+        true
     }
 
-    // An earlier attempt's write can land late, and then it is the very thing that this one lost to.
-    if let Some(earlier) =
-        request.turns.iter().find_map(|turn| repeats::holder(context, cache, turn.identity()))
-    {
-        return ticket.answer(Ok(earlier));
-    }
-
-    match choose(context, cache, &request) {
-        Some((selector, server)) => claim::join(context, cache, ticket, selector, &server),
-        None if request.has_time_left() => waiters::add(context, cache, ticket),
-        None => refuse(context, cache, ticket),
-    }
-}
-
-/// The server, and the position of the selector that it fits.
-fn choose(context: &Context, cache: &mut Cache, request: &Request) -> Option<(usize, Arc<GameServer>)> {
-    let age: &dyn Fn(&str) -> i64 = &|node| context.node_age(node);
-    let has_met_doubt = Cell::new(false);
-    let best = |allows_doubt: bool| {
-        let is_acceptable = |key: &Key, server: &GameServer| {
-            let instance = context.runtime.observe(key);
-            let place = instance.as_ref().and_then(|instance| instance.placement.as_ref());
-            let is_in_doubt = place.is_some_and(|place| place.prospect != Prospect::Staying);
-            has_met_doubt.update(|has_met| has_met || is_in_doubt);
-            (allows_doubt || !is_in_doubt)
-                && !cache.forgotten.contains_key(key)
-                && can_take_players(server, instance.as_ref())
+    /// Returns the live server that was allocated with this key.
+    pub fn holder(&self, index: &Index, key: &IdempotencyKey) -> Option<AllocationStatus> {
+        let is_alive = |server: &GameServer| {
+            server.dev_address().is_some()
+                || self.instances.observe(&server.key()).is_some_and(|instance| instance.ending.is_none())
         };
-        let (rng, age) = (&mut context.ambient.rng(), (request.nodes == Nodes::Youngest).then_some(age));
-        let chosen = cache.candidates.choose(&request.namespace, &request.spec, rng, age, is_acceptable);
-        chosen.map(|(selector, server)| (selector, server.clone()))
-    };
-    let first = best(true)?;
-    // A node that may be removed is the last choice, but only among the servers of one selector.
-    let safer = has_met_doubt.get().then(|| best(false)).flatten();
-    Some(safer.filter(|(selector, _)| *selector == first.0).unwrap_or(first))
-}
-
-fn refuse(context: &Context, cache: &mut Cache, ticket: Ticket) {
-    cache.note_unserved(&ticket.request, true, context);
-    ticket.answer(Ok(AllocationStatus::empty(AllocationState::UnAllocated)));
-}
-
-/// Gives the server to those who have waited longest for one like it. This must follow whatever may
-/// have made it fit, so that no waiting request ever matches a server in the index.
-pub fn offer(context: &Context, cache: &mut Cache, key: &Key) {
-    while !cache.waiters.is_empty()
-        && !cache.forgotten.contains_key(key)
-        && let Some(server) =
-            cache.candidates.get(key).filter(|server| is_usable(context, key, server)).cloned()
-        && let Some((ticket, selector)) = waiters::remove_first_for(context, cache, &server)
-    {
-        claim::join(context, cache, ticket, selector, &server);
+        // If a write landed after its request had failed, the repeat's is the later.
+        let stamp = |server: &GameServer| server.annotation(names::LAST_ALLOCATED)?.parse::<Timestamp>().ok();
+        self.holders
+            .of(key)
+            .filter_map(|server| index.servers.get(server))
+            .filter(|server| is_alive(server))
+            .max_by_key(|server| stamp(server))
+            .map(|server| AllocationStatus::allocated(server))
     }
-}
 
-/// Decides anew for every waiting request, once this replica no longer leads or serves.
-pub fn dismiss_waiters(context: &Context, cache: &mut Cache) {
-    for ticket in cache.waiters.remove_all() {
-        place(context, cache, ticket);
+    pub fn holders(&mut self) -> &mut Holders {
+        &mut self.holders
     }
-}
 
-fn is_usable(context: &Context, key: &Key, server: &GameServer) -> bool {
-    can_take_players(server, context.runtime.observe(key).as_ref())
+    /// Finds the request a server, puts it among the waiters, or answers it.
+    fn place(&mut self, index: &Index, pending: Pending) {
+        if pending.is_abandoned() {
+            return;
+        }
+        if let Some(answer) = self.answer_without_choosing(index, &pending) {
+            return pending.answer(answer);
+        }
+        match self.choose(index, &pending.allocation) {
+            Some((selector, server)) => self.join_claim(pending, selector, &server),
+            None if pending.has_time_left() => {
+                tracing::debug!(parent: &pending.allocation.span, "waiting for a server");
+                self.note_unserved(&pending, false);
+                self.waiters.add(pending, &mut self.effects);
+            }
+            None => self.refuse(pending),
+        }
+    }
+
+    fn answer_without_choosing(&self, index: &Index, pending: &Pending) -> Option<Answer> {
+        let allocation = &pending.allocation;
+        if self.mode != Mode::Serve {
+            Some(Ok(AllocationStatus::empty(AllocationState::UnAllocated)))
+        } else if allocation.needs_leader() && !self.is_leading {
+            Some(Err(AllocationError::NotLeading))
+        } else if pending.attempts == MAX_ATTEMPTS {
+            Some(Ok(AllocationStatus::empty(AllocationState::Contention)))
+        } else {
+            // An earlier attempt's write can land late, and then it is the very thing that this one lost to.
+            allocation.guards.iter().find_map(|guard| self.holder(index, guard.key())).map(Ok)
+        }
+    }
+
+    /// Returns the position of the first selector that has a server, and that server.
+    fn choose(&self, index: &Index, allocation: &Allocation) -> Option<(usize, Arc<GameServer>)> {
+        let node_age: &dyn Fn(&str) -> i64 = &|node| self.instances.node_age(node);
+        let node_age = (allocation.node_order == NodeOrder::Youngest).then_some(node_age);
+        let has_met_doubt = Cell::new(false);
+        let best = |allows_doubt: bool| {
+            let is_acceptable = |key: &Key, server: &GameServer| {
+                let instance = self.instances.observe(key);
+                let place = instance.as_ref().and_then(|instance| instance.placement.as_ref());
+                let is_in_doubt = place.is_some_and(|place| place.fate != NodeFate::Staying);
+                has_met_doubt.set(has_met_doubt.get() || is_in_doubt);
+                (allows_doubt || !is_in_doubt)
+                    && index.forgotten(key).is_none()
+                    && can_take_players(server, instance.as_ref())
+            };
+            let Allocation { namespace, request, .. } = allocation;
+            self.candidates.choose(namespace, &request.spec, &mut self.random.rng(), node_age, is_acceptable)
+        };
+        let first = best(true)?;
+        // A node that may be removed is the last choice, but only among the servers of one selector.
+        let safer = if has_met_doubt.get() { best(false) } else { None };
+        let (selector, server) = safer.filter(|(selector, _)| *selector == first.0).unwrap_or(first);
+        Some((selector, server.clone()))
+    }
+
+    fn refuse(&mut self, pending: Pending) {
+        self.note_unserved(&pending, true);
+        pending.answer(Ok(AllocationStatus::empty(AllocationState::UnAllocated)));
+    }
+
+    fn note_unserved(&mut self, pending: &Pending, is_refused: bool) {
+        let fleets = self.waiters.fleets_for(&pending.allocation);
+        self.effects.push(Effect::Unserved { fleets, is_refused });
+    }
+
+    /// Decides anew for every waiting request, once this replica no longer leads or serves.
+    fn dismiss_waiters(&mut self, index: &Index) {
+        for pending in self.waiters.remove_all() {
+            self.place(index, pending);
+        }
+    }
+
+    fn is_usable(&self, index: &Index, server: &GameServer) -> bool {
+        let key = server.key();
+        index.forgotten(&key).is_none() && can_take_players(server, self.instances.observe(&key).as_ref())
+    }
 }

@@ -1,37 +1,49 @@
-//! What every loop shares, and writes that the cache remembers.
+//! What the loops and the requests share, and the writes that the index remembers.
+//!
+//! There are three locks, which are taken in this order: the observers', the core's and the scaling's.
+//! None is held across an `await`, and nothing but memory is touched under the core's.
 
-use fleetyard_api::{ambient::Ambient, features::Features};
-use fleetyard_client::{Api, Change, Failure, Mirror, Scope, Shelf};
-use parking_lot::Mutex;
-use std::sync::{Arc, Weak};
-use tokio::sync::{Notify, Semaphore};
+mod dispatch;
+
+use std::sync::Arc;
+
+use fleetyard_api::{Clock, Key, Random, features::Features};
+use fleetyard_client::{Api, Change, Failure, Mirror, Queue, Scope, Shelf, Update};
+use fleetyard_runtime::Runtime;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use tokio::sync::{Notify, Semaphore, mpsc};
 
 use crate::{
-    Queue, Runtime, Traffic,
-    allocator::repeats::Turns,
-    cache::{Cache, Cached},
-    events::Recorder,
+    allocator::{Allocator, Guards},
+    index::{Index, Indexed, Transition},
+    observers::{Observers, Recorder},
+    owner::FleetOwner,
+    view::{Core, Scaling, View},
 };
 
 pub struct Context {
-    /// For starting tasks from where there is only a reference.
-    pub this: Weak<Self>,
     pub api: Api,
     pub runtime: Arc<dyn Runtime>,
-    pub ambient: Ambient,
+    pub owner: Arc<dyn FleetOwner>,
+    pub clock: Clock,
+    pub random: Random,
     pub features: Features,
     pub shelf: Shelf,
-    pub cache: Mutex<Cache>,
+
+    /// This is held for the whole of an update, so that the observers see transitions in their order.
+    pub observers: Mutex<Observers>,
+    pub core: Mutex<Core>,
+    pub scaling: Mutex<Scaling>,
+
     pub queues: Queues,
     pub events: Recorder,
-    /// A permit for each allocation that may be under way.
+    /// The servers whose new claims need a writer.
+    pub claimed: mpsc::UnboundedSender<Key>,
+    /// There is a permit for each allocation that may be under way.
     pub allocation_slots: Semaphore,
-    pub turns: Turns,
-    /// A permit for each failed server whose log is being read.
-    pub log_readers: Semaphore,
-    /// Signalled when the cache has taken in a list.
+    pub guards: Guards,
+    /// This is signalled when the index has taken in a list.
     pub listed: Notify,
-    pub traffic: Arc<Mutex<Traffic>>,
 }
 
 /// Servers are queued in [`Runtime::changes`].
@@ -40,21 +52,74 @@ pub struct Queues {
     pub sets: Queue,
     pub fleets: Queue,
     pub autoscalers: Queue,
-    pub builds: Queue,
-    pub outlooks: Queue,
+    pub demand: Queue,
     pub records: Queue,
-    pub build_statuses: Queue,
     pub set_statuses: Queue,
     pub fleet_statuses: Queue,
     pub autoscaler_statuses: Queue,
 }
 
+/// Reading and changing what is in memory.
 impl Context {
-    /// Keeps the cache's copy of one kind current.
-    pub async fn follow<K: Cached>(&self) {
-        let report = |update| {
-            let is_list = matches!(update, fleetyard_client::Update::Listed(..));
-            self.update(|mirror: &mut Mirror<K>| mirror.apply(update));
+    pub fn index(&self) -> MappedMutexGuard<'_, Index> {
+        MutexGuard::map(self.core.lock(), |core| &mut core.index)
+    }
+
+    pub fn view(&self) -> View<'_> {
+        let core = self.core.lock();
+        View { core, scaling: self.scaling.lock(), now: self.clock.now() }
+    }
+
+    /// Lets `edit` change the index, and passes on the transitions that it returns.
+    pub fn update_index<T: IntoIterator<Item = Transition>>(&self, edit: impl FnOnce(&mut Index) -> T) {
+        let mut observers = self.observers.lock();
+        let mut transitions = Vec::new();
+        let effects = {
+            let Core { index, allocator } = &mut *self.core.lock();
+            transitions.extend(edit(index));
+            for transition in &transitions {
+                allocator.follow(index, transition);
+            }
+            allocator.take_effects()
+        };
+        self.carry_out(effects);
+        for transition in &transitions {
+            self.dispatch(transition, &mut observers);
+        }
+    }
+
+    /// Lets `work` use the allocator, and then carries out the effects of that.
+    pub fn with_allocator<T>(&self, work: impl FnOnce(&mut Allocator, &Index) -> T) -> T {
+        let (result, effects) = {
+            let Core { index, allocator } = &mut *self.core.lock();
+            (work(allocator, index), allocator.take_effects())
+        };
+        self.carry_out(effects);
+        result
+    }
+
+    /// Takes in an object that a call has returned.
+    pub fn remember<K: Indexed>(&self, mut object: K) {
+        object.trim();
+        self.update_mirror(|mirror| mirror.remember(object));
+    }
+
+    fn forget<K: Indexed>(&self, gone: &K) {
+        self.update_mirror(|mirror| mirror.forget(gone));
+    }
+
+    fn update_mirror<K: Indexed>(&self, edit: impl FnOnce(&mut Mirror<K>) -> Vec<Change<K>>) {
+        self.update_index(|index| index.apply(edit, self.clock.now()));
+    }
+}
+
+/// Calls to the API. The index shows the outcome of each before it returns.
+impl Context {
+    /// Keeps the index's copy of one kind current, until dropped.
+    pub async fn follow<K: Indexed>(&self) {
+        let report = |update: Update<K>| {
+            let is_list = matches!(update, Update::Listed(..));
+            self.update_mirror(|mirror| mirror.apply(update));
             if is_list {
                 self.listed.notify_waiters();
             }
@@ -62,28 +127,34 @@ impl Context {
         self.api.follow(&Scope::default(), K::trim, report).await
     }
 
-    pub async fn create<K: Cached>(&self, object: &K) -> Result<(), Failure> {
-        self.api.create_settled(object).await.map(|created| self.remember(created))
+    pub async fn create<K: Indexed>(&self, object: &K) -> Result<(), Failure> {
+        self.remember(self.api.create_settled(object).await?);
+        Ok(())
     }
 
-    pub async fn change<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {
-        self.learn(old, self.api.change(old, new).await.map(Some)).await
+    pub async fn change<K: Indexed>(&self, old: &K, new: &K) -> Result<(), Failure> {
+        let outcome = self.api.change(old, new).await;
+        self.remember(self.refresh_if_stale(old, outcome).await?);
+        Ok(())
     }
 
-    pub async fn change_status<K: Cached>(&self, old: &K, new: &K) -> Result<(), Failure> {
-        self.learn(old, self.api.change_status(old, new).await.map(Some)).await
+    pub async fn change_status<K: Indexed>(&self, old: &K, new: &K) -> Result<(), Failure> {
+        let outcome = self.api.change_status(old, new).await;
+        self.remember(self.refresh_if_stale(old, outcome).await?);
+        Ok(())
     }
 
-    pub async fn delete<K: Cached>(&self, object: &K) -> Result<(), Failure> {
-        let held = self.api.delete(object).await;
-        if matches!(held, Ok(None)) {
-            self.forget(object);
+    pub async fn delete<K: Indexed>(&self, object: &K) -> Result<(), Failure> {
+        let outcome = self.api.delete(object).await;
+        match self.refresh_if_stale(object, outcome).await? {
+            Some(held_by_finalizer) => self.remember(held_by_finalizer),
+            None => self.forget(object),
         }
-        self.learn(object, held).await
+        Ok(())
     }
 
     /// Reads an object again from the API, so that the next decision does not wait for the watch.
-    pub async fn refresh<K: Cached>(&self, known: &K) -> Result<Option<K>, Failure> {
+    pub async fn refresh<K: Indexed>(&self, known: &K) -> Result<Option<K>, Failure> {
         let found = self.api.get::<K>(&known.key()).await?;
         match &found {
             Some(found) => self.remember(found.clone()),
@@ -92,36 +163,14 @@ impl Context {
         Ok(found)
     }
 
-    pub fn remember<K: Cached>(&self, mut object: K) {
-        object.trim();
-        self.update(|mirror| mirror.remember(object));
-    }
-
-    /// In whole days.
-    pub fn node_age(&self, node: &str) -> i64 {
-        self.runtime
-            .node_since(node)
-            .map_or(0, |since| self.ambient.now().duration_since(since).as_hours() / 24)
-    }
-
-    async fn learn<K: Cached>(&self, old: &K, outcome: Result<Option<K>, Failure>) -> Result<(), Failure> {
+    async fn refresh_if_stale<K: Indexed, T>(
+        &self,
+        old: &K,
+        outcome: Result<T, Failure>,
+    ) -> Result<T, Failure> {
         if outcome.as_ref().is_err_and(Failure::is_stale) {
             self.refresh(old).await.ok();
         }
-        if let Some(written) = outcome? {
-            self.remember(written);
-        }
-        Ok(())
-    }
-
-    fn forget<K: Cached>(&self, gone: &K) {
-        self.update(|mirror| mirror.forget(gone));
-    }
-
-    fn update<K: Cached>(&self, edit: impl FnOnce(&mut Mirror<K>) -> Vec<Change<K>>) {
-        let mut cache = self.cache.lock();
-        for change in edit(K::mirror(&mut cache)) {
-            K::changed(&mut cache, change, self);
-        }
+        outcome
     }
 }

@@ -1,38 +1,54 @@
 //! The controller's face to the rest of the program.
 
-use std::{collections::BTreeMap, sync::Arc};
+mod owned_fleets;
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
 
 use fleetyard_api::{
-    AllocationSpec, AllocationStatus, BufferPolicy, Fleet, FleetAutoscaler, GameServer, GameServerBuild,
-    GameServerSet, Key, Meta, Reach, ambient::Ambient, features::Features,
+    BufferPolicy, Clock, Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Random, Request,
+    features::Features,
 };
-use fleetyard_client::{Api, Failure, Mirror, Shelf, together};
+use fleetyard_client::{Api, Failure, Mirror, QueueLoad, Shelf, together};
 use fleetyard_plan::{
     Mode,
+    instance::Instance,
     ports::{PortBook, PortRanges},
 };
+use fleetyard_runtime::Runtime;
 use futures::FutureExt;
-use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::{Mutex as AsyncMutex, Notify, Semaphore, mpsc};
+use tracing::Instrument;
 
+pub use self::owned_fleets::{FleetSlot, OwnedFleets};
 use crate::{
-    Activity, AllocationError, QueueLoad, Recent, Runtime, Traffic,
-    allocator::{self, repeats::Turns},
-    cache::Cache,
+    allocator::{Allocator, Answer, Guards, Instances, MAX_WAITING},
     context::{Context, Queues},
-    events::Recorder,
-    eviction, loops, sessions,
+    eviction,
+    index::Index,
+    loops,
+    observers::{Activity, Observers, Recent, Recorder, Traffic},
+    owner::FleetOwner,
+    requests,
+    view::Core,
 };
 
 pub struct Settings {
     pub port_ranges: PortRanges,
     pub features: Features,
     pub shelf: Shelf,
-    pub ambient: Ambient,
+    pub owner: Arc<dyn FleetOwner>,
+    pub clock: Clock,
+    pub random: Random,
 }
 
-/// Everything in the cache at one moment.
+/// What the controller knows, for metrics and people.
 pub struct Snapshot {
     pub servers: Vec<Arc<GameServer>>,
     /// Each with the number of its servers that have its present template.
@@ -40,7 +56,6 @@ pub struct Snapshot {
     pub autoscalers: Vec<Arc<FleetAutoscaler>>,
     /// The Buffer policy that each autoscaler follows now, which may be part of a Schedule or a Chain.
     pub buffers: BTreeMap<Key, BufferPolicy>,
-    pub builds: Vec<Arc<GameServerBuild>>,
     pub nodes: usize,
     pub waiting_requests: usize,
     /// The buffer that each Fleet's forecast asks for.
@@ -51,186 +66,238 @@ pub struct Snapshot {
     pub is_leading: bool,
 }
 
+/// Clones are handles of one controller.
 #[derive(Clone)]
-pub struct Controller(Arc<Context>);
+pub struct Controller {
+    context: Arc<Context>,
+    claimed: Arc<AsyncMutex<mpsc::UnboundedReceiver<Key>>>,
+    traffic: Arc<Mutex<Traffic>>,
+    /// This numbers requests in the log.
+    requests_begun: Arc<AtomicU64>,
+}
 
 impl Controller {
     /// Nothing happens until [`Self::follow`] and [`Self::lead`] are run.
     pub fn new(api: Api, runtime: Arc<dyn Runtime>, settings: Settings) -> Self {
-        let ports = PortBook::new(&settings.port_ranges, runtime.port_sharing());
+        let Settings { port_ranges, features, shelf, owner, clock, random } = settings;
         let traffic = Arc::<Mutex<Traffic>>::default();
-        let recorder = traffic.clone();
-        api.observe(move |exchange| recorder.lock().record(exchange));
-        Self(Arc::new_cyclic(|this| Context {
-            this: this.clone(),
-            turns: Turns::default(),
-            log_readers: Semaphore::new(loops::LOG_READERS),
-            traffic,
+        let recorded = traffic.clone();
+        api.observe(move |exchange| recorded.lock().record(exchange));
+
+        let instances = Arc::new(RuntimeInstances { runtime: runtime.clone(), clock: clock.clone() });
+        let core = Core {
+            index: Index::new(PortBook::new(&port_ranges, runtime.port_sharing()), owner.kind()),
+            allocator: Allocator::new(instances, features, clock.clone(), random.clone()),
+        };
+        let events = Recorder::new(clock.clone(), random.clone());
+        let (sender, claimed) = mpsc::unbounded_channel();
+        let context = Context {
             api,
             runtime,
-            cache: Mutex::new(Cache::new(ports, settings.ambient.clone())),
+            owner,
+            clock,
+            random,
+            features,
+            shelf,
+            observers: Mutex::new(Observers::new(events.clone())),
+            core: Mutex::new(core),
+            scaling: Mutex::default(),
             queues: Queues::default(),
-            events: Recorder::new(settings.ambient.clone()),
-            ambient: settings.ambient,
-            features: settings.features,
-            shelf: settings.shelf,
-            allocation_slots: Semaphore::new(allocator::MAX_WAITING),
+            events,
+            claimed: sender,
+            allocation_slots: Semaphore::new(MAX_WAITING),
+            guards: Guards::default(),
             listed: Notify::new(),
-        }))
+        };
+        Self {
+            context: Arc::new(context),
+            claimed: Arc::new(AsyncMutex::new(claimed)),
+            traffic,
+            requests_begun: Arc::default(),
+        }
     }
 
-    /// Keeps the cache current, until dropped. Every replica does this.
+    /// Keeps the index current and stores allocations, until dropped. Every replica does this.
     pub async fn follow(&self) {
-        let context = &self.0;
+        let context = &self.context;
+        let mut claimed = self.claimed.lock().await;
         together([
             context.follow::<GameServer>().boxed(),
             context.follow::<GameServerSet>().boxed(),
             context.follow::<Fleet>().boxed(),
             context.follow::<FleetAutoscaler>().boxed(),
-            context.follow::<GameServerBuild>().boxed(),
             context.events.deliver(&context.api).boxed(),
+            requests::writer::run(context, &mut claimed).boxed(),
         ])
         .await
     }
 
-    /// Resolves once both the API's objects and the runtime's instances have been seen in full.
+    /// Resolves once the API's objects and the runtime's instances have been seen in full.
     pub async fn synced(&self) {
-        self.0.runtime.synced().await;
+        self.context.runtime.synced().await;
+        self.context.owner.synced().await;
         loop {
-            let listed = self.0.listed.notified();
-            if self.0.cache.lock().is_synced() {
+            let listed = self.context.listed.notified();
+            if self.context.index().is_synced() {
                 return;
             }
             listed.await;
         }
     }
 
-    /// Runs the loops, until dropped. One replica does this, though two would break no promise.
-    pub async fn lead(&self) {
+    pub fn is_synced(&self) -> bool {
+        tokio::task::unconstrained(self.synced()).now_or_never().is_some()
+    }
+
+    /// Runs the loops, and those of the Fleets' owner, until dropped. One replica does this, though two
+    /// would break no promise.
+    pub async fn lead(&self, owners_loops: impl Future<Output = ()> + Send) {
         self.synced().await;
-        let _leading = Leading::begin(&self.0);
-        loops::run(&self.0).await;
+        let _leading = Leading::begin(&self.context);
+        together([owners_loops.boxed(), loops::run(&self.context).boxed()]).await;
     }
 
     /// Resolves once no write is under way for a request that only the leader may serve. The next
     /// leader must not begin before that, or a repeat could take a second server.
     pub async fn finished_leading(&self) {
-        self.0.turns.ended().await;
+        self.context.guards.released().await;
     }
 
     /// Finds a server for `request`, which has passed admission. An answer of Allocated is stored.
-    pub async fn allocate(
-        &self,
-        namespace: &str,
-        request: AllocationSpec,
-    ) -> Result<AllocationStatus, AllocationError> {
+    pub async fn allocate(&self, request: Request) -> Answer {
+        let number = self.requests_begun.fetch_add(1, Ordering::Relaxed);
+        let span = tracing::debug_span!("allocation", number);
+        tracing::debug!(parent: &span, from = ?request.target, id = ?request.id, "received");
         self.synced().await;
-        allocator::allocate(&self.0, namespace, request).await
-    }
-
-    /// The server of the build that has the session in the request's annotations, or else a new one for it.
-    pub async fn allocate_session(
-        &self,
-        build_id: &str,
-        reach: &Reach,
-        request: AllocationSpec,
-    ) -> Result<AllocationStatus, AllocationError> {
-        self.synced().await;
-        sessions::allocate(&self.0, build_id, reach, request).await
+        let answer = requests::allocate(&self.context, request).instrument(span.clone()).await;
+        match &answer {
+            Ok(status) => {
+                tracing::debug!(parent: &span, state = %status.state, server = status.game_server_name, "answered")
+            }
+            Err(error) => tracing::debug!(parent: &span, ?error, "failed"),
+        }
+        answer
     }
 
     /// Whether the Pod at `key` may be evicted. Unless it is a dry run, a yes holds from then on.
     pub async fn release(&self, key: &Key, is_dry_run: bool) -> Result<bool, Failure> {
-        eviction::release(&self.0, key, is_dry_run).await
+        eviction::release(&self.context, key, is_dry_run).await
     }
 
-    /// In whole days.
+    pub fn owned_fleets(&self) -> OwnedFleets {
+        OwnedFleets::new(self.context.clone())
+    }
+
+    /// How many whole days ago the node joined.
     pub fn node_age(&self, node: &str) -> i64 {
-        self.0.node_age(node)
+        node_age(&*self.context.runtime, &self.context.clock, node)
     }
 
     /// Moves on to `mode`, unless the controller is already past it.
     pub fn wind_down(&self, mode: Mode) {
-        let mut cache = self.0.cache.lock();
-        if mode > cache.mode {
-            cache.mode = mode;
-            allocator::dismiss_waiters(&self.0, &mut cache);
-            cache.servers.iter().for_each(|(key, _)| self.0.runtime.changes().push(key));
+        if self.context.with_allocator(|allocator, index| allocator.wind_down(index, mode)) {
+            let changes = self.context.runtime.changes();
+            self.context.index().servers.iter().for_each(|(key, _)| changes.push(key));
         }
     }
 
-    /// Whether the API's objects have been seen in full.
-    pub fn is_synced(&self) -> bool {
-        self.0.cache.lock().is_synced()
-    }
-
-    /// The replicas that the Fleet has, or that its autoscaler is about to give it.
+    /// The replicas that the Fleet has, or that its scaler is about to give it.
     pub fn intended_replicas(&self, fleet: &Fleet) -> u32 {
-        self.0.cache.lock().intended_replicas(fleet)
+        self.context.view().load(fleet).intended_replicas()
     }
 
     pub fn features(&self) -> Features {
-        self.0.features
+        self.context.features
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.context.clock
     }
 
     pub fn mode(&self) -> Mode {
-        self.0.cache.lock().mode
+        self.context.core.lock().allocator.mode()
     }
 
-    /// With the time now.
-    pub fn recent(&self) -> (Recent, Timestamp) {
-        (self.0.cache.lock().recent.clone(), self.0.ambient.now())
+    pub fn recent(&self) -> Recent {
+        self.context.observers.lock().recent.clone()
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        fn all<K: Meta>(mirror: &Mirror<K>) -> Vec<Arc<K>> {
-            mirror.iter().map(|(_, object)| object.clone()).collect()
-        }
-        let cache = self.0.cache.lock();
-        let current = |fleet: &Fleet| cache.active_set(fleet).map_or(0, |set| cache.members(set).live());
+        let context = &self.context;
         let queues = [
-            ("GameServer", self.0.runtime.changes()),
-            ("GameServerSet", &self.0.queues.sets),
-            ("GameServerBuild", &self.0.queues.builds),
-            ("Fleet", &self.0.queues.fleets),
-            ("FleetAutoscaler", &self.0.queues.autoscalers),
+            ("GameServer", context.runtime.changes()),
+            ("GameServerSet", &context.queues.sets),
+            ("Fleet", &context.queues.fleets),
+            ("FleetAutoscaler", &context.queues.autoscalers),
         ];
+        let queues = queues.map(|(name, queue)| (name, queue.load())).into();
+        let traffic = self.traffic.lock().clone();
+        let activity = context.observers.lock().ledger.activity.clone();
+        let nodes = context.runtime.node_count();
+
+        let view = context.view();
+        let index = view.index();
+        let up_to_date = |fleet: &Fleet| index.active_set(fleet).map_or(0, |set| index.members(set).live());
+        let buffers = index
+            .autoscalers
+            .iter()
+            .filter_map(|(key, autoscaler)| Some((key.clone(), view.buffer_in_force(autoscaler)?.clone())));
+        let forecasts = view
+            .scaling
+            .usage
+            .iter()
+            .filter_map(|(key, usage)| Some((key.clone(), usage.forecaster.as_ref()?.buffer())));
         Snapshot {
-            traffic: self.0.traffic.lock().clone(),
-            queues: queues.map(|(name, queue)| (name, queue.load())).into(),
-            servers: all(&cache.servers),
-            fleets: cache.fleets.iter().map(|(_, fleet)| (fleet.clone(), current(fleet))).collect(),
-            autoscalers: all(&cache.autoscalers),
-            buffers: (cache.autoscalers.iter())
-                .filter_map(|(key, autoscaler)| {
-                    Some((key.clone(), cache.buffer_in_force(autoscaler)?.clone()))
-                })
-                .collect(),
-            builds: all(&cache.builds),
-            nodes: self.0.runtime.node_count(),
-            waiting_requests: cache.waiters.count(),
-            forecasts: cache
-                .usage
-                .iter()
-                .filter_map(|(key, usage)| Some((key.clone(), usage.forecaster.as_ref()?.buffer())))
-                .collect(),
-            activity: cache.ledger.activity.clone(),
-            is_leading: cache.is_leading,
+            servers: all(&index.servers),
+            fleets: index.fleets.iter().map(|(_, fleet)| (fleet.clone(), up_to_date(fleet))).collect(),
+            autoscalers: all(&index.autoscalers),
+            buffers: buffers.collect(),
+            nodes,
+            waiting_requests: view.core.allocator.waiters().count(),
+            forecasts: forecasts.collect(),
+            activity,
+            traffic,
+            queues,
+            is_leading: view.core.allocator.is_leading(),
         }
     }
 }
 
+fn all<K: Meta>(mirror: &Mirror<K>) -> Vec<Arc<K>> {
+    mirror.iter().map(|(_, object)| object.clone()).collect()
+}
+
+fn node_age(runtime: &dyn Runtime, clock: &Clock, node: &str) -> i64 {
+    runtime.node_since(node).map_or(0, |since| clock.now().duration_since(since).as_hours() / 24)
+}
+
+struct RuntimeInstances {
+    runtime: Arc<dyn Runtime>,
+    clock: Clock,
+}
+
+impl Instances for RuntimeInstances {
+    fn observe(&self, server: &Key) -> Option<Instance> {
+        self.runtime.observe(server)
+    }
+
+    fn node_age(&self, node: &str) -> i64 {
+        node_age(&*self.runtime, &self.clock, node)
+    }
+}
+
+/// The replica leads for as long as this lives.
 struct Leading<'a>(&'a Context);
 
 impl<'a> Leading<'a> {
     fn begin(context: &'a Context) -> Self {
-        context.cache.lock().begin_leading();
+        context.begin_leading();
         Self(context)
     }
 }
 
 impl Drop for Leading<'_> {
     fn drop(&mut self) {
-        self.0.cache.lock().stop_leading(self.0);
+        self.0.stop_leading();
     }
 }

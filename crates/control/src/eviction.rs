@@ -1,8 +1,8 @@
 //! Lets an idle server's Pod be evicted without a window in which the server could be allocated.
 
-use fleetyard_api::{GameServer, Key, Meta, State, options};
+use fleetyard_api::{Cause, GameServer, Key, Meta, State, options};
 use fleetyard_client::Failure;
-use fleetyard_plan::lifecycle::{self, DRAINED};
+use fleetyard_plan::lifecycle;
 
 use crate::context::Context;
 
@@ -11,15 +11,12 @@ const ATTEMPTS: u32 = 5;
 
 /// Returns false if the eviction must wait.
 pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<bool, Failure> {
-    let known = context.cache.lock().servers.get(key).cloned();
+    let known = context.index().servers.get(key).cloned();
     let Some(known) = known.filter(|server| server.dev_address().is_none()) else { return Ok(true) };
     match options::EVICT_WHEN_IDLE.of(&known.metadata) {
         Some(true) => end_if_idle(context, &known, State::Shutdown, is_dry_run).await,
         // The budget goes on to refuse the eviction of any Pod that is not taken out from under it here.
-        None if !is_dry_run
-            && !known.is_of_a_build()
-            && context.runtime.guards_only_matches(&key.namespace) =>
-        {
+        None if !is_dry_run && context.runtime.guards_only_matches(&key.namespace) => {
             if end_if_idle(context, &known, State::Unhealthy, false).await.unwrap_or(false) {
                 context.runtime.protect(key, false).await.ok();
             }
@@ -42,12 +39,13 @@ async fn end_if_idle(
         };
         let is_busy = server.is_busy()
             || known.is_forgotten_by(&server)
-            || context.cache.lock().forgotten.contains_key(&known.key());
+            || context.index().forgotten(&known.key()).is_some();
         if is_busy || is_dry_run {
             return Ok(!is_busy);
         }
-        match context.change(&server, &lifecycle::ended(&server, state, DRAINED, context.ambient.now())).await
-        {
+        let ended =
+            lifecycle::ended(&server, state, Cause::Drained, Cause::Drained.sentence(), context.clock.now());
+        match context.change(&server, &ended).await {
             Err(failure) if failure.is_stale() => {}
             outcome => return outcome.map(|()| true),
         }

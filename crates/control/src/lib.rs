@@ -1,26 +1,30 @@
-//! The controller: a cache of the API, the loops that act on it, and the allocator.
+//! The controller: an index of the API's objects, the allocator, the loops and the observers.
 //!
-//! Internal to Fleetyard. Loops gather what is known, ask `fleetyard-plan`, and write. So that a
-//! run can be replayed, nothing here reads the system clock, iterates a hash map or selects at random.
+//! ```text
+//! watch ──► index ──► transitions ──► allocator ──► one write
+//!                          ├────────► loops ──► plan ──► writes, runtime
+//!                          └────────► observers: metrics, Events, records
+//! ```
+//!
+//! Internal to Fleetyard. `index`, `allocator` and `observers` are plain state, which calls nothing else
+//! here. `context` holds their locks and passes transitions on. `requests` and `loops` make the calls.
+//!
+//! So that a run can be replayed, nothing here reads the system clock, iterates a hash map or selects
+//! at random.
 
-mod activity;
 mod allocator;
-mod cache;
 mod context;
 mod controller;
-mod effort;
-mod events;
 mod eviction;
+mod index;
 mod loops;
-mod queue;
-mod recent;
-mod runtime;
-mod sessions;
+mod observers;
+mod owner;
+mod requests;
+mod view;
 
-pub use activity::{Activity, BuildActivity, BuildEvent};
-pub use allocator::AllocationError;
-pub use controller::{Controller, Settings, Snapshot};
-pub use effort::{QueueLoad, Traffic};
-pub use queue::Queue;
-pub use recent::{Decision, Recent, Slot};
-pub use runtime::{Runtime, RuntimeError};
+pub use allocator::{AllocationError, Answer, Outcome};
+pub use controller::{Controller, FleetSlot, OwnedFleets, Settings, Snapshot};
+pub use loops::{CONCURRENCY, Pass, PassError, write_status};
+pub use observers::{Activity, Decision, Recent, Recorder, Slot, Traffic};
+pub use owner::FleetOwner;

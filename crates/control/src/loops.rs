@@ -1,9 +1,9 @@
 //! The reconcile loops. Each pass looks at one object's present state, never at what woke it.
 
 mod autoscaler;
-mod build;
+mod demand;
 mod fleet;
-mod outlook;
+mod ports;
 mod records;
 mod server;
 mod set;
@@ -11,30 +11,22 @@ mod status;
 
 use std::time::Duration;
 
-use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet, Key};
-use fleetyard_client::{Failure, together};
+use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerSet, Key};
+use fleetyard_client::{Failure, PassFailure, Queue, Revisit, together};
 use fleetyard_plan::ports::DrawError;
+use fleetyard_runtime::RuntimeError;
 use futures::{FutureExt, future::BoxFuture};
 use jiff::Timestamp;
 
-pub use self::{
-    autoscaler::Memory,
-    build::RightsCheck,
-    outlook::Outlook,
-    records::{LOG_READERS, Unrecorded},
-};
-use crate::{
-    Queue, RuntimeError,
-    cache::Cached,
-    context::Context,
-    queue::{Revisit, Setback},
-};
+pub use self::status::write_status;
+use self::{autoscaler::AutoscalerLoop, demand::DemandLoop, server::ServerLoop};
+use crate::{context::Context, index::Indexed};
 
 /// How many objects of one kind are worked on at once.
-const CONCURRENCY: usize = 32;
+pub const CONCURRENCY: usize = 32;
 
 #[derive(Debug, thiserror::Error)]
-enum PassError {
+pub enum PassError {
     #[error(transparent)]
     Api(#[from] Failure),
     #[error(transparent)]
@@ -43,10 +35,10 @@ enum PassError {
     Ports(#[from] DrawError),
 }
 
-impl Setback for PassError {
-    fn rebuff(&self, failures: u32) -> Option<Duration> {
+impl PassFailure for PassError {
+    fn cool_down(&self, failures: u32) -> Option<Duration> {
         /// A connection that breaks once or twice is no outage.
-        const MISHAPS: u32 = 3;
+        const TOLERATED_FAILURES: u32 = 3;
         match self {
             Self::Api(failure) if failure.code() == Some(409) => None,
             Self::Api(failure @ Failure::Refused(_)) if !failure.is_stale() => Some(failure.retry_after()),
@@ -56,58 +48,75 @@ impl Setback for PassError {
                 Some(failure.retry_after())
             }
             Self::Api(_) | Self::Runtime(RuntimeError::Passing(_) | RuntimeError::Api(_)) => {
-                (failures >= MISHAPS).then_some(Duration::ZERO)
+                (failures >= TOLERATED_FAILURES).then_some(Duration::ZERO)
             }
             Self::Runtime(_) | Self::Ports(_) => None,
         }
     }
 }
 
-type Pass = Result<Revisit, PassError>;
+pub type Pass = Result<Revisit, PassError>;
 
-/// Begins with a pass over everything, which finds whatever happened while nobody was looking.
+/// Runs every loop until dropped. What a loop keeps in memory lasts no longer, so nothing may rest on it
+/// that another leader would need.
 pub async fn run(context: &Context) {
     let queues = &context.queues;
-    let servers_and_instances = || [keys::<GameServer>(context), context.runtime.keys()].concat();
-    let autoscalers = || keys::<FleetAutoscaler>(context);
+    let servers = ServerLoop::new(context);
+    let autoscalers = AutoscalerLoop::new(context);
+    let demand = DemandLoop::new(context);
     together([
-        work::<GameServerBuild, _>(context, &queues.builds, build::pass),
-        work::<GameServerBuild, _>(context, &queues.build_statuses, status::of_build),
-        context
-            .runtime
-            .changes()
-            .work("GameServer", CONCURRENCY, servers_and_instances, |key| server::pass(context, key))
-            .boxed(),
+        Loop {
+            other_keys: |context| context.runtime.keys(),
+            ..Loop::over::<GameServer>(context, context.runtime.changes())
+        }
+        .run(&|key| servers.pass(key).boxed()),
         // All at once, so that no number of silent webhooks holds up another Fleet.
-        queues
-            .autoscalers
-            .work("FleetAutoscaler", usize::MAX, autoscalers, |key| autoscaler::pass(context, key))
-            .boxed(),
-        work::<Fleet, _>(context, &queues.fleets, fleet::pass),
-        work::<Fleet, _>(context, &queues.outlooks, outlook::pass),
-        work::<Fleet, _>(context, &queues.records, records::pass),
-        work::<GameServerSet, _>(context, &queues.sets, set::pass),
-        work::<GameServerSet, _>(context, &queues.set_statuses, status::of_set),
-        work::<Fleet, _>(context, &queues.fleet_statuses, status::of_fleet),
-        queues
-            .autoscaler_statuses
-            .work("FleetAutoscaler", CONCURRENCY, Vec::new, |key| status::of_autoscaler(context, key))
-            .boxed(),
+        Loop { concurrency: usize::MAX, ..Loop::over::<FleetAutoscaler>(context, &queues.autoscalers) }
+            .run(&|key| autoscalers.pass(key).boxed()),
+        Loop::over::<Fleet>(context, &queues.fleets).run(&|key| fleet::pass(context, key).boxed()),
+        Loop::over::<Fleet>(context, &queues.demand).run(&|key| demand.pass(key).boxed()),
+        Loop::over::<Fleet>(context, &queues.records).run(&|key| records::pass(context, key).boxed()),
+        Loop::over::<GameServerSet>(context, &queues.sets).run(&|key| set::pass(context, key).boxed()),
+        Loop::over::<GameServerSet>(context, &queues.set_statuses)
+            .run(&|key| status::of_set(context, key).boxed()),
+        Loop::over::<Fleet>(context, &queues.fleet_statuses)
+            .run(&|key| status::of_fleet(context, key).boxed()),
+        Loop::over::<FleetAutoscaler>(context, &queues.autoscaler_statuses)
+            .run(&|key| autoscalers.write_status(key).boxed()),
     ])
     .await
 }
 
-/// The usual loop over the objects of kind `K`.
-fn work<'a, K: Cached, F: Future<Output = Pass> + Send + 'a>(
+/// The work on one queue. It begins with a pass over every object of its kind, which finds whatever
+/// happened while nobody was looking.
+struct Loop<'a> {
     context: &'a Context,
     queue: &'a Queue,
-    pass: fn(&'a Context, Key) -> F,
-) -> BoxFuture<'a, ()> {
-    queue.work(K::KIND, CONCURRENCY, || keys::<K>(context), move |key| pass(context, key)).boxed()
+    kind: &'static str,
+    concurrency: usize,
+    keys: fn(&Context) -> Vec<Key>,
+    /// Keys that need a first pass though no object has them.
+    other_keys: fn(&Context) -> Vec<Key>,
 }
 
-fn keys<K: Cached>(context: &Context) -> Vec<Key> {
-    K::mirror(&mut context.cache.lock()).iter().map(|(key, _)| key.clone()).collect()
+impl<'a> Loop<'a> {
+    fn over<K: Indexed>(context: &'a Context, queue: &'a Queue) -> Self {
+        Self {
+            context,
+            queue,
+            kind: K::KIND,
+            concurrency: CONCURRENCY,
+            keys: |context| K::mirror(&context.index()).iter().map(|(key, _)| key.clone()).collect(),
+            other_keys: |_| Vec::new(),
+        }
+    }
+
+    fn run(self, pass: &'a (dyn Fn(Key) -> BoxFuture<'a, Pass> + Sync)) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            let first = || [(self.keys)(self.context), (self.other_keys)(self.context)].concat();
+            self.queue.work(self.kind, self.concurrency, &first, pass).await
+        })
+    }
 }
 
 fn until(time: Timestamp, now: Timestamp) -> Duration {

@@ -19,18 +19,19 @@ use axum::{
     extract::Request,
     middleware::{Next, from_fn},
 };
-use fleetyard_api::{Key, Reach, ambient::Ambient, status};
+use fleetyard_api::{Clock, Key, Random, Reach, status};
 use fleetyard_client::{Api, Shelf, together};
-use fleetyard_control::{Controller, Settings};
+use fleetyard_control::{Controller, Settings, Snapshot};
 use fleetyard_gateway::{
-    Forwarder, Leader, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
-    replica_routes, serve_ping, serve_qos,
+    Forwarder, Leader, MultiCluster, Page, allocation_routes, dashboard_routes, operator_routes,
+    replica_routes, serve_ping,
 };
 use fleetyard_kubernetes::{
     CertificateSettings, Certificates, Election, FrontProxy, PodRuntime, PodSettings, Release, RemovalTaints,
     Rivals, SidecarSettings, eviction_routes, webhook_routes,
 };
 use fleetyard_plan::ports::PortRanges;
+use fleetyard_playfab::{Builds, management_routes, serve_qos};
 use fleetyard_tls::{Chain, serve, serve_plain};
 use futures::{FutureExt, StreamExt, future::OptionFuture, stream::FuturesUnordered};
 use http::{
@@ -59,6 +60,7 @@ const LAST_REQUESTS: Duration = Duration::from_secs(5);
 struct Replica {
     api: Api,
     controller: Controller,
+    builds: Arc<Builds>,
     runtime: Arc<PodRuntime>,
     certificates: Arc<Certificates>,
     proxy: Arc<FrontProxy>,
@@ -81,8 +83,14 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let stop_listening = CancellationToken::new();
 
     let work_until_told = async {
-        let reconcile =
-            async || replica.rivals.in_their_absence(async || replica.controller.lead().await).await;
+        let reconcile = async || {
+            replica
+                .rivals
+                .in_their_absence(async || {
+                    replica.controller.lead(replica.builds.lead(&replica.controller)).await
+                })
+                .await
+        };
         let campaign = async {
             replica.controller.synced().await;
             replica.election.campaign(reconcile).await;
@@ -154,13 +162,15 @@ impl Replica {
             matchmaker_namespaces: arguments.matchmaker_namespace,
             wider_reaches: arguments.matchmaker_reach.into_iter().collect(),
         };
-        let ambient = Ambient::system();
-        let runtime = Arc::new(PodRuntime::new(api.clone(), pods, ambient.clone()));
+        let runtime = Arc::new(PodRuntime::new(api.clone(), pods, Clock::system()));
+        let builds = Builds::new(Clock::system());
         let settings = Settings {
+            owner: builds.clone(),
             port_ranges: PortRanges::new(arguments.port_range)?,
             features: arguments.gates.features(),
             shelf: Shelf::FleetRecords,
-            ambient,
+            clock: Clock::system(),
+            random: Random::system(),
         };
         let controller = Controller::new(api.clone(), runtime.clone(), settings);
         let (election, certificates) =
@@ -175,6 +185,7 @@ impl Replica {
             forwarder: Arc::new(Forwarder::new(controller.clone(), leader)),
             dashboard_hosts: arguments.dashboard_host,
             controller,
+            builds,
             runtime,
             certificates,
             proxy: Arc::new(FrontProxy::new(api.clone())),
@@ -193,6 +204,7 @@ impl Replica {
     async fn follow(&self) {
         together([
             self.controller.follow().boxed(),
+            self.builds.follow(&self.controller).boxed(),
             self.runtime.follow().boxed(),
             self.certificates.maintain().boxed(),
             self.proxy.follow().boxed(),
@@ -217,9 +229,13 @@ impl Replica {
 
     async fn answer_probes(&self) -> Result<()> {
         let is_ready = self.is_ready.clone();
-        let routes = operator_routes(self.controller.clone(), output::dropped_lines, move || {
-            is_ready.load(Ordering::Relaxed)
-        });
+        let builds = self.builds.clone();
+        let add_metrics = move |snapshot: &Snapshot, page: &mut Page| {
+            builds.add_metrics(snapshot, page);
+            output::add_metrics(page);
+        };
+        let routes =
+            operator_routes(self.controller.clone(), add_metrics, move || is_ready.load(Ordering::Relaxed));
         serve_plain(listen(self.ports.http).await?, routes, CancellationToken::new()).await;
         Ok(())
     }

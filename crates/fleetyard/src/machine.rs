@@ -16,16 +16,17 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use axum::{Extension, Router};
-use fleetyard_api::{GameServer, Meta, State, ambient::Ambient, features::Features};
+use fleetyard_api::{Clock, GameServer, Meta, Random, State, features::Features};
 use fleetyard_apiserver::{ApiServer, Identity, Right, restrict};
 use fleetyard_client::{Api, Shelf};
-use fleetyard_control::{Controller, Runtime};
+use fleetyard_control::{Controller, Snapshot};
 use fleetyard_gateway::{
-    Forwarder, MultiCluster, allocation_routes, dashboard_routes, management_routes, operator_routes,
-    serve_ping, serve_qos,
+    Forwarder, MultiCluster, Page, allocation_routes, dashboard_routes, operator_routes, serve_ping,
 };
 use fleetyard_host::{Confinement, HostRuntime, Programs, Resources, User};
 use fleetyard_plan::{Mode, instance::can_take_players, ports::PortRanges};
+use fleetyard_playfab::{Builds, management_routes, serve_qos};
+use fleetyard_runtime::Runtime;
 use fleetyard_tls::serve_plain;
 use futures::future::try_join_all;
 use tokio::{
@@ -80,6 +81,7 @@ pub struct Listeners {
 /// Dropping it stops Fleetyard and leaves every server running.
 pub struct Machine {
     pub controller: Controller,
+    pub builds: Arc<Builds>,
     pub confinement: Confinement,
     runtime: HostRuntime,
     server: ApiServer,
@@ -99,11 +101,11 @@ impl Machine {
         // Each server takes two descriptors here.
         fleetyard_tls::raise_descriptor_limit();
 
-        let (ambient, programs) = (Ambient::system(), Programs::of_this_process()?);
+        let programs = Programs::of_this_process()?;
         let site =
             Arc::new(fleetyard_host::Machine { programs: programs.clone(), features: settings.features });
-        let (server, storage) =
-            ApiServer::open(lock.open_store()?, ambient.clone(), site).with_context(|| lock.damaged())?;
+        let (server, storage) = ApiServer::open(lock.open_store()?, Clock::system(), Random::system(), site)
+            .with_context(|| lock.damaged())?;
         let credentials = Credentials::load(&lock)
             .with_context(|| format!("cannot use the keys in {}", lock.tls().display()))?;
         let api = client(&server, Identity::Controller);
@@ -128,17 +130,30 @@ impl Machine {
         let running = fleetyard_host::recall(&host).context("cannot find the servers that are running")?;
         let runtime =
             HostRuntime::adopt(host, api.clone()).context("cannot adopt the servers of the last run")?;
+        let builds = Builds::new(Clock::system());
         let control = fleetyard_control::Settings {
+            owner: builds.clone(),
             port_ranges: settings.port_ranges,
             features: settings.features,
             shelf: Shelf::ConfigMaps,
-            ambient,
+            clock: Clock::system(),
+            random: Random::system(),
         };
         let controller = Controller::new(api, Arc::new(runtime.clone()), control);
 
         let (address, tasks, broken) = (settings.address, JoinSet::new(), CancellationToken::new());
-        let mut machine =
-            Self { controller, confinement, runtime, server, credentials, address, tasks, broken, lock };
+        let mut machine = Self {
+            controller,
+            builds,
+            confinement,
+            runtime,
+            server,
+            credentials,
+            address,
+            tasks,
+            broken,
+            lock,
+        };
         machine.spawn(storage);
         machine.server.prepare().await.map_err(|refusal| anyhow!(refusal.message))?;
         machine.catch_up_with(running).await?;
@@ -192,7 +207,12 @@ impl Machine {
             restrict(allocation_routes(allocator, Duration::MAX).merge(for_matchmakers), Right::Allocate),
         )?;
         let controller = self.controller.clone();
-        let routes = operator_routes(controller.clone(), output::dropped_lines, move || {
+        let builds = self.builds.clone();
+        let add_metrics = move |snapshot: &Snapshot, page: &mut Page| {
+            builds.add_metrics(snapshot, page);
+            output::add_metrics(page);
+        };
+        let routes = operator_routes(controller.clone(), add_metrics, move || {
             controller.is_synced() && controller.mode() == Mode::Serve
         });
         let dashboard = dashboard_routes(Forwarder::new(self.controller.clone(), || None).into(), http_names);
@@ -206,9 +226,12 @@ impl Machine {
     }
 
     pub fn lead(&mut self) {
-        let (follower, leader) = (self.controller.clone(), self.controller.clone());
-        self.spawn(async move { follower.follow().await });
-        self.spawn(async move { leader.lead().await });
+        let controller = self.controller.clone();
+        self.spawn(async move { controller.follow().await });
+        let (controller, builds) = (self.controller.clone(), self.builds.clone());
+        self.spawn(async move { builds.follow(&controller).await });
+        let (controller, builds) = (self.controller.clone(), self.builds.clone());
+        self.spawn(async move { controller.lead(builds.lead(&controller)).await });
     }
 
     /// Whether the server is Ready or in use, and has a process behind it.

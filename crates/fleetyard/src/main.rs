@@ -130,7 +130,7 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
         }
         _ => LogArgument::default(),
     };
-    output::start_logging(log.log_format, holds_the_api || matches!(command, Command::Controller(_)));
+    output::start_logging(log, holds_the_api || matches!(command, Command::Controller(_)));
     runtime.block_on(async {
         match command {
             Command::Init(arguments) => init::run(&arguments),

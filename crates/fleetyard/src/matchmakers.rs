@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use clap::Args;
-use fleetyard_gateway::{Allocator, NoServerStatus, service_routes, session_routes};
+use fleetyard_gateway::{Allocator, NoServerStatus, service_routes};
+use fleetyard_playfab::session_routes;
 use serde::{Deserialize, Serialize};
 
 use crate::spelt::Spelt;

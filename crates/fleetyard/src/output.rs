@@ -13,6 +13,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use fleetyard_api::{GameServerSpec, problem::printable};
+use fleetyard_gateway::Page;
 use serde_json::Value;
 
 use self::spool::{STDERR, STDOUT, Spool};
@@ -78,8 +79,8 @@ fn is_serving() -> bool {
     IS_SERVING.load(Ordering::Relaxed)
 }
 
-pub fn dropped_lines() -> u64 {
-    STDOUT.dropped() + STDERR.dropped()
+pub fn add_metrics(page: &mut Page) {
+    page.count("fleetyard_dropped_log_lines", &[], STDOUT.dropped() + STDERR.dropped());
 }
 
 /// Gives the last lines their chance, before the process exits.
@@ -147,15 +148,18 @@ pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
 }
 
 /// Shows Fleetyard's own messages. Failures inside libraries reach us as errors, and are reported once.
-pub fn start_logging(format: LogFormat, is_serving: bool) {
+pub fn start_logging(log: LogArgument, is_serving: bool) {
     use tracing_subscriber::{filter::Targets, fmt, prelude::*};
-    LOGS_AS_JSON.store(format == LogFormat::Json, Ordering::Relaxed);
+    LOGS_AS_JSON.store(log.log_format == LogFormat::Json, Ordering::Relaxed);
     IS_SERVING.store(is_serving, Ordering::Relaxed);
     let lines =
         fmt::layer().with_target(false).with_writer(|| spool::Writer(&STDERR)).log_internal_errors(false);
     tracing_subscriber::registry()
         .with(if logs_as_json() { lines.json().flatten_event(true).boxed() } else { lines.boxed() })
-        .with(Targets::new().with_target("fleetyard", tracing::Level::INFO))
+        .with(Targets::new().with_target(
+            "fleetyard",
+            if log.log_debug { tracing::Level::DEBUG } else { tracing::Level::INFO },
+        ))
         .init();
 }
 
@@ -168,6 +172,9 @@ pub struct LogArgument {
     /// How Fleetyard writes its own log
     #[arg(long, value_name = "FORMAT", env = "FLEETYARD_LOG_FORMAT", default_value = "text")]
     pub log_format: LogFormat,
+    /// Also log each step of each allocation
+    #[arg(long, env = "FLEETYARD_LOG_DEBUG")]
+    pub log_debug: bool,
 }
 
 /// `word` as a shell would need it.

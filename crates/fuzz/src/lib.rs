@@ -4,14 +4,10 @@ use std::sync::Arc;
 
 use axum::body::{Body, to_bytes};
 use fleetyard_api::{
-    FleetAutoscaler, GameServerBuild, StringMap,
-    ambient::Ambient,
-    caseless,
+    Clock, FleetAutoscaler, GameServerBuild, Random, StringMap, TemplateFingerprint, caseless,
     features::{Features, Gates},
     kind::Kind,
-    manifest,
-    meaning::Meaning,
-    options, quantity, selector,
+    manifest, options, quantity, selector,
 };
 use fleetyard_apiserver::{ApiServer, Identity, MemoryDisk};
 use fleetyard_plan::{autoscale, ports::PortRange};
@@ -56,10 +52,10 @@ fn documents(bytes: &[u8]) {
             }
             Kind::GameServerBuild => from_value(document.object)
                 .into_iter()
-                .for_each(|build: GameServerBuild| drop(Meaning::of(&build.server_template()))),
+                .for_each(|build: GameServerBuild| drop(TemplateFingerprint::of(&build.server_template()))),
             _ => from_value(document.object["spec"]["template"].take())
                 .iter()
-                .for_each(|template| drop(Meaning::of(template))),
+                .for_each(|template| drop(TemplateFingerprint::of(template))),
         }
     }
 }
@@ -72,8 +68,9 @@ fn request(method: &str, path: &str, media_type: &str, body: &[u8]) -> Option<u1
         .header(CONTENT_TYPE, media_type)
         .extension(Identity::Administrator);
     let request = request.body(Body::from(body.to_vec())).ok()?;
-    let ambient = Ambient::new(|| Timestamp::UNIX_EPOCH, 0);
-    let (server, storage) = ApiServer::open(MemoryDisk::default(), ambient, Arc::new(Features::ALL)).ok()?;
+    let clock = Clock::new(|| Timestamp::UNIX_EPOCH);
+    let (server, storage) =
+        ApiServer::open(MemoryDisk::default(), clock, Random::seeded(0), Arc::new(Features::ALL)).ok()?;
     tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?.block_on(async {
         tokio::spawn(storage);
         server.prepare().await.ok()?;

@@ -12,7 +12,7 @@ use axum::{
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 use fleetyard_api::{
-    AllocationSpec, AllocationStatus, GameServerAllocation, Reach,
+    AllocationSpec, AllocationStatus, GameServerAllocation, Request, Target,
     admission::metadata::is_dns_label,
     features::Features,
     status::{self, Refusal},
@@ -46,9 +46,15 @@ pub fn replica_routes(local: Controller) -> Router {
     let overview = async move |Json(search): Json<Search>| Json(overview::of(&observed, &search));
     let routes = allocation_routes(Arc::new(local.clone()), Duration::MAX).route(OVERVIEW, post(overview));
     let allocate_session =
-        async move |RawQuery(reach), Json((build_id, session)): Json<(String, AllocationSpec)>| {
+        async move |RawQuery(reach), Json((group, spec)): Json<(String, AllocationSpec)>| {
             let answer = match reach.as_deref().unwrap_or("*").parse() {
-                Ok(reach) => Allocator::allocate_session(&local, &build_id, &reach, session).await,
+                Ok(reach) => {
+                    Allocator::allocate(
+                        &local,
+                        Request { target: Target::Group(group), reach, ..spec.into() },
+                    )
+                    .await
+                }
                 Err(error) => Err(status::bad_request(error)),
             };
             answer.map_or_else(|refusal| status::respond(&refusal), |status| Json(status).into_response())
@@ -100,8 +106,16 @@ impl Forwarder {
         overview::of(&self.local, &search)
     }
 
+    fn leave_leader_alone(&self, cause: &str) {
+        if let Some(link) = self.link.lock().as_mut().filter(|link| link.usable_from <= Instant::now()) {
+            tracing::warn!("allocating here, because the leader cannot: {cause}");
+            link.usable_from = Instant::now() + RESPITE;
+        }
+    }
+
     fn link(&self) -> Option<Api> {
-        let (leader, mut link) = ((self.leader)(), self.link.lock());
+        let leader = (self.leader)();
+        let mut link = self.link.lock();
         if link.as_ref().map(|link| &link.leader) != leader.as_ref() {
             *link = leader.and_then(|leader| {
                 Some(Link { api: connect(&leader)?, leader, usable_from: Instant::now() })
@@ -118,48 +132,36 @@ impl Allocator for Forwarder {
     }
 
     /// A request that may have reached the leader is never tried again here: it could take two servers.
-    async fn allocate(
-        &self,
-        namespace: &str,
-        mut request: AllocationSpec,
-    ) -> Result<AllocationStatus, Refusal> {
-        let (began, wait) = (Instant::now(), request.wait());
-        if let Some(leader) = self.link().filter(|_| is_dns_label(namespace)) {
-            let mut forwarded =
-                GameServerAllocation { spec: request.clone(), ..GameServerAllocation::default() };
-            forwarded.metadata.namespace = Some(namespace.into());
-            let cause = match judge(leader.waiting(wait).create(&forwarded).await) {
-                Ok(answer) => return answer.map(|answer| answer.status),
-                Err(cause) => cause,
-            };
-            if let Some(link) = self.link.lock().as_mut().filter(|link| link.usable_from <= Instant::now()) {
-                tracing::warn!("allocating here, because the leader cannot: {cause}");
-                link.usable_from = Instant::now() + RESPITE;
+    async fn allocate(&self, mut request: Request) -> Result<AllocationStatus, Refusal> {
+        let deadline = Instant::now() + request.wait;
+        // No server is in a namespace whose name could not stand in a path.
+        let can_forward = !matches!(&request.target, Target::Namespace(name) if !is_dns_label(name));
+        if can_forward && let Some(leader) = self.link() {
+            match judge(forward(&leader, &request).await) {
+                Ok(answer) => return answer,
+                // Only the leader can serve a session, so the next attempt must ask it again.
+                Err(_) if matches!(request.target, Target::Group(_)) => {}
+                Err(cause) => self.leave_leader_alone(&cause),
             }
         }
-        request.limit_wait(wait.saturating_sub(began.elapsed()));
-        Allocator::allocate(&self.local, namespace, request).await
+        request.limit_wait(deadline.duration_since(Instant::now()));
+        Allocator::allocate(&self.local, request).await
     }
+}
 
-    async fn allocate_session(
-        &self,
-        build_id: &str,
-        reach: &Reach,
-        mut request: AllocationSpec,
-    ) -> Result<AllocationStatus, Refusal> {
-        let (began, wait) = (Instant::now(), request.wait());
-        if let Some(leader) = self.link()
-            && let Ok(answer) = judge(
-                leader
-                    .waiting(wait)
-                    .call(Method::POST, &format!("{SESSIONS}?{reach}"), Some(&json!([build_id, request])))
-                    .await,
-            )
-        {
-            return answer;
+async fn forward(leader: &Api, request: &Request) -> Result<AllocationStatus, Failure> {
+    let leader = leader.waiting(request.wait);
+    let spec = request.to_wire();
+    match &request.target {
+        Target::Namespace(namespace) => {
+            let mut allocation = GameServerAllocation { spec, ..GameServerAllocation::default() };
+            allocation.metadata.namespace = Some(namespace.clone());
+            Ok(leader.create(&allocation).await?.status)
         }
-        request.limit_wait(wait.saturating_sub(began.elapsed()));
-        Allocator::allocate_session(&self.local, build_id, reach, request).await
+        Target::Group(group) => {
+            let path = format!("{SESSIONS}?{}", request.reach);
+            leader.call(Method::POST, &path, Some(&json!([group, spec]))).await
+        }
     }
 }
 

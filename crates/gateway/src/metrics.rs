@@ -1,7 +1,6 @@
-//! Prometheus metrics. They are made anew for each scrape, so a series goes with its Fleet or build.
+//! Prometheus metrics. They are made anew for each scrape, so a series goes with its Fleet.
 
 mod agones;
-mod thundernetes;
 
 use std::{collections::BTreeMap, fmt};
 
@@ -18,18 +17,17 @@ type Labels = Vec<(&'static str, String)>;
 
 /// Series by the name of their metric.
 #[derive(Debug, Default)]
-struct Page {
+pub struct Page {
     gauges: BTreeMap<&'static str, BTreeMap<Labels, i64>>,
     counters: BTreeMap<&'static str, BTreeMap<Labels, u64>>,
     histograms: BTreeMap<&'static str, BTreeMap<Labels, Histogram>>,
 }
 
-pub fn render(snapshot: &Snapshot, dropped_log_lines: u64) -> Result<String, fmt::Error> {
+pub fn render(snapshot: &Snapshot, add_more: impl Fn(&Snapshot, &mut Page)) -> Result<String, fmt::Error> {
     let mut page = Page::default();
     page.agones(snapshot);
-    page.thundernetes(snapshot);
     page.own(snapshot);
-    page.count("fleetyard_dropped_log_lines", &[], dropped_log_lines);
+    add_more(snapshot, &mut page);
     let (mut registry, mut text) = (Registry::default(), String::new());
     registry.register_collector(Box::new(page));
     encode(&mut text, &registry).map(|()| text)
@@ -55,16 +53,17 @@ impl Page {
         }
     }
 
-    fn add(&mut self, name: &'static str, pairs: &[(&'static str, &str)], amount: impl Into<i64>) {
+    /// Adds `amount` to a gauge.
+    pub fn add(&mut self, name: &'static str, pairs: &[(&'static str, &str)], amount: impl Into<i64>) {
         *self.gauges.entry(name).or_default().entry(labels(pairs)).or_default() += amount.into();
     }
 
-    /// The encoder adds `_total` to the name.
-    fn count(&mut self, name: &'static str, pairs: &[(&'static str, &str)], count: u64) {
+    /// Adds to a counter. The encoder ends its name with `_total`.
+    pub fn count(&mut self, name: &'static str, pairs: &[(&'static str, &str)], count: u64) {
         *self.counters.entry(name).or_default().entry(labels(pairs)).or_default() += count;
     }
 
-    fn show(&mut self, name: &'static str, pairs: &[(&'static str, &str)], histogram: &Histogram) {
+    pub fn show(&mut self, name: &'static str, pairs: &[(&'static str, &str)], histogram: &Histogram) {
         self.histograms.entry(name).or_default().insert(labels(pairs), histogram.clone());
     }
 }

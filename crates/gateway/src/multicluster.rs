@@ -6,12 +6,11 @@ use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    AllocationSpec, AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key,
-    Reach, ServerSelector,
+    AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key, Random, Request,
+    Target,
     admission::metadata::{is_dns_label, is_dns_name},
-    ambient::Ambient,
     features::Features,
-    names, selector,
+    selector,
     status::{self, Refusal},
 };
 use fleetyard_client::{Api, Scope, chain};
@@ -29,7 +28,7 @@ use tonic::{
 };
 
 use self::conditions::Condition;
-use crate::{Allocator, convert, patience::until_led};
+use crate::{Allocator, convert, failover::until_led};
 
 /// Short enough that a dead cluster leaves time for the next within a matchmaker's usual deadline.
 const CONNECT_LIMIT: Duration = Duration::from_secs(2);
@@ -40,7 +39,7 @@ const MAX_LINKS: usize = 256;
 
 pub struct MultiCluster {
     api: Api,
-    ambient: Ambient,
+    random: Random,
     local: Arc<dyn Allocator>,
     /// By the namespace that the credentials are from, and the endpoint.
     links: Mutex<BTreeMap<Key, Link>>,
@@ -59,18 +58,14 @@ struct Link {
 
 impl MultiCluster {
     pub fn new(api: Api, local: Arc<dyn Allocator>) -> Self {
-        Self { api, ambient: Ambient::system(), local, links: Mutex::default() }
+        Self { api, random: Random::system(), local, links: Mutex::default() }
     }
 
-    async fn allocate_here(
-        &self,
-        namespace: &str,
-        request: AllocationSpec,
-    ) -> Result<AllocationStatus, Refusal> {
+    async fn allocate_here(&self, request: Request) -> Result<AllocationStatus, Refusal> {
         if request.needs_leader() {
-            until_led(request, |request| self.local.allocate(namespace, request)).await
+            until_led(&*self.local, request).await
         } else {
-            self.local.allocate(namespace, request).await
+            self.local.allocate(request).await
         }
     }
 
@@ -78,18 +73,18 @@ impl MultiCluster {
     async fn ask_each<'a>(
         &self,
         stops: &'a [Stop<'a>],
-        request: &AllocationSpec,
+        request: &Request,
     ) -> Result<(AllocationStatus, &'a Stop<'a>), Refusal> {
         let mut outcome = Err(status::internal("no multi-cluster allocation policy is specified"));
         for stop @ (cluster, link) in stops {
             let attempt = match link {
                 Some(link) => self.call(link, cluster, request).await,
-                None => self.allocate_here(&cluster.namespace, request.clone()).await,
+                None => self.allocate_here(request.clone().in_namespace(&cluster.namespace)).await,
             };
             match attempt {
                 Ok(answer) if is_final(&answer, request) => return Ok((answer, stop)),
                 // It may have been stored, and the caller's retry will then find it.
-                Err(doubt) if link.is_none() && doubt.code == 500 && request.id().is_some() => {
+                Err(doubt) if link.is_none() && doubt.code == 500 && request.id.is_some() => {
                     return Err(doubt);
                 }
                 _ if outcome.is_ok() => {}
@@ -103,22 +98,24 @@ impl MultiCluster {
         &self,
         link: &Key,
         cluster: &ConnectionInfo,
-        request: &AllocationSpec,
+        request: &Request,
     ) -> Result<AllocationStatus, Refusal> {
         let failed =
             |cause: &str| status::unavailable(format!("cannot allocate from {}: {cause}", link.name));
-        let message =
-            convert::to_request(&cluster.namespace, request).map_err(|error| failed(&error.to_string()))?;
+        let message = convert::to_request(&cluster.namespace, &request.to_wire())
+            .map_err(|error| failed(&error.to_string()))?;
         let mut client =
             AllocationServiceClient::new(self.channel(link, cluster).await.map_err(|cause| failed(&cause))?);
         let exchange = async {
-            for condition in Condition::of(request).filter(|condition| !self.understands(link, *condition)) {
+            for condition in
+                Condition::of(&request.spec).filter(|condition| !self.understands(link, *condition))
+            {
                 condition.probe(&mut client, &cluster.namespace).await?;
                 self.links.lock().entry(link.clone()).and_modify(|link| link.understood.push(condition));
             }
             client.allocate(message).await
         };
-        let answer = timeout(CALL_LIMIT + request.wait(), exchange).await;
+        let answer = timeout(CALL_LIMIT + request.wait, exchange).await;
         let outcome = match answer {
             // A cluster can be set to answer "no server" with success.
             Ok(Ok(response)) if response.get_ref().game_server_name.is_empty() => {
@@ -195,30 +192,14 @@ impl Allocator for MultiCluster {
         self.local.features()
     }
 
-    async fn allocate_session(
-        &self,
-        build_id: &str,
-        reach: &Reach,
-        request: AllocationSpec,
-    ) -> Result<AllocationStatus, Refusal> {
-        until_led(request, |request| self.local.allocate_session(build_id, reach, request)).await
-    }
-
-    async fn allocate(&self, namespace: &str, request: AllocationSpec) -> Result<AllocationStatus, Refusal> {
-        self.allocate_within(namespace, &Reach::Everywhere, request).await
-    }
-
-    async fn allocate_within(
-        &self,
-        namespace: &str,
-        reach: &Reach,
-        mut request: AllocationSpec,
-    ) -> Result<AllocationStatus, Refusal> {
-        let setting = std::mem::take(&mut request.multi_cluster_setting);
-        if !setting.enabled || !is_dns_label(namespace) {
-            return self.allocate_here(namespace, request).await;
-        }
-        let scope = Scope { namespace: namespace.into(), ..Scope::default() };
+    async fn allocate(&self, mut request: Request) -> Result<AllocationStatus, Refusal> {
+        let setting = std::mem::take(&mut request.spec.multi_cluster_setting);
+        let namespace = match &request.target {
+            Target::Namespace(name) if setting.enabled && is_dns_label(name) => &name.clone(),
+            _ => return self.allocate_here(request).await,
+        };
+        let reach = &request.reach;
+        let scope = Scope { namespace: namespace.clone(), ..Scope::default() };
         let (policies, _) =
             self.api.list::<GameServerAllocationPolicy>(&scope, |_| {}).await.map_err(status::unavailable)?;
         let chosen = policies
@@ -226,7 +207,7 @@ impl Allocator for MultiCluster {
             .filter(|policy| selector::matches(&setting.policy_selector, policy.metadata.labels.as_ref()));
 
         // Duplicates that arrive together must meet in the same cluster.
-        let mut rng = request.id().map_or_else(|| self.ambient.rng(), |id| clusters::rng_for(&id));
+        let mut rng = request.id.as_ref().map_or_else(|| self.random.rng(), clusters::rng_for);
         let mut stops = Vec::new();
         for cluster in clusters::order(chosen.map(|policy| &policy.spec), &mut rng) {
             stops.extend(
@@ -255,39 +236,28 @@ impl Allocator for MultiCluster {
         };
         stops.sort_by_cached_key(|(_, link)| link.as_ref().is_some_and(has_just_failed));
 
-        let (began, wait, mut at_once) = (Instant::now(), request.wait(), request.clone());
-        at_once.limit_wait(Duration::ZERO);
-        if request.id().is_some()
+        let deadline = Instant::now() + request.wait;
+        let at_once = Request { wait: Duration::ZERO, ..request.clone() };
+        if request.id.is_some()
             && stops.len() > 1
-            && let Ok((earlier, _)) = self.ask_each(&stops, &lookup(&at_once)).await
+            && let Ok((earlier, _)) = self.ask_each(&stops, &request.lookup()).await
             && is_final(&earlier, &request)
         {
             return Ok(earlier);
         }
         let (answer, stop) = self.ask_each(&stops, &at_once).await?;
-        if is_final(&answer, &request) || wait <= began.elapsed() {
+        if is_final(&answer, &request) || deadline <= Instant::now() {
             return Ok(answer);
         }
-        request.limit_wait(wait.saturating_sub(began.elapsed()));
+        request.limit_wait(deadline.duration_since(Instant::now()));
         Ok(self.ask_each(std::slice::from_ref(stop), &request).await?.0)
     }
 }
 
 /// Contention can mean that an earlier request with the same id is still waiting there.
-fn is_final(answer: &AllocationStatus, request: &AllocationSpec) -> bool {
+fn is_final(answer: &AllocationStatus, request: &Request) -> bool {
     answer.state == AllocationState::Allocated
-        || (answer.state == AllocationState::Contention && request.id().is_some())
-}
-
-/// The request with a selector that no server fits: it gets a server only if its id already has one.
-fn lookup(request: &AllocationSpec) -> AllocationSpec {
-    let mut nothing = ServerSelector::default();
-    nothing.labels.match_labels = Some([(names::NO_SERVER.into(), "true".into())].into());
-    AllocationSpec {
-        selectors: vec![nothing],
-        metadata: request.metadata.clone(),
-        ..AllocationSpec::default()
-    }
+        || (answer.state == AllocationState::Contention && request.id.is_some())
 }
 
 fn connect(endpoint: &str, dialer: Dialer) -> Result<Channel, String> {

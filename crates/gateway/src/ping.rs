@@ -31,20 +31,6 @@ pub async fn serve_ping(http: TcpListener, udp: UdpSocket) {
     }
 }
 
-/// PlayFab's QoS beacon, until dropped. It needs no rate limit: a reply is no larger than its
-/// request, and is not itself a request.
-pub async fn serve_qos(socket: UdpSocket) {
-    let mut datagram = [0; 32];
-    loop {
-        if let Ok((length @ 3.., sender)) = socket.recv_from(&mut datagram).await
-            && datagram.starts_with(&[0xff, 0xff])
-        {
-            datagram[..2].fill(0);
-            socket.send_to(&datagram[..length], sender).await.ok();
-        }
-    }
-}
-
 struct RateLimit {
     second_began: Instant,
     echoes: HashMap<IpAddr, u32>,

@@ -63,13 +63,13 @@ async fn create(
         if options.dry_run.is_some() {
             return Err(status::bad_request("an allocation cannot be a dry run"));
         }
-        let mut request = allocation.request();
+        let mut request = allocation.request().in_namespace(&namespace);
         take_id(&headers, &mut request)?;
         let asked =
             Delay::parse(&options.timeout).map(|timeout| timeout.0).filter(|timeout| !timeout.is_zero());
         // The rest is for the answer to get back.
         request.limit_wait(asked.unwrap_or(time_limit).min(time_limit) / 12 * 11);
-        allocation.status = allocator.allocate(&namespace, request).await?;
+        allocation.status = allocator.allocate(request).await?;
         if allocation.status.state == AllocationState::Allocated {
             allocation.metadata.name = Some(allocation.status.game_server_name.clone());
         }
@@ -80,7 +80,7 @@ async fn create(
 }
 
 /// The admitted request, and warnings about it.
-pub(crate) fn admit(
+pub fn admit(
     object: Value,
     features: Features,
     field_validation: &str,

@@ -141,14 +141,12 @@ impl AllocationService for Service {
                 "this certificate allocates only in the namespace {reach}"
             )));
         }
-        let (mut allocation, _) =
+        let (allocation, _) =
             admit(convert::to_resource(&request), self.allocator.features(), "").map_err(from_refusal)?;
-        take_id(&metadata.into_headers(), &mut allocation.spec).map_err(from_refusal)?;
-        let status = self
-            .allocator
-            .allocate_within(&request.namespace, reach, allocation.spec)
-            .await
-            .map_err(from_refusal)?;
+        let mut request = allocation.request().in_namespace(&request.namespace);
+        request.reach = reach.clone();
+        take_id(&metadata.into_headers(), &mut request).map_err(from_refusal)?;
+        let status = self.allocator.allocate(request).await.map_err(from_refusal)?;
         match status.state {
             AllocationState::Allocated => Ok(Response::new(convert::to_response(status))),
             AllocationState::UnAllocated if self.no_server.0 == Code::Ok => {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fleetyard_api::{GameServer, Key, Meta, Port, StringMap};
 use fleetyard_client::{Api, Failure};
-use fleetyard_control::RuntimeError;
+use fleetyard_runtime::RuntimeError;
 use k8s_openapi::{
     ByteString,
     api::core::v1::{ConfigMap, Container, EnvVarSource, Secret},

@@ -7,7 +7,7 @@ use std::{
 };
 
 use fleetyard_api::GameServerSpec;
-use fleetyard_control::RuntimeError;
+use fleetyard_runtime::RuntimeError;
 use k8s_openapi::api::core::v1::Container;
 use serde::{Deserialize, Serialize};
 

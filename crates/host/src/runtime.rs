@@ -20,12 +20,13 @@ use fleetyard_api::{
     GameServer, Key, Meta, Protocol, admission::metadata::is_dns_label, problem::printable,
     records::FailedServer,
 };
+use fleetyard_client::Queue;
 use fleetyard_client::{Api, Backoff};
-use fleetyard_control::{Queue, Runtime, RuntimeError};
 use fleetyard_plan::{
-    instance::{Ending, Hindrance, Instance, Placement, Prospect, Run},
+    instance::{Blocker, Ending, Instance, NodeFate, Placement, Run},
     ports::Sharing,
 };
+use fleetyard_runtime::{Runtime, RuntimeError};
 use futures::Stream;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::NodeAddress;
@@ -107,7 +108,7 @@ impl HostRuntime {
             address_since: Timestamp::UNIX_EPOCH,
             reachable: true,
             lacks_pod_ip: false,
-            prospect: Prospect::Staying,
+            fate: NodeFate::Staying,
         };
         let shared = Shared {
             terms: Terms::in_force(&settings)?,
@@ -308,7 +309,7 @@ impl Runtime for HostRuntime {
             run: Run::Only,
             started: Some(server.since),
             is_protected: None,
-            hindrance: server.is_outdated.then_some(Hindrance::Cordoned),
+            blocker: server.is_outdated.then_some(Blocker::Cordoned),
         })
     }
 

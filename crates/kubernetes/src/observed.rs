@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, net::IpAddr, sync::Arc};
 
 use fleetyard_api::{GameServer, Meta, StringMap};
-use fleetyard_plan::instance::{Ending, Hindrance, Instance, POD_IP, Placement, Prospect, Run};
+use fleetyard_plan::instance::{Blocker, Ending, Instance, NodeFate, POD_IP, Placement, Run};
 use jiff::Timestamp;
 use k8s_openapi::{
     ClusterResourceScope, NamespaceResourceScope,
@@ -58,7 +58,7 @@ pub struct Pod {
     pub eviction: Option<EvictionMarks>,
     /// Why it cannot start.
     #[serde(skip)]
-    obstacle: Option<Hindrance>,
+    obstacle: Option<Blocker>,
 }
 
 /// Skips `managedFields`, which is long and slow to build.
@@ -171,7 +171,7 @@ pub struct Node {
     #[serde(skip)]
     pub address_since: Timestamp,
     #[serde(skip)]
-    prospect: Prospect,
+    fate: NodeFate,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -262,7 +262,7 @@ impl Pod {
             run,
             started: game.and_then(|game| game.state.running.as_ref()?.started_at),
             is_protected: self.eviction.map(|marks| marks.is_protected),
-            hindrance: if is_cordoned { Some(Hindrance::Cordoned) } else { self.obstacle.clone() },
+            blocker: if is_cordoned { Some(Blocker::Cordoned) } else { self.obstacle.clone() },
         })
     }
 
@@ -271,10 +271,10 @@ impl Pod {
         Some((&self.status.container_statuses.first()?.name, self.spec.restart_policy != "Never"))
     }
 
-    fn find_obstacle(&self) -> Option<Hindrance> {
+    fn find_obstacle(&self) -> Option<Blocker> {
         let PodStatus { conditions, init_container_statuses, container_statuses, .. } = &self.status;
         if let Some(Cause { message, .. }) = conditions.iter().find(|cause| cause.reason == "Unschedulable") {
-            return Some(Hindrance::NoRoom(format!("no node can take its Pod: {message:.300}")));
+            return Some(Blocker::NoRoom(format!("no node can take its Pod: {message:.300}")));
         }
         init_container_statuses.iter().chain(container_statuses).find_map(
             |ContainerStatus { name, state, .. }| {
@@ -282,7 +282,7 @@ impl Pod {
                     ["", "ContainerCreating", "PodInitializing"].contains(&cause.reason.as_str())
                 };
                 let Cause { reason, message } = state.waiting.as_ref().filter(|cause| !is_ordinary(cause))?;
-                Some(Hindrance::Stuck(format!("the container {name} is in {reason}: {message:.300}")))
+                Some(Blocker::Stuck(format!("the container {name} is in {reason}: {message:.300}")))
             },
         )
     }
@@ -317,7 +317,7 @@ impl Pod {
         Some(Placement {
             address: node.address()?.into(),
             lacks_pod_ip: self.status.pod_ips.is_empty(),
-            prospect: node.prospect,
+            fate: node.fate,
             node: node.name().into(),
             addresses: node.status.addresses.iter().cloned().chain(own).collect(),
             address_since: node.address_since,
@@ -335,8 +335,8 @@ impl Node {
     pub fn trim(&mut self, removals: &RemovalTaints) {
         let taints = &mut self.spec.taints;
         taints.extend(self.spec.unschedulable.then(taints::cordon));
-        self.prospect = taints.iter().map(|taint| removals.prospect(taint)).max().unwrap_or_default();
-        taints.retain(|taint| removals.prospect(taint) == Prospect::Going);
+        self.fate = taints.iter().map(|taint| removals.fate(taint)).max().unwrap_or_default();
+        taints.retain(|taint| removals.fate(taint) == NodeFate::Going);
         let ObjectMeta { name, uid, resource_version, creation_timestamp, .. } =
             std::mem::take(&mut self.metadata);
         self.metadata =
@@ -361,7 +361,7 @@ impl Node {
 
     /// Whether its Pods' instances would be the same on `other`.
     pub fn is_alike(&self, other: &Self) -> bool {
-        self.spec == other.spec && self.prospect == other.prospect && self.status == other.status
+        self.spec == other.spec && self.fate == other.fate && self.status == other.status
     }
 }
 
@@ -427,36 +427,32 @@ mod tests {
         let taint =
             |key: &str, effect: &str| json!({"taints": [{"key": key, "value": "now", "effect": effect}]});
         let karpenter = || taint("karpenter.sh/disrupted", "NoSchedule");
-        for (spec, toleration, prospect, is_drained) in [
-            (json!({"unschedulable": true}), json!({"key": "games"}), Prospect::Going, true),
-            (karpenter(), json!({"key": "karpenter.sh/disrupted", "value": "later"}), Prospect::Going, true),
-            (karpenter(), json!({"operator": "Exists", "effect": "NoExecute"}), Prospect::Going, true),
-            (karpenter(), json!({"operator": "Exists"}), Prospect::Going, false),
+        for (spec, toleration, fate, is_drained) in [
+            (json!({"unschedulable": true}), json!({"key": "games"}), NodeFate::Going, true),
+            (karpenter(), json!({"key": "karpenter.sh/disrupted", "value": "later"}), NodeFate::Going, true),
+            (karpenter(), json!({"operator": "Exists", "effect": "NoExecute"}), NodeFate::Going, true),
+            (karpenter(), json!({"operator": "Exists"}), NodeFate::Going, false),
             (
                 taint("aws-node-termination-handler/spot-itn", "NoExecute"),
                 json!({"key": "games"}),
-                Prospect::Going,
+                NodeFate::Going,
                 true,
             ),
-            (taint("studio.example/retiring", "NoSchedule"), json!({"key": "games"}), Prospect::Going, true),
+            (taint("studio.example/retiring", "NoSchedule"), json!({"key": "games"}), NodeFate::Going, true),
             (
                 taint("DeletionCandidateOfClusterAutoscaler", "PreferNoSchedule"),
                 json!({"key": "games"}),
-                Prospect::InDoubt,
+                NodeFate::InDoubt,
                 false,
             ),
-            (taint("games", "NoSchedule"), json!({"key": "other"}), Prospect::Staying, false),
+            (taint("games", "NoSchedule"), json!({"key": "other"}), NodeFate::Staying, false),
         ] {
             let addresses = json!([{"type": "InternalIP", "address": "10.0.0.1"}]);
             let mut node: Node =
                 from_value(json!({"spec": spec, "status": {"addresses": addresses}})).unwrap();
             node.trim(&RemovalTaints(vec!["studio.example/retiring".into()]));
             let seen = pod(json!({"tolerations": [toleration]}), json!({})).instance(Some(&node)).unwrap();
-            assert_eq!(
-                (seen.placement.unwrap().prospect, seen.hindrance.is_some()),
-                (prospect, is_drained),
-                "{spec}"
-            );
+            assert_eq!((seen.placement.unwrap().fate, seen.blocker.is_some()), (fate, is_drained), "{spec}");
         }
     }
 }

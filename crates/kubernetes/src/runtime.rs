@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use async_trait::async_trait;
-use fleetyard_api::{GameServer, Key, Meta, ambient::Ambient, names, records::FailedServer};
+use fleetyard_api::{Clock, GameServer, Key, Meta, names, records::FailedServer};
+use fleetyard_client::Queue;
 use fleetyard_client::{Api, Change, Mirror, Scope, Update};
-use fleetyard_control::{Queue, Runtime, RuntimeError};
 use fleetyard_plan::{instance::Instance, ports::Sharing};
+use fleetyard_runtime::{Runtime, RuntimeError};
 use http::Method;
 use jiff::Timestamp;
 use k8s_openapi::Metadata;
@@ -30,7 +31,7 @@ pub struct PodSettings {
 
 pub struct PodRuntime {
     api: Api,
-    ambient: Ambient,
+    clock: Clock,
     sidecar: SidecarSettings,
     removal_taints: RemovalTaints,
     budgets: Budgets,
@@ -47,13 +48,13 @@ struct Known {
 }
 
 impl PodRuntime {
-    pub fn new(api: Api, settings: PodSettings, ambient: Ambient) -> Self {
+    pub fn new(api: Api, settings: PodSettings, clock: Clock) -> Self {
         let PodSettings { sidecar, removal_taints, release } = settings;
         Self {
             budgets: Budgets::new(api.clone(), release),
             removal_taints,
             api,
-            ambient,
+            clock,
             sidecar,
             known: Mutex::default(),
             changes: Queue::default(),
@@ -110,7 +111,7 @@ impl PodRuntime {
 
     fn date_address(&self, known: &Known, node: &mut Node) {
         let unchanged = known.nodes.get(&node.key()).filter(|before| before.address() == node.address());
-        node.address_since = unchanged.map_or_else(|| self.ambient.now(), |before| before.address_since);
+        node.address_since = unchanged.map_or_else(|| self.clock.now(), |before| before.address_since);
     }
 
     fn note_if_synced(&self, known: &Known) {
@@ -154,7 +155,7 @@ impl Runtime for PodRuntime {
             node = self.api.get(&node_key).await?;
             if let Some(node) = &mut node {
                 node.trim(&self.removal_taints);
-                node.address_since = self.ambient.now();
+                node.address_since = self.clock.now();
             }
         }
         Ok(pod.instance(node.as_ref()))
@@ -170,6 +171,9 @@ impl Runtime for PodRuntime {
             Err(failure) if failure.code() == Some(409) => {
                 let found = self.api.get::<Pod>(&server.key()).await?;
                 found.filter(|pod| pod.owner() == Some(server.uid())).ok_or(failure)?
+            }
+            Err(failure) if failure.is_over_quota() => {
+                return Err(RuntimeError::OverQuota(failure.to_string()));
             }
             Err(failure) if matches!(failure.code(), Some(400 | 403 | 422)) => {
                 return Err(RuntimeError::Refused(failure.to_string()));

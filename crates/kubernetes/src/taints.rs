@@ -1,6 +1,6 @@
 //! What a node's taints say of its future.
 
-use fleetyard_plan::instance::Prospect;
+use fleetyard_plan::instance::NodeFate;
 use k8s_openapi::api::core::v1::{Taint, Toleration};
 
 const CORDON: &str = "node.kubernetes.io/unschedulable";
@@ -21,14 +21,14 @@ const HINTS: [&str; 1] = ["DeletionCandidateOfClusterAutoscaler"];
 pub struct RemovalTaints(pub Vec<String>);
 
 impl RemovalTaints {
-    pub(crate) fn prospect(&self, taint: &Taint) -> Prospect {
+    pub(crate) fn fate(&self, taint: &Taint) -> NodeFate {
         let key = taint.key.as_str();
         let is_removal =
             REMOVALS.contains(&key) || key.starts_with(REMOVAL_PREFIX) || self.0.iter().any(|own| own == key);
         match is_removal {
-            true if taint.effect != "PreferNoSchedule" => Prospect::Going,
-            _ if is_removal || HINTS.contains(&key) => Prospect::InDoubt,
-            _ => Prospect::Staying,
+            true if taint.effect != "PreferNoSchedule" => NodeFate::Going,
+            _ if is_removal || HINTS.contains(&key) => NodeFate::InDoubt,
+            _ => NodeFate::Staying,
         }
     }
 }

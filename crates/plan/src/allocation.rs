@@ -1,7 +1,9 @@
 //! What an allocation asks of a server, and what it does to it.
 
+use std::time::Duration;
+
 use fleetyard_api::{
-    AllocationSpec, CounterAction, CounterVerb, GameServer, ListAction, Meta, MetadataPatch, Room,
+    AllocationSpec, CounterAction, CounterVerb, GameServer, ListAction, Meta, MetadataPatch, Request, Room,
     ServerSelector, State, StringMap, max_list_capacity, names, options, selector,
 };
 
@@ -54,30 +56,40 @@ pub fn matches(wanted: &ServerSelector, server: &GameServer) -> bool {
 }
 
 /// Allocates `server`. `stamp` marks the write that will store it.
-pub fn apply(request: &AllocationSpec, server: &mut GameServer, stamp: &str) -> Vec<ActionError> {
-    let earlier = (server.state() == State::Allocated).then(|| server.claim_timeout());
-    // A server that went back to Ready must not show its last match's session to the next.
-    if server.status.state.replace(State::Allocated) != Some(State::Allocated)
-        && let Some(annotations) = &mut server.metadata.annotations
-    {
+pub fn apply(request: &Request, server: &mut GameServer, stamp: &str) -> Vec<ActionError> {
+    let is_joining = server.state() == State::Allocated;
+    // On a shared server, one request's claim timeout must not cut short the time that another was given.
+    let keeps_timeout = is_joining && is_sooner(claim_timeout_for(request, server), server.claim_timeout());
+
+    server.status.state = Some(State::Allocated);
+    let annotations = server.metadata.annotations.get_or_insert_default();
+    if !is_joining {
+        // A server that went back to Ready must not show its last match's session to the next.
         for key in options::keys_at(options::Place::Session).chain([names::SERVED_REQUESTS]) {
             annotations.remove(key);
         }
     }
-    let asked_before =
-        server.metadata.annotations.get_or_insert_default().remove_entry(names::CONFIRM_WITHIN);
-    request.metadata.apply_to(&mut server.metadata);
-    // One session's claim timeout must not cut short the time that another was given.
-    if earlier
-        .zip(server.claim_timeout())
-        .is_some_and(|(earlier, now)| earlier.is_none_or(|earlier| earlier > now))
-    {
-        let annotations = server.metadata.annotations.get_or_insert_default();
+    if !keeps_timeout {
         annotations.remove(names::CONFIRM_WITHIN);
-        annotations.extend(asked_before);
+        annotations
+            .extend(request.claim_timeout.map(|period| (names::CONFIRM_WITHIN.into(), period.to_string())));
     }
-    server.metadata.annotations.get_or_insert_default().insert(names::LAST_ALLOCATED.into(), stamp.into());
+    annotations.insert(names::LAST_ALLOCATED.into(), stamp.into());
+    request.spec.metadata.apply_to(&mut server.metadata);
+    act(&request.spec, server)
+}
 
+fn claim_timeout_for(request: &Request, server: &GameServer) -> Option<Duration> {
+    request.claim_timeout.or_else(|| options::CLAIM_TIMEOUT.of(&server.metadata)).map(|period| period.0)
+}
+
+/// A timeout of `None` never runs out.
+fn is_sooner(timeout: Option<Duration>, other: Option<Duration>) -> bool {
+    timeout.unwrap_or(Duration::MAX) < other.unwrap_or(Duration::MAX)
+}
+
+/// Carries out the request's actions on counters and lists.
+fn act(request: &AllocationSpec, server: &mut GameServer) -> Vec<ActionError> {
     let mut errors = Vec::new();
     errors.extend(
         request.counters.iter().filter_map(|(key, action)| act_on_counter(server, key, action).err()),
@@ -87,17 +99,21 @@ pub fn apply(request: &AllocationSpec, server: &mut GameServer, stamp: &str) -> 
 }
 
 /// The digests of the ids of the requests that the server has served.
-pub fn served_requests(server: &GameServer) -> impl DoubleEndedIterator<Item = &str> {
+pub fn served_requests(server: &GameServer) -> impl Iterator<Item = &str> {
     server.annotation(names::SERVED_REQUESTS).unwrap_or_default().split_ascii_whitespace()
 }
 
-/// What [`names::SERVED_REQUESTS`] should say once `server` has served one more.
-pub fn served_requests_with(server: &GameServer, digest: &str) -> String {
-    let is_same_match = server.state() == State::Allocated;
-    let kept = served_requests(server).rev().take(if is_same_match { SERVED_REQUESTS_KEPT - 1 } else { 0 });
-    let mut digests: Vec<_> = [digest].into_iter().chain(kept).collect();
-    digests.reverse();
-    digests.join(" ")
+/// Notes on an Allocated server that it has served the request with this digest.
+pub fn note_served(server: &mut GameServer, digest: &str) {
+    let mut digests: Vec<_> = served_requests(server).chain([digest]).collect();
+    digests.drain(..digests.len().saturating_sub(SERVED_REQUESTS_KEPT));
+    let served = digests.join(" ");
+    server.metadata.annotations.get_or_insert_default().insert(names::SERVED_REQUESTS.into(), served);
+}
+
+/// Returns the position of the request's first selector that the server fits.
+pub fn first_match(request: &AllocationSpec, server: &GameServer) -> Option<usize> {
+    request.ordered_selectors().position(|selector| matches(selector, server))
 }
 
 /// Whether storing both in one write would hide `earlier`'s metadata from the game.
@@ -137,7 +153,10 @@ fn act_on_list(server: &mut GameServer, key: &str, action: &ListAction) -> Resul
 
 #[cfg(test)]
 mod tests {
-    use fleetyard_api::{Counter, List};
+    use fleetyard_api::{
+        Counter, List,
+        options::{Period, SettingValue},
+    };
     use serde_json::{from_value, json};
 
     use super::*;
@@ -171,7 +190,7 @@ mod tests {
         });
         let mut server = lobby();
         assert_eq!(
-            apply(&from_value(request).unwrap(), &mut server, "now"),
+            apply(&from_value::<AllocationSpec>(request).unwrap().into(), &mut server, "now"),
             [ActionError::NoCounter("other".into())]
         );
         assert_eq!(server.state(), State::Allocated);
@@ -183,14 +202,12 @@ mod tests {
     fn a_server_remembers_its_last_requests_until_its_next_match() {
         let mut server = crate::fixtures::server("a", State::Allocated);
         for number in 0..=SERVED_REQUESTS_KEPT {
-            let served = served_requests_with(&server, &number.to_string());
-            server.metadata.annotations = Some([(names::SERVED_REQUESTS.into(), served)].into());
+            note_served(&mut server, &number.to_string());
         }
         assert_eq!((served_requests(&server).next(), served_requests(&server).count()), (Some("1"), 1000));
 
         server.status.state = Some(State::Ready);
-        assert_eq!(served_requests_with(&server, "next"), "next");
-        apply(&AllocationSpec::default(), &mut server, "");
+        apply(&Request::default(), &mut server, "");
         assert_eq!(served_requests(&server).count(), 0);
     }
 
@@ -204,11 +221,8 @@ mod tests {
         ] {
             let mut server = crate::fixtures::server("one", State::Ready);
             for timeout in asked {
-                let mut request = AllocationSpec::default();
-                request
-                    .metadata
-                    .annotations
-                    .extend(timeout.map(|timeout| (names::CONFIRM_WITHIN.into(), timeout.into())));
+                let request =
+                    Request { claim_timeout: timeout.and_then(Period::parse), ..Request::default() };
                 apply(&request, &mut server, "");
             }
             assert_eq!(server.claim_timeout().map(|timeout| timeout.as_secs()), in_force, "{asked:?}");

@@ -5,7 +5,7 @@ mod capacity;
 use fleetyard_api::{Amount, BasicPolicy, BufferPolicy, MAX_REPLICAS, Policy, PolicyType, SinglePolicy};
 use jiff::Timestamp;
 
-pub use self::capacity::{Room, keep_room};
+pub use self::capacity::{FleetCapacity, keep_room, with_waiting};
 use crate::demand::Demand;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,16 +57,41 @@ pub fn applicable(policy: &Policy, now: Timestamp) -> Vec<(String, &BasicPolicy)
     entries.filter_map(|(name, single)| Some((name, in_force(single, now)?))).collect()
 }
 
-/// Reserved servers count as buffer, and requests that wait as servers in use.
+/// A Buffer policy that has been parsed.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Buffer {
+    pub size: Amount,
+    pub min_replicas: u32,
+    pub max_replicas: u32,
+}
+
+impl Buffer {
+    pub fn parse(policy: &BufferPolicy) -> Result<Self, PolicyError> {
+        let size = Amount::parse(&policy.buffer_size).ok_or(PolicyError::NoBufferSize)?;
+        Ok(Self { size, min_replicas: policy.min_replicas, max_replicas: policy.max_replicas })
+    }
+
+    /// Reserved servers count as buffer, and requests that wait as servers in use.
+    pub fn sizing(&self, demand: &Demand) -> Sizing {
+        let taken = demand.allocated + demand.waiting;
+        let wanted = match self.size {
+            Amount::Count(size) => taken.saturating_add(size),
+            Amount::Percent(percent) => taken.saturating_mul(100).div_ceil(100 - percent),
+        };
+        let wanted = wanted.max(taken + demand.forecast);
+        let replicas = wanted.max(self.min_replicas).min(self.max_replicas);
+        demand.unless_asleep(Sizing::new(replicas.into(), replicas != wanted))
+    }
+}
+
 pub fn keep_buffer(policy: &BufferPolicy, demand: &Demand) -> Result<Sizing, PolicyError> {
-    let taken = demand.allocated + demand.waiting;
-    let wanted = match Amount::parse(&policy.buffer_size).ok_or(PolicyError::NoBufferSize)? {
-        Amount::Count(size) => taken.saturating_add(size),
-        Amount::Percent(percent) => taken.saturating_mul(100).div_ceil(100 - percent),
-    };
-    let wanted = wanted.max(taken + demand.forecast);
-    let replicas = wanted.max(policy.min_replicas).min(policy.max_replicas);
-    Ok(demand.unless_asleep(Sizing::new(replicas.into(), replicas != wanted)))
+    Ok(Buffer::parse(policy)?.sizing(demand))
+}
+
+/// Applies the Fleet's sleep to the answer of any policy but a Buffer, which has done so itself.
+pub fn with_sleep(sizing: Sizing, demand: &Demand, can_sleep: bool) -> Sizing {
+    // A policy that thinks in shares of the Fleet would never get it off 0.
+    demand.unless_asleep(Sizing { replicas: sizing.replicas.max(can_sleep.into()), ..sizing })
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
-//! What is asked of a Fleet, as its autoscaler or build sees it.
+//! What is asked of a Fleet, as whatever sizes it sees that.
 
 use std::{collections::VecDeque, time::Duration};
 
-use fleetyard_api::{AllocationSpec, Fleet, GameServer, GameServerSet, State, features::Features, names};
+use fleetyard_api::{
+    AllocationSpec, Fleet, GameServer, GameServerSet, Key, Request, State, features::Features, names,
+};
 use jiff::Timestamp;
 
 use crate::{allocation, autoscale::Sizing, rollout, set};
@@ -47,15 +49,62 @@ pub fn prototype(fleet: &Fleet, features: Features) -> GameServer {
     server
 }
 
+/// A Fleet whose new servers would fit a request.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Supplier {
+    pub fleet: Key,
+    /// How many such requests each new server would take. It is at least 1.
+    pub seats: u32,
+}
+
+/// Returns the Fleets whose [`prototype`] fits the request, in the order of its selectors.
+pub fn fitting<'a>(
+    request: &AllocationSpec,
+    prototypes: impl Iterator<Item = (&'a Key, &'a GameServer)>,
+) -> Vec<(&'a Key, &'a GameServer)> {
+    let mut fitting: Vec<_> =
+        prototypes.filter(|(_, prototype)| allocation::first_match(request, prototype).is_some()).collect();
+    fitting.sort_by_key(|(_, prototype)| allocation::first_match(request, prototype));
+    fitting
+}
+
+/// As [`fitting`], with the seats that each Fleet's servers have for such requests.
+pub fn suppliers<'a>(
+    request: &AllocationSpec,
+    prototypes: impl Iterator<Item = (&'a Key, &'a GameServer)>,
+) -> Vec<Supplier> {
+    fitting(request, prototypes)
+        .into_iter()
+        .map(|(fleet, prototype)| Supplier { fleet: fleet.clone(), seats: seats(request, prototype).max(1) })
+        .collect()
+}
+
+/// Returns the servers that `waiting` like requests need of `fleet`, once each supplier before it has
+/// grown by its `headroom`.
+pub fn share(fleet: &Key, mut waiting: u32, suppliers: &[Supplier], headroom: impl Fn(&Key) -> u32) -> u32 {
+    for supplier in suppliers {
+        if supplier.fleet == *fleet {
+            return waiting.div_ceil(supplier.seats);
+        }
+        waiting = waiting.saturating_sub(headroom(&supplier.fleet).saturating_mul(supplier.seats));
+    }
+    0
+}
+
 /// How many requests like this one a new server would take.
-pub fn seats(request: &AllocationSpec, prototype: &GameServer) -> u32 {
-    let (mut server, mut next) = (prototype.clone(), request.clone());
+fn seats(request: &AllocationSpec, prototype: &GameServer) -> u32 {
+    let mut server = prototype.clone();
+    let mut next = Request { spec: request.clone(), ..Request::default() };
     for taken in 0..MOST_SEATS {
-        if !request.ordered_selectors().any(|selector| allocation::matches(selector, &server)) {
+        if allocation::first_match(request, &server).is_none() {
             return taken;
         }
         // Other callers add other values.
-        next.lists.values_mut().flat_map(|action| &mut action.add_values).for_each(|value| value.push('+'));
+        next.spec
+            .lists
+            .values_mut()
+            .flat_map(|action| &mut action.add_values)
+            .for_each(|value| value.push('+'));
         allocation::apply(&next, &mut server, "");
     }
     MOST_SEATS
@@ -106,6 +155,16 @@ mod tests {
         }
         assert_eq!([59, 60, 80, 90].map(|second| peaks.highest(9, delay, at(second))), [9, 8, 6, 2]);
         assert_eq!(peaks.next_release(delay), Some(at(60)));
+    }
+
+    #[test]
+    fn a_later_supplier_gets_the_requests_that_the_earlier_ones_cannot_grow_for() {
+        let suppliers =
+            [("cheap", 4), ("dear", 2)].map(|(name, seats)| Supplier { fleet: Key::new("", name), seats });
+        let shares = |headroom| {
+            ["cheap", "dear", "other"].map(|name| share(&Key::new("", name), 9, &suppliers, |_| headroom))
+        };
+        assert_eq!([shares(0), shares(1), shares(u32::MAX)], [[3, 5, 0], [3, 3, 0], [3, 0, 0]]);
     }
 
     #[test]

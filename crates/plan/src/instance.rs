@@ -20,18 +20,27 @@ pub struct Instance {
     pub started: Option<Timestamp>,
     /// Whether it is marked as unsafe to evict. `None` unless the mark follows the server's state.
     pub is_protected: Option<bool>,
-    pub hindrance: Option<Hindrance>,
+    pub blocker: Option<Blocker>,
 }
 
-/// What keeps a live server from serving, though it has not failed.
+/// What keeps a server from serving. The text is for people, and no decision reads it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Hindrance {
-    /// No node, or no port, is free for it.
+pub enum Blocker {
+    /// Others hold what it needs: a node, a port or a quota.
     NoRoom(String),
-    /// It has a place but cannot start, as when its image cannot be pulled.
+    /// It cannot start for another reason, as when its image cannot be pulled.
     Stuck(String),
     /// Its node is being drained.
     Cordoned,
+}
+
+impl Blocker {
+    pub fn message(&self) -> &str {
+        match self {
+            Self::NoRoom(message) | Self::Stuck(message) => message,
+            Self::Cordoned => "its node is being drained",
+        }
+    }
 }
 
 /// A Pod may restart its game in place. That is harmless before Ready, and the end of the server after.
@@ -69,12 +78,12 @@ pub struct Placement {
     pub reachable: bool,
     /// A Pod has a node some time before it has an address of its own.
     pub lacks_pod_ip: bool,
-    pub prospect: Prospect,
+    pub fate: NodeFate,
 }
 
 /// What is to become of a node.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Prospect {
+pub enum NodeFate {
     #[default]
     Staying,
     /// It may be removed, so its servers are the last choice.
@@ -114,7 +123,7 @@ pub fn can_take_players(server: &GameServer, instance: Option<&Instance>) -> boo
                 && instance.owner == server.uid()
                 && instance.ending.is_none()
                 && !instance.stopping
-                && instance.hindrance != Some(Hindrance::Cordoned)
+                && instance.blocker != Some(Blocker::Cordoned)
                 && instance.run.is_the_ready_one(server)
         })
 }

@@ -5,7 +5,6 @@
 
 pub mod allocation;
 pub mod autoscale;
-pub mod build;
 pub mod candidates;
 pub mod clusters;
 pub mod demand;
@@ -16,6 +15,7 @@ pub mod instance;
 pub mod lifecycle;
 pub mod members;
 pub mod order;
+pub mod policy;
 pub mod ports;
 pub mod progress;
 #[cfg(test)]
@@ -23,6 +23,8 @@ mod properties;
 pub mod rollout;
 pub mod rollup;
 pub mod set;
+pub mod sizing;
+pub mod usage;
 
 /// What the controller is trying to do. Modes only advance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

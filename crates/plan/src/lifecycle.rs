@@ -1,31 +1,49 @@
-//! The next step in one GameServer's life. Every transition but the sidecar's and the allocator's is here.
+//! The next step in one GameServer's life.
+//!
+//! # Flow
+//!
+//! | From | To | Written by | When |
+//! |---|---|---|---|
+//! | PortAllocation | Creating | here | Its ports are drawn. A set's servers begin at Starting, with theirs |
+//! | Creating | Starting | here | The runtime has an instance of it |
+//! | Starting | Scheduled | here | The instance has a node and an address |
+//! | Any of those | RequestReady, Ready | the sidecar | The game says that it is ready |
+//! | RequestReady | Ready | here | Its address, and the run in which it got ready, are on record |
+//! | Ready | Allocated | the allocator | A request takes it |
+//! | Ready, Allocated | Reserved, Allocated, Ready | the sidecar | The game asks for that |
+//! | Any | Shutdown | the sidecar, the set, here | The game is done, or the idle server is not needed |
+//! | Any | Unhealthy | the sidecar, here | The game fails, or its instance is lost |
+//! | Any | Error | here | It cannot be started |
+//! | Unhealthy, Error | Shutdown | the set | It is replaced |
+//! | Shutdown | deleted | here | At once. Its finalizer holds it until the instance has stopped |
+//!
+//! [`next_step`] puts the server in one [`Phase`], and each phase has one function that decides.
+//!
+//! # Guarantees
+//!
+//! - A server in use is ended only if its instance has ended or is gone, or in [`Mode::Halt`].
+//! - A verdict that rests on the instance is a [`Step::Conclude`], so it is read again at its source first.
+//! - An instance that was lost is never started again, because its players would find an empty game.
+//! - A server that has failed keeps its first reason.
+//!
+//! # Assumptions
+//!
+//! - The caller writes with the version that was observed, so a step loses to any write that came between.
+//! - The caller asks again after every change of the server or its instance.
 
-use fleetyard_api::{GameServer, Meta, State, StatusPort, gsdk, names, options};
-use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::NodeAddress;
+mod placement;
+#[cfg(test)]
+mod tests;
 
+use fleetyard_api::{Cause, GameServer, GameServerSet, Meta, State, gsdk, names, options};
+use jiff::Timestamp;
+
+use self::placement::{follow_placement, has_moved, ready_dev_server, with_notice};
 use crate::{
     Mode,
-    instance::{Ending, Instance, POD_IP, Placement, Prospect, Run},
+    instance::{Ending, Instance, Placement, Run},
     ports,
 };
-
-/// A node's address list can flicker. Its servers are withheld meanwhile, and keep their address.
-const ADDRESS_SETTLES_IN: SignedDuration = SignedDuration::from_secs(10);
-
-/// A Pod's own address mostly follows within this time, and then one write publishes both.
-const POD_IP_FOLLOWS_IN: SignedDuration = SignedDuration::from_secs(10);
-
-/// The reasons recorded when Fleetyard, not the game, ends an idle server.
-pub const SCALED_DOWN: &str = "the set no longer needs this server";
-pub const GOING_DOWN: &str = "Fleetyard was told to stop its servers";
-pub const PORT_TAKEN: &str = "its port was given to another server too";
-pub const DRAINED: &str = "its Pod was evicted, or its node cordoned, while it was idle";
-
-/// Whether the server ended through no fault or wish of the game's.
-pub fn was_dismissed(server: &GameServer) -> bool {
-    matches!(server.annotation(names::REASON), Some(SCALED_DOWN | GOING_DOWN | PORT_TAKEN | DRAINED))
-}
 
 pub struct Observation<'a> {
     pub server: Option<&'a GameServer>,
@@ -53,112 +71,170 @@ pub enum Step {
     StopStray,
 }
 
-pub fn next_step(seen: &Observation<'_>) -> Step {
-    let stop = |instance: &Instance, step| if instance.stopping { Step::Rest } else { step };
-    let server = match (seen.server, seen.instance) {
-        (None, None) => return Step::Rest,
-        (Some(server), None) => server,
-        (Some(server), Some(instance)) if instance.owner == server.uid() => server,
-        // A namesake that is still leaving does not hold up a deletion.
-        (Some(server), Some(_)) if server.is_deleting() => return release(server),
-        (_, Some(stray)) => return stop(stray, Step::StopStray),
-    };
-    let state = server.state();
+/// Where a server stands, from its object and its instance together.
+enum Phase<'a> {
+    /// The instance at its key belongs to an earlier server of the same name.
+    BehindNamesake(&'a Instance),
+    Deleting(Option<&'a Instance>),
+    ShutDown,
+    /// It stays to be looked at, until its set or its user removes it.
+    Failed,
+    /// It is live, but is no longer wanted.
+    Unwanted(Cause),
+    /// It runs elsewhere, at this address.
+    Dev(&'a str),
+    NeedsPorts,
+    Unlaunched,
+    /// It had an instance, and has none.
+    Vanished,
+    Exited(&'a Ending),
+    Running(&'a Instance),
+}
 
-    if server.is_deleting() {
-        let Some(instance) = seen.instance else { return release(server) };
-        return stop(instance, end_of_notice(server, instance, seen.now).map_or(Step::Stop, Step::RestUntil));
-    }
-    match state {
-        State::Shutdown => return Step::Delete,
-        _ if !state.is_busy() && server.annotation(names::STRANDED).is_some() => {
-            return Step::Write(Box::new(ended(server, State::Shutdown, SCALED_DOWN, seen.now)));
-        }
-        State::Unhealthy | State::Error => return Step::Rest,
-        _ => {}
-    }
-    if let Some(address) = server.dev_address() {
-        return if state.is_pending() || state == State::RequestReady {
-            ready_dev_server(server, address)
+impl<'a> Phase<'a> {
+    /// The first that applies.
+    fn of(server: &'a GameServer, seen: &Observation<'a>) -> Self {
+        let state = server.state();
+        let own = seen.instance.filter(|instance| instance.owner == server.uid());
+        let needs_ports = state == State::PortAllocation
+            || (state == State::Creating && ports::need_assignment(&server.spec.ports));
+        let is_going_down = seen.mode == Mode::Halt || (seen.mode == Mode::Drain && !state.is_busy());
+        if server.is_deleting() {
+            Self::Deleting(own)
+        } else if let (Some(other), None) = (seen.instance, own) {
+            Self::BehindNamesake(other)
+        } else if state == State::Shutdown {
+            Self::ShutDown
+        } else if !state.is_busy() && server.annotation(names::STRANDED).is_some() {
+            Self::Unwanted(Cause::ScaledDown)
+        } else if matches!(state, State::Unhealthy | State::Error) {
+            Self::Failed
+        } else if let Some(address) = server.dev_address() {
+            Self::Dev(address)
+        } else if is_going_down {
+            Self::Unwanted(Cause::GoingDown)
+        } else if needs_ports {
+            Self::NeedsPorts
+        } else if let Some(instance) = own {
+            instance.ending.as_ref().map_or(Self::Running(instance), Self::Exited)
+        } else if matches!(state, State::Creating | State::Starting) && !seen.launched {
+            Self::Unlaunched
         } else {
-            Step::Rest
-        };
+            Self::Vanished
+        }
     }
-    if seen.mode == Mode::Halt || (seen.mode == Mode::Drain && !state.is_busy()) {
-        return Step::Write(Box::new(ended(server, State::Shutdown, GOING_DOWN, seen.now)));
-    }
-    if state == State::PortAllocation
-        || (state == State::Creating && ports::need_assignment(&server.spec.ports))
-    {
-        return Step::AssignPorts;
-    }
+}
 
-    let verdict = |state, reason: &str, exit_code: Option<i32>| {
-        let mut next = ended(server, state, reason, seen.now);
-        if let Some(code) = exit_code {
-            annotate(&mut next, names::EXIT_CODE, code.to_string());
-        }
-        Box::new(next)
+pub fn next_step(seen: &Observation<'_>) -> Step {
+    let now = seen.now;
+    let Some(server) = seen.server else {
+        return seen.instance.map_or(Step::Rest, stop_stray);
     };
-    let conclude = |state, reason: &str, exit_code| Step::Conclude(verdict(state, reason, exit_code));
-    let lost = |reason: &str, exit_code| {
-        let mut next = verdict(State::Unhealthy, reason, exit_code);
-        annotate(&mut next, names::LOST, "true".into());
-        Step::Conclude(next)
-    };
-    let Some(instance) = seen.instance else {
-        return match state {
-            State::Creating | State::Starting if !seen.launched => Step::Start,
-            _ => lost("the Pod or process behind it is gone", None),
-        };
-    };
-    match (&instance.ending, instance.placement.as_deref()) {
-        (Some(Ending::Completed), _) if state.is_pending() => {
-            let mut next =
-                verdict(State::Shutdown, "the game exited with code 0 before it was ready", Some(0));
-            annotate(&mut next, names::LAST_STATE, state.to_string());
-            Step::Conclude(next)
+    match Phase::of(server, seen) {
+        Phase::BehindNamesake(stray) => stop_stray(stray),
+        Phase::Deleting(None) => release(server),
+        Phase::Deleting(Some(instance)) if instance.stopping => Step::Rest,
+        Phase::Deleting(Some(instance)) => {
+            end_of_notice(server, instance, now).map_or(Step::Stop, Step::RestUntil)
         }
-        (Some(Ending::Completed), _) => conclude(State::Shutdown, "the game exited with code 0", Some(0)),
-        (Some(Ending::Failed { reason, exit_code }), _) => conclude(State::Unhealthy, reason, *exit_code),
-        (Some(Ending::Lost { reason, exit_code }), _) => lost(reason, *exit_code),
-        (Some(Ending::NeverStarted { reason }), _) => conclude(State::Error, reason, None),
-        // On a dead node it would never finish stopping. A match is left its grace period.
-        (None, _) if instance.stopping && !state.is_busy() => lost("its Pod was deleted", None),
-        (None, _) if state == State::Creating => Step::Write(Box::new(in_state(server, State::Starting))),
-        (None, place) if !state.is_pending() && !instance.run.is_the_ready_one(server) => match &instance.run
-        {
-            _ if server.annotation(names::READY_CONTAINER_ID).is_some() => {
-                conclude(State::Unhealthy, "the game stopped after it had got ready", None)
-            }
-            Run::Current(id) if place.is_some() => {
-                let mut next = server.clone();
-                annotate(&mut next, names::READY_CONTAINER_ID, id.clone());
-                Step::Conclude(Box::new(next))
-            }
-            _ => Step::Rest,
-        },
-        (None, None) => Step::Rest,
-        (None, Some(_)) if seen.mode != Mode::Serve => Step::Rest,
-        (None, Some(place)) if has_moved(server, place) && !state.is_pending() => {
-            lost(&format!("its Pod moved to node {}", place.node), None)
+        Phase::ShutDown => Step::Delete,
+        Phase::Unwanted(cause) => Step::Write(Box::new(dismissed(server, cause, now))),
+        Phase::Dev(address) if server.state().is_pending() || server.state() == State::RequestReady => {
+            ready_dev_server(server, address)
         }
-        (None, _) if instance.is_protected == Some(!state.is_busy()) && !instance.stopping => {
-            Step::Protect(state.is_busy())
-        }
-        (None, Some(place)) if let Some(next) = with_notice(server, place, seen.now) => {
-            Step::Write(Box::new(next))
-        }
-        (None, Some(place)) => {
-            match (follow_placement(server, place, seen.now), first_heartbeat_due(server, instance)) {
-                (Step::Rest, Some(due)) if seen.now < due => Step::RestUntil(due),
-                (Step::Rest, Some(_)) => {
-                    conclude(State::Unhealthy, "the game sent no first heartbeat in time", None)
-                }
-                (step, _) => step,
-            }
-        }
+        Phase::Dev(_) | Phase::Failed => Step::Rest,
+        Phase::NeedsPorts => Step::AssignPorts,
+        Phase::Unlaunched => Step::Start,
+        Phase::Vanished => unhealthy(server, Cause::Lost, Cause::Lost.sentence(), now),
+        Phase::Exited(ending) => Step::Conclude(Box::new(after_exit(server, ending, now))),
+        Phase::Running(instance) => while_running(server, instance, seen),
     }
+}
+
+fn stop_stray(instance: &Instance) -> Step {
+    if instance.stopping { Step::Rest } else { Step::StopStray }
+}
+
+fn unhealthy(server: &GameServer, cause: Cause, reason: &str, now: Timestamp) -> Step {
+    Step::Conclude(Box::new(ended(server, State::Unhealthy, cause, reason, now)))
+}
+
+fn after_exit(server: &GameServer, ending: &Ending, now: Timestamp) -> GameServer {
+    let was_pending = server.state().is_pending();
+    let (state, cause, reason, exit_code) = match ending {
+        Ending::Completed if was_pending => {
+            (State::Shutdown, Cause::Exited, "the game exited with code 0 before it was ready", Some(0))
+        }
+        Ending::Completed => (State::Shutdown, Cause::Exited, Cause::Exited.sentence(), Some(0)),
+        Ending::Failed { reason, exit_code } => {
+            (State::Unhealthy, Cause::Crashed, reason.as_str(), *exit_code)
+        }
+        Ending::Lost { reason, exit_code } => (State::Unhealthy, Cause::Lost, reason.as_str(), *exit_code),
+        Ending::NeverStarted { reason } => (State::Error, Cause::NotStarted, reason.as_str(), None),
+    };
+    let mut next = ended(server, state, cause, reason, now);
+    if let Some(code) = exit_code {
+        annotate(&mut next, names::EXIT_CODE, code.to_string());
+    }
+    // A game that never got ready has failed whatever its exit code, and so leaves a record.
+    if was_pending && cause == Cause::Exited {
+        annotate(&mut next, names::LAST_STATE, server.state().to_string());
+    }
+    next
+}
+
+fn while_running(server: &GameServer, instance: &Instance, seen: &Observation<'_>) -> Step {
+    let state = server.state();
+    // On a dead node it would never finish stopping. A match is left its grace period.
+    if instance.stopping && !state.is_busy() {
+        return unhealthy(server, Cause::Lost, "its Pod was deleted", seen.now);
+    }
+    if state == State::Creating {
+        return Step::Write(Box::new(in_state(server, State::Starting)));
+    }
+    if !state.is_pending() && !instance.run.is_the_ready_one(server) {
+        return in_another_run(server, instance, seen.now);
+    }
+    match instance.placement.as_deref() {
+        Some(place) if seen.mode == Mode::Serve => while_placed(server, instance, place, seen.now),
+        _ => Step::Rest,
+    }
+}
+
+/// The game has got ready, and either has restarted since, or its run is not yet on record.
+fn in_another_run(server: &GameServer, instance: &Instance, now: Timestamp) -> Step {
+    if server.annotation(names::READY_CONTAINER_ID).is_some() {
+        return unhealthy(server, Cause::Crashed, Cause::Crashed.sentence(), now);
+    }
+    let (Run::Current(id), Some(_)) = (&instance.run, &instance.placement) else { return Step::Rest };
+    let mut next = server.clone();
+    annotate(&mut next, names::READY_CONTAINER_ID, id.clone());
+    Step::Conclude(Box::new(next))
+}
+
+fn while_placed(server: &GameServer, instance: &Instance, place: &Placement, now: Timestamp) -> Step {
+    let state = server.state();
+    if has_moved(server, place) && !state.is_pending() {
+        return unhealthy(server, Cause::Lost, &format!("its Pod moved to node {}", place.node), now);
+    }
+    if instance.is_protected == Some(!state.is_busy()) && !instance.stopping {
+        return Step::Protect(state.is_busy());
+    }
+    if let Some(next) = with_notice(server, place, now) {
+        return Step::Write(Box::new(next));
+    }
+    match (follow_placement(server, place, now), first_heartbeat_due(server, instance)) {
+        (Step::Rest, Some(due)) if now < due => Step::RestUntil(due),
+        (Step::Rest, Some(_)) => {
+            unhealthy(server, Cause::Crashed, "the game sent no first heartbeat in time", now)
+        }
+        (step, _) => step,
+    }
+}
+
+/// Whether the server may be ended for another to be drawn in its place: it has had no players, and has a set.
+pub fn can_make_way(server: &GameServer) -> bool {
+    server.state().is_pending() && server.controller::<GameServerSet>().is_some()
 }
 
 /// What must happen before the server's next state, unless that is up to players.
@@ -198,80 +274,6 @@ fn end_of_notice(server: &GameServer, instance: &Instance, now: Timestamp) -> Op
     (is_listening && now < end && end <= now + gsdk::NOTICE * 2).then_some(end)
 }
 
-fn has_moved(server: &GameServer, place: &Placement) -> bool {
-    !server.status.node_name.is_empty() && server.status.node_name != place.node
-}
-
-/// The server with word that its node is going, or without that once it is not. `None` if it knows.
-fn with_notice(server: &GameServer, place: &Placement, now: Timestamp) -> Option<GameServer> {
-    let (is_going, is_told) =
-        (place.prospect == Prospect::Going, server.annotation(names::NODE_DRAINING).is_some());
-    if is_going == is_told || (is_going && !server.is_busy()) {
-        return None;
-    }
-    let mut next = server.clone();
-    if is_going {
-        annotate(&mut next, names::NODE_DRAINING, format!("{now:.0}"));
-    } else {
-        next.metadata.annotations.get_or_insert_default().remove(names::NODE_DRAINING);
-    }
-    Some(next)
-}
-
-/// Publishes the address, and takes the steps that waited for it.
-fn follow_placement(server: &GameServer, place: &Placement, now: Timestamp) -> Step {
-    let state = match server.state() {
-        State::Starting => State::Scheduled,
-        State::RequestReady => State::Ready,
-        other => other,
-    };
-    let born = server.metadata.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0);
-    let pod_ip_due = born.saturating_add(POD_IP_FOLLOWS_IN).unwrap_or(born);
-    if place.lacks_pod_ip
-        && server.state() == State::Starting
-        && now < pod_ip_due
-        && born <= now + POD_IP_FOLLOWS_IN
-    {
-        return Step::RestUntil(pod_ip_due);
-    }
-    let has_pod_ip = |addresses: &[NodeAddress]| addresses.iter().any(|address| address.type_ == POD_IP);
-    let has_got_pod_ip =
-        has_pod_ip(&place.addresses) && !server.status.addresses.as_deref().is_some_and(has_pod_ip);
-    let settled_at = place.address_since + ADDRESS_SETTLES_IN;
-    let is_outdated = server.status.address != place.address;
-    let publish = server.status.address.is_empty()
-        || has_moved(server, place)
-        || if is_outdated { now >= settled_at } else { has_got_pod_ip };
-    if !publish && state == server.state() {
-        return if is_outdated { Step::RestUntil(settled_at) } else { Step::Rest };
-    }
-    let mut next = in_state(server, state);
-    if publish {
-        publish_address(&mut next, &place.node, &place.address, place.addresses.clone());
-    }
-    Step::Write(Box::new(next))
-}
-
-fn ready_dev_server(server: &GameServer, address: &str) -> Step {
-    let mut next = in_state(server, State::Ready);
-    publish_address(
-        &mut next,
-        address,
-        address,
-        vec![NodeAddress { address: address.into(), type_: "InternalIP".into() }],
-    );
-    Step::Write(Box::new(next))
-}
-
-fn publish_address(server: &mut GameServer, node: &str, address: &str, addresses: Vec<NodeAddress>) {
-    let ports =
-        server.spec.ports.iter().map(|port| StatusPort { name: port.name.clone(), port: port.advertised() });
-    server.status.ports = Some(ports.collect());
-    server.status.node_name = node.into();
-    server.status.address = address.into();
-    server.status.addresses = Some(addresses);
-}
-
 fn release(server: &GameServer) -> Step {
     let mut next = server.clone();
     if let Some(finalizers) = &mut next.metadata.finalizers {
@@ -290,10 +292,16 @@ pub fn in_state(server: &GameServer, state: State) -> GameServer {
     next
 }
 
+/// The server, shut down by Fleetyard's own choice.
+pub fn dismissed(server: &GameServer, cause: Cause, now: Timestamp) -> GameServer {
+    ended(server, State::Shutdown, cause, cause.sentence(), now)
+}
+
 /// The server in a final `state`. One that has already failed keeps its first reason.
-pub fn ended(server: &GameServer, state: State, reason: &str, now: Timestamp) -> GameServer {
+pub fn ended(server: &GameServer, state: State, cause: Cause, reason: &str, now: Timestamp) -> GameServer {
     let mut next = in_state(server, state);
     if !server.is_finished() {
+        annotate(&mut next, names::CAUSE, cause.code());
         annotate(&mut next, names::REASON, reason.into());
     }
     let has_failed =
@@ -309,209 +317,4 @@ pub fn ended(server: &GameServer, state: State, reason: &str, now: Timestamp) ->
 
 fn annotate(server: &mut GameServer, key: &str, value: String) {
     server.metadata.annotations.get_or_insert_default().insert(key.into(), value);
-}
-
-#[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-
-    use super::*;
-    use crate::{
-        fixtures::{at, server},
-        instance::can_take_players,
-    };
-
-    fn running(node: &str, address: &str) -> Instance {
-        let place = Placement {
-            node: node.into(),
-            address: address.into(),
-            addresses: Vec::new(),
-            address_since: at(100),
-            reachable: true,
-            lacks_pod_ip: false,
-            prospect: Prospect::Staying,
-        };
-        Instance {
-            owner: "uid-a".into(),
-            placement: Some(Arc::new(place)),
-            ending: None,
-            stopping: false,
-            run: Run::Only,
-            started: Some(at(100)),
-            is_protected: None,
-            hindrance: None,
-        }
-    }
-
-    fn addressed(state: State) -> GameServer {
-        let mut server = server("a", state);
-        publish_address(&mut server, "one", "192.0.2.1", Vec::new());
-        server
-    }
-
-    fn seen<'a>(server: &'a GameServer, instance: Option<&'a Instance>) -> Observation<'a> {
-        Observation { server: Some(server), instance, launched: false, mode: Mode::Serve, now: at(101) }
-    }
-
-    fn written(seen: &Observation<'_>) -> GameServer {
-        match next_step(seen) {
-            Step::Write(next) | Step::Conclude(next) => *next,
-            other => panic!("{other:?}"),
-        }
-    }
-
-    #[test]
-    fn a_lost_instance_is_never_started_again() {
-        let starting = server("a", State::Starting);
-        assert_eq!(next_step(&seen(&starting, None)), Step::Start);
-        assert_eq!(
-            written(&Observation { launched: true, ..seen(&starting, None) }).state(),
-            State::Unhealthy
-        );
-        assert!(matches!(next_step(&seen(&addressed(State::Allocated), None)), Step::Conclude(_)));
-    }
-
-    #[test]
-    fn an_early_ready_gets_its_address_in_the_same_write() {
-        let next = written(&seen(&server("a", State::RequestReady), Some(&running("one", "192.0.2.1"))));
-        assert_eq!((next.state(), next.status.address.as_str()), (State::Ready, "192.0.2.1"));
-    }
-
-    #[test]
-    fn a_changed_address_withholds_the_server_and_is_adopted_once_it_has_settled() {
-        let (playing, instance) = (addressed(State::Allocated), running("one", "192.0.2.2"));
-        assert!(!can_take_players(&playing, Some(&instance)));
-        assert_eq!(next_step(&seen(&playing, Some(&instance))), Step::RestUntil(at(110)));
-        let next = written(&Observation { now: at(110), ..seen(&playing, Some(&instance)) });
-        assert_eq!(next.state(), State::Allocated);
-        assert!(can_take_players(&next, Some(&instance)));
-    }
-
-    #[test]
-    fn a_move_is_fatal_only_after_ready() {
-        let moved = running("two", "192.0.2.2");
-        assert_eq!(written(&seen(&addressed(State::Scheduled), Some(&moved))).status.node_name, "two");
-        assert_eq!(written(&seen(&addressed(State::Ready), Some(&moved))).state(), State::Unhealthy);
-    }
-
-    #[test]
-    fn a_restart_in_place_is_fatal_only_after_ready() {
-        let with = |run| Instance { run, ..running("one", "192.0.2.1") };
-        let (first, second) = (with(Run::Current("first".into())), with(Run::Current("second".into())));
-        for state in [State::Scheduled, State::RequestReady] {
-            assert_eq!(next_step(&seen(&addressed(state), Some(&with(Run::Between)))), Step::Rest);
-        }
-        let noted = written(&seen(&addressed(State::RequestReady), Some(&first)));
-        let ready = written(&seen(&noted, Some(&first)));
-        assert!(ready.state() == State::Ready && can_take_players(&ready, Some(&first)));
-        for later in [second, with(Run::Between)] {
-            assert!(!can_take_players(&ready, Some(&later)));
-            assert_eq!(written(&seen(&ready, Some(&later))).state(), State::Unhealthy);
-        }
-    }
-
-    #[test]
-    fn an_idle_server_whose_pod_is_stopping_is_replaced_at_once() {
-        let stopping = Instance { stopping: true, ..running("one", "192.0.2.1") };
-        assert_eq!(written(&seen(&addressed(State::Ready), Some(&stopping))).state(), State::Unhealthy);
-        assert_eq!(next_step(&seen(&addressed(State::Allocated), Some(&stopping))), Step::Rest);
-    }
-
-    #[test]
-    fn a_drain_spares_busy_servers_and_a_halt_does_not() {
-        let instance = running("one", "192.0.2.1");
-        for state in [State::Allocated, State::Reserved] {
-            let busy = addressed(state);
-            assert_eq!(
-                next_step(&Observation { mode: Mode::Drain, ..seen(&busy, Some(&instance)) }),
-                Step::Rest
-            );
-            assert_eq!(
-                written(&Observation { mode: Mode::Halt, ..seen(&busy, Some(&instance)) }).state(),
-                State::Shutdown
-            );
-        }
-    }
-
-    #[test]
-    fn the_instance_of_a_namesake_is_not_adopted() {
-        let stray = Instance { owner: "earlier".into(), ..running("one", "192.0.2.1") };
-        assert_eq!(next_step(&seen(&server("a", State::Starting), Some(&stray))), Step::StopStray);
-    }
-
-    fn gsdk_server(state: State) -> GameServer {
-        let mut server = addressed(state);
-        annotate(&mut server, options::SDK.key(), "gsdk".into());
-        server
-    }
-
-    #[test]
-    fn the_first_heartbeat_is_awaited_from_the_games_start_and_not_the_pods() {
-        let (mut server, running) = (gsdk_server(State::Scheduled), running("one", "192.0.2.1"));
-        assert_eq!(step(&server, &Instance { started: None, ..running.clone() }, 9999), Step::Rest);
-        assert_eq!(step(&server, &running, 159), Step::RestUntil(at(160)));
-        assert!(
-            matches!(step(&server, &running, 160), Step::Conclude(next) if next.state() == State::Unhealthy)
-        );
-        annotate(&mut server, names::INITIALIZING_SINCE, String::new());
-        assert_eq!(step(&server, &running, 9999), Step::Rest);
-    }
-
-    #[test]
-    fn a_gsdk_game_that_is_listening_gets_notice_of_its_stop() {
-        let (mut server, running) = (gsdk_server(State::Ready), running("one", "192.0.2.1"));
-        server.metadata.deletion_timestamp =
-            Some(k8s_openapi::apimachinery::pkg::apis::meta::v1::Time(at(100)));
-        assert_eq!(next_step(&seen(&server, Some(&running))), Step::Stop);
-        annotate(&mut server, names::STANDING_BY_SINCE, String::new());
-        assert_eq!(next_step(&seen(&server, Some(&running))), Step::RestUntil(at(105)));
-        assert_eq!(next_step(&Observation { now: at(105), ..seen(&server, Some(&running)) }), Step::Stop);
-        let exited = Instance { ending: Some(Ending::Completed), ..running };
-        assert_eq!(next_step(&seen(&server, Some(&exited))), Step::Stop);
-    }
-
-    fn step(server: &GameServer, instance: &Instance, second: i64) -> Step {
-        next_step(&Observation {
-            server: Some(server),
-            instance: Some(instance),
-            launched: true,
-            mode: Mode::Serve,
-            now: at(second),
-        })
-    }
-
-    fn placed(edit: impl FnOnce(&mut Placement)) -> Instance {
-        let mut instance = running("one", "192.0.2.1");
-        edit(Arc::make_mut(instance.placement.as_mut().unwrap()));
-        instance
-    }
-
-    #[test]
-    fn the_address_does_not_wait_long_for_the_pods_own() {
-        let mut server = server("a", State::Starting);
-        server.metadata.creation_timestamp =
-            Some(k8s_openapi::apimachinery::pkg::apis::meta::v1::Time(at(100)));
-        let early = placed(|place| place.lacks_pod_ip = true);
-        assert_eq!(step(&server, &early, 101), Step::RestUntil(at(110)));
-        let Step::Write(scheduled) = step(&server, &early, 110) else { unreachable!() };
-        assert_eq!((scheduled.state(), scheduled.status.address.as_str()), (State::Scheduled, "192.0.2.1"));
-
-        let whole = placed(|place| {
-            place.addresses.push(NodeAddress { address: "10.0.0.2".into(), type_: POD_IP.into() })
-        });
-        let Step::Write(completed) = step(&scheduled, &whole, 120) else { unreachable!() };
-        assert_eq!(completed.status.addresses.as_ref().unwrap().len(), 1);
-        assert_eq!(step(&completed, &whole, 120), Step::Rest);
-    }
-
-    #[test]
-    fn a_game_in_play_is_told_while_its_node_is_going() {
-        let going = placed(|place| place.prospect = Prospect::Going);
-        assert_eq!(step(&addressed(State::Ready), &going, 200), Step::Rest);
-        let Step::Write(told) = step(&addressed(State::Allocated), &going, 200) else { unreachable!() };
-        assert!(told.annotation(names::NODE_DRAINING).is_some());
-        assert_eq!(step(&told, &going, 300), Step::Rest);
-        let Step::Write(relieved) = step(&told, &placed(|_| {}), 300) else { unreachable!() };
-        assert_eq!(relieved.annotation(names::NODE_DRAINING), None);
-    }
 }

@@ -5,19 +5,16 @@ use std::{
     sync::Arc,
 };
 
-use fleetyard_api::{Counter, GameServer, Key, Meta, State, names};
+use fleetyard_api::{Cause, Counter, GameServer, Key, Meta, State, names};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{instance::Hindrance, lifecycle::was_dismissed};
+use crate::instance::Blocker;
 
 /// Failed starts in a row after which a set tries one server at a time.
 const FAILURES_BEFORE_PROBING: u32 = 3;
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_secs(20);
 /// A server that dies younger than this is not replaced until it would have reached it.
 const SHORTEST_LIFE: SignedDuration = SignedDuration::from_secs(1);
-
-/// How Kubernetes and the port book say that others hold what a new server needs.
-const SHORTAGES: [&str; 2] = ["exceeded quota", "every port of the range"];
 
 /// The members of a set that has none.
 pub static NO_MEMBERS: Members = Members::new();
@@ -36,7 +33,7 @@ pub struct Members {
     /// Idle servers on cordoned nodes, and whether each is Ready.
     displaced: BTreeMap<Key, bool>,
     /// Why pending servers cannot start.
-    obstacles: BTreeMap<Key, Hindrance>,
+    blocked: BTreeMap<Key, Blocker>,
 }
 
 /// Wide enough that adding and later subtracting any `i64` is exact.
@@ -58,9 +55,9 @@ pub struct Starts {
     failed_probes: u32,
     not_before: Timestamp,
     probe: Option<Key>,
-    last_failure: String,
+    last_failure: Option<Blocker>,
     /// Why the last attempt to create a server was refused, if it was.
-    pub refusal: Option<String>,
+    pub refusal: Option<Blocker>,
 }
 
 impl Members {
@@ -74,7 +71,7 @@ impl Members {
             starts: Starts::CLEAN,
             pending: BTreeSet::new(),
             displaced: BTreeMap::new(),
-            obstacles: BTreeMap::new(),
+            blocked: BTreeMap::new(),
         }
     }
 
@@ -99,26 +96,26 @@ impl Members {
         self.starts.observe(key, old.map(Arc::as_ref), new.map(Arc::as_ref), now);
         self.starts.has_succeeded |=
             new.is_some_and(|new| new.effective_state() == State::Ready || new.is_busy());
-        let hindrance =
-            if self.is_displaced(key) { Some(Hindrance::Cordoned) } else { self.obstacles.get(key).cloned() };
-        self.hinder(key, hindrance);
+        let blocker =
+            if self.is_displaced(key) { Some(Blocker::Cordoned) } else { self.blocked.get(key).cloned() };
+        self.note_blocker(key, blocker);
     }
 
     /// Records what keeps a member from serving, or that nothing does. Returns whether that is news.
-    pub fn hinder(&mut self, key: &Key, hindrance: Option<Hindrance>) -> bool {
-        let before = (self.displaced.remove(key), self.obstacles.remove(key));
+    pub fn note_blocker(&mut self, key: &Key, blocker: Option<Blocker>) -> bool {
+        let before = (self.displaced.remove(key), self.blocked.remove(key));
         let state =
             || State::ALL.iter().copied().find(|state| self.by_state[*state as usize].contains_key(key));
-        match hindrance.and_then(|hindrance| Some((hindrance, state()?))) {
-            Some((Hindrance::Cordoned, state)) if state.is_idle() => {
+        match blocker.and_then(|blocker| Some((blocker, state()?))) {
+            Some((Blocker::Cordoned, state)) if state.is_idle() => {
                 self.displaced.insert(key.clone(), state == State::Ready);
             }
-            Some((obstacle, state)) if state.is_pending() => {
-                self.obstacles.insert(key.clone(), obstacle);
+            Some((blocker, state)) if state.is_pending() => {
+                self.blocked.insert(key.clone(), blocker);
             }
             _ => {}
         }
-        (before.0.as_ref(), before.1.as_ref()) != (self.displaced.get(key), self.obstacles.get(key))
+        (before.0.as_ref(), before.1.as_ref()) != (self.displaced.get(key), self.blocked.get(key))
     }
 
     pub fn is_displaced(&self, key: &Key) -> bool {
@@ -146,18 +143,19 @@ impl Members {
     }
 
     /// Why one of the pending servers cannot start.
-    pub fn obstacle(&self) -> Option<&str> {
-        self.obstacles.values().find_map(|obstacle| match obstacle {
-            Hindrance::NoRoom(why) | Hindrance::Stuck(why) => Some(why.as_str()),
-            Hindrance::Cordoned => None,
-        })
+    pub fn why_blocked(&self) -> Option<&str> {
+        self.blocked.values().next().map(Blocker::message)
     }
 
     /// Whether servers might start if others made way.
     pub fn lacks_room(&self) -> bool {
-        let mut causes = self.starts.refusal.iter().chain([&self.starts.last_failure]);
-        causes.any(|cause| SHORTAGES.iter().any(|shortage| cause.contains(shortage)))
-            || self.obstacles.values().any(|obstacle| matches!(obstacle, Hindrance::NoRoom(_)))
+        let blockers = self.starts.refusal.iter().chain(&self.starts.last_failure);
+        blockers.chain(self.blocked.values()).any(|blocker| matches!(blocker, Blocker::NoRoom(_)))
+    }
+
+    /// Whether new servers keep failing, or have nowhere to run.
+    pub fn is_stuck(&self) -> bool {
+        self.starts.is_probing() || self.lacks_room()
     }
 
     pub fn in_state(&self, state: State) -> impl Iterator<Item = &Arc<GameServer>> {
@@ -237,7 +235,7 @@ impl Starts {
         failed_probes: 0,
         not_before: Timestamp::MIN,
         probe: None,
-        last_failure: String::new(),
+        last_failure: None,
         refusal: None,
     };
 
@@ -261,7 +259,7 @@ impl Starts {
 
     /// Why the last server that failed to start did so.
     pub fn last_failure(&self) -> &str {
-        &self.last_failure
+        self.last_failure.as_ref().map_or("", Blocker::message)
     }
 
     fn observe(&mut self, key: &Key, old: Option<&GameServer>, new: Option<&GameServer>, now: Timestamp) {
@@ -276,7 +274,6 @@ impl Starts {
             self.probe = None;
         }
         let (Some(old), Some(new)) = (old.filter(|old| !old.is_finished()), new) else { return };
-        let reason = new.annotation(names::REASON);
         if !new.is_finished() {
             if old.state().is_pending() {
                 *self = Self {
@@ -286,23 +283,24 @@ impl Starts {
                     ..Self::CLEAN
                 };
             }
-        } else if !new.is_deleting() && !was_dismissed(new) {
+        } else if !new.is_deleting() && !new.was_dismissed() {
             let born = new.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0);
             self.not_before = self.not_before.max(born.min(now) + SHORTEST_LIFE);
             if old.state().is_pending() {
-                self.record_failure(
-                    reason.unwrap_or("the game shut down before it was ready"),
-                    was_probe,
-                    now,
-                );
+                self.record_failure(new, was_probe, now);
             }
         }
     }
 
-    fn record_failure(&mut self, reason: &str, was_probe: bool, now: Timestamp) {
+    fn record_failure(&mut self, server: &GameServer, was_probe: bool, now: Timestamp) {
         self.failures = self.failures.saturating_add(1);
         self.failed_probes = self.failed_probes.saturating_add(was_probe.into());
-        self.last_failure = reason.into();
+        let reason =
+            server.annotation(names::REASON).unwrap_or("the game shut down before it was ready").into();
+        self.last_failure = Some(match server.cause() {
+            Some(Cause::NoRoom) => Blocker::NoRoom(reason),
+            _ => Blocker::Stuck(reason),
+        });
         if self.is_probing() {
             self.not_before =
                 now + SignedDuration::from_secs(1 << self.failed_probes.min(5)).min(LONGEST_PAUSE);

@@ -91,15 +91,15 @@ pub enum Sharing {
 /// Orders a range: fewest holders first, then longest untouched, so that a port which has just
 /// come back rests while the last match's packets die down.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Usage {
+struct PortUse {
     holders: u32,
     touched: u64,
 }
 
 /// Bookings are kept by owner, so booking or releasing twice changes nothing.
 pub struct PortBook {
-    ranges: Vec<(PortRange, BTreeSet<(Usage, u16)>)>,
-    usage: BTreeMap<u16, Usage>,
+    ranges: Vec<(PortRange, BTreeSet<(PortUse, u16)>)>,
+    usage: BTreeMap<u16, PortUse>,
     bookings: BTreeMap<Key, Vec<u16>>,
     sharing: Sharing,
     ticks: u64,
@@ -107,7 +107,7 @@ pub struct PortBook {
 
 impl PortBook {
     pub fn new(ranges: &PortRanges, sharing: Sharing) -> Self {
-        let queue = |range: &PortRange| range.ports.clone().map(|port| (Usage::default(), port)).collect();
+        let queue = |range: &PortRange| range.ports.clone().map(|port| (PortUse::default(), port)).collect();
         let ranges = ranges.iter().map(|range| (range.clone(), queue(range))).collect();
         Self { ranges, usage: BTreeMap::new(), bookings: BTreeMap::new(), sharing, ticks: 0 }
     }
@@ -133,10 +133,6 @@ impl PortBook {
 
     pub fn is_owner(&self, key: &Key) -> bool {
         self.bookings.contains_key(key)
-    }
-
-    pub fn release(&mut self, owner: &Key) {
-        self.book(owner, &[]);
     }
 
     /// Draws and books the ports that need it, and splits TCPUDP entries. `is_free` can veto a
@@ -192,7 +188,7 @@ impl PortBook {
         let usage = self.usage.entry(number).or_default();
         queue.remove(&(*usage, number));
         self.ticks += 1;
-        *usage = Usage { holders: usage.holders.saturating_add_signed(change), touched: self.ticks };
+        *usage = PortUse { holders: usage.holders.saturating_add_signed(change), touched: self.ticks };
         queue.insert((*usage, number));
     }
 }
@@ -245,9 +241,9 @@ mod tests {
         assert_eq!((draw(&mut book, "a"), draw(&mut book, "b")), (Ok(10), Ok(12)));
         assert!(matches!(draw(&mut book, "c"), Err(DrawError::Exhausted(_))));
 
-        book.release(&Key::new("default", "a"));
+        book.book(&Key::new("default", "a"), &[]);
         assert_eq!(draw(&mut book, "c"), Ok(10));
-        book.release(&Key::new("default", "a"));
+        book.book(&Key::new("default", "a"), &[]);
         assert!(draw(&mut book, "d").is_err());
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleetyard_api::{Fleet, GameServerBuild, GameServerSet, Meta, State, StrategyType, options};
+use fleetyard_api::{Fleet, GameServerSet, Meta, State, StrategyType, options};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
@@ -30,6 +30,8 @@ pub struct Progress<'a> {
     pub desired: u32,
     /// It may want servers again at any moment, though it wants none now.
     pub is_asleep: bool,
+    /// If not, a new template is used only for servers that would have been started anyway.
+    pub replaces_servers: bool,
     /// The set of the present template.
     pub active: Option<(&'a GameServerSet, &'a Members)>,
     pub old: Vec<(&'a GameServerSet, &'a Members)>,
@@ -41,7 +43,7 @@ impl Progress<'_> {
         let (desired, strategy, active) = (self.desired, &self.fleet.spec.strategy, self.active_size());
         let old: Vec<_> = self.old.iter().map(|(set, members)| SetSize::of(set, members)).collect();
         match self.hold() {
-            _ if self.is_of_a_build() => rollout::targets_without_replacing(desired, active, &old),
+            _ if !self.replaces_servers => rollout::targets_without_replacing(desired, active, &old),
             Some((hold, fallback)) => {
                 rollout::targets_while_held(desired, strategy, hold, active, &old, fallback)
             }
@@ -53,11 +55,11 @@ impl Progress<'_> {
     }
 
     /// The old set that serves in place of the new one, or may have to. It is kept even when empty.
-    pub fn fallback(&self) -> Option<usize> {
+    fn fallback(&self) -> Option<usize> {
         let is_rolling = self.fleet.spec.strategy.kind != Some(StrategyType::Recreate);
         let is_in_doubt = !self.members().starts.has_succeeded || self.is_failing();
         let is_off = self.desired == 0 && !self.is_asleep && !self.is_paused();
-        if is_off || self.is_of_a_build() || !(self.is_paused() || (is_rolling && is_in_doubt)) {
+        if is_off || !self.replaces_servers || !(self.is_paused() || (is_rolling && is_in_doubt)) {
             return None;
         }
         let sound = self.old.iter().enumerate().filter(|(_, (set, members))| {
@@ -68,6 +70,12 @@ impl Progress<'_> {
             (members.starts.has_succeeded, set.spec.replicas > 0, &set.metadata.creation_timestamp)
         });
         best.map(|(position, _)| position)
+    }
+
+    /// Whether the old set at `position` is of no more use, as far as the cache shows.
+    pub fn is_spent(&self, position: usize) -> bool {
+        let (set, members) = self.old[position];
+        set.spec.replicas == 0 && members.is_empty() && self.fallback() != Some(position)
     }
 
     /// When the conditions will change if nothing else does.
@@ -81,7 +89,7 @@ impl Progress<'_> {
         let (working, wanted) =
             (sets().map(|(_, members)| members.working()).sum::<u32>(), fleet.spec.replicas);
         let outdated: u32 = self.old.iter().map(|(_, members)| members.count_where(State::is_idle)).sum();
-        let is_rolled_out = self.active.is_some() && (outdated == 0 || self.is_of_a_build());
+        let is_rolled_out = self.active.is_some() && (outdated == 0 || !self.replaces_servers);
         let tally = format!("{working} of {wanted} servers are Ready or in use");
 
         let floor =
@@ -92,7 +100,7 @@ impl Progress<'_> {
             ("False", "MinimumReplicasUnavailable", tally.clone())
         };
 
-        let why = self.members().obstacle().map(|obstacle| format!("; {obstacle}")).unwrap_or_default();
+        let why = self.members().why_blocked().map(|why| format!("; {why}")).unwrap_or_default();
         let progressing = match self.active.and_then(|(set, members)| rollup::failure(set, members)) {
             _ if self.is_paused() => (
                 "Unknown",
@@ -171,8 +179,102 @@ impl Progress<'_> {
     fn is_paused(&self) -> bool {
         options::PAUSED.of(&self.fleet.metadata) == Some(true)
     }
+}
 
-    fn is_of_a_build(&self) -> bool {
-        self.fleet.controller::<GameServerBuild>().is_some()
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use fleetyard_api::Cause;
+
+    use super::*;
+    use crate::{
+        fixtures::{at, server},
+        instance::Blocker,
+        lifecycle,
+    };
+
+    struct Set(GameServerSet, Members);
+
+    fn set(replicas: u32, state: State, count: u32) -> Set {
+        let mut set = Set(GameServerSet::default(), Members::new());
+        set.0.spec.replicas = replicas;
+        for number in 0..count {
+            let server = Arc::new(server(&number.to_string(), state));
+            set.1.update(&server.key(), None, Some(&server), at(0));
+        }
+        set
+    }
+
+    /// A set in which three servers ended before they were ready.
+    fn failing(cause: Cause) -> Set {
+        let mut set = set(1, State::Starting, 0);
+        for _ in 0..3 {
+            let starting = Arc::new(server("a", State::Starting));
+            let failed = Arc::new(lifecycle::ended(&starting, State::Error, cause, "no", at(0)));
+            set.1.update(&starting.key(), None, Some(&starting), at(0));
+            set.1.update(&starting.key(), Some(&starting), Some(&failed), at(0));
+            set.1.update(&starting.key(), Some(&failed), None, at(0));
+        }
+        set
+    }
+
+    fn fleet() -> Fleet {
+        let mut fleet = Fleet::default();
+        fleet.spec.replicas = 4;
+        fleet
+    }
+
+    fn progress<'a>(fleet: &'a Fleet, active: &'a Set, old: &'a Set) -> Progress<'a> {
+        Progress {
+            fleet,
+            desired: 4,
+            is_asleep: false,
+            replaces_servers: true,
+            active: Some((&active.0, &active.1)),
+            old: vec![(&old.0, &old.1)],
+            now: at(1),
+        }
+    }
+
+    #[test]
+    fn old_servers_make_way_only_for_new_ones_that_lack_room() {
+        let (fleet, old) = (fleet(), set(4, State::Ready, 4));
+        let kept = |active: &Set| progress(&fleet, active, &old).targets().old[0];
+        assert_eq!([kept(&failing(Cause::NotStarted)), kept(&failing(Cause::NoRoom))], [4, 3]);
+
+        let mut refused = set(1, State::Starting, 0);
+        refused.1.starts.refusal = Some(Blocker::Stuck("exceeded quota".into()));
+        assert_eq!(kept(&refused), 4, "the text decides nothing");
+    }
+
+    #[test]
+    fn a_failing_template_holds_the_rollout_and_keeps_the_last_good_set() {
+        let (fleet, mut old) = (fleet(), set(0, State::Ready, 0));
+        old.1.starts.has_succeeded = true;
+        let (failing, working) = (failing(Cause::Crashed), set(4, State::Ready, 4));
+        assert!(!progress(&fleet, &failing, &old).is_spent(0));
+        assert!(progress(&fleet, &working, &old).is_spent(0));
+        assert_eq!(
+            progress(&fleet, &failing, &set(4, State::Ready, 4)).conditions()[1].reason,
+            "RolloutHeld"
+        );
+    }
+
+    #[test]
+    fn a_server_that_stays_pending_passes_the_deadline() {
+        let (fleet, active, old) = (fleet(), set(4, State::Starting, 4), set(0, State::Ready, 0));
+        let reason = |second| {
+            Progress { now: at(second), ..progress(&fleet, &active, &old) }.conditions()[1].reason.clone()
+        };
+        assert_eq!([reason(599), reason(600)], [SCALING_UP, "ProgressDeadlineExceeded"]);
+    }
+
+    #[test]
+    fn a_fleet_that_replaces_no_servers_is_rolled_out_with_its_old_ones() {
+        let (fleet, active, old) = (fleet(), set(0, State::Ready, 0), set(4, State::Ready, 4));
+        let progress = Progress { replaces_servers: false, ..progress(&fleet, &active, &old) };
+        assert_eq!(progress.targets(), Targets { active: 0, old: vec![4] });
+        assert_eq!(progress.conditions()[1].reason, COMPLETE);
     }
 }

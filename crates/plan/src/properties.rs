@@ -8,7 +8,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use proptest::{collection::vec, prelude::*, sample::select};
 
 use crate::{
-    autoscale::{Room, keep_buffer, keep_room},
+    autoscale::{FleetCapacity, keep_buffer, keep_room},
     demand::Demand,
     rollout::{self, Hold, SetSize, Targets},
 };
@@ -104,7 +104,7 @@ proptest! {
             ..Totals::default()
         };
         let step = |servers: &[Counter]| {
-            let room = Room { replicas: servers.len() as u32, totals: totals(servers), template };
+            let room = FleetCapacity { replicas: servers.len() as u32, totals: totals(servers), template };
             keep_room(&policy, &room, || servers.iter().rev().copied().collect()).unwrap().replicas as usize
         };
 
@@ -120,7 +120,7 @@ proptest! {
         let policy = CapacityPolicy { key: "seats".into(), buffer_size, min_capacity, max_capacity };
         let totals = Totals { count, capacity, allocated_count: count, allocated_capacity: capacity };
         let template = Counter { count: 0, capacity: each };
-        let sizing = keep_room(&policy, &Room { replicas, totals, template }, || vec![template; 3]);
+        let sizing = keep_room(&policy, &FleetCapacity { replicas, totals, template }, || vec![template; 3]);
         prop_assert!(sizing.ok().is_none_or(|sizing| sizing.replicas <= MAX_REPLICAS));
     }
 }
@@ -171,7 +171,7 @@ proptest! {
                 allocated_count,
                 ..Totals::default()
             };
-            let room = Room { replicas: all().count() as u32, totals, template };
+            let room = FleetCapacity { replicas: all().count() as u32, totals, template };
             let sizing = keep_room(&policy, &room, || idle.clone()).unwrap();
             let wanted = (sizing.replicas as usize).saturating_sub(busy.len());
             if wanted == idle.len() {

@@ -42,12 +42,7 @@ pub fn summarize(sets: &[(&GameServerSet, &Members)], previous: &FleetStatus, no
     status
 }
 
-pub(crate) fn replica_failure(
-    reason: &str,
-    message: &str,
-    previous: &[Condition],
-    now: Timestamp,
-) -> Condition {
+pub fn replica_failure(reason: &str, message: &str, previous: &[Condition], now: Timestamp) -> Condition {
     condition(REPLICA_FAILURE, ("True", reason, message.into()), previous, now)
 }
 
@@ -70,14 +65,14 @@ pub(crate) fn condition(
 }
 
 /// Why the set is short of working servers, if it is failing to start them.
-pub(crate) fn failure<'a>(set: &GameServerSet, members: &'a Members) -> Option<(&'static str, &'a str)> {
+pub fn failure<'a>(set: &GameServerSet, members: &'a Members) -> Option<(&'static str, &'a str)> {
     let working = members.count_where(|state| state == State::Ready || state.is_busy());
     if working >= set.spec.replicas {
         return None;
     }
     let error = members.in_state(State::Error).find_map(|server| server.annotation(names::REASON));
     let failed_start = error.or(members.starts.is_probing().then(|| members.starts.last_failure()));
-    let refusal = members.starts.refusal.as_deref().map(|message| ("FailedCreate", message));
+    let refusal = members.starts.refusal.as_ref().map(|blocker| ("FailedCreate", blocker.message()));
     refusal.or(failed_start.map(|message| ("FailedStart", message)))
 }
 

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use fleetyard_api::{
-    BuildStatus, GameServer, GameServerSet, Meta, State, admission::game_server::default_server,
-    features::Features, names,
+    GameServer, GameServerSet, Meta, State, admission::game_server::default_server, features::Features, names,
 };
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use crate::{Mode, build, candidates::Candidates, members::Members, order};
+use crate::{Mode, candidates::Candidates, members::Members, order, policy::CrashBudget};
 
 /// The most creations, and the most removals, in one pass.
 pub const BATCH: u32 = 64;
@@ -23,8 +22,8 @@ pub struct Observation<'a> {
     /// The replicas that the set's Fleet and autoscaler are about to give it. The set does nothing
     /// that this would undo.
     pub intended: u32,
-    /// The status of the build that the set serves. A crashed server stays until that has counted it.
-    pub build: Option<&'a BuildStatus>,
+    /// If the set's Fleet has one, a crashed server stays until it has been counted.
+    pub crash_budget: Option<&'a CrashBudget>,
     pub loads: &'a Candidates,
     pub mode: Mode,
     /// Whether a replacement may need the very port or memory that the old server holds.
@@ -63,7 +62,7 @@ pub fn plan(seen: &Observation<'_>) -> Plan {
 
     let failed = members
         .in_state(State::Unhealthy)
-        .filter(|server| seen.build.is_none_or(|status| !build::is_uncounted(status, server)));
+        .filter(|server| seen.crash_budget.is_none_or(|budget| !budget.has_yet_to_count(server)));
     let mut retire: Vec<_> = failed.chain(expired).take(BATCH as usize).cloned().collect();
     let surplus = holding
         .saturating_sub(set.spec.replicas.max(seen.intended))
@@ -136,12 +135,12 @@ pub fn new_member(set: &GameServerSet, name: String, features: Features) -> Game
 
 #[cfg(test)]
 mod tests {
-    use fleetyard_api::{MetadataPatch, StringMap};
+    use fleetyard_api::{Cause, MetadataPatch, StringMap};
 
     use super::*;
     use crate::{
         fixtures::{at, server},
-        lifecycle::{SCALED_DOWN, ended, in_state},
+        lifecycle::{ended, in_state},
     };
 
     #[derive(Default)]
@@ -172,9 +171,9 @@ mod tests {
             self.members.update(&old.key(), Some(old), Some(&Arc::new(new)), at(second));
         }
 
-        fn fail_one(&mut self, state: State, reason: &str, second: i64) {
+        fn fail_one(&mut self, state: State, cause: Cause, second: i64) {
             let starting = self.add(State::Starting);
-            self.change(&starting, ended(&starting, state, reason, at(second)), second);
+            self.change(&starting, ended(&starting, state, cause, cause.sentence(), at(second)), second);
         }
 
         fn plan_for(&self, intended: u32, second: i64) -> Plan {
@@ -184,7 +183,7 @@ mod tests {
                 members,
                 intended,
                 is_one_machine: false,
-                build: None,
+                crash_budget: None,
                 loads,
                 mode: Mode::Serve,
                 now: at(second),
@@ -224,7 +223,7 @@ mod tests {
     #[test]
     fn an_error_holds_its_place_for_thirty_seconds() {
         let mut world = World::with(1, &[]);
-        world.fail_one(State::Error, "no quota", 10);
+        world.fail_one(State::Error, Cause::Crashed, 10);
         let (held, expired) = (world.plan(39), world.plan(40));
         assert_eq!((held.create, held.retire.len(), held.wake_at), (0, 0, Some(at(40))));
         assert_eq!((expired.create, expired.retire.len()), (1, 1));
@@ -233,11 +232,11 @@ mod tests {
     #[test]
     fn failed_starts_slow_the_set_to_one_probe_until_one_succeeds() {
         let mut world = World::with(50, &[]);
-        (0..10).for_each(|_| world.fail_one(State::Shutdown, SCALED_DOWN, 0));
+        (0..10).for_each(|_| world.fail_one(State::Shutdown, Cause::ScaledDown, 0));
         assert_eq!(world.plan(0).create, 50, "our own scale-down is no failure");
 
         for starting in (0..10).map(|_| world.add(State::Starting)).collect::<Vec<_>>() {
-            world.change(&starting, ended(&starting, State::Unhealthy, "crashed", at(0)), 0);
+            world.change(&starting, ended(&starting, State::Unhealthy, Cause::Crashed, "crashed", at(0)), 0);
         }
         let mut second = 0;
         for pause in [1, 2, 4, 8, 16, 20, 20] {
@@ -247,7 +246,7 @@ mod tests {
             );
             second += pause;
             assert_eq!(world.plan(second).create, 1);
-            world.fail_one(State::Unhealthy, "crashed", second);
+            world.fail_one(State::Unhealthy, Cause::Crashed, second);
         }
         let probe = world.add(State::Starting);
         assert_eq!(world.plan(second + 60).create, 0, "one probe at a time");
@@ -276,7 +275,7 @@ mod tests {
         let mut world = World::with(3, &[(State::Ready, 1)]);
         let (idle, playing) = (world.add(State::Ready), world.add(State::Allocated));
         for server in [&idle, &playing] {
-            world.members.hinder(&server.key(), Some(crate::instance::Hindrance::Cordoned));
+            world.members.note_blocker(&server.key(), Some(crate::instance::Blocker::Cordoned));
         }
         let next = |world: &World| {
             let plan = world.plan_for(3, 0);

@@ -160,11 +160,7 @@ impl Listener {
         let shared = &self.sidecar.0;
         let mut inner = shared.inner.lock();
         if inner.server.annotation(key).is_none() {
-            inner
-                .edits
-                .annotations
-                .entry(key.into())
-                .or_insert_with(|| format!("{:.0}", shared.ambient.now()));
+            inner.edits.annotations.entry(key.into()).or_insert_with(|| format!("{:.0}", shared.clock.now()));
             shared.work.notify_one();
         }
     }
@@ -172,7 +168,7 @@ impl Listener {
     fn allocate(&self) {
         let mut allocating = self.allocating.lock();
         if allocating.as_mut().is_none_or(|answer| answer.try_recv() != Err(TryRecvError::Empty)) {
-            let stamp = self.sidecar.0.ambient.now().to_string();
+            let stamp = self.sidecar.0.clock.now().to_string();
             *allocating = self.sidecar.enqueue(Wanted::Allocated(stamp), None).ok();
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fleetyard_api::{GameServer, Meta, ambient::Ambient};
+use fleetyard_api::{Clock, GameServer, Meta, Random};
 use parking_lot::Mutex;
 
 use crate::{
@@ -14,8 +14,8 @@ use crate::{
 pub type Journal = Mutex<BTreeSet<&'static str>>;
 
 impl Sidecar {
-    pub fn local(server: GameServer, ambient: Ambient) -> Self {
-        Self::new(Store::Local(Journal::default()), server, ambient)
+    pub fn local(server: GameServer, clock: Clock, random: Random) -> Self {
+        Self::new(Store::Local(Journal::default()), server, clock, random)
     }
 
     /// Replaces the server of a local sidecar.

@@ -3,9 +3,8 @@
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use fleetyard_api::{
-    GameServer, Key, Meta, MetadataPatch,
+    Clock, GameServer, Key, Meta, MetadataPatch, Random,
     admission::metadata::{KEY_RULE, LABEL_VALUE_RULE, is_key, is_label_value},
-    ambient::Ambient,
     names,
 };
 use fleetyard_client::{Api, Failure, Scope, Update};
@@ -46,7 +45,8 @@ pub(crate) enum Store {
 
 pub(crate) struct Shared {
     pub store: Store,
-    pub ambient: Ambient,
+    pub clock: Clock,
+    pub random: Random,
     pub inner: Mutex<Inner>,
     pub health: Health,
     /// Signalled when the writer may have something new to do.
@@ -78,7 +78,7 @@ pub(crate) struct StateCall {
 
 impl Sidecar {
     /// Waits until the server can be read. Nothing is written or followed until [`Self::run`].
-    pub async fn connect(api: Api, key: &Key, ambient: Ambient) -> Self {
+    pub async fn connect(api: Api, key: &Key, clock: Clock, random: Random) -> Self {
         let mut backoff = api.backoff();
         let server = loop {
             // A list, because the role that Agones' users give their games has no `get`.
@@ -94,14 +94,15 @@ impl Sidecar {
             }
             backoff.pause_after(&failure).await;
         };
-        Self::new(Store::Api(api.into()), server, ambient)
+        Self::new(Store::Api(api.into()), server, clock, random)
     }
 
-    pub(crate) fn new(store: Store, mut server: GameServer, ambient: Ambient) -> Self {
+    pub(crate) fn new(store: Store, mut server: GameServer, clock: Clock, random: Random) -> Self {
         trim(&mut server);
         Self(Arc::new(Shared {
             store,
-            ambient,
+            clock,
+            random,
             health: Health::new(server.ping_rules()),
             inner: Mutex::new(Inner {
                 server: Arc::new(server),
@@ -194,13 +195,13 @@ impl Sidecar {
     }
 
     pub(crate) async fn allocate(&self, deadline: Option<Duration>) -> Result<(), SdkError> {
-        self.store(Wanted::Allocated(self.0.ambient.now().to_string()), deadline).await
+        self.store(Wanted::Allocated(self.0.clock.now().to_string()), deadline).await
     }
 
     /// The API keeps whole seconds, so the end is rounded up.
     pub(crate) async fn reserve(&self, seconds: i64, deadline: Option<Duration>) -> Result<(), SdkError> {
         let end =
-            self.0.ambient.now().checked_add(SignedDuration::from_secs(seconds)).ok().filter(|_| seconds > 0);
+            self.0.clock.now().checked_add(SignedDuration::from_secs(seconds)).ok().filter(|_| seconds > 0);
         let until = end.and_then(|end| {
             Timestamp::from_second(end.as_second() + i64::from(end.subsec_nanosecond() > 0)).ok()
         });

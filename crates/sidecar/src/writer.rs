@@ -28,7 +28,7 @@ pub async fn run(shared: &Shared) {
             (inner.server.clone(), !inner.calls.is_empty(), inner.has_edits(), inner.claim.deadline())
         };
         let reserved_for = reservation_end(&server)
-            .map(|end| Duration::try_from(end.duration_since(shared.ambient.now())).unwrap_or_default());
+            .map(|end| Duration::try_from(end.duration_since(shared.clock.now())).unwrap_or_default());
 
         let is_store_in_doubt = shared.inner.lock().is_store_in_doubt;
         let outcome = if is_store_in_doubt {
@@ -132,7 +132,7 @@ async fn write(
     };
     let (edits, carries_edits, signs) = {
         let mut inner = shared.inner.lock();
-        inner.tallies.send_with(&mut next, || format!("{:016x}", shared.ambient.rng().u64(..)));
+        inner.tallies.send_with(&mut next, || format!("{:016x}", shared.random.rng().u64(..)));
         (inner.edits.clone(), inner.has_edits(), inner.claim.signs())
     };
     edits.apply_to(&mut next.metadata);

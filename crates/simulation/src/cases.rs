@@ -30,7 +30,7 @@ impl World {
     pub async fn take(&self, count: usize) -> Vec<String> {
         let replicas = self.replicas.lock().len();
         let ask = async |number: usize| {
-            let ticket = self.stage.ambient.uid();
+            let ticket = self.stage.random.uid();
             self.allocate(number % replicas, &ticket, whole("arena", &ticket)).await.unwrap()
         };
         join_all((0..count).map(ask)).await.into_iter().flatten().collect()

@@ -6,10 +6,9 @@ use axum::{
     body::{Body, Bytes},
     response::Response,
 };
-use fleetyard_api::{names, status};
+use fleetyard_api::{Cause, names, status};
 use fleetyard_apiserver::Identity;
 use fleetyard_client::Api;
-use fleetyard_plan::lifecycle::SCALED_DOWN;
 use futures::{StreamExt, stream};
 use http::{Method, Request, request::Parts};
 use parking_lot::Mutex;
@@ -174,7 +173,7 @@ fn sabotaged(body: Bytes, sabotage: Option<Sabotage>) -> Bytes {
     };
     let annotations = &patch["metadata"]["annotations"];
     let is_target = match sabotage {
-        Sabotage::ScaleDown => annotations[names::REASON] == SCALED_DOWN,
+        Sabotage::ScaleDown => annotations[names::CAUSE] == Cause::ScaledDown.code(),
         Sabotage::Allocation => annotations[crate::checker::TICKET].is_string(),
     };
     if is_target {

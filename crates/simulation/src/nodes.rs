@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use fleetyard_api::{GameServer, Key, Meta};
 use fleetyard_apiserver::Identity;
-use fleetyard_plan::instance::{Ending, Hindrance, Instance, Placement, Prospect, Run};
+use fleetyard_plan::instance::{Blocker, Ending, Instance, NodeFate, Placement, Run};
 use fleetyard_proto::sdk::{Empty, sdk_server::Sdk};
 use fleetyard_sidecar::Sidecar;
 use jiff::Timestamp;
@@ -80,7 +80,7 @@ impl Nodes {
             address_since: Timestamp::UNIX_EPOCH,
             reachable: node.is_reachable,
             lacks_pod_ip: false,
-            prospect: if node.is_cordoned { Prospect::Going } else { Prospect::Staying },
+            fate: if node.is_cordoned { NodeFate::Going } else { NodeFate::Staying },
         });
         Some(Instance {
             owner: game.owner.clone(),
@@ -90,9 +90,9 @@ impl Nodes {
             run: Run::Only,
             started: None,
             is_protected: None,
-            hindrance: match node {
-                None => Some(Hindrance::NoRoom("no node has room".into())),
-                Some((_, node)) => node.is_cordoned.then_some(Hindrance::Cordoned),
+            blocker: match node {
+                None => Some(Blocker::NoRoom("no node has room".into())),
+                Some((_, node)) => node.is_cordoned.then_some(Blocker::Cordoned),
             },
         })
     }
@@ -228,7 +228,8 @@ impl Nodes {
     }
 
     async fn run(self: Arc<Self>, key: Key, link: Arc<Link>, temper: String) {
-        let sidecar = Sidecar::connect(link.api(), &key, self.stage.ambient.clone()).await;
+        let sidecar =
+            Sidecar::connect(link.api(), &key, self.stage.clock.clone(), self.stage.random.clone()).await;
         let boot = async {
             let milliseconds = if temper == "slow" { 30_000 } else { self.stage.rng().u64(100..3000) };
             sleep(Duration::from_millis(milliseconds)).await;

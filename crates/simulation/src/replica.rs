@@ -3,12 +3,15 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-use fleetyard_api::{GameServer, Key, Meta, ambient::Ambient, features::Features};
-use fleetyard_control::{Controller, Queue, Runtime, RuntimeError, Settings};
+use fleetyard_api::{GameServer, Key, Meta, Random, features::Features};
+use fleetyard_client::Queue;
+use fleetyard_control::{Controller, Settings};
 use fleetyard_plan::{
     instance::Instance,
     ports::{PortRanges, Sharing},
 };
+use fleetyard_playfab::Builds;
+use fleetyard_runtime::{Runtime, RuntimeError};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -18,6 +21,7 @@ use crate::{link::Link, nodes::Nodes, store::until};
 #[derive(Clone)]
 pub struct Replica {
     pub controller: Controller,
+    builds: Arc<Builds>,
     pub link: Arc<Link>,
     pub view: Arc<View>,
     term: Arc<Mutex<Option<CancellationToken>>>,
@@ -36,18 +40,23 @@ impl Replica {
         nodes.views.lock().retain(|view| !view.link.life.is_cancelled());
         nodes.views.lock().push(view.clone());
 
-        let shared = link.stage.ambient.clone();
-        let ambient =
-            if link.stage.faults().repeats_dice { Ambient::new(move || shared.now(), 1) } else { shared };
+        let random =
+            if link.stage.faults().repeats_dice { Random::seeded(1) } else { link.stage.random.clone() };
+        let builds = Builds::new(link.stage.clock.clone());
         let settings = Settings {
+            owner: builds.clone(),
             port_ranges,
             features: Features::ALL,
             shelf: fleetyard_client::Shelf::ConfigMaps,
-            ambient,
+            clock: link.stage.clock.clone(),
+            random,
         };
         let controller = Controller::new(link.api(), view.clone(), settings);
-        let replica = Self { controller: controller.clone(), link, view, term: Arc::default() };
-        replica.keep_running(replica.link.life.clone(), async move { controller.follow().await });
+        let replica =
+            Self { controller: controller.clone(), builds: builds.clone(), link, view, term: Arc::default() };
+        replica.keep_running(replica.link.life.clone(), async move {
+            tokio::join!(controller.follow(), builds.follow(&controller));
+        });
         replica
     }
 
@@ -57,9 +66,10 @@ impl Replica {
 
     pub fn lead(&self) {
         let (mut term, controller) = (self.term.lock(), self.controller.clone());
+        let builds = self.builds.clone();
         if term.is_none() {
             self.keep_running(term.insert(self.link.life.child_token()).clone(), async move {
-                controller.lead().await
+                controller.lead(builds.lead(&controller)).await
             });
         }
     }

@@ -145,7 +145,7 @@ impl Scenario {
                     2 => merged(
                         whole("build", &ticket),
                         merged(
-                            option("session-id", world.stage.ambient.uid()),
+                            option("session-id", world.stage.random.uid()),
                             json!({names::BUILD_ID_LABEL: BUILD_ID}),
                         ),
                     ),

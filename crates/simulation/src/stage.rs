@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fastrand::Rng;
-use fleetyard_api::ambient::Ambient;
+use fleetyard_api::{Clock, Random};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use tokio::time::{Instant, sleep};
@@ -45,7 +45,8 @@ pub enum Sabotage {
 }
 
 pub struct Stage {
-    pub ambient: Ambient,
+    pub clock: Clock,
+    pub random: Random,
     pub faults: Mutex<Faults>,
     pub checker: Mutex<Checker>,
     /// Every write that was sent, and all that was done to the world.
@@ -61,9 +62,10 @@ impl Stage {
         fastrand::seed(seed);
         let (began, skew) = (Instant::now(), Arc::<Mutex<SignedDuration>>::default());
         let (epoch, jumped) = (Timestamp::constant(1_800_000_000, 0), skew.clone());
-        let ambient = Ambient::new(move || epoch + began.elapsed() + *jumped.lock(), seed);
+        let clock = Clock::new(move || epoch + began.elapsed() + *jumped.lock());
         Self {
-            ambient,
+            clock,
+            random: Random::seeded(seed),
             faults: Mutex::default(),
             checker: Mutex::default(),
             journal: Mutex::default(),
@@ -77,7 +79,7 @@ impl Stage {
     }
 
     pub fn rng(&self) -> Rng {
-        self.ambient.rng()
+        self.random.rng()
     }
 
     pub fn happens(&self, chance: f64) -> bool {

@@ -26,9 +26,13 @@ impl Store {
 
     /// Forgets all that is not on the disk, and breaks every call and watch.
     pub fn restart(&self) -> ApiServer {
-        let (server, storage) =
-            ApiServer::open(self.disk.clone(), self.disk.stage.ambient.clone(), Arc::new(Features::ALL))
-                .unwrap();
+        let (server, storage) = ApiServer::open(
+            self.disk.clone(),
+            self.disk.stage.clock.clone(),
+            self.disk.stage.random.clone(),
+            Arc::new(Features::ALL),
+        )
+        .unwrap();
         let life = CancellationToken::new();
         spawn_until(&life, storage);
         std::mem::replace(&mut *self.running.lock(), (server.router(), life)).1.cancel();

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::{
-    AllocationSpec, AllocationState, Fleet, GameServer, Key, Meta, State, kind::Kind, names, options,
+    AllocationSpec, AllocationState, Fleet, GameServer, Key, Meta, Request, State, Target, kind::Kind, names,
 };
 use fleetyard_apiserver::Identity;
 use fleetyard_client::Api;
@@ -188,15 +188,11 @@ impl World {
     ) -> Result<Option<String>, AllocationError> {
         let (replica, began) = (self.replica(replica), Instant::now());
         let spec: AllocationSpec = serde_json::from_value(request.clone()).unwrap();
-        let call = async {
-            match request[names::BUILD_ID_LABEL]
-                .as_str()
-                .filter(|_| spec.metadata.annotations.contains_key(options::SESSION_ID.key()))
-            {
-                Some(build) => replica.controller.allocate_session(build, &Default::default(), spec).await,
-                None => replica.controller.allocate("default", spec).await,
-            }
-        };
+        let mut typed = Request::from(spec).in_namespace("default");
+        if let (Some(build), Some(_)) = (request[names::BUILD_ID_LABEL].as_str(), typed.session_id()) {
+            typed.target = Target::Group(build.into());
+        }
+        let call = replica.controller.allocate(typed);
         let answer = until(&replica.link.life, call).await.unwrap_or(Err(AllocationError::NotLeading));
         self.stage.note(format_args!(
             "{ticket} is told {:?}",

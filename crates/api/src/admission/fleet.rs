@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{Review, Rules, game_server, metadata};
 use crate::{
-    Amount, Fleet, GameServerSet, StrategyType, Template, meaning::Meaning, names, options::Place,
+    Amount, Fleet, GameServerSet, StrategyType, Template, TemplateFingerprint, names, options::Place,
     problem::Path,
 };
 
@@ -47,12 +47,14 @@ impl Rules for GameServerSet {
     fn admit(&mut self, stored: Option<&Self>, review: &mut Review<'_>) {
         match stored {
             None => check_template(&self.spec.template, review),
-            Some(stored) => {
-                review.require(Meaning::of(&stored.spec.template) == Meaning::of(&self.spec.template), || {
+            Some(stored) => review.require(
+                TemplateFingerprint::of(&stored.spec.template)
+                    == TemplateFingerprint::of(&self.spec.template),
+                || {
                     Path::new("spec.template")
                         .invalid(&self.spec.template, "GameServerSet template cannot be updated")
-                })
-            }
+                },
+            ),
         }
         if let Some(overflow) = &self.spec.allocation_overflow {
             metadata::check_patch(overflow, &Path::new("spec.allocationOverflow"), &[Place::Session], review);

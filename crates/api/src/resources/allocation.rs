@@ -1,14 +1,11 @@
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use k8s_openapi::{api::core::v1::NodeAddress, apimachinery::pkg::apis::meta::v1::LabelSelector};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{is_default, null_as_default};
-use crate::{
-    Counter, GameServer, List, Meta, MetadataPatch, Priority, Scheduling, State, StatusPort, names,
-    options::{self, Place, RequestId},
-};
+use crate::{Counter, GameServer, List, Meta, MetadataPatch, Priority, Scheduling, State, StatusPort, names};
 
 resource! {
     /// A request for a game server. It is answered and never stored.
@@ -48,39 +45,7 @@ pub struct AllocationSpec {
     pub lists: BTreeMap<String, ListAction>,
 }
 
-impl GameServerAllocation {
-    /// The spec with every option of the request in its `metadata`, which is how options travel inside Fleetyard.
-    pub fn request(&self) -> AllocationSpec {
-        let mut spec = self.spec.clone();
-        for key in options::keys_at(Place::Request) {
-            spec.metadata.annotations.extend(self.annotation(key).map(|value| (key.into(), value.into())));
-        }
-        spec
-    }
-}
-
 impl AllocationSpec {
-    pub fn id(&self) -> Option<RequestId> {
-        options::REQUEST_ID.among(&self.metadata.annotations)
-    }
-
-    pub fn wait(&self) -> Duration {
-        options::WAIT.among(&self.metadata.annotations).map_or(Duration::ZERO, |wait| wait.0)
-    }
-
-    pub fn limit_wait(&mut self, longest: Duration) {
-        if self.wait() > longest {
-            self.metadata
-                .annotations
-                .insert(options::WAIT.key().into(), format!("{}ms", longest.as_millis()));
-        }
-    }
-
-    /// Whether only the leader can serve the request.
-    pub fn needs_leader(&self) -> bool {
-        self.id().is_some() || !self.wait().is_zero()
-    }
-
     /// The selectors in the order to try them, in whichever form they were given.
     pub fn ordered_selectors(&self) -> impl Iterator<Item = &ServerSelector> {
         let deprecated = self.preferred.iter().chain([&self.required]).filter(|_| self.selectors.is_empty());

@@ -1,214 +1,207 @@
-//! Stores allocations.
+//! The requests that have chosen one server, and the writes that store them.
 //!
-//! While a server is claimed the index shows it as it will be, so the next request neither takes the
-//! same Ready server nor overlooks the seats left on a shared one. One task for each claim writes
-//! whatever has gathered, apart from the callers: one who hangs up cannot abandon a write half-way.
+//! ```text
+//! join ──► Gathering ── step ──► Writing ── step with its outcome ──► the claim ends
+//!                                 ▲   │
+//!                                 └───┘ if more requests have joined meanwhile
+//! ```
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::VecDeque, sync::Arc};
 
-use fleetyard_api::{AllocationStatus, GameServer, Key, Meta, MetadataPatch, names};
-use fleetyard_client::{Backoff, Failure};
+use fleetyard_api::{AllocationStatus, GameServer, Key, Meta, MetadataPatch};
 use fleetyard_plan::allocation::{self, ActionError};
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
+use tokio::time::Instant;
 
-use super::{AllocationError, Ticket, is_usable, offer, place, waiters};
-use crate::{cache::Cache, context::Context};
-
-/// How often a write with no clear outcome is looked into before the caller is told so.
-const INQUIRIES: u32 = 5;
-const PAUSE_WHILE_UNREACHABLE: Duration = Duration::from_millis(500);
+use super::{AllocationError, Allocator, Effect, Pending};
+use crate::index::Index;
 
 #[derive(Default)]
-pub struct Claims {
-    /// Each ticket with the position of the selector that chose the server.
-    gathered: BTreeMap<Key, VecDeque<(Ticket, usize)>>,
-    last_stamp: Timestamp,
+pub(super) struct Claim {
+    state: ClaimState,
+    /// The requests that no write has taken yet, in the order in which they came.
+    joined: VecDeque<Choice>,
 }
 
-impl Claims {
-    pub fn covers(&self, key: &Key) -> bool {
-        self.gathered.contains_key(key)
-    }
+#[derive(Default)]
+enum ClaimState {
+    /// No write has begun.
+    #[default]
+    Gathering,
+    /// A write is under way for these requests. Each has the answer that it gets if that is stored.
+    Writing(Vec<(Pending, AllocationStatus)>),
 }
 
-/// The requests that one write will store.
-struct Batch {
-    base: Arc<GameServer>,
-    next: Arc<GameServer>,
-    /// Each with the server as its own actions left it.
-    answers: Vec<(Ticket, AllocationStatus)>,
-    action_errors: Vec<ActionError>,
-}
-
-/// `server` is as the index shows it.
-pub(super) fn join(
-    context: &Context,
-    cache: &mut Cache,
-    mut ticket: Ticket,
+struct Choice {
+    pending: Pending,
+    /// The position of the selector that chose the server.
     selector: usize,
-    server: &GameServer,
-) {
-    let (key, mut foreseen) = (server.key(), server.clone());
-    allocation::apply(&ticket.request.spec, &mut foreseen, "");
-    cache.candidates.put(&key, Some(&Arc::new(foreseen)));
-    if !cache.claims.covers(&key)
-        && let Some(context) = context.this.upgrade()
-    {
-        tokio::spawn(serve(context, key.clone()));
-    }
-    ticket.attempts += 1;
-    cache.claims.gathered.entry(key).or_default().push_back((ticket, selector));
 }
 
-async fn serve(context: Arc<Context>, key: Key) {
-    let (mut answers, mut outcome) = (Vec::new(), Ok(true));
-    // A request may be answered early, but its turn must last until `advance` has settled its write.
-    let mut _unsettled = Vec::new();
-    while let Some(batch) = advance(&context, &key, answers, &outcome) {
-        _unsettled = batch.answers.iter().map(|(ticket, _)| ticket.request.clone()).collect();
-        outcome = commit(&context, &batch).await;
-        if matches!(outcome, Ok(true)) {
-            for error in &batch.action_errors {
-                context.events.warn(&*batch.next, error.reason(), error.to_string());
-            }
-        }
-        answers = batch.answers;
-        if matches!(outcome, Err(AllocationError::Unreachable(_)))
-            && answers.iter().any(|(ticket, _)| ticket.request.has_time_left())
-        {
-            tokio::time::sleep(PAUSE_WHILE_UNREACHABLE).await;
-        }
-    }
+/// One change of a server, which stores one or more allocations.
+pub struct Write {
+    /// The version that it rests on.
+    pub base: Arc<GameServer>,
+    pub next: Arc<GameServer>,
+    /// Actions that could not be carried out. The allocations stand.
+    pub action_errors: Vec<ActionError>,
+    /// When the last of its requests stops waiting.
+    pub deadline: Instant,
 }
 
-/// Settles the last write's requests by its `outcome`, and begins the next write or ends the claim.
-fn advance(
-    context: &Context,
-    key: &Key,
-    answers: Vec<(Ticket, AllocationStatus)>,
-    outcome: &Result<bool, AllocationError>,
-) -> Option<Batch> {
-    let (cache, mut losers) = (&mut *context.cache.lock(), Vec::new());
-    if matches!(outcome, Err(AllocationError::Unsettled(_))) {
-        cache.holders.doubt();
-    }
-    for (ticket, status) in answers {
-        match outcome {
-            Ok(true) => ticket.answer(Ok(status)),
-            Ok(false) => losers.push(ticket),
-            // It keeps its place in line, and has lost no race.
-            Err(AllocationError::Unreachable(_)) if ticket.request.has_time_left() => {
-                losers.push(Ticket { attempts: 0, ..ticket })
-            }
-            Err(error) => ticket.answer(Err(error.clone())),
-        }
-    }
-
-    let mut tickets = cache.claims.gathered.remove(key).unwrap_or_default();
-    let base = cache.servers.get(key).cloned();
-    let base = base.filter(|server| !tickets.is_empty() && is_usable(context, key, server));
-    let batch =
-        base.map(|base| gather(base, &next_stamp(context, &mut cache.claims), &mut tickets, &mut losers));
-    let batch = batch.filter(|batch| !batch.answers.is_empty());
-    if let Some(batch) = &batch {
-        let mut foreseen = batch.next.clone();
-        for (ticket, _) in &tickets {
-            allocation::apply(&ticket.request.spec, Arc::make_mut(&mut foreseen), "");
-        }
-        cache.candidates.put(key, Some(&foreseen));
-        cache.claims.gathered.insert(key.clone(), tickets);
-    } else {
-        cache.candidates.put(key, cache.servers.get(key));
-        losers.extend(tickets.into_iter().map(|(ticket, _)| ticket));
-    }
-
-    for ticket in losers {
-        place(context, cache, ticket);
-    }
-    offer(context, cache, key);
-    if !cache.claims.covers(key) {
-        waiters::end_handover(context, cache, key);
-    }
-    batch
+#[derive(Debug)]
+pub enum WriteOutcome {
+    Stored,
+    /// The server had changed, and nothing was written.
+    Raced,
+    /// Nothing was written, and the API may be back soon.
+    Unreachable(String),
+    Refused(String),
+    /// It may have been stored, or may yet be.
+    Unsettled(String),
 }
 
-/// Takes the tickets that can share one write. Those that the server no longer fits are `losers`.
-fn gather(
-    base: Arc<GameServer>,
-    stamp: &str,
-    tickets: &mut VecDeque<(Ticket, usize)>,
-    losers: &mut Vec<Ticket>,
-) -> Batch {
-    let mut batch = Batch { next: base.clone(), base, answers: Vec::new(), action_errors: Vec::new() };
-    let mut written = MetadataPatch::default();
-    while let Some((ticket, selector)) =
-        tickets.pop_front_if(|(ticket, _)| !allocation::overwrites(&ticket.request.spec.metadata, &written))
-    {
-        let selector = ticket.request.spec.ordered_selectors().nth(selector);
-        if ticket.reply.is_closed()
-            || ticket.request.was_served_by(&batch.next)
-            || !selector.is_some_and(|selector| allocation::matches(selector, &batch.next))
-        {
-            losers.push(ticket);
-            continue;
+impl Allocator {
+    /// `server` is as the candidates show it.
+    pub(super) fn join_claim(&mut self, mut pending: Pending, selector: usize, server: &GameServer) {
+        let key = server.key();
+        tracing::debug!(parent: &pending.allocation.span, server = server.name(), "claimed a server");
+        let mut foreseen = server.clone();
+        allocation::apply(&pending.allocation.request, &mut foreseen, "");
+        self.candidates.put(&key, Some(&Arc::new(foreseen)));
+
+        if !self.claims.contains_key(&key) {
+            self.effects.push(Effect::Claimed(key.clone()));
         }
-        match ticket.request.apply(Arc::make_mut(&mut batch.next), stamp) {
-            Ok(errors) => {
-                batch.action_errors.extend(errors);
-                written.extend(&ticket.request.spec.metadata);
-                batch.answers.push((ticket, AllocationStatus::allocated(&batch.next)));
-            }
-            Err(error) => ticket.answer(Err(error)),
-        }
+        pending.attempts += 1;
+        self.claims.entry(key).or_default().joined.push_back(Choice { pending, selector });
     }
-    batch
-}
 
-/// The time, made unique: it rises within this process, and its last digits differ between replicas.
-fn next_stamp(context: &Context, claims: &mut Claims) -> String {
-    let jitter = SignedDuration::from_nanos(context.ambient.rng().i64(1..1000));
-    claims.last_stamp = context.ambient.now().max(claims.last_stamp) + jitter;
-    claims.last_stamp.to_string()
-}
-
-/// Writes the batch. Returns false if the server had changed and nothing was written.
-async fn commit(context: &Context, batch: &Batch) -> Result<bool, AllocationError> {
-    let mut doubt = match context.change(&*batch.base, &batch.next).await {
-        Ok(()) => return Ok(true),
-        Err(failure) if failure.is_stale() => return Ok(false),
-        Err(Failure::Refused(status)) if status.code == 429 => {
-            return Err(AllocationError::Unreachable(status.message));
-        }
-        Err(Failure::Refused(status)) => return Err(AllocationError::Refused(status.message)),
-        Err(Failure::Unsent(cause)) => return Err(AllocationError::Unreachable(cause)),
-        Err(Failure::Unknown { cause, .. }) => cause,
-    };
-
-    let (base, next) = (batch.base.clone(), batch.next.clone());
-    let [before, ours] = [&base, &next].map(|server| server.annotation(names::LAST_ALLOCATED));
-    let mut backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(1));
-    for _ in 0..INQUIRIES {
-        let attempt = match context.refresh(&*base).await {
-            Ok(None) => return Ok(false),
-            Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == ours => return Ok(true),
-            // The first write may still be on its way. Both carry one version, so only one can land.
-            Ok(Some(found)) if found.revision() == base.revision() => {
-                context.change(&*batch.base, &batch.next).await
-            }
-            Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == before => return Ok(false),
-            // Another allocation has landed, either instead of ours or on top of it.
-            Ok(Some(_)) => break,
-            Err(failure) => Err(failure),
+    /// Moves the claim on `key` to its next state. `outcome` is that of the write that the last step returned.
+    ///
+    /// Returns the next write. With none, the claim has ended, and a later one is a new [`Effect::Claimed`].
+    pub fn step(&mut self, index: &Index, key: &Key, outcome: Option<WriteOutcome>) -> Option<Write> {
+        let Claim { state, mut joined } = self.claims.remove(key)?;
+        let mut losers = match (state, outcome) {
+            (ClaimState::Writing(written), Some(outcome)) => self.settle(written, &outcome),
+            _ => Vec::new(),
         };
-        match attempt {
-            Ok(()) => return Ok(true),
-            Err(failure) => doubt = failure.to_string(),
+
+        let base =
+            index.servers.get(key).filter(|server| !joined.is_empty() && self.is_usable(index, server));
+        let next = base.and_then(|base| self.gather(base, &mut joined, &mut losers));
+        let write = match next {
+            Some((write, state)) => {
+                let mut foreseen = write.next.clone();
+                for choice in &joined {
+                    allocation::apply(&choice.pending.allocation.request, Arc::make_mut(&mut foreseen), "");
+                }
+                self.candidates.put(key, Some(&foreseen));
+                self.claims.insert(key.clone(), Claim { state, joined });
+                Some(write)
+            }
+            None => {
+                self.candidates.put(key, index.servers.get(key));
+                losers.extend(joined.into_iter().map(|choice| choice.pending));
+                None
+            }
+        };
+
+        for pending in losers {
+            self.place(index, pending);
         }
-        backoff.pause().await;
+        self.offer(index, key);
+        if !self.claims.contains_key(key) {
+            self.waiters.end_handover(key, &mut self.effects);
+        }
+        write
     }
-    Err(AllocationError::Unsettled(doubt))
+
+    /// Answers the requests of a write that is over. Returns those that must choose again.
+    fn settle(&mut self, written: Vec<(Pending, AllocationStatus)>, outcome: &WriteOutcome) -> Vec<Pending> {
+        // This comes before their guards are dropped, so that a repeat reads the servers again first.
+        if matches!(outcome, WriteOutcome::Unsettled(_)) {
+            self.holders.doubt();
+        }
+        let mut losers = Vec::new();
+        for (mut pending, status) in written {
+            tracing::debug!(parent: &pending.allocation.span, server = status.game_server_name, ?outcome, "the write is over");
+            match outcome {
+                WriteOutcome::Stored => pending.answer(Ok(status)),
+                WriteOutcome::Raced => losers.push(pending),
+                WriteOutcome::Unreachable(_) if pending.has_time_left() => {
+                    // It keeps its place among the waiters, and has lost no race.
+                    pending.attempts = 0;
+                    losers.push(pending);
+                }
+                WriteOutcome::Unreachable(cause) => {
+                    pending.answer(Err(AllocationError::Unreachable(cause.clone())))
+                }
+                WriteOutcome::Refused(cause) => pending.answer(Err(AllocationError::Refused(cause.clone()))),
+                WriteOutcome::Unsettled(cause) => {
+                    pending.answer(Err(AllocationError::Unsettled(cause.clone())))
+                }
+            }
+        }
+        losers
+    }
+
+    /// Takes from `joined` the requests that can share one write on top of `base`, if any can.
+    /// Those that the server no longer fits go to `losers`.
+    fn gather(
+        &mut self,
+        base: &Arc<GameServer>,
+        joined: &mut VecDeque<Choice>,
+        losers: &mut Vec<Pending>,
+    ) -> Option<(Write, ClaimState)> {
+        let stamp = self.next_stamp();
+        let mut write = Write {
+            base: base.clone(),
+            next: base.clone(),
+            action_errors: Vec::new(),
+            deadline: Instant::now(),
+        };
+        let mut requests = Vec::new();
+        let mut metadata = MetadataPatch::default();
+        while let Some(choice) = joined.pop_front_if(|choice| !choice.overwrites(&metadata)) {
+            if !choice.still_holds(&write.next) {
+                losers.push(choice.pending);
+                continue;
+            }
+            let pending = choice.pending;
+            match pending.allocation.applied_to(&write.next, &stamp) {
+                Ok((next, action_errors)) => {
+                    metadata.extend(&pending.allocation.request.spec.metadata);
+                    write.deadline = write.deadline.max(pending.allocation.deadline());
+                    write.action_errors.extend(action_errors);
+                    write.next = Arc::new(next);
+                    requests.push((pending, AllocationStatus::allocated(&write.next)));
+                }
+                Err(error) => pending.answer(Err(error)),
+            }
+        }
+        (!requests.is_empty()).then_some((write, ClaimState::Writing(requests)))
+    }
+
+    /// Returns the time, made unique: it rises within this process, and its last digits differ between replicas.
+    fn next_stamp(&mut self) -> String {
+        let jitter = SignedDuration::from_nanos(self.random.rng().i64(1..1000));
+        self.last_stamp = self.clock.now().max(self.last_stamp) + jitter;
+        self.last_stamp.to_string()
+    }
+}
+
+impl Choice {
+    /// Whether sharing a write would hide the `earlier` requests' metadata from the game.
+    fn overwrites(&self, earlier: &MetadataPatch) -> bool {
+        allocation::overwrites(&self.pending.allocation.request.spec.metadata, earlier)
+    }
+
+    fn still_holds(&self, server: &GameServer) -> bool {
+        let allocation = &self.pending.allocation;
+        let selector = allocation.request.spec.ordered_selectors().nth(self.selector);
+        !self.pending.is_abandoned()
+            && !allocation.was_served_by(server)
+            && selector.is_some_and(|selector| allocation::matches(selector, server))
+    }
 }

@@ -2,48 +2,85 @@
 
 use std::collections::BTreeMap;
 
-use fleetyard_api::{GameServer, Key, Meta};
-use fleetyard_plan::allocation;
+use fleetyard_api::{Fleet, GameServer, Key, Meta, features::Features};
+use fleetyard_client::Change;
+use fleetyard_plan::{
+    allocation,
+    demand::{self, Supplier},
+};
+use serde_json::json;
 
-use super::{Request, Ticket};
-use crate::{cache::Cache, context::Context};
+use super::{Allocation, Effect, Pending};
 
-/// A Fleet whose new servers would fit a request, and how many such requests each would take.
-pub type Home = (Key, u32);
+/// Where a request stands among the waiters.
+#[derive(Clone)]
+pub struct Place {
+    /// This is the same for requests that fit the same servers, and fill them at the same rate.
+    list: String,
+    arrival: u64,
+}
 
-#[derive(Default)]
+impl Place {
+    pub(super) fn new(allocation: &Allocation, arrival: u64) -> Self {
+        let spec = &allocation.request.spec;
+        let selectors: Vec<_> = spec.ordered_selectors().collect();
+        Self { list: json!([allocation.namespace, selectors, spec.counters]).to_string(), arrival }
+    }
+}
+
 pub struct Waiters {
-    /// Like requests share a line, so that a server is compared with each kind of request only once.
-    lines: BTreeMap<String, Line>,
+    /// Like requests share a list, so that a server is compared with each kind of request only once.
+    lists: BTreeMap<String, WaitList>,
     /// Servers that are claimed for a waiting request, with their Fleets. Until the write lands they
     /// are neither awaited nor Allocated, and a Fleet that keeps no buffer would remove them.
     handovers: BTreeMap<Key, Key>,
+    /// What a new server of each Fleet will look like.
+    prototypes: BTreeMap<Key, GameServer>,
+    features: Features,
     arrivals: u64,
 }
 
-struct Line {
-    /// By arrival. Never empty.
-    tickets: BTreeMap<u64, Ticket>,
-    homes: Vec<Home>,
+struct WaitList {
+    /// These are ordered by arrival. A list that has none is removed.
+    requests: BTreeMap<u64, Pending>,
+    suppliers: Vec<Supplier>,
+}
+
+impl WaitList {
+    fn note_change(&self, effects: &mut Vec<Effect>) {
+        effects.extend(self.suppliers.iter().map(|supplier| Effect::WaitingChanged(supplier.fleet.clone())));
+    }
 }
 
 impl Waiters {
+    pub(super) fn new(features: Features) -> Self {
+        Self {
+            lists: BTreeMap::new(),
+            handovers: BTreeMap::new(),
+            prototypes: BTreeMap::new(),
+            features,
+            arrivals: 0,
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.lines.is_empty()
+        self.lists.is_empty()
     }
 
     pub fn count(&self) -> usize {
-        self.lines.values().map(|line| line.tickets.len()).sum()
+        self.lists.values().map(|list| list.requests.len()).sum()
     }
 
-    /// The length of each line that the Fleet could serve, and that line's homes, best first.
-    pub fn lines_for<'a>(&'a self, fleet: &'a Key) -> impl Iterator<Item = (u32, &'a [Home])> {
-        let lines = self.lines.values().filter(move |line| line.homes.iter().any(|(home, _)| home == fleet));
-        lines.map(|line| (line.tickets.len() as u32, &line.homes[..]))
+    /// Returns the length of each list that the Fleet could serve, and that list's suppliers, best first.
+    pub fn lists_for<'a>(&'a self, fleet: &'a Key) -> impl Iterator<Item = (u32, &'a [Supplier])> {
+        self.lists
+            .values()
+            .filter(move |list| list.suppliers.iter().any(|supplier| supplier.fleet == *fleet))
+            .map(|list| (list.requests.len() as u32, &list.suppliers[..]))
     }
 
     pub fn handovers_in<'a>(&'a self, fleet: &'a Key) -> impl Iterator<Item = &'a Key> {
-        self.handovers.iter().filter(move |(_, home)| *home == fleet).map(|(server, _)| server)
+        self.handovers.iter().filter(move |(_, its_fleet)| *its_fleet == fleet).map(|(server, _)| server)
     }
 
     pub(super) fn next_arrival(&mut self) -> u64 {
@@ -51,73 +88,90 @@ impl Waiters {
         self.arrivals
     }
 
-    pub(super) fn remove_all(&mut self) -> Vec<Ticket> {
-        std::mem::take(&mut self.lines).into_values().flat_map(|line| line.tickets.into_values()).collect()
+    /// Returns the Fleets whose new servers would fit the request, best first.
+    pub(super) fn fleets_for(&self, allocation: &Allocation) -> Vec<Key> {
+        let fitting =
+            demand::fitting(&allocation.request.spec, in_namespace(&self.prototypes, &allocation.namespace));
+        fitting.into_iter().map(|(fleet, _)| fleet.clone()).collect()
     }
-}
 
-pub(super) fn add(context: &Context, cache: &mut Cache, ticket: Ticket) {
-    let request = ticket.request.clone();
-    let Some(wait) = &request.wait else { return };
-    let mut line = cache
-        .waiters
-        .lines
-        .remove(&wait.line)
-        .unwrap_or_else(|| Line { tickets: BTreeMap::new(), homes: cache.homes_of(&request) });
-    line.tickets.insert(request.arrival, ticket);
-    cache.note_unserved(&request, false, context);
-    put_back(context, cache, &wait.line, line);
-}
-
-/// `None` if the request is not in line.
-pub(super) fn remove(context: &Context, cache: &mut Cache, request: &Request) -> Option<Ticket> {
-    let name = &request.wait.as_ref()?.line;
-    let mut line = cache.waiters.lines.remove(name)?;
-    let ticket = line.tickets.remove(&request.arrival);
-    put_back(context, cache, name, line);
-    ticket
-}
-
-/// The request that has waited longest for a server like this, and the position of its selector.
-pub(super) fn remove_first_for(
-    context: &Context,
-    cache: &mut Cache,
-    server: &GameServer,
-) -> Option<(Ticket, usize)> {
-    let firsts =
-        cache.waiters.lines.values().filter_map(|line| Some(&line.tickets.first_key_value()?.1.request));
-    let fitting = firsts.filter(|request| request.namespace == server.namespace()).filter_map(|request| {
-        Some((
-            request,
-            request.spec.ordered_selectors().position(|selector| allocation::matches(selector, server))?,
-        ))
-    });
-    let (request, selector) = fitting.min_by_key(|(request, _)| request.arrival)?;
-    let (request, key) = (request.clone(), server.key());
-    let fleet = server.fleet_key();
-    cache.waiters.handovers.insert(key, fleet);
-    Some((remove(context, cache, &request)?, selector))
-}
-
-pub(super) fn end_handover(context: &Context, cache: &mut Cache, server: &Key) {
-    if let Some(fleet) = cache.waiters.handovers.remove(server) {
-        cache.wake_family(&fleet, context);
+    pub(super) fn add(&mut self, pending: Pending, effects: &mut Vec<Effect>) {
+        let Some(Place { list, arrival }) = pending.place.clone() else { return };
+        let list = self.lists.entry(list).or_insert_with(|| WaitList {
+            requests: BTreeMap::new(),
+            suppliers: suppliers(&self.prototypes, &pending.allocation),
+        });
+        list.requests.insert(arrival, pending);
+        list.note_change(effects);
     }
-}
 
-/// Must follow when a Fleet comes, goes or gets another template.
-pub fn find_homes_again(context: &Context, cache: &mut Cache) {
-    for (name, mut line) in std::mem::take(&mut cache.waiters.lines) {
-        if let Some(ticket) = line.tickets.values().next() {
-            line.homes = cache.homes_of(&ticket.request);
+    /// Returns `None` if the request is not waiting.
+    pub(super) fn remove(&mut self, place: &Place, effects: &mut Vec<Effect>) -> Option<Pending> {
+        let list = self.lists.get_mut(&place.list)?;
+        let pending = list.requests.remove(&place.arrival)?;
+        list.note_change(effects);
+        if list.requests.is_empty() {
+            self.lists.remove(&place.list);
         }
-        put_back(context, cache, &name, line);
+        Some(pending)
+    }
+
+    pub(super) fn remove_all(&mut self) -> Vec<Pending> {
+        std::mem::take(&mut self.lists).into_values().flat_map(|list| list.requests.into_values()).collect()
+    }
+
+    /// Removes the request that has waited longest for a server like this. Returns it with the
+    /// position of the selector that fits.
+    pub(super) fn hand_over(
+        &mut self,
+        server: &GameServer,
+        effects: &mut Vec<Effect>,
+    ) -> Option<(Pending, usize)> {
+        let (place, selector) = self
+            .lists
+            .values()
+            .filter_map(|list| list.requests.values().next())
+            .filter(|first| first.allocation.namespace == server.namespace())
+            .filter_map(|first| {
+                first.place.as_ref().zip(allocation::first_match(&first.allocation.request.spec, server))
+            })
+            .min_by_key(|(place, _)| place.arrival)?;
+        let pending = self.remove(&place.clone(), effects)?;
+        self.handovers.insert(server.key(), server.fleet_key());
+        Some((pending, selector))
+    }
+
+    pub(super) fn end_handover(&mut self, server: &Key, effects: &mut Vec<Effect>) {
+        effects.extend(self.handovers.remove(server).map(Effect::WaitingChanged));
+    }
+
+    /// Finds every list its suppliers again, if the Fleet has come, gone or got another template.
+    pub(super) fn follow_fleet(
+        &mut self,
+        Change { key, old, new }: &Change<Fleet>,
+        effects: &mut Vec<Effect>,
+    ) {
+        match (old, new) {
+            (Some(old), Some(new)) if old.spec.template == new.spec.template => return,
+            (_, Some(new)) => self.prototypes.insert(key.clone(), demand::prototype(new, self.features)),
+            (_, None) => self.prototypes.remove(key),
+        };
+        for list in self.lists.values_mut() {
+            if let Some(first) = list.requests.values().next() {
+                list.suppliers = suppliers(&self.prototypes, &first.allocation);
+            }
+            list.note_change(effects);
+        }
     }
 }
 
-fn put_back(context: &Context, cache: &mut Cache, name: &str, line: Line) {
-    line.homes.iter().for_each(|(fleet, _)| cache.wake_family(fleet, context));
-    if !line.tickets.is_empty() {
-        cache.waiters.lines.insert(name.into(), line);
-    }
+fn suppliers(prototypes: &BTreeMap<Key, GameServer>, allocation: &Allocation) -> Vec<Supplier> {
+    demand::suppliers(&allocation.request.spec, in_namespace(prototypes, &allocation.namespace))
+}
+
+fn in_namespace<'a>(
+    prototypes: &'a BTreeMap<Key, GameServer>,
+    namespace: &'a str,
+) -> impl Iterator<Item = (&'a Key, &'a GameServer)> {
+    prototypes.range(Key::new(namespace, "")..).take_while(move |(key, _)| key.namespace == namespace)
 }

@@ -9,49 +9,39 @@ use crate::context::Context;
 
 pub async fn pass(context: &Context, key: Key) -> Pass {
     let (fleet, rollout) = {
-        let cache = context.cache.lock();
-        let Some(fleet) = cache.fleets.get(&key).filter(|fleet| !fleet.is_deleting()) else {
+        let view = context.view();
+        let Some(fleet) = view.index().fleets.get(&key).filter(|fleet| !fleet.is_deleting()) else {
             return Ok(None);
         };
-        (fleet.clone(), cache.rollout(fleet))
+        (fleet.clone(), view.rollout(fleet))
     };
 
     match &rollout.active {
         Some(set) => {
-            update(context, &fleet, set, rollout::active_spec(&fleet, &set.spec, rollout.active_target))
-                .await?
+            let spec = rollout::active_spec(&fleet, &set.spec, rollout.active_target);
+            update(context, &fleet, set, spec).await?;
         }
         None => create(context, &fleet, rollout.active_target).await?,
     }
-    for (position, (set, replicas)) in
-        rollout.old.iter().enumerate().filter(|(_, (set, _))| !set.is_deleting())
-    {
-        if set.spec.replicas == 0
-            && rollout.fallback != Some(position)
-            && context.cache.lock().members(set).is_empty()
-        {
-            delete(context, &fleet, set).await?;
+    for old in rollout.old.iter().filter(|old| !old.set.is_deleting()) {
+        if old.is_spent {
+            delete(context, &fleet, &old.set).await?;
         } else {
             let allocation_overflow = fleet.spec.allocation_overflow.clone();
-            update(
-                context,
-                &fleet,
-                set,
-                SetSpec { replicas: *replicas, allocation_overflow, ..set.spec.clone() },
-            )
-            .await?;
+            let spec = SetSpec { replicas: old.target, allocation_overflow, ..old.set.spec.clone() };
+            update(context, &fleet, &old.set, spec).await?;
         }
     }
     Ok(None)
 }
 
 async fn create(context: &Context, fleet: &Fleet, replicas: u32) -> Result<(), PassError> {
-    // The cache can show a Fleet's sets being collected before it shows that the Fleet was deleted.
+    // The index can show a Fleet's sets being collected before it shows that the Fleet was deleted.
     if context.refresh(fleet).await?.is_none_or(|now| now.revision() != fleet.revision()) {
         return Ok(());
     }
-    let is_taken = |name: &str| context.cache.lock().sets.get(&fleet.key().sibling(name)).is_some();
-    let name = context.ambient.generate_name(&format!("{}-", fleet.name()), is_taken);
+    let is_taken = |name: &str| context.index().sets.get(&fleet.key().sibling(name)).is_some();
+    let name = context.random.generate_name(&format!("{}-", fleet.name()), is_taken);
     let set = rollout::new_set(fleet, name, replicas);
     context.create(&set).await.inspect_err(|failure| {
         context.events.warn(fleet, "FailedCreate", format!("Cannot create a GameServerSet: {failure}"));

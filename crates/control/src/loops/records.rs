@@ -5,16 +5,18 @@
 use std::time::Duration;
 
 use fleetyard_api::{
-    Fleet, GameServer, GameServerBuild, Key, Meta, names,
+    Fleet, GameServer, Key, Meta, names,
     records::{self, FailedServer, Failures, Record, Templates},
 };
 use fleetyard_client::{Failure, Shelf};
-use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::Time};
-use tokio::time::{sleep, timeout};
+use tokio::{
+    sync::Semaphore,
+    time::{sleep, timeout},
+};
 
 use super::Pass;
-use crate::context::Context;
+use crate::{context::Context, observers::Unrecorded};
 
 /// Half of the passes over servers, so that the logs of a dead node hold up nothing else.
 pub const LOG_READERS: usize = super::CONCURRENCY / 2;
@@ -22,50 +24,32 @@ const LOG_LIMIT: Duration = Duration::from_secs(2);
 /// What fails during this pause shares the next write.
 const PAUSE: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Default)]
-pub struct Unrecorded {
-    failures: Failures,
-    templates: Templates,
-    /// Whether ConfigMaps may still hold what belongs in FleetRecords.
-    pub may_be_exposed: bool,
-}
-
-impl Unrecorded {
-    pub fn note_template(&mut self, fleet: &Fleet, now: Timestamp) {
-        if fleet.controller::<GameServerBuild>().is_none() {
-            self.templates.add(&fleet.spec.template, Time(now));
-        }
-    }
-}
-
-/// Must come before the server is deleted, which takes its log.
-pub async fn note_failure(context: &Context, server: &GameServer) {
+/// Must come before the server is deleted, which takes its log. Without a permit of `readers`, that is left out.
+pub async fn note_failure(context: &Context, server: &GameServer, readers: &Semaphore) {
     let fleet = server.fleet_key();
-    if server.annotation(names::LAST_STATE).is_none() || context.cache.lock().fleets.get(&fleet).is_none() {
+    if server.annotation(names::LAST_STATE).is_none() || context.index().fleets.get(&fleet).is_none() {
         return;
     }
-    let log = match context.log_readers.try_acquire() {
+    let log = match readers.try_acquire() {
         Ok(_permit) => timeout(LOG_LIMIT, context.runtime.log_tail(server)).await.unwrap_or_default(),
         Err(_) => Vec::new(),
     };
-    let failure = FailedServer::new(server, &log, Time(context.ambient.now()));
-    context.cache.lock().unrecorded.entry(fleet.clone()).or_default().failures.add(failure);
+    let failure = FailedServer::new(server, &log, Time(context.clock.now()));
+    context.observers.lock().unrecorded_of(&fleet).failures.add(failure);
     context.queues.records.push(&fleet);
 }
 
 pub async fn pass(context: &Context, key: Key) -> Pass {
-    let (fleet, news) = {
-        let mut cache = context.cache.lock();
-        (cache.fleets.get(&key).filter(|fleet| !fleet.is_deleting()).cloned(), cache.unrecorded.remove(&key))
-    };
+    let news = context.observers.lock().unrecorded.remove(&key);
+    let fleet = context.index().fleets.get(&key).filter(|fleet| !fleet.is_deleting()).cloned();
     let Some((fleet, mut news)) = fleet.zip(news) else { return Ok(None) };
     if let Err(failure) = write(context, &fleet, &news).await {
-        let mut cache = context.cache.lock();
-        if let Some(later) = cache.unrecorded.remove(&key) {
-            add_failures(&mut news.failures, &later);
-            add_templates(&mut news.templates, &later);
+        let mut observers = context.observers.lock();
+        if let Some(later) = observers.unrecorded.remove(&key) {
+            later.add_failures_to(&mut news.failures);
+            later.add_templates_to(&mut news.templates);
         }
-        cache.unrecorded.insert(key, news);
+        observers.unrecorded.insert(key, news);
         return Err(failure.into());
     }
     if !news.failures.0.is_empty() {
@@ -80,10 +64,10 @@ async fn write(context: &Context, fleet: &Fleet, news: &Unrecorded) -> Result<()
         take_from_config_map::<Failures>(context, fleet).await?;
     }
     if !news.templates.0.is_empty() {
-        edit(context, fleet, |templates| add_templates(templates, news)).await?;
+        edit(context, fleet, |templates| news.add_templates_to(templates)).await?;
     }
     if !news.failures.0.is_empty() {
-        edit(context, fleet, |failures| add_failures(failures, news)).await?;
+        edit(context, fleet, |failures| news.add_failures_to(failures)).await?;
     }
     Ok(())
 }
@@ -97,14 +81,6 @@ async fn take_from_config_map<R: Record>(context: &Context, fleet: &Fleet) -> Re
         edit(context, fleet, |record: &mut R| *record = content(fleet, &exposed)).await?;
     }
     Shelf::ConfigMaps.put(api, &ConfigMap { data: None, ..exposed }).await
-}
-
-fn add_failures(failures: &mut Failures, news: &Unrecorded) {
-    news.failures.0.iter().for_each(|failure| failures.add(failure.clone()));
-}
-
-fn add_templates(templates: &mut Templates, news: &Unrecorded) {
-    news.templates.0.iter().for_each(|edition| templates.add(&edition.template, edition.since.clone()));
 }
 
 pub async fn read<R: Record>(context: &Context, fleet: &Fleet) -> Result<R, Failure> {

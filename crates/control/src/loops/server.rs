@@ -1,183 +1,215 @@
 //! Carries out the next step of one GameServer's life.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
-use fleetyard_api::{GameServer, GameServerSet, Key, Meta, State};
+use fleetyard_api::{Cause, GameServer, GameServerSet, Key, Meta, State};
 use fleetyard_plan::{
-    instance::Hindrance,
-    lifecycle::{self, Observation, PORT_TAKEN, Step},
+    instance::{Blocker, Instance},
+    lifecycle::{self, Observation, Step},
     ports::DrawError,
 };
+use fleetyard_runtime::RuntimeError;
+use parking_lot::Mutex;
+use tokio::{sync::Semaphore, time::Instant};
 
-use tokio::time::Instant;
+use super::{Pass, PassError, ports::Booking, records, until};
+use crate::{context::Context, index::may_need_starting};
 
-use super::{Pass, PassError, records, until};
-use crate::{RuntimeError, allocator, context::Context};
+/// While the runtime is failing to start a set's servers, one of them is tried this often.
+const PROBE_INTERVAL: Duration = Duration::from_secs(3);
 
-const TURN: Duration = Duration::from_secs(3);
+pub struct ServerLoop<'a> {
+    context: &'a Context,
+    /// The uids of the servers that are still Creating or Starting, and are known to have had an instance.
+    launched: Mutex<BTreeMap<Key, String>>,
+    /// For each set whose servers the runtime is failing to start, when the next one may be tried.
+    next_probes: Mutex<BTreeMap<Key, Instant>>,
+    /// There is a permit for each failed server whose log is being read.
+    log_readers: Semaphore,
+}
 
-pub async fn pass(context: &Context, key: Key) -> Pass {
-    let (server, forgotten, launched, mode) = {
-        let mut cache = context.cache.lock();
-        // What the runtime knows may have made it usable.
-        allocator::offer(context, &mut cache, &key);
-        (
-            cache.servers.get(&key).cloned(),
-            cache.forgotten.get(&key).cloned(),
-            cache.launched.contains(&key),
-            cache.mode,
-        )
-    };
-    let (server, now) = (server.as_deref(), context.ambient.now());
-    if let Some((known, stored)) = forgotten.zip(server) {
-        context.change(stored, &known.reinstated_on(stored, |_| true)).await?;
-        context.cache.lock().forgotten.remove(&key);
-        return Ok(None);
-    }
-    let decide = |instance: &Option<_>| {
-        lifecycle::next_step(&Observation { server, instance: instance.as_ref(), launched, mode, now })
-    };
-
-    let mut instance = context.runtime.observe(&key);
-    let mut step = decide(&instance);
-    if matches!(step, Step::Conclude(_)) {
-        instance = context.runtime.confirm(&key).await?;
-        step = decide(&instance);
-    }
-    if let Some(server) = server.filter(|_| step != Step::Start) {
-        context.cache.lock().note_hindrance(
-            server,
-            instance.as_ref().and_then(|instance| instance.hindrance.clone()),
+impl<'a> ServerLoop<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self {
             context,
-        );
+            launched: Mutex::default(),
+            next_probes: Mutex::default(),
+            log_readers: Semaphore::new(records::LOG_READERS),
+        }
     }
-    let lacks_room =
-        instance.as_ref().is_some_and(|instance| matches!(instance.hindrance, Some(Hindrance::NoRoom(_))));
-    let owner = instance.as_ref().map_or("", |instance| &instance.owner);
 
-    match (step, server) {
-        (Step::RestUntil(time), _) => return Ok(Some(until(time, now))),
-        (Step::Stop, _) => context.runtime.stop(&key, owner).await?,
-        (Step::Protect(is_protected), _) => context.runtime.protect(&key, is_protected).await?,
-        (Step::StopStray, _) => {
-            if context.api.get::<GameServer>(&key).await?.is_none_or(|server| server.uid() != owner) {
-                context.runtime.stop(&key, owner).await?;
-            }
+    pub async fn pass(&self, key: Key) -> Pass {
+        let context = self.context;
+        let (server, forgotten, mode) = context.with_allocator(|allocator, index| {
+            // What the runtime knows may have made it usable.
+            allocator.offer(index, &key);
+            (index.servers.get(&key).cloned(), index.forgotten(&key).cloned(), allocator.mode())
+        });
+        let server = server.as_deref();
+        if let Some((known, stored)) = forgotten.zip(server) {
+            context.change(stored, &known.reinstated_on(stored, |_| true)).await?;
+            context.index().note_reinstated(&key);
+            return Ok(Some(Duration::ZERO));
         }
-        (Step::AssignPorts, Some(server)) => assign_ports(context, server).await?,
-        (Step::Start, Some(server)) => return start(context, server).await,
-        (Step::Write(mut next) | Step::Conclude(mut next), Some(server)) => {
-            // Kubernetes notes who wrote each field, which slows every write, until it is given this
-            // empty entry. The notes are for server-side apply, and nobody applies a set's servers.
-            if server.state() == State::Starting && server.controller::<GameServerSet>().is_some() {
-                next.metadata.managed_fields = Some(vec![Default::default()]);
-            }
-            context.change(server, &next).await?
-        }
-        (Step::Delete, Some(server)) => {
-            records::note_failure(context, server).await;
-            context.delete(server).await?;
-        }
-        (Step::Rest, Some(server)) if lacks_room => return make_way(context, server).await,
-        (Step::Rest, _) | (_, None) => {}
-    }
-    Ok(None)
-}
 
-/// Two leaders, or one whose write landed late, can draw the same port. The server that is left
-/// waiting for it gives way to a new one.
-async fn make_way(context: &Context, server: &GameServer) -> Pass {
-    let is_replaceable = server.state().is_pending() && server.controller::<GameServerSet>().is_some();
-    if is_replaceable
-        && context.cache.lock().ports.is_overbooked(&server.spec.ports, context.runtime.node_count())
-    {
-        context
-            .change(server, &lifecycle::ended(server, State::Shutdown, PORT_TAKEN, context.ambient.now()))
-            .await?;
-    }
-    Ok(is_replaceable.then_some(Duration::from_secs(10)))
-}
-
-async fn assign_ports(context: &Context, server: &GameServer) -> Result<(), PassError> {
-    let key = server.key();
-    let assigned = {
-        let mut cache = context.cache.lock();
-        // A booking for a server that has left the cache would never be released.
-        if cache.servers.get(&key).is_none_or(|held| held.revision() != server.revision()) {
-            return Ok(());
+        let now = context.clock.now();
+        let launched = self.was_launched(&key, server);
+        let decide = |instance: Option<&Instance>| {
+            lifecycle::next_step(&Observation { server, instance, launched, mode, now })
+        };
+        let mut instance = context.runtime.observe(&key);
+        let mut step = decide(instance.as_ref());
+        if matches!(step, Step::Conclude(_)) {
+            instance = context.runtime.confirm(&key).await?;
+            step = decide(instance.as_ref());
         }
-        cache.ports.assign(&key, &server.spec.ports, |port| context.runtime.is_port_free(port))
-    };
-    match assigned {
-        Ok(ports) => {
-            let mut next = lifecycle::in_state(server, State::Creating);
-            next.spec.ports = ports;
-            Ok(context.change(server, &next).await?)
-        }
-        Err(error @ DrawError::UnknownRange(_)) => fail(context, server, &error.to_string()).await,
-        Err(error @ DrawError::Exhausted(_)) => {
-            context.events.warn(server, "PortAllocation", error.to_string());
-            Err(error.into())
-        }
-    }
-}
 
-/// What keeps one server from starting mostly keeps its siblings too, so one at a time finds out whether
-/// it still does. Returns how long this one must wait.
-fn take_turn(context: &Context, set: &Key) -> Option<Duration> {
-    let (mut cache, now) = (context.cache.lock(), Instant::now());
-    let next = cache.start_turns.get_mut(set)?;
-    if *next <= now {
-        *next = now + TURN;
-        return None;
-    }
-    // By chance, so that a server with a fault of its own does not take every turn.
-    Some(*next - now + TURN.mul_f64(context.ambient.rng().f64() / 2.0))
-}
-
-async fn start(context: &Context, server: &GameServer) -> Pass {
-    let set = server.controller::<GameServerSet>().map(|owner| server.key().sibling(&owner.name));
-    if let Some(wait) = set.as_ref().and_then(|set| take_turn(context, set)) {
-        return Ok(Some(wait));
-    }
-    let outcome = context.runtime.start(server).await;
-    if let Some(set) = set {
-        let mut cache = context.cache.lock();
-        if matches!(outcome, Err(RuntimeError::Passing(_) | RuntimeError::Api(_)))
-            && cache.sets.get(&set).is_some()
+        let blocker = instance.as_ref().and_then(|instance| instance.blocker.clone());
+        let lacks_room = matches!(blocker, Some(Blocker::NoRoom(_)));
+        if step != Step::Start
+            && let Some(server) = server
         {
-            cache.start_turns.insert(set, Instant::now() + TURN);
-        } else {
-            cache.start_turns.remove(&set);
+            context.update_index(|index| index.note_blocker(server, blocker));
         }
-    }
-    match outcome {
-        Ok(()) => {
-            let (key, mut cache) = (server.key(), context.cache.lock());
-            if cache
-                .servers
-                .get(&key)
-                .is_some_and(|held| held.uid() == server.uid() && held.state() == server.state())
-            {
-                cache.launched.insert(key);
+        let owner = instance.as_ref().map_or("", |instance| &instance.owner);
+        match (step, server) {
+            (Step::RestUntil(time), _) => return Ok(Some(until(time, now))),
+            (Step::Stop, _) => context.runtime.stop(&key, owner).await?,
+            (Step::Protect(is_protected), _) => context.runtime.protect(&key, is_protected).await?,
+            (Step::StopStray, _) => self.stop_stray(&key, owner).await?,
+            (Step::AssignPorts, Some(server)) => self.assign_ports(server).await?,
+            (Step::Start, Some(server)) => return self.start(server).await,
+            (Step::Write(next) | Step::Conclude(next), Some(server)) => self.write(server, *next).await?,
+            (Step::Delete, Some(server)) => {
+                records::note_failure(context, server, &self.log_readers).await;
+                context.delete(server).await?;
             }
-            Ok(None)
+            (Step::Rest, Some(server)) if lacks_room => return self.make_way(server).await,
+            (Step::Rest, _) | (_, None) => {}
         }
-        Err(RuntimeError::Refused(reason)) => fail(context, server, &reason).await.map(|()| None),
-        Err(RuntimeError::Preparing(progress)) => {
-            context.cache.lock().note_hindrance(server, Some(Hindrance::Stuck(progress)), context);
-            Ok(Some(Duration::from_millis(250)))
+        Ok(None)
+    }
+
+    /// Also forgets the launch once it no longer matters.
+    fn was_launched(&self, key: &Key, server: Option<&GameServer>) -> bool {
+        let mut launched = self.launched.lock();
+        let starting = server.filter(|server| may_need_starting(server));
+        let was_launched =
+            starting.is_some_and(|server| launched.get(key).is_some_and(|uid| uid == server.uid()));
+        if !was_launched {
+            launched.remove(key);
         }
-        Err(passing) => {
-            context.events.warn(server, "Creating", passing.to_string());
-            let hindrance =
-                if matches!(passing, RuntimeError::NoRoom(_)) { Hindrance::NoRoom } else { Hindrance::Stuck };
-            context.cache.lock().note_hindrance(server, Some(hindrance(passing.to_string())), context);
-            Err(passing.into())
+        was_launched
+    }
+
+    async fn stop_stray(&self, key: &Key, owner: &str) -> Result<(), PassError> {
+        let stored = self.context.api.get::<GameServer>(key).await?;
+        if stored.is_none_or(|server| server.uid() != owner) {
+            self.context.runtime.stop(key, owner).await?;
+        }
+        Ok(())
+    }
+
+    async fn write(&self, server: &GameServer, mut next: GameServer) -> Result<(), PassError> {
+        // Kubernetes notes who wrote each field, which slows every write, until it is given this
+        // empty entry. The notes are for server-side apply, and nobody applies a set's servers.
+        if server.state() == State::Starting && server.controller::<GameServerSet>().is_some() {
+            next.metadata.managed_fields = Some(vec![Default::default()]);
+        }
+        Ok(self.context.change(server, &next).await?)
+    }
+
+    /// Two leaders, or one whose write landed late, can draw the same port. The server that is left
+    /// waiting for it gives way to a new one.
+    async fn make_way(&self, server: &GameServer) -> Pass {
+        let context = self.context;
+        if !lifecycle::can_make_way(server) {
+            return Ok(None);
+        }
+        let nodes = context.runtime.node_count();
+        if context.index().ports.is_overbooked(&server.spec.ports, nodes) {
+            context
+                .change(server, &lifecycle::dismissed(server, Cause::PortTaken, context.clock.now()))
+                .await?;
+        }
+        Ok(Some(Duration::from_secs(10)))
+    }
+
+    async fn assign_ports(&self, server: &GameServer) -> Result<(), PassError> {
+        let booking = Booking::new(self.context, server.key());
+        match booking.draw(&server.spec.ports) {
+            Ok(ports) => {
+                let mut next = lifecycle::in_state(server, State::Creating);
+                next.spec.ports = ports;
+                Ok(self.context.change(server, &next).await?)
+            }
+            Err(error @ DrawError::UnknownRange(_)) => {
+                self.fail(server, Cause::NotStarted, &error.to_string()).await
+            }
+            Err(error @ DrawError::Exhausted(_)) => {
+                self.context.events.warn(server, "PortAllocation", error.to_string());
+                Err(error.into())
+            }
         }
     }
-}
 
-async fn fail(context: &Context, server: &GameServer, reason: &str) -> Result<(), PassError> {
-    Ok(context.change(server, &lifecycle::ended(server, State::Error, reason, context.ambient.now())).await?)
+    async fn start(&self, server: &GameServer) -> Pass {
+        let context = self.context;
+        let set = server.controller::<GameServerSet>().map(|owner| server.key().sibling(&owner.name));
+        if let Some(wait) = set.as_ref().and_then(|set| self.wait_to_probe(set)) {
+            return Ok(Some(wait));
+        }
+        let outcome = context.runtime.start(server).await;
+        if let Some(set) = set {
+            self.note_probe(set, matches!(outcome, Err(RuntimeError::Passing(_) | RuntimeError::Api(_))));
+        }
+        match outcome {
+            Ok(()) => drop(self.launched.lock().insert(server.key(), server.uid().into())),
+            Err(RuntimeError::Refused(reason)) => self.fail(server, Cause::NotStarted, &reason).await?,
+            Err(RuntimeError::OverQuota(reason)) => self.fail(server, Cause::NoRoom, &reason).await?,
+            Err(RuntimeError::Preparing(progress)) => {
+                context.update_index(|index| index.note_blocker(server, Some(Blocker::Stuck(progress))));
+                return Ok(Some(Duration::from_millis(250)));
+            }
+            Err(error) => {
+                context.events.warn(server, "Creating", error.to_string());
+                let blocker = match &error {
+                    RuntimeError::NoRoom(message) => Blocker::NoRoom(message.clone()),
+                    other => Blocker::Stuck(other.to_string()),
+                };
+                context.update_index(|index| index.note_blocker(server, Some(blocker)));
+                return Err(error.into());
+            }
+        }
+        Ok(None)
+    }
+
+    /// What keeps one server from starting mostly keeps its siblings too, so one at a time finds out whether
+    /// it still does. Returns how long this one must wait.
+    fn wait_to_probe(&self, set: &Key) -> Option<Duration> {
+        let mut next_probes = self.next_probes.lock();
+        let next = next_probes.get_mut(set)?;
+        let now = Instant::now();
+        if *next <= now {
+            *next = now + PROBE_INTERVAL;
+            return None;
+        }
+        // The next is picked by chance, so that a server with a fault of its own is not always the one.
+        Some(*next - now + PROBE_INTERVAL.mul_f64(self.context.random.rng().f64() / 2.0))
+    }
+
+    fn note_probe(&self, set: Key, has_failed: bool) {
+        let mut next_probes = self.next_probes.lock();
+        if has_failed {
+            next_probes.insert(set, Instant::now() + PROBE_INTERVAL);
+            next_probes.retain(|set, _| self.context.index().sets.get(set).is_some());
+        } else {
+            next_probes.remove(&set);
+        }
+    }
+
+    async fn fail(&self, server: &GameServer, cause: Cause, reason: &str) -> Result<(), PassError> {
+        let failed = lifecycle::ended(server, State::Error, cause, reason, self.context.clock.now());
+        Ok(self.context.change(server, &failed).await?)
+    }
 }

@@ -2,83 +2,89 @@
 
 use std::sync::Arc;
 
-use fleetyard_api::{Fleet, GameServer, GameServerSet, Key, Meta, State};
+use fleetyard_api::{Cause, Fleet, GameServer, GameServerSet, Key, Meta, names};
 use fleetyard_client::Failure;
 use fleetyard_plan::{
     Mode,
-    lifecycle::{self, DRAINED, SCALED_DOWN},
-    set::{self, Observation},
+    instance::Blocker,
+    lifecycle,
+    ports::{DrawError, Sharing},
+    set::{self, Observation, Plan},
 };
 use futures::future::join_all;
 use tokio::time::Instant;
 
-use super::{Pass, PassError, until};
-use crate::{cache::Cache, context::Context};
+use super::{Pass, PassError, ports::Booking, until};
+use crate::{context::Context, view::View};
 
 const CREATIONS_AT_ONCE: u32 = 16;
 
 pub async fn pass(context: &Context, key: Key) -> Pass {
-    let now = context.ambient.now();
-    let (set, plan) = {
-        let cache = context.cache.lock();
-        let Some(set) = cache.sets.get(&key).cloned() else { return Ok(None) };
-        let (members, loads) = (cache.members(&set), &cache.candidates);
-        // A set whose Fleet is gone or going is about to be collected.
-        let is_orphan = set.controller::<Fleet>().is_some()
-            && cache.fleet_of(&set).is_none_or(|fleet| fleet.is_deleting());
-        let mode = if is_orphan { Mode::Drain } else { cache.mode };
-        let build = cache.fleet_of(&set).and_then(|fleet| cache.build_of(fleet));
-        if cache.fleet_of(&set).is_some_and(|fleet| cache.is_frozen(fleet)) {
-            return Ok(None);
-        }
-        let mut plan = set::plan(&Observation {
-            build: build.map(|build| &build.status),
-            set: &set,
-            members,
-            intended: intended(&cache, &set),
-            is_one_machine: context.runtime.port_sharing() == fleetyard_plan::ports::Sharing::Exclusive,
-            loads,
-            mode,
-            now,
-        });
-        plan.retire.retain(|server| !cache.forgotten.contains_key(&server.key()));
-        (set, plan)
-    };
-
+    let is_one_machine = context.runtime.port_sharing() == Sharing::Exclusive;
+    let Some((set, plan)) = plan(&context.view(), &key, is_one_machine) else { return Ok(None) };
     let (created, retired, marked) = tokio::join!(
         create(context, &set, plan.create),
         retire(context, &set, &plan.retire),
         mark_overflow(context, &set, &plan.mark_overflow),
     );
-    let mut cache = context.cache.lock();
-    // A name that was taken unseen is no obstacle: the next pass draws another.
-    let is_name_taken = matches!(&created, Err(PassError::Api(failure)) if failure.code() == Some(409));
-    let refusal = created.as_ref().err().filter(|_| !is_name_taken).map(ToString::to_string);
-    if cache.note_refusal(&set, refusal.clone()) {
-        cache.wake_set(&key, context);
-        refusal.into_iter().for_each(|refusal| context.events.warn(&*set, "FailedCreate", refusal));
+
+    let refusal = created.as_ref().err().and_then(blocker);
+    let is_news = context.index().members(&set).starts.refusal != refusal;
+    if is_news {
+        if let Some(refusal) = &refusal {
+            context.events.warn(&*set, "FailedCreate", refusal.message().into());
+        }
+        context.update_index(|index| index.note_refusal(&set, refusal));
     }
     created.and(retired).and(marked)?;
-    Ok(plan.wake_at.map(|time| until(time, now)))
+    Ok(plan.wake_at.map(|time| until(time, context.clock.now())))
 }
 
-/// The replicas that the set's Fleet will give it next.
-fn intended(cache: &Cache, set: &GameServerSet) -> u32 {
-    let Some(fleet) = cache.fleet_of(set) else { return set.spec.replicas };
-    let rollout = cache.rollout(fleet);
-    rollout
-        .old
-        .iter()
-        .find(|(old, _)| old.uid() == set.uid())
-        .map_or(rollout.active_target, |(_, target)| *target)
+/// Returns `None` if the set is gone, or must do nothing.
+fn plan(view: &View<'_>, key: &Key, is_one_machine: bool) -> Option<(Arc<GameServerSet>, Plan)> {
+    let index = view.index();
+    let set = index.sets.get(key)?;
+    let fleet = index.fleet_of(set);
+    if fleet.is_some_and(|fleet| index.is_frozen(fleet)) {
+        return None;
+    }
+    // A set whose Fleet is gone or going is about to be collected.
+    let is_orphan = set.controller::<Fleet>().is_some() && fleet.is_none_or(|fleet| fleet.is_deleting());
+    let mut plan = set::plan(&Observation {
+        set,
+        members: index.members(set),
+        intended: fleet.map_or(set.spec.replicas, |fleet| view.rollout(fleet).target_of(set)),
+        crash_budget: fleet.and_then(|fleet| index.policy_of(fleet)).map(|policy| &policy.crash_budget),
+        loads: view.core.allocator.candidates(),
+        mode: if is_orphan { Mode::Drain } else { view.core.allocator.mode() },
+        is_one_machine,
+        now: view.now,
+    });
+    plan.retire.retain(|server| index.forgotten(&server.key()).is_none());
+    Some((set.clone(), plan))
+}
+
+/// Says why a creation failed, if the next one is likely to fail in the same way.
+fn blocker(error: &PassError) -> Option<Blocker> {
+    match error {
+        // The name was taken unseen, and the next pass draws another.
+        PassError::Api(failure) if failure.code() == Some(409) => None,
+        PassError::Api(failure) if failure.is_over_quota() => Some(Blocker::NoRoom(error.to_string())),
+        PassError::Ports(DrawError::Exhausted(_)) => Some(Blocker::NoRoom(error.to_string())),
+        _ => Some(Blocker::Stuck(error.to_string())),
+    }
 }
 
 /// Creates in waves, and stops at the first wave with a failure.
 async fn create(context: &Context, set: &GameServerSet, count: u32) -> Result<(), PassError> {
-    let (mut created, began) = (0, Instant::now());
-    let mut outcome = Ok(());
+    if count == 0 {
+        return Ok(());
+    }
+    let began = Instant::now();
     // After a refusal, one attempt is enough to learn whether it still holds.
-    let was_refused = context.cache.lock().members(set).starts.refusal.is_some();
+    let was_refused = context.index().members(set).starts.refusal.is_some();
+    let mut created = 0;
+    let mut outcome = Ok(());
     while created < count && outcome.is_ok() {
         let most = if was_refused { created.max(1) } else { count };
         let wave = most.min(count - created).min(CREATIONS_AT_ONCE);
@@ -87,11 +93,8 @@ async fn create(context: &Context, set: &GameServerSet, count: u32) -> Result<()
             outcome = outcome.and(result);
         }
     }
-    if count > 0 {
-        let mut cache = context.cache.lock();
-        let fleet = cache.fleet_of(set).map_or_else(|| set.key().sibling(""), |fleet| fleet.key());
-        cache.ledger.created(fleet, outcome.is_ok(), began.elapsed());
-    }
+    let fleet = set.key().sibling(set.label(names::FLEET_LABEL).unwrap_or_default());
+    context.observers.lock().ledger.created(fleet, outcome.is_ok(), began.elapsed());
     if created > 0 {
         context.events.note(set, "SuccessfulCreate", format!("Created {created} game server(s)"));
     }
@@ -100,17 +103,15 @@ async fn create(context: &Context, set: &GameServerSet, count: u32) -> Result<()
 
 async fn create_one(context: &Context, set: &GameServerSet) -> Result<(), PassError> {
     let is_taken = |name: &str| {
-        let (key, cache) = (Key::new(set.namespace(), name), context.cache.lock());
-        cache.servers.get(&key).is_some() || cache.ports.is_owner(&key)
+        let key = Key::new(set.namespace(), name);
+        let index = context.index();
+        index.servers.get(&key).is_some() || index.ports.is_owner(&key)
     };
-    let name = context.ambient.generate_name(&format!("{}-", set.name()), is_taken);
+    let name = context.random.generate_name(&format!("{}-", set.name()), is_taken);
     let mut server = set::new_member(set, name, context.features);
-    let key = server.key();
-    let _booking = Booking { context, key: &key };
+    let booking = Booking::new(context, server.key());
     if server.dev_address().is_none() {
-        let mut cache = context.cache.lock();
-        server.spec.ports =
-            cache.ports.assign(&key, &server.spec.ports, |port| context.runtime.is_port_free(port))?;
+        server.spec.ports = booking.draw(&server.spec.ports)?;
     }
     context.create(&server).await.map_err(|mut failure| {
         // The name is new each time, and the same refusal must not look like news.
@@ -121,29 +122,17 @@ async fn create_one(context: &Context, set: &GameServerSet) -> Result<(), PassEr
     })
 }
 
-/// However a creation ends, the ports that stay booked are those of the server in the cache.
-struct Booking<'a> {
-    context: &'a Context,
-    key: &'a Key,
-}
-
-impl Drop for Booking<'_> {
-    fn drop(&mut self) {
-        self.context.cache.lock().book_ports(self.key);
-    }
-}
-
 /// Each write carries the version that was seen idle, so it loses against an allocation.
 async fn retire(
     context: &Context,
     set: &GameServerSet,
     servers: &[Arc<GameServer>],
 ) -> Result<(), PassError> {
-    let now = context.ambient.now();
+    let now = context.clock.now();
     let outcomes = join_all(servers.iter().map(|server| async move {
-        let reason =
-            if context.cache.lock().members(set).is_displaced(&server.key()) { DRAINED } else { SCALED_DOWN };
-        context.change(&**server, &lifecycle::ended(server, State::Shutdown, reason, now)).await
+        let is_displaced = context.index().members(set).is_displaced(&server.key());
+        let cause = if is_displaced { Cause::Drained } else { Cause::ScaledDown };
+        context.change(&**server, &lifecycle::dismissed(server, cause, now)).await
     }))
     .await;
     let retired = outcomes.iter().filter(|outcome| outcome.is_ok()).count();

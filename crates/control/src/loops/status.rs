@@ -1,73 +1,69 @@
-//! Writes the statuses that sum up other objects. Only the removal of a build's crashed
-//! servers waits for one.
+//! Writes the statuses that sum up other objects. No decision of the controller's reads them.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
-use fleetyard_api::{Fleet, FleetAutoscaler, GameServerBuild, GameServerSet, Key};
+use fleetyard_api::{Fleet, GameServerSet, Key};
+use fleetyard_client::Failure;
 use fleetyard_plan::rollup;
 use tokio::time::{Instant, sleep};
 
 use super::{Pass, until};
-use crate::{
-    cache::{Cache, Cached},
-    context::Context,
-};
+use crate::{context::Context, index::Indexed, view::View};
 
 /// Lets the answer to an allocation get through the API server ahead of the statuses that it changes.
 const LAG: Duration = Duration::from_millis(10);
 
 pub async fn of_set(context: &Context, key: Key) -> Pass {
-    write(context, &key, |cache, set: &GameServerSet| {
-        let status = rollup::set_status(set, cache.members(set), context.ambient.now());
+    update(context, &key, |view, set: &GameServerSet| {
+        let status = rollup::set_status(set, view.index().members(set), view.now);
         (status != set.status).then(|| GameServerSet { status, ..set.clone() })
     })
     .await
 }
 
 pub async fn of_fleet(context: &Context, key: Key) -> Pass {
-    let began = context.ambient.now();
-    write(context, &key, |cache, fleet: &Fleet| {
-        let status = cache.fleet_status(fleet);
+    let began = context.clock.now();
+    update(context, &key, |view, fleet: &Fleet| {
+        let mut status = view.summary(fleet);
+        status.conditions.extend(view.progress(fleet).conditions());
+        status.observed_generation = fleet.metadata.generation;
         (status != fleet.status).then(|| Fleet { status, ..fleet.clone() })
     })
     .await?;
-    let cache = context.cache.lock();
-    let deadline = cache.fleets.get(&key).and_then(|fleet| cache.progress_deadline(fleet));
-    Ok(deadline.filter(|deadline| *deadline > began).map(|deadline| until(deadline, context.ambient.now())))
+    let view = context.view();
+    let deadline = view.index().fleets.get(&key).and_then(|fleet| view.progress(fleet).deadline());
+    Ok(deadline.filter(|deadline| *deadline > began).map(|deadline| until(deadline, view.now)))
 }
 
-pub async fn of_build(context: &Context, key: Key) -> Pass {
-    write(context, &key, |cache, build: &GameServerBuild| {
-        let status = cache.observe_build(build).status(cache.obstacle_of(build), context.ambient.now());
-        (status != build.status).then(|| GameServerBuild { status, ..build.clone() })
-    })
-    .await
-}
-
-pub async fn of_autoscaler(context: &Context, key: Key) -> Pass {
-    write(context, &key, |cache, autoscaler: &FleetAutoscaler| {
-        let status = &cache.memory_of(autoscaler)?.status;
-        (*status != autoscaler.status)
-            .then(|| FleetAutoscaler { status: status.clone(), ..autoscaler.clone() })
-    })
-    .await
-}
-
-/// The first change is written after [`LAG`]. Those that follow it wait out a pause and share a write;
-/// the slower the API, the longer the pause.
-async fn write<K: Cached>(context: &Context, key: &Key, updated: impl Fn(&Cache, &K) -> Option<K>) -> Pass {
-    let change = || {
-        let mut cache = context.cache.lock();
-        let old: Option<Arc<K>> = K::mirror(&mut cache).get(key).cloned();
-        old.and_then(|old| Some((updated(&cache, &old)?, old)))
+/// `updated` returns the object with the status that it should have, unless it has that.
+pub async fn update<K: Indexed>(
+    context: &Context,
+    key: &Key,
+    updated: impl Fn(&View<'_>, &K) -> Option<K>,
+) -> Pass {
+    let pending = || {
+        let view = context.view();
+        let old = K::mirror(view.index()).get(key)?;
+        Some((old.clone(), updated(&view, old)?))
     };
-    if change().is_none() {
+    write_status(pending, |(old, new)| async move { context.change_status(&*old, &new).await }).await
+}
+
+/// Has `write` store what is `pending`, if anything is, at a pace that spares the API.
+///
+/// The first change is written after [`LAG`]. Those that follow it wait out a pause and share a write.
+/// The slower the API is, the longer is the pause.
+pub async fn write_status<T, F>(pending: impl Fn() -> Option<T>, write: impl FnOnce(T) -> F) -> Pass
+where
+    F: Future<Output = Result<(), Failure>>,
+{
+    if pending().is_none() {
         return Ok(None);
     }
     sleep(LAG).await;
-    if let Some((new, old)) = change() {
+    if let Some(change) = pending() {
         let began = Instant::now();
-        context.change_status(&*old, &new).await?;
+        write(change).await?;
         sleep((began.elapsed() * 10).clamp(Duration::from_millis(50), Duration::from_secs(1))).await;
     }
     Ok(None)

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 use axum::{Router, routing::get};
 use clap::Args;
-use fleetyard_api::{Key, ambient::Ambient, names};
+use fleetyard_api::{Clock, Key, Random, names};
 use fleetyard_kubernetes::{PROBE_PATH, PROBE_PORT};
 use fleetyard_sidecar::Sidecar;
 use http::StatusCode;
@@ -83,7 +83,7 @@ impl Identity {
         let mut terminate = signal(SignalKind::terminate())?;
         let (api, key) = (super::connect()?.in_a_crowd(), Key::new(&self.namespace, &self.name));
         let sidecar = tokio::select! {
-            sidecar = Sidecar::connect(api, &key, Ambient::system()) => sidecar,
+            sidecar = Sidecar::connect(api, &key, Clock::system(), Random::system()) => sidecar,
             _ = terminate.recv() => return Ok(()),
         };
         // The kubelet has stopped the game by the time that it stops a native sidecar.

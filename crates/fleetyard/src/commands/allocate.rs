@@ -63,7 +63,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let mut request = request(&arguments)?;
     let connection = arguments.connection.connect().await?;
     request.metadata.namespace.get_or_insert_with(|| connection.namespace.clone());
-    let answer = connection.api.waiting(request.request().wait()).create(&request).await?;
+    let answer = connection.api.waiting(request.request().wait).create(&request).await?;
     if let Some(format) = arguments.output {
         output::print_as(format, &json!(answer))?;
     }

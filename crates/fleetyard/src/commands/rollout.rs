@@ -5,9 +5,8 @@ use std::io::{self, Write};
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use fleetyard_api::{
-    Fleet, GameServerBuild, Key, Meta,
+    Fleet, GameServerBuild, Key, Meta, TemplateFingerprint,
     kind::Kind,
-    meaning::Meaning,
     options::{Delay, PAUSED},
     records::Templates,
 };
@@ -113,11 +112,13 @@ async fn set_paused(connection: &Connection, fleet: &Fleet, is_paused: bool) -> 
 }
 
 async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) -> Result<()> {
-    let (name, present) = (fleet.name().to_owned(), Meaning::of(&fleet.spec.template));
+    let (name, present) = (fleet.name().to_owned(), TemplateFingerprint::of(&fleet.spec.template));
     let mut editions = connection.record::<Templates>(&fleet.key()).await?.0.into_iter().rev();
     let edition = editions.find(|edition| {
-        revision
-            .map_or_else(|| Meaning::of(&edition.template) != present, |wanted| edition.revision == wanted)
+        revision.map_or_else(
+            || TemplateFingerprint::of(&edition.template) != present,
+            |wanted| edition.revision == wanted,
+        )
     });
     let edition = edition.with_context(|| {
         format!("no such earlier template is on record; see `fleetyard rollout history {name}`")
@@ -137,7 +138,7 @@ async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) 
             Err(failure) => return Err(failure.into()),
         }
         ensure!(
-            Meaning::of(&fleet.spec.template) == present,
+            TemplateFingerprint::of(&fleet.spec.template) == present,
             "someone else has just changed the template; nothing was undone"
         );
     }
@@ -148,11 +149,12 @@ async fn print_history(connection: &Connection, fleet: &Fleet) -> Result<()> {
     let mut aligned = TabWriter::new(io::stdout()).padding(3);
     writeln!(aligned, "REVISION\tSINCE\tGAME")?;
     for edition in connection.record::<Templates>(&fleet.key()).await?.0 {
-        let mark = if Meaning::of(&edition.template) == Meaning::of(&fleet.spec.template) {
-            " (present)"
-        } else {
-            ""
-        };
+        let mark =
+            if TemplateFingerprint::of(&edition.template) == TemplateFingerprint::of(&fleet.spec.template) {
+                " (present)"
+            } else {
+                ""
+            };
         writeln!(
             aligned,
             "{}{mark}\t{:.0}\t{}",

@@ -10,7 +10,7 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use fleetyard_api::{
-    GameServer, SdkServer, ambient::Ambient, conform::conform, features::Features, kind::Kind, manifest,
+    Clock, GameServer, Random, SdkServer, conform::conform, features::Features, kind::Kind, manifest,
 };
 use fleetyard_sidecar::Sidecar;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -75,12 +75,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         arguments.local || !expected.is_empty(),
         misuse("give --local; elsewhere Fleetyard starts each game's SDK itself")
     );
-    let (ambient, features) = (Ambient::system(), arguments.gates.features());
-    let mut server = arguments.file.as_deref().map_or_else(|| made_up(&ambient), read)?;
+    let features = arguments.gates.features();
+    let mut server = arguments.file.as_deref().map_or_else(made_up, read)?;
     if !expected.is_empty() {
-        server.metadata.uid = Some(ambient.uid());
+        server.metadata.uid = Some(Random::system().uid());
     }
-    let sidecar = Sidecar::local(with_features(server, features), ambient);
+    let sidecar = Sidecar::local(with_features(server, features), Clock::system(), Random::system());
     let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
 
     let seconds = |count: u32| Duration::from_secs(count.into());
@@ -126,10 +126,10 @@ async fn listen(address: &str, port: u16) -> Result<TcpListener> {
 }
 
 /// The values are those that Agones' local mode gives, because games' tests expect them.
-fn made_up(ambient: &Ambient) -> Result<GameServer> {
+fn made_up() -> Result<GameServer> {
     let metadata = json!({
         "name": "local", "namespace": "default", "uid": "1234", "generation": 1, "resourceVersion": "v1",
-        "creationTimestamp": Time(ambient.now()), "labels": {"islocal": "true"}, "annotations": {"annotation": "true"},
+        "creationTimestamp": Time(jiff::Timestamp::now()), "labels": {"islocal": "true"}, "annotations": {"annotation": "true"},
     });
     let spec = json!({"template": {}, "health": {"periodSeconds": 3, "failureThreshold": 5, "initialDelaySeconds": 10}});
     let status = json!({

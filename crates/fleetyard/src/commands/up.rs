@@ -206,7 +206,7 @@ async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
     machine.controller.synced().await;
     let at_start = machine.controller.snapshot();
     let mut cold: BTreeSet<_> = at_start.fleets.iter().map(|(fleet, _)| fleet.key()).collect();
-    cold.extend(at_start.builds.iter().map(|build| build.key()));
+    cold.extend(machine.builds.keys());
     drop(at_start);
     let first_step = if cold.is_empty() { "apply FILE" } else { "allocate" };
     let mut pause = Duration::from_millis(10);
@@ -214,7 +214,7 @@ async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
         let snapshot = machine.controller.snapshot();
         cold.retain(|key| {
             let Some((fleet, _)) = snapshot.fleets.iter().find(|(fleet, _)| fleet.key() == *key) else {
-                return snapshot.builds.iter().any(|build| build.key() == *key);
+                return machine.builds.keys().contains(key);
             };
             let members = snapshot.servers.iter().filter(|server| {
                 server.namespace() == fleet.namespace()

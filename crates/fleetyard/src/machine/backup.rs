@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use axum::{Router, body::Body, response::IntoResponse, routing::get};
-use fleetyard_api::{ambient::Ambient, features::Features, status};
+use fleetyard_api::{Clock, Random, features::Features, status};
 use fleetyard_apiserver::{ApiServer, Batch, Disk};
 
 use super::data_dir::{DataDir, JOURNAL, Lock, STORE, write_secret};
@@ -101,7 +101,12 @@ fn unpack(file: &Path, into: &DataDir) -> Result<()> {
 }
 
 fn read_store(data_dir: &DataDir) -> Result<Batch> {
-    let (server, _) = ApiServer::open(data_dir.open_unlocked()?, Ambient::system(), Arc::new(Features::ALL))?;
+    let (server, _) = ApiServer::open(
+        data_dir.open_unlocked()?,
+        Clock::system(),
+        Random::system(),
+        Arc::new(Features::ALL),
+    )?;
     Ok(server.snapshot())
 }
 

@@ -4,7 +4,7 @@ use std::{io, pin::pin, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fleetyard_api::{Key, SdkServer, State, StringMap, ambient::Ambient, gsdk::NOTICE, names};
+use fleetyard_api::{Clock, Key, Random, SdkServer, State, StringMap, gsdk::NOTICE, names};
 use fleetyard_host::{Game, Launch, STOP_SIGNAL};
 use fleetyard_plan::instance::Ending;
 use fleetyard_sidecar::{
@@ -39,7 +39,7 @@ pub async fn run() -> Result<()> {
         Key::new(&launch.namespace, &launch.name),
     );
     let sidecar = tokio::select! {
-        sidecar = Sidecar::connect(api, &key, Ambient::system()) => sidecar,
+        sidecar = Sidecar::connect(api, &key, Clock::system(), Random::system()) => sidecar,
         _ = stop.recv() => return Ok(()),
     };
     let outcome = tokio::select! {

@@ -22,7 +22,9 @@ pub struct Search {
 type Census = BTreeMap<State, u32>;
 
 pub fn of(controller: &Controller, Search { search }: &Search) -> Value {
-    let (snapshot, (recent, now)) = (controller.snapshot(), controller.recent());
+    let snapshot = controller.snapshot();
+    let recent = controller.recent();
+    let now = controller.clock().now();
     let (mut all, mut by_fleet, mut by_node) =
         (Census::new(), BTreeMap::<_, Census>::new(), BTreeMap::<_, Census>::new());
     for server in &snapshot.servers {

@@ -6,15 +6,16 @@ use fleetyard_api::{
     Amount, BufferPolicy, Fleet, FleetAutoscaler, GameServer, Meta, State,
     admission::metadata::is_label_value, names,
 };
+use fleetyard_client::QueueLoad;
 use fleetyard_control::{Activity, Snapshot};
 use prometheus_client::metrics::histogram::Histogram;
 
 use super::Page;
 
 impl Page {
-    pub fn agones(&mut self, snapshot: &Snapshot) {
+    pub(super) fn agones(&mut self, snapshot: &Snapshot) {
         self.activity(&snapshot.activity);
-        self.effort(snapshot);
+        self.own_work(snapshot);
         // Dashboards add up all replicas, so only one of them may report the state.
         if snapshot.is_leading {
             snapshot.servers.iter().for_each(|server| self.server(server));
@@ -128,7 +129,7 @@ impl Page {
         self.show("agones_gameservers_node_count", &[], &spread);
     }
 
-    fn effort(&mut self, Snapshot { traffic, queues, .. }: &Snapshot) {
+    fn own_work(&mut self, Snapshot { traffic, queues, .. }: &Snapshot) {
         for ((verb, code), count) in &traffic.calls {
             self.count(
                 "agones_k8s_client_http_request",
@@ -143,14 +144,16 @@ impl Page {
                 seconds,
             );
         }
-        for (name, load) in queues {
-            let queue = [("queue_name", *name)];
-            self.add("agones_k8s_client_workqueue_depth", &queue, load.depth as i64);
-            self.count("agones_k8s_client_workqueue_items", &queue, load.passes);
-            self.count("agones_k8s_client_workqueue_retries", &queue, load.retries);
-            self.show("agones_k8s_client_workqueue_latency_seconds", &queue, &load.seconds_waiting);
-            self.show("agones_k8s_client_workqueue_work_duration_seconds", &queue, &load.seconds_working);
-        }
+        queues.iter().for_each(|(name, load)| self.queue(name, load));
+    }
+
+    pub fn queue(&mut self, name: &str, load: &QueueLoad) {
+        let queue = [("queue_name", name)];
+        self.add("agones_k8s_client_workqueue_depth", &queue, load.depth as i64);
+        self.count("agones_k8s_client_workqueue_items", &queue, load.passes);
+        self.count("agones_k8s_client_workqueue_retries", &queue, load.retries);
+        self.show("agones_k8s_client_workqueue_latency_seconds", &queue, &load.seconds_waiting);
+        self.show("agones_k8s_client_workqueue_work_duration_seconds", &queue, &load.seconds_working);
     }
 
     fn activity(&mut self, activity: &Activity) {

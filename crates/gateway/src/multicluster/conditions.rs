@@ -69,10 +69,10 @@ impl Condition {
 
 /// Whether the server that came back passes the expressions of some selector. A label that the request
 /// sets, or that the game may have set since an earlier request with the same id, shows nothing.
-pub fn is_met(request: &AllocationSpec, answer: &AllocationStatus) -> bool {
+pub fn is_met(request: &fleetyard_api::Request, answer: &AllocationStatus) -> bool {
     let may_have_changed = |key: &String| {
-        request.metadata.labels.contains_key(key)
-            || (request.id().is_some() && key.starts_with(names::SDK_PREFIX))
+        request.spec.metadata.labels.contains_key(key)
+            || (request.id.is_some() && key.starts_with(names::SDK_PREFIX))
     };
     let passes = |selector: &ServerSelector| {
         let mut labels = selector.labels.clone();
@@ -80,8 +80,8 @@ pub fn is_met(request: &AllocationSpec, answer: &AllocationStatus) -> bool {
         labels.match_expressions.iter_mut().for_each(|all| all.retain(|it| !may_have_changed(&it.key)));
         selector::matches(&labels, answer.metadata.as_ref().map(|metadata| &metadata.labels))
     };
-    !Condition::of(request).any(|condition| condition == Condition::Expressions)
-        || request.ordered_selectors().any(passes)
+    !Condition::of(&request.spec).any(|condition| condition == Condition::Expressions)
+        || request.spec.ordered_selectors().any(passes)
 }
 
 #[cfg(test)]
@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn the_server_that_comes_back_is_checked() {
-        let request = serde_json::from_value(json!({
+        let spec: AllocationSpec = serde_json::from_value(json!({
             "selectors": [{"matchExpressions": [
                 {"key": "mode", "operator": "In", "values": ["ranked"]},
                 {"key": "taken", "operator": "DoesNotExist"},
@@ -134,6 +134,7 @@ mod tests {
             "metadata": {"labels": {"taken": "yes"}},
         }))
         .unwrap();
+        let request = spec.into();
         let answer = |mode| {
             serde_json::from_value(json!({"metadata": {"labels": {"mode": mode, "taken": "yes"}}})).unwrap()
         };

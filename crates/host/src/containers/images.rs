@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use base64::{Engine as _, engine::general_purpose::URL_SAFE};
 use docker_credential::{DockerCredential, get_credential, get_podman_credential};
-use fleetyard_control::RuntimeError;
+use fleetyard_runtime::RuntimeError;
 use http::{Method, Request};
 use k8s_openapi::api::core::v1::Container;
 use parking_lot::Mutex;

@@ -7,7 +7,7 @@ use std::{
 };
 
 use fleetyard_api::{GameServer, Meta, Protocol, admission::Findings, gsdk::LOG_FOLDER, problem, quantity};
-use fleetyard_control::RuntimeError;
+use fleetyard_runtime::RuntimeError;
 use k8s_openapi::{
     api::core::v1::{Container, PodSpec, Volume},
     apimachinery::pkg::api::resource::Quantity,

@@ -10,7 +10,7 @@ use std::{
 };
 
 use fleetyard_api::{GameServer, Key, Meta, PortPolicy, Protocol};
-use fleetyard_control::RuntimeError;
+use fleetyard_runtime::RuntimeError;
 use rustix::process::Pid;
 
 use super::{HostRuntime, NODE, Shared};

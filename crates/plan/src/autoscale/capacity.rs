@@ -3,9 +3,10 @@
 use fleetyard_api::{Amount, CapacityPolicy, Counter, Totals};
 
 use super::{PolicyError, Sizing};
+use crate::demand::Demand;
 
 /// A Fleet, as far as one counter or list goes.
-pub struct Room {
+pub struct FleetCapacity {
     pub replicas: u32,
     pub totals: Totals,
     /// What a new server brings.
@@ -16,7 +17,7 @@ pub struct Room {
 /// only to shrink. Where the bounds leave no whole number of servers between them, the maximum wins.
 pub fn keep_room(
     policy: &CapacityPolicy,
-    room: &Room,
+    room: &FleetCapacity,
     first_to_go: impl FnOnce() -> Vec<Counter>,
 ) -> Result<Sizing, PolicyError> {
     let [min, max, mut capacity, count, allocated, each] = [
@@ -63,6 +64,15 @@ pub fn keep_room(
     Ok(Sizing::new((replicas + added).max(1), limited || added != for_buffer || capacity > max))
 }
 
+/// Raises the answer for requests that wait. Spare room is of no use to one that needs a server of its own.
+pub fn with_waiting(sizing: Sizing, policy: &CapacityPolicy, template: Counter, demand: &Demand) -> Sizing {
+    if demand.waiting == 0 {
+        return sizing;
+    }
+    let most = policy.max_capacity.checked_div(template.capacity).and_then(|most| most.try_into().ok());
+    Sizing { replicas: sizing.replicas.max(demand.bare().min(most.unwrap_or(u32::MAX))), ..sizing }
+}
+
 #[cfg(test)]
 mod tests {
     use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
@@ -82,8 +92,11 @@ mod tests {
         let count = counts.iter().sum();
         let totals =
             Totals { count, capacity: 10 * counts.len() as i64, allocated_count: count, ..Totals::default() };
-        let room =
-            Room { replicas: counts.len() as u32, totals, template: Counter { count: 0, capacity: 10 } };
+        let room = FleetCapacity {
+            replicas: counts.len() as u32,
+            totals,
+            template: Counter { count: 0, capacity: 10 },
+        };
         let sizing = keep_room(&policy, &room, || {
             counts.iter().map(|count| Counter { count: *count, capacity: 10 }).collect()
         })
@@ -117,7 +130,8 @@ mod tests {
         };
         let empty = Counter { count: 0, capacity: 40 };
         let totals = Totals { count: 38, capacity: 120, allocated_count: 38, allocated_capacity: 40 };
-        let sizing = keep_room(&policy, &Room { replicas: 3, totals, template: empty }, || vec![empty; 2]);
+        let sizing =
+            keep_room(&policy, &FleetCapacity { replicas: 3, totals, template: empty }, || vec![empty; 2]);
         assert_eq!(sizing, Ok(Sizing::new(3, false)));
     }
 }

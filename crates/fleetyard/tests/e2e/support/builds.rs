@@ -1,12 +1,12 @@
 //! GameServerBuilds, and a matchmaker that was written for Thundernetes.
 
-use fleetyard_api::{ambient::Ambient, kind::Kind};
+use fleetyard_api::{Random, kind::Kind};
 use tokio::net::TcpStream;
 
 use super::*;
 
 pub fn uuid() -> String {
-    Ambient::system().uid()
+    Random::system().uid()
 }
 
 impl Yard {

@@ -1,0 +1,57 @@
+//! What the leader has seen of the requests for one Fleet.
+
+use fleetyard_api::{GameServer, Meta, State, names};
+use jiff::Timestamp;
+
+use crate::{demand::Peaks, forecast::Forecaster};
+
+#[derive(Clone, Debug)]
+pub struct Usage {
+    pub last_request: Timestamp,
+    pub peaks: Peaks,
+    /// What `status.allocations` is to be raised to.
+    pub allocations: i64,
+    pub forecaster: Option<Forecaster>,
+}
+
+impl Usage {
+    pub fn new(last_request: Timestamp) -> Self {
+        Self { last_request, peaks: Peaks::default(), allocations: 0, forecaster: None }
+    }
+
+    /// The time of the last request is not stored. So for a new leader, a Fleet that has idle servers
+    /// counts as just used, and one that has none sleeps on.
+    pub fn inherited(replicas: u32, busy: u32, now: Timestamp) -> Self {
+        Self::new(if replicas > busy { now } else { Timestamp::MIN })
+    }
+
+    /// Takes in a change of one of the Fleet's servers. `stored_allocations` is what its status says.
+    pub fn note_change(
+        &mut self,
+        old: &GameServer,
+        new: &GameServer,
+        stored_allocations: i64,
+        now: Timestamp,
+    ) {
+        if old.annotation(names::LAST_ALLOCATED) != new.annotation(names::LAST_ALLOCATED) {
+            self.last_request = now;
+        }
+        if old.state() == new.state() {
+            return;
+        }
+        // An older version is a restored store's, and its allocation was counted before.
+        if new.state() == State::Allocated && new.revision() > old.revision() {
+            self.allocations = self.allocations.max(stored_allocations).saturating_add(1);
+        }
+        let Some(forecaster) = &mut self.forecaster else { return };
+        let has_started = new.state() == State::Ready
+            && old.state().is_idle()
+            && new.annotation(names::LAST_ALLOCATED).is_none();
+        if new.state() == State::Allocated {
+            forecaster.note_taken();
+        } else if has_started {
+            let born = new.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0);
+            forecaster.note_startup(now.duration_since(born).try_into().unwrap_or_default());
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The one seam between the controller and the place where games run.
+//!
+//! Internal to Fleetyard. `fleetyard-host` and `fleetyard-kubernetes` implement it.
+
+use async_trait::async_trait;
+use fleetyard_api::{GameServer, Key};
+use fleetyard_client::{Failure, Queue};
+use fleetyard_plan::{instance::Instance, ports::Sharing};
+use jiff::Timestamp;
+
+#[derive(Debug, thiserror::Error)]
+pub enum RuntimeError {
+    /// Trying again will not help this server. It goes to Error.
+    #[error("{0}")]
+    Refused(String),
+    /// As [`Self::Refused`], but another server might start if others made way.
+    #[error("{0}")]
+    OverQuota(String),
+    /// Something that it needs is held by another.
+    #[error("{0}")]
+    NoRoom(String),
+    /// Something is under way that it must wait for, such as the pull of its image.
+    #[error("{0}")]
+    Preparing(String),
+    /// Something else went wrong, and may not the next time.
+    #[error("{0}")]
+    Passing(String),
+    /// A call to the API failed, and may succeed later.
+    #[error(transparent)]
+    Api(#[from] Failure),
+}
+
+/// Starts, observes and stops the Pod or process behind each GameServer. A key has at most one.
+///
+/// The synchronous methods are called with the controller's index locked, and must be quick.
+#[async_trait]
+pub trait Runtime: Send + Sync {
+    /// The runtime pushes a key here whenever what [`Self::observe`] says of it changes.
+    fn changes(&self) -> &Queue;
+
+    /// Resolves once the runtime has seen everything that was running when it started.
+    async fn synced(&self) {}
+
+    fn keys(&self) -> Vec<Key>;
+
+    /// What is known now. It may lag.
+    fn observe(&self, key: &Key) -> Option<Instance>;
+
+    /// The same, read again from its source.
+    async fn confirm(&self, key: &Key) -> Result<Option<Instance>, RuntimeError>;
+
+    /// Starting a server that is already running succeeds.
+    async fn start(&self, server: &GameServer) -> Result<(), RuntimeError>;
+
+    /// Begins to stop the instance at `key`, if it belongs to the server with the uid `owner`.
+    async fn stop(&self, key: &Key, owner: &str) -> Result<(), RuntimeError>;
+
+    /// The last of the game's output, or nothing if that cannot be had.
+    async fn log_tail(&self, _server: &GameServer) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// Marks the instance as unsafe, or as safe, to evict.
+    async fn protect(&self, _key: &Key, _is_protected: bool) -> Result<(), RuntimeError> {
+        Ok(())
+    }
+
+    /// Whether all that keeps evictions from this namespace is a guard that Fleetyard put up for its matches.
+    fn guards_only_matches(&self, _namespace: &str) -> bool {
+        false
+    }
+
+    /// Says what is missing if a sidecar that runs as this service account, or the usual one, could not do its work.
+    async fn missing_rights(
+        &self,
+        _namespace: &str,
+        _account: Option<&str>,
+    ) -> Result<Option<String>, RuntimeError> {
+        Ok(None)
+    }
+
+    /// When the node joined.
+    fn node_since(&self, _node: &str) -> Option<Timestamp> {
+        None
+    }
+
+    fn port_sharing(&self) -> Sharing;
+
+    fn node_count(&self) -> usize {
+        1
+    }
+
+    /// False if some program other than a game server holds the port.
+    fn is_port_free(&self, _port: u16) -> bool {
+        true
+    }
+}

@@ -6,22 +6,20 @@ use k8s_openapi::api::core::v1::NodeAddress;
 
 use crate::{
     GameServer, Meta, names,
-    options::{self, Sdk},
+    options::{self, SdkKind},
 };
+
+/// The environment variable that tells the game where its configuration is.
+pub const CONFIG_VARIABLE: &str = "GSDK_CONFIG_FILE";
 
 /// Within the folder that the game and its sidecar share.
 pub const CONFIG_FILE: &str = "Config/gsdkConfig.json";
 pub const LOG_FOLDER: &str = "GameLogs/";
-pub const CONFIG_VARIABLE: &str = "GSDK_CONFIG_FILE";
 
 /// How long a game has to hear `Terminate` and leave by itself, before it gets SIGTERM.
 pub const NOTICE: Duration = Duration::from_secs(5);
 
 impl GameServer {
-    pub fn speaks_gsdk(&self) -> bool {
-        options::SDK.of(&self.metadata) == Some(Sdk::Gsdk)
-    }
-
     pub fn is_of_a_build(&self) -> bool {
         self.annotation(names::BUILD_PORTS).is_some()
     }
@@ -34,20 +32,8 @@ impl GameServer {
     /// How long the game may take to send its first heartbeat, if that is limited.
     pub fn first_heartbeat_timeout(&self) -> Option<Duration> {
         let given = options::FIRST_HEARTBEAT_TIMEOUT.of(&self.metadata);
-        (self.speaks_gsdk() && !self.spec.health.disabled)
+        (self.sdk() == SdkKind::Gsdk && !self.spec.health.disabled)
             .then(|| given.map_or(Duration::from_mins(1), |it| it.0))
-    }
-
-    /// The variables of the game's environment. `folder` is the shared one, as the game sees it.
-    pub fn gsdk_variables(&self, folder: &str) -> [(&'static str, String); 6] {
-        [
-            ("PF_GAMESERVER_NAME", self.name().into()),
-            ("PF_GAMESERVER_NAMESPACE", self.namespace().into()),
-            ("PF_BUILD_ID", self.label(names::BUILD_ID_LABEL).unwrap_or_default().into()),
-            ("PF_TITLE_ID", options::TITLE_ID.of(&self.metadata).unwrap_or_default()),
-            (CONFIG_VARIABLE, format!("{folder}/{CONFIG_FILE}")),
-            ("PF_SERVER_LOG_DIRECTORY", format!("{folder}/{LOG_FOLDER}")),
-        ]
     }
 }
 

@@ -35,9 +35,9 @@ pub const SERVED_REQUESTS: &str = "fleetyard.dev/served-requests";
 /// How long the game has to confirm its last allocation, if that asked for it.
 pub const CONFIRM_WITHIN: &str = "fleetyard.dev/confirm-within";
 /// Differs for each write of a game's counter and list changes, so that none is stored twice.
-pub const TALLY_MARK: &str = "fleetyard.dev/tally-mark";
+pub const COUNTS_WRITE_ID: &str = "fleetyard.dev/tally-mark";
 /// The counters and lists in which that write did not fit.
-pub const TALLY_CUT: &str = "fleetyard.dev/tally-cut";
+pub const COUNTS_CUT: &str = "fleetyard.dev/tally-cut";
 /// How the release 23ae877 stored [`crate::Cause::Lost`].
 pub const LOST: &str = "fleetyard.dev/lost";
 /// On a running server whose set a restored store does not have. It goes once it is no longer in use.
@@ -54,7 +54,7 @@ pub const BUILD_PORTS: &str = "fleetyard.dev/build-ports";
 
 /// What a sidecar writes besides the game's own annotations. The chart's admission policy lists them too.
 pub const SIDECAR_ANNOTATIONS: &[&str] =
-    &[LAST_ALLOCATED, REASON, LAST_STATE, TALLY_MARK, TALLY_CUT, INITIALIZING_SINCE, STANDING_BY_SINCE];
+    &[LAST_ALLOCATED, REASON, LAST_STATE, COUNTS_WRITE_ID, COUNTS_CUT, INITIALIZING_SINCE, STANDING_BY_SINCE];
 
 /// What a repeated request finds its match by. A sidecar removes these when the match is over, and cannot set them.
 pub const MATCH_IDENTITIES: [&str; 2] = [SERVED_REQUESTS, crate::options::SESSION_ID.key()];
@@ -71,8 +71,8 @@ pub const RECORDS: &[&str] = &[
     LOST,
     STRANDED,
     NODE_DRAINING,
-    TALLY_MARK,
-    TALLY_CUT,
+    COUNTS_WRITE_ID,
+    COUNTS_CUT,
     INITIALIZING_SINCE,
     STANDING_BY_SINCE,
     BUILD_PORTS,

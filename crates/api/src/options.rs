@@ -13,7 +13,7 @@ use crate::{
     names::{CONFIRM_WITHIN, SDK_PREFIX},
 };
 
-pub const SDK: Setting<Sdk> = Setting::new("fleetyard.dev/sdk", &[Place::Server]);
+pub const SDK: Setting<SdkKind> = Setting::new("fleetyard.dev/sdk", &[Place::Server]);
 pub const TITLE_ID: Setting<String> = Setting::new("fleetyard.dev/title-id", &[Place::Server]);
 pub const BUILD_METADATA: Setting<StringMap> = Setting::new("fleetyard.dev/build-metadata", &[Place::Server]);
 pub const FIRST_HEARTBEAT_TIMEOUT: Setting<Period> =
@@ -68,13 +68,13 @@ pub const ALL: &[Rule] = &[
 ];
 
 impl GameServer {
-    pub fn has_no_sdk(&self) -> bool {
-        SDK.of(&self.metadata) == Some(Sdk::None)
+    pub fn sdk(&self) -> SdkKind {
+        SDK.of(&self.metadata).unwrap_or(SdkKind::Agones)
     }
 
     /// The rules for its health pings. A game with no SDK sends none.
     pub fn ping_rules(&self) -> Health {
-        Health { disabled: self.spec.health.disabled || self.has_no_sdk(), ..self.spec.health }
+        Health { disabled: self.spec.health.disabled || self.sdk() == SdkKind::None, ..self.spec.health }
     }
 
     /// How long the game has to confirm its allocation, if that is limited.
@@ -154,22 +154,27 @@ pub trait SettingValue: Sized {
 
 /// What the game speaks.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Sdk {
+pub enum SdkKind {
     Agones,
     Gsdk,
     /// It is Ready once it listens, and healthy while it runs.
     None,
 }
 
-impl SettingValue for Sdk {
+impl SdkKind {
+    const NAMES: [(Self, &str); 3] = [(Self::Agones, "agones"), (Self::Gsdk, "gsdk"), (Self::None, "none")];
+
+    /// The value of the option that chooses it.
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(kind, _)| *kind == self).map_or("", |(_, name)| name)
+    }
+}
+
+impl SettingValue for SdkKind {
     const EXPECTED: &str = "agones, gsdk or none";
+
     fn parse(text: &str) -> Option<Self> {
-        match text {
-            "agones" => Some(Self::Agones),
-            "gsdk" => Some(Self::Gsdk),
-            "none" => Some(Self::None),
-            _ => None,
-        }
+        Self::NAMES.iter().find(|(_, name)| *name == text).map(|(kind, _)| *kind)
     }
 }
 

@@ -85,8 +85,8 @@ impl Observers {
         if has_just_failed {
             self.recent.failed(new.fleet_key(), FailedServer::new(new, &[], Time(now)));
         }
-        let is_games_write = old.annotation(names::TALLY_MARK) != new.annotation(names::TALLY_MARK);
-        if is_games_write && let Some(cut) = new.annotation(names::TALLY_CUT) {
+        let is_games_write = old.annotation(names::COUNTS_WRITE_ID) != new.annotation(names::COUNTS_WRITE_ID);
+        if is_games_write && let Some(cut) = new.annotation(names::COUNTS_CUT) {
             self.ledger.activity.cut_writes += 1;
             self.events.warn(new, "CutToCapacity", format!("The game's changes did not fit in: {cut:.500}"));
         }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use fleetyard_api::{Key, admission::metadata::is_dns_label, kind::Kind, records::Record};
 use fleetyard_client::{Api, Failure, Shelf};
+use fleetyard_machine::DataDir;
 use http::Method;
 use kube::{
     Config,
@@ -13,7 +14,7 @@ use kube::{
 };
 use serde_json::Value;
 
-use crate::machine::data_dir::{DataDir, DataDirArgument};
+use crate::arguments::DataDirArgument;
 
 #[derive(Args, Default)]
 #[command(next_help_heading = "Connection")]

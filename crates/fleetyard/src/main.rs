@@ -1,16 +1,12 @@
-//! The `fleetyard` program: the command line, and the wiring of everything else.
+//! The `fleetyard` program: its arguments, what it prints, and the example game.
 
-mod cluster;
+mod arguments;
 mod commands;
 mod connection;
 mod example_game;
 mod failures;
-mod gates;
-mod machine;
 mod manifests;
-mod matchmakers;
 mod output;
-mod spelt;
 mod waiting;
 
 use std::process::ExitCode;
@@ -22,8 +18,8 @@ use tokio::runtime::Builder;
 
 use crate::{
     commands::{
-        allocate, apply, backup, check, convert_values, delete, describe, doctor, down, get, init, logs,
-        rollout, scale, sdk, up,
+        allocate, apply, backup, check, controller, convert_values, delete, describe, doctor, down, get,
+        init, logs, pod_sidecar, rollout, scale, sdk, up,
     },
     output::LogArgument,
 };
@@ -87,15 +83,16 @@ enum Command {
     /// Run the example game, which takes text commands over UDP and TCP
     ExampleGame(example_game::Arguments),
     /// Run the controller in a Kubernetes cluster, as the Helm chart does
-    Controller(Box<cluster::Arguments>),
+    Controller(Box<controller::Arguments>),
     #[command(hide = true)]
-    Sidecar(cluster::sidecar::Arguments),
+    Sidecar(pod_sidecar::Arguments),
     #[command(hide = true)]
-    GsdkSidecar(cluster::sidecar::Identity),
+    AwaitSettings(pod_sidecar::SdkArgument),
     #[command(hide = true)]
-    AwaitGsdkConfig,
-    #[command(hide = true)]
-    ProcessSidecar(machine::sidecar::Arguments),
+    ProcessSidecar {
+        /// This only lets `ps` show whose sidecar it is. The launch comes on standard input
+        server: String,
+    },
     #[command(hide = true)]
     ContainerAnchor { sdk_ports: Vec<u16> },
 }
@@ -125,9 +122,7 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
     let log = match &command {
         Command::Up(arguments) => arguments.log,
         Command::Controller(arguments) => arguments.log,
-        Command::Sidecar(cluster::sidecar::Arguments { identity, .. }) | Command::GsdkSidecar(identity) => {
-            identity.log
-        }
+        Command::Sidecar(arguments) => arguments.log,
         _ => LogArgument::default(),
     };
     output::start_logging(log, holds_the_api || matches!(command, Command::Controller(_)));
@@ -153,12 +148,11 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
             Command::Logs(arguments) => logs::run(arguments).await,
             Command::Sdk(arguments) => Box::pin(sdk::run(arguments)).await,
             Command::ExampleGame(arguments) => return example_game::run(arguments).await,
-            Command::Controller(arguments) => Box::pin(cluster::run(*arguments)).await,
-            Command::Sidecar(arguments) => Box::pin(cluster::sidecar::run(arguments)).await,
-            Command::GsdkSidecar(identity) => Box::pin(cluster::gsdk_sidecar::run(identity)).await,
-            Command::AwaitGsdkConfig => cluster::gsdk_sidecar::await_config().await,
+            Command::Controller(arguments) => Box::pin(controller::run(*arguments)).await,
+            Command::Sidecar(arguments) => Box::pin(pod_sidecar::run(arguments)).await,
+            Command::AwaitSettings(argument) => fleetyard_kubernetes::await_settings(argument.sdk).await,
             Command::ContainerAnchor { sdk_ports } => Ok(fleetyard_host::run_anchor(&sdk_ports).await?),
-            Command::ProcessSidecar(_) => Box::pin(machine::sidecar::run()).await,
+            Command::ProcessSidecar { .. } => Box::pin(fleetyard_machine::run_sidecar()).await,
         }
         .map(|()| ExitCode::SUCCESS)
     })

@@ -49,11 +49,11 @@ impl Child {
         if let Some(directory) = &program.working_directory {
             command.current_dir(directory);
         }
-        if let Some((user, folder)) = program.user.zip(launch.gsdk_folder.as_ref()) {
+        if let Some((user, folder)) = program.user.zip(launch.sdk_folder.as_ref()) {
             std::os::unix::fs::lchown(folder, Some(user.uid), Some(user.gid))?;
         }
         // This comes first, because a change of user would undo the death signal.
-        program.sandbox.confine(&mut command, program.user, launch.gsdk_folder.as_deref())?;
+        program.sandbox.confine(&mut command, program.user, launch.sdk_folder.as_deref())?;
         // SAFETY: all are bare system calls, which are safe between fork and exec.
         #[expect(unsafe_code)]
         unsafe {

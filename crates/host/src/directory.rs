@@ -30,7 +30,8 @@ pub(crate) struct Record {
     pub ports: Vec<(u16, Protocol)>,
     pub grace_seconds: u64,
     /// To be removed with the rest, though it may lie elsewhere.
-    pub gsdk_folder: Option<PathBuf>,
+    #[serde(rename = "gsdk_folder")]
+    pub sdk_folder: Option<PathBuf>,
     /// What runs its containers, if it has any.
     pub engine: Option<Engine>,
     /// Which of them is the game.

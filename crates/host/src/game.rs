@@ -3,8 +3,7 @@
 use std::{io, net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use fleetyard_api::{SdkServer, StringMap};
-use tokio::net::TcpListener;
-use tokio_util::sync::CancellationToken;
+use tokio::{net::TcpListener, sync::SetOnce};
 
 use crate::{
     Launch, SdkListener,
@@ -17,7 +16,8 @@ use crate::{
 pub struct Game<'a> {
     launch: &'a Launch,
     body: Body<'a>,
-    started: CancellationToken,
+    /// This is set once the game itself runs.
+    started: SetOnce<()>,
 }
 
 enum Body<'a> {
@@ -28,17 +28,14 @@ enum Body<'a> {
 impl<'a> Game<'a> {
     /// Also returns a socket on the game's localhost for each of the `sdk_ports`. Where the game
     /// shares this machine's network, those have other numbers.
-    pub async fn prepare<const N: usize>(
-        launch: &'a Launch,
-        sdk_ports: [u16; N],
-    ) -> io::Result<(Self, [SdkListener; N])> {
+    pub async fn prepare(launch: &'a Launch, sdk_ports: &[u16]) -> io::Result<(Self, Vec<SdkListener>)> {
         let mut listeners = Vec::new();
         let body = match &launch.workload {
             Workload::Process(program) => Body::Process(program),
             Workload::Containers(pod) => {
                 let mut containers = Containers::prepare(pod, launch).await?;
                 listeners =
-                    containers.anchor(if containers.has_own_network() { &sdk_ports } else { &[] }).await?;
+                    containers.anchor(if containers.has_own_network() { sdk_ports } else { &[] }).await?;
                 Body::Containers(containers)
             }
         };
@@ -53,8 +50,10 @@ impl<'a> Game<'a> {
         };
         let listeners =
             Vec::from_iter(listeners.into_iter().map(|listener| SdkListener::new(listener, family.clone())));
-        let listeners = listeners.try_into().map_err(|_| io::Error::other("the SDK got no sockets"))?;
-        Ok((Self { launch, body, started: CancellationToken::new() }, listeners))
+        if listeners.len() != sdk_ports.len() {
+            return Err(io::Error::other("the SDK got no sockets"));
+        }
+        Ok((Self { launch, body, started: SetOnce::new() }, listeners))
     }
 
     /// Whether it listens on its container ports rather than on its host ports.
@@ -75,7 +74,7 @@ impl<'a> Game<'a> {
         match &self.body {
             Body::Process(program) => {
                 let child = Child::start(program, self.launch, sdk_variables)?;
-                self.started.cancel();
+                self.started.set(()).ok();
                 child.supervise(stop).await
             }
             Body::Containers(containers) => {
@@ -86,7 +85,7 @@ impl<'a> Game<'a> {
 
     /// Resolves once the game itself runs, which is after its init containers.
     pub async fn started(&self) {
-        self.started.cancelled().await;
+        self.started.wait().await;
     }
 }
 

@@ -31,8 +31,8 @@ pub struct Launch {
     /// Ports that games are given, which the SDK must not take.
     pub game_ports: Vec<RangeInclusive<u16>>,
 
-    /// What a GSDK game shares with the sidecar. It exists, and nobody else can enter it yet.
-    pub gsdk_folder: Option<PathBuf>,
+    /// What the game shares with the sidecar, if its SDK needs a folder. It exists, and nobody else can enter it yet.
+    pub sdk_folder: Option<PathBuf>,
     pub(crate) workload: Workload,
     pub(crate) grace_seconds: u64,
     /// These two are for the sidecar's testimony. The record is made once there is a sidecar.

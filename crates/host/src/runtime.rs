@@ -254,7 +254,7 @@ impl HostRuntime {
         self.edit(&key, |server| server.is_alive = false);
 
         stop.cancelled().await;
-        record.gsdk_folder.map(fs::remove_dir_all);
+        record.sdk_folder.map(fs::remove_dir_all);
         if let Err(error) = fs::remove_dir_all(directory.path()) {
             tracing::warn!("cannot remove {:?}: {error}", directory.path());
         }

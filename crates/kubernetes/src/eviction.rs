@@ -15,7 +15,7 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Certificates, webhook};
+use crate::{certificates::Certificates, webhook};
 
 /// The webhook's name in the chart.
 pub const WEBHOOK: &str = "evict.fleetyard.dev";

@@ -1,4 +1,4 @@
-//! Fleetyard in a cluster: Pods as the runtime, and what Kubernetes asks of an extension.
+//! Fleetyard in a cluster: a replica, a Pod's sidecar, and Pods as the runtime.
 //!
 //! Internal to Fleetyard.
 
@@ -9,33 +9,34 @@ mod certificates;
 mod crds;
 mod election;
 mod eviction;
+mod network;
 mod observed;
 mod pod;
+mod replica;
 mod rights;
 mod rival;
 mod runtime;
+mod sidecar;
 mod taints;
 mod trust_bundle;
 mod webhook;
 
-pub use aggregation::{FrontProxy, ProxyPeer};
 pub use budgets::Release;
-pub use certificates::{CertificateSettings, Certificates};
-pub use election::Election;
-pub use eviction::eviction_routes;
+pub use certificates::CertificateSettings;
 pub use pod::SidecarSettings;
+pub use replica::{Ports, ReplicaSettings, Serving, run_replica};
 pub use rights::{missing_sidecar_rights, refused_verbs};
-pub use rival::Rivals;
-pub use runtime::{PodRuntime, PodSettings};
+pub use runtime::PodSettings;
+pub use sidecar::{SidecarLaunch, await_settings, run_sidecar};
 pub use taints::RemovalTaints;
-pub use webhook::{Cluster, webhook_routes};
+pub use webhook::Cluster;
 
 /// Where the kubelet asks a sidecar about its game. Agones' users know to keep this port free.
-pub const PROBE_PORT: u16 = 8080;
-pub const PROBE_PATH: &str = "/gshealthz";
+const PROBE_PORT: u16 = 8080;
+const PROBE_PATH: &str = "/gshealthz";
 
-/// Where a GSDK game and its sidecar both have the folder that they share.
-pub const GSDK_FOLDER: &str = "/gsdkdata";
+/// Where a game and its sidecar both have the folder that they share. PlayFab's games know this path.
+const SDK_FOLDER: &str = "/gsdkdata";
 
 const ROLE_LABEL: &str = "agones.dev/role";
 const GAME_ROLE: &str = "gameserver";

@@ -47,11 +47,7 @@ pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
     }
 
     let mut sidecar = sidecar(server, settings);
-    if server.speaks_gsdk() {
-        sdk::wire_gsdk(server, &mut spec, &mut sidecar);
-    } else {
-        sdk::wire_agones(server, &mut spec, &mut sidecar);
-    }
+    sdk::wire(server, &mut spec, &mut sidecar);
     let named = [&spec.service_account_name, &spec.service_account];
     let account =
         named.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or(&settings.account).clone();
@@ -318,7 +314,11 @@ mod tests {
             "scheduling: Distributed, template: {spec: {serviceAccountName: own, containers: [{name: game, livenessProbe: {periodSeconds: 9}}]}}",
         );
         assert_eq!(pod["spec"]["containers"][0]["livenessProbe"], json!({"periodSeconds": 9}));
-        assert_eq!(pod["spec"]["initContainers"][0]["args"], json!(["sidecar"]), "pings are not counted");
+        assert_eq!(
+            pod["spec"]["initContainers"][0]["args"],
+            json!(["sidecar", "--sdk=agones", "--port=9357", "--port=9358"]),
+            "pings are not counted"
+        );
         assert!(pod["spec"]["affinity"].is_null());
     }
 

@@ -35,7 +35,10 @@ mod placement;
 #[cfg(test)]
 mod tests;
 
-use fleetyard_api::{Cause, GameServer, GameServerSet, Meta, State, gsdk, names, options};
+use fleetyard_api::{
+    Cause, GameServer, GameServerSet, Meta, State, gsdk, names,
+    options::{self, SdkKind},
+};
 use jiff::Timestamp;
 
 use self::placement::{follow_placement, has_moved, ready_dev_server, with_notice};
@@ -247,9 +250,9 @@ pub fn waiting_for(server: &GameServer) -> Option<String> {
         _ if server.is_deleting() => format!("the removal of the finalizers {}", finalizers.join(", ")),
         State::PortAllocation => "a free port".into(),
         State::Creating | State::Starting => "a place to run, or its image".into(),
-        State::Scheduled if server.has_no_sdk() => "the game to listen on its first port".into(),
+        State::Scheduled if server.sdk() == SdkKind::None => "the game to listen on its first port".into(),
         State::Scheduled if server.has_been_heard() => "the game to report StandingBy".into(),
-        State::Scheduled if server.speaks_gsdk() => "the game's first heartbeat".into(),
+        State::Scheduled if server.sdk() == SdkKind::Gsdk => "the game's first heartbeat".into(),
         State::Scheduled => {
             format!("the game to call the SDK's Ready; if it has no SDK, set {}: none", options::SDK.key())
         }

@@ -12,29 +12,25 @@ use axum::{
     response::{IntoResponse, Response},
     serve::{Listener, ListenerExt},
 };
+use futures::future::try_join_all;
 use http::{
     StatusCode, Uri,
     header::{HOST, ORIGIN},
 };
 use tokio::net::TcpStream;
 
-use crate::{Sidecar, grpc, rest};
-
 /// A TCP listener, which may choose its callers.
 pub trait Port: Listener<Io = TcpStream, Addr = SocketAddr> {}
 impl<L: Listener<Io = TcpStream, Addr = SocketAddr>> Port for L {}
 
-/// Serves Agones' SDK until dropped.
-pub async fn serve(sidecar: &Sidecar, grpc: impl Port, http: impl Port) -> io::Result<()> {
-    tokio::try_join!(
-        serve_routes(grpc, grpc::routes(sidecar.clone())),
-        serve_routes(http, rest::routes(sidecar.clone()))
-    )
-    .map(drop)
+/// Serves each of the `routes` on the listener at its position, until dropped.
+pub async fn serve(listeners: Vec<impl Port>, routes: Vec<Router>) -> io::Result<()> {
+    let all = listeners.into_iter().zip(routes).map(|(listener, routes)| serve_routes(listener, routes));
+    try_join_all(all).await.map(drop)
 }
 
 /// On loopback, only requests for localhost are answered.
-pub(crate) async fn serve_routes(listener: impl Port, routes: Router) -> io::Result<()> {
+async fn serve_routes(listener: impl Port, routes: Router) -> io::Result<()> {
     let is_private = listener.local_addr().is_ok_and(|address| address.ip().is_loopback());
     let routes = if is_private { routes.layer(from_fn(refuse_foreign)) } else { routes };
     axum::serve(listener.tap_io(|stream| drop(stream.set_nodelay(true))), routes).await

@@ -2,23 +2,16 @@
 //!
 //! Internal to Fleetyard. It runs beside the game, on one thread, and outlives any restart of the
 //! controller: the official SDKs open their streams once, and many games exit when those break.
+//! [`Sidecar`] follows the server and stores what the game asks for. [`sdk`] has what the game speaks.
 
-mod alpha;
-mod beta;
-mod claim;
+mod confirmation;
+mod counts;
 mod endpoint;
 mod error;
-mod grpc;
-pub mod gsdk;
 mod health;
-mod listening;
-mod local;
-mod message;
-mod rest;
+pub mod sdk;
 mod sidecar;
-mod tallies;
 mod transition;
-mod writer;
 
 pub use endpoint::serve;
 pub use error::SdkError;

@@ -1,5 +1,8 @@
 //! The SDK's calls, whatever protocol they arrive by.
 
+mod local;
+mod writer;
+
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use fleetyard_api::{
@@ -16,18 +19,17 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
+use self::local::CallsSeen;
 use crate::{
     SdkError,
-    claim::{self, Claim},
+    confirmation::{self, Confirmation},
+    counts::Counts,
     health::Health,
-    local::Journal,
-    tallies::Tallies,
-    transition::{Known, Wanted},
-    writer,
+    transition::{SeenAtCall, Wanted},
 };
 
 /// How long Ready and Shutdown wait to be stored before they succeed anyway, and stay queued.
-const PATIENCE: Duration = Duration::from_secs(2);
+const STORE_WAIT: Duration = Duration::from_secs(2);
 /// How long Allocate and Reserve wait when the caller sets no deadline.
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 const LAST_WRITES: Duration = Duration::from_millis(500);
@@ -38,13 +40,13 @@ const WATCH_BACKLOG: usize = 32;
 #[derive(Clone)]
 pub struct Sidecar(pub(crate) Arc<Shared>);
 
-pub(crate) enum Store {
+pub(crate) enum Backend {
     Api(Box<Api>),
-    Local(Journal),
+    Local(CallsSeen),
 }
 
 pub(crate) struct Shared {
-    pub store: Store,
+    pub store: Backend,
     pub clock: Clock,
     pub random: Random,
     pub inner: Mutex<Inner>,
@@ -62,15 +64,15 @@ pub(crate) struct Inner {
     pub calls: VecDeque<StateCall>,
     /// Kept until they are stored.
     pub edits: MetadataPatch,
-    pub tallies: Tallies,
-    pub claim: Claim,
+    pub counts: Counts,
+    pub confirmation: Confirmation,
     /// A list has shown an older version than ours, so the store may have been restored from a backup.
     pub is_store_in_doubt: bool,
 }
 
 pub(crate) struct StateCall {
     pub wanted: Wanted,
-    pub known: Known,
+    pub known: SeenAtCall,
     /// `None` for a call that is tried for as long as it takes.
     pub deadline: Option<Instant>,
     pub reply: oneshot::Sender<Result<(), SdkError>>,
@@ -94,10 +96,10 @@ impl Sidecar {
             }
             backoff.pause_after(&failure).await;
         };
-        Self::new(Store::Api(api.into()), server, clock, random)
+        Self::new(Backend::Api(api.into()), server, clock, random)
     }
 
-    pub(crate) fn new(store: Store, mut server: GameServer, clock: Clock, random: Random) -> Self {
+    pub(crate) fn new(store: Backend, mut server: GameServer, clock: Clock, random: Random) -> Self {
         trim(&mut server);
         Self(Arc::new(Shared {
             store,
@@ -108,8 +110,8 @@ impl Sidecar {
                 server: Arc::new(server),
                 calls: VecDeque::new(),
                 edits: MetadataPatch::default(),
-                tallies: Tallies::default(),
-                claim: Claim::default(),
+                counts: Counts::default(),
+                confirmation: Confirmation::default(),
                 is_store_in_doubt: false,
             }),
             work: Notify::new(),
@@ -120,7 +122,7 @@ impl Sidecar {
 
     /// Follows the server and stores the game's calls, until dropped.
     pub async fn run(&self) {
-        let Store::Api(api) = &self.0.store else { return writer::run(&self.0).await };
+        let Backend::Api(api) = &self.0.store else { return writer::run(&self.0).await };
         let scope = Scope::named(&self.server().key());
         let follow = api.follow(
             &scope,
@@ -209,7 +211,7 @@ impl Sidecar {
     }
 
     pub(crate) fn set_label(&self, key: &str, value: String) -> Result<(), SdkError> {
-        let confirms = claim::is_confirming_label(&self.server(), key);
+        let confirms = confirmation::is_confirming_label(&self.server(), key);
         let key = prefixed(key)?;
         if !is_label_value(&value) {
             return Err(SdkError::InvalidArgument(format!(
@@ -233,14 +235,14 @@ impl Sidecar {
         }
         inner.edits = edits;
         if confirms {
-            inner.claim.confirm();
+            inner.confirmation.confirm();
         }
         self.0.work.notify_one();
         Ok(())
     }
 
     async fn store_or_queue(&self, wanted: Wanted) -> Result<(), SdkError> {
-        timeout(PATIENCE, self.enqueue(wanted, None)?).await.ok().and_then(Result::ok).unwrap_or(Ok(()))
+        timeout(STORE_WAIT, self.enqueue(wanted, None)?).await.ok().and_then(Result::ok).unwrap_or(Ok(()))
     }
 
     async fn store(&self, wanted: Wanted, deadline: Option<Duration>) -> Result<(), SdkError> {
@@ -258,11 +260,11 @@ impl Sidecar {
     ) -> Result<oneshot::Receiver<Result<(), SdkError>>, SdkError> {
         let (reply, answer) = oneshot::channel();
         let mut inner = self.0.inner.lock();
-        let known = Known::of(&inner.server);
-        let signs = inner.claim.signs();
+        let known = SeenAtCall::of(&inner.server);
+        let confirming_calls = inner.confirmation.confirming_calls();
         match wanted {
-            Wanted::Allocated(_) => inner.claim.confirm(),
-            Wanted::Ready => inner.claim.spend(signs),
+            Wanted::Allocated(_) => inner.confirmation.confirm(),
+            Wanted::Ready => inner.confirmation.spend(confirming_calls),
             _ => {}
         }
         // A game that repeats itself through an outage must not fill the queue. The first may be under way.
@@ -287,7 +289,7 @@ impl Inner {
     }
 
     pub fn has_edits(&self) -> bool {
-        !self.edits.is_empty() || !self.tallies.is_empty()
+        !self.edits.is_empty() || !self.counts.is_empty()
     }
 }
 
@@ -315,9 +317,9 @@ impl Shared {
 
     pub fn publish(&self, inner: &mut Inner, mut server: GameServer) {
         trim(&mut server);
-        inner.tallies.observe(&server);
+        inner.counts.observe(&server);
 
-        inner.claim.observe(&inner.server, &server);
+        inner.confirmation.observe(&inner.server, &server);
         inner.server = Arc::new(server);
         self.changes.send(inner.server.clone()).ok();
         self.work.notify_one();

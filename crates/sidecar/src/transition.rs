@@ -26,13 +26,13 @@ impl Wanted {
 
 /// What the sidecar knew of allocations when the game made a call.
 #[derive(Clone, Debug, Default)]
-pub struct Known {
+pub struct SeenAtCall {
     stamp: Option<String>,
     was_allocated: bool,
     was_ready: bool,
 }
 
-impl Known {
+impl SeenAtCall {
     pub fn of(server: &GameServer) -> Self {
         Self {
             stamp: server.annotation(names::LAST_ALLOCATED).map(String::from),
@@ -43,7 +43,11 @@ impl Known {
 }
 
 /// The server to write, or `None` if there is nothing to write.
-pub fn decide(wanted: &Wanted, known: &Known, server: &GameServer) -> Result<Option<GameServer>, SdkError> {
+pub fn decide(
+    wanted: &Wanted,
+    known: &SeenAtCall,
+    server: &GameServer,
+) -> Result<Option<GameServer>, SdkError> {
     if server.is_finished() {
         let state = server.effective_state();
         let is_ending = matches!(wanted, Wanted::Shutdown | Wanted::Unhealthy(_));
@@ -121,7 +125,7 @@ mod tests {
     fn outcome(wanted: Wanted, known: Option<&str>, server: &GameServer) -> Result<Option<State>, SdkError> {
         decide(
             &wanted,
-            &Known {
+            &SeenAtCall {
                 stamp: known.map(String::from),
                 was_allocated: known.is_some(),
                 was_ready: known.is_none(),
@@ -137,7 +141,7 @@ mod tests {
         assert_eq!(outcome(Wanted::Ready, Some("second"), &allocated), Ok(Some(State::Ready)));
         assert_eq!(outcome(Wanted::Ready, Some("first"), &allocated), Err(SdkError::Allocated));
         assert_eq!(outcome(Wanted::Ready, None, &allocated), Err(SdkError::Allocated));
-        let while_starting = Known::of(&server(State::Scheduled, None));
+        let while_starting = SeenAtCall::of(&server(State::Scheduled, None));
         assert_eq!(decide(&Wanted::Ready, &while_starting, &allocated), Ok(None));
         assert_eq!(outcome(Wanted::Allocated("ours".into()), None, &allocated), Err(SdkError::Allocated));
         assert_eq!(outcome(Wanted::Allocated("ours".into()), Some("first"), &allocated), Ok(None));

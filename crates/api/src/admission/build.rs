@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{Review, Rules, game_server, metadata};
 use crate::{
     GameServerBuild,
-    options::{self, Place, Sdk, SettingValue},
+    options::{self, Place, SdkKind, SettingValue},
     problem::{Path, Problem},
 };
 
@@ -103,7 +103,7 @@ fn check_template(build: &GameServerBuild, review: &mut Review<'_>) {
         return review.refuse(path.field("template.spec.containers").required("a build needs a container"));
     }
     review.require(
-        pod.host_network != Some(true) || options::SDK.of(&template.metadata) == Some(Sdk::Gsdk),
+        pod.host_network != Some(true) || options::SDK.of(&template.metadata) == Some(SdkKind::Gsdk),
         || {
             path.field("template.spec.hostNetwork")
                 .forbidden("Agones' SDK has fixed ports, which the servers of a node would share")

@@ -9,7 +9,7 @@ use crate::{
     Eviction, EvictionSafe, GameServer, GameServerSpec, Players, PortPolicy, SdkServer, State,
     features::Features,
     names,
-    options::{self, Sdk},
+    options::{self, SdkKind},
     problem::Path,
     quantity,
 };
@@ -123,7 +123,7 @@ pub(super) fn check_readiness(
     path: &Path,
     review: &mut Review<'_>,
 ) {
-    review.require(options::SDK.of(metadata) != Some(Sdk::None) || !spec.ports.is_empty(), || {
+    review.require(options::SDK.of(metadata) != Some(SdkKind::None) || !spec.ports.is_empty(), || {
         path.field("ports").required("a game with no SDK is Ready once it listens on its first port")
     });
 }

@@ -4,15 +4,9 @@ use std::{path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use fleetyard_machine::{backup, write_secret};
 
-use crate::{
-    connection::Connection,
-    machine::{
-        backup,
-        data_dir::{DataDirArgument, write_secret},
-    },
-    output,
-};
+use crate::{arguments::DataDirArgument, connection::Connection, output};
 
 #[derive(Args)]
 pub struct Arguments {

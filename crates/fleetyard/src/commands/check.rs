@@ -9,7 +9,7 @@ use fleetyard_host::{Machine, Programs};
 use fleetyard_kubernetes::Cluster;
 
 use crate::{
-    gates::GateArgument,
+    arguments::GateArgument,
     manifests,
     output::{self, count},
 };

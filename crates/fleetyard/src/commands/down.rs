@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use fleetyard_machine::{
+    Machine, Settings,
+    admin::{self, Remaining},
+};
 use fleetyard_plan::Mode;
 use http::Method;
 use tokio::time::{Instant, sleep};
 
 use crate::{
+    arguments::DataDirArgument,
     connection::Connection,
-    machine::{
-        Machine, Settings,
-        admin::{self, Remaining},
-        data_dir::DataDirArgument,
-    },
     output::{announce, count},
 };
 
 const POLL: Duration = Duration::from_millis(100);
 /// How long a Fleetyard that holds the lock may be unreachable: it may be starting or stopping.
-const PATIENCE: Duration = Duration::from_secs(15);
+const LONGEST_SILENCE: Duration = Duration::from_secs(15);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -57,14 +57,14 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                 last_heard = Instant::now();
                 progress.show(remaining.matches, arguments.force);
             }
-            Err(error) if last_heard.elapsed() > PATIENCE => return Err(error),
+            Err(error) if last_heard.elapsed() > LONGEST_SILENCE => return Err(error),
             Err(_) => {}
         }
         sleep(POLL).await;
     };
 
     // Servers outlive Fleetyard, so even with no `up` running there may be some to stop.
-    let mut machine = Machine::open(lock, Settings::for_stopping()?).await?;
+    let mut machine = Machine::open(lock, Settings::for_stopping(|line| announce(line))?).await?;
     machine.controller.wind_down(if arguments.force { Mode::Halt } else { Mode::Drain });
     machine.serve_stopping().await?;
     machine.lead();

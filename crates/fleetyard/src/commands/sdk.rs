@@ -22,7 +22,7 @@ use tokio::{
 };
 
 use super::misuse;
-use crate::{gates::GateArgument, output::announce};
+use crate::{arguments::GateArgument, output::announce};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -95,7 +95,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             grpc.local_addr()?,
             http.local_addr()?
         ));
-        anyhow::Ok(fleetyard_sidecar::serve(&sidecar, grpc, http).await?)
+        anyhow::Ok(
+            fleetyard_sidecar::serve(vec![grpc, http], fleetyard_sidecar::sdk::agones::routes(&sidecar))
+                .await?,
+        )
     };
     tokio::select! {
         served = serve => served?,

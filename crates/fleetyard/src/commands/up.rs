@@ -12,6 +12,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_api::{Meta, State, names};
 use fleetyard_host::{Programs, User};
+use fleetyard_machine::{Listeners, Machine, Settings};
 use fleetyard_plan::Mode;
 use futures::future::OptionFuture;
 use tokio::{
@@ -22,8 +23,8 @@ use tokio::{
 
 use super::apply;
 use crate::{
-    connection::has_kubeconfig_variable,
-    machine::{Listeners, Machine, Settings, data_dir::DataDirArgument, remembered::Remembered},
+    arguments::{DataDirArgument, Remembered},
+    connection::{Connection, has_kubeconfig_variable},
     manifests,
     output::{self, LogArgument, announce, count, quoted},
 };
@@ -83,7 +84,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let plain = |port| listen(arguments.insecure_allocate_bind, port, "--insecure-allocate-port");
     let listeners = Listeners {
         plain: OptionFuture::from(arguments.insecure_allocate_port.map(plain)).await.transpose()?,
-        no_server: remembered.no_server.clone(),
+        no_server: remembered.no_server.status(),
+        add_metrics: output::add_metrics,
         qos: OptionFuture::from(arguments.qos_port.map(|port| listen_for_datagrams(port, "--qos-port")))
             .await
             .transpose()?,
@@ -104,9 +106,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         waives_confinement: arguments.insecure_unconfined_games,
         allocatable: remembered.allocatable(),
         features,
+        announce: |line| announce(line),
     };
     let mut machine = Machine::open(lock, settings).await?;
-    apply::apply(&machine.connection(), &documents).await?;
+    let connection = Connection { api: machine.api(), namespace: "default".into(), is_one_machine: true };
+    apply::apply(&connection, &documents).await?;
     remembered.store(&data_dir)?;
     machine.serve(listeners)?;
     machine.lead();

@@ -72,7 +72,7 @@ impl Pod {
         sources: &Sources<'_>,
         images: &Images,
         directory: &ServerDirectory,
-        gsdk_folder: Option<&Path>,
+        sdk_folder: Option<&Path>,
         address: IpAddr,
     ) -> Result<Self, RuntimeError> {
         let (server, mut findings) = (sources.server, Findings::default());
@@ -106,7 +106,7 @@ impl Pod {
         for volume in spec.volumes.iter().flatten() {
             origins.insert(&volume.name, pod.add_volume(volume, sources, directory).await?);
         }
-        let gsdk_mounts = gsdk_folder.map(|folder| {
+        let sdk_mounts = sdk_folder.map(|folder| {
             let mut logs = pod.add_empty_dir(GSDK_LOGS, json!({}));
             logs["Target"] = folder.join(LOG_FOLDER).to_string_lossy().into();
             let folder = folder.to_string_lossy();
@@ -115,7 +115,7 @@ impl Pod {
         for (container, role) in roles(server, &spec) {
             let mut settings = settings(container, &spec);
             let mounts = pod.add_mounts(container, &origins).into_iter();
-            settings["HostConfig"]["Mounts"] = mounts.chain(gsdk_mounts.iter().flatten().cloned()).collect();
+            settings["HostConfig"]["Mounts"] = mounts.chain(sdk_mounts.iter().flatten().cloned()).collect();
             pod.members.push(Member {
                 name: container.name.clone(),
                 role,

@@ -16,13 +16,13 @@ use http::{Method, Request};
 use jiff::Timestamp;
 use rustix::process::Pid;
 use serde_json::{Value, json};
+use tokio::sync::SetOnce;
 use tokio::{
     io::AsyncReadExt,
     net::{TcpListener, UnixListener, UnixStream},
     task::JoinHandle,
     time::{sleep, timeout},
 };
-use tokio_util::sync::CancellationToken;
 
 use super::{
     ANCHOR_LABEL, Engine, EngineError, Pod, anchor,
@@ -58,7 +58,7 @@ impl<'a> Containers<'a> {
             create(path, entry)
                 .map_err(|error| io::Error::other(format!("cannot create {path:?}: {error}")))?;
         }
-        if let Some(folder) = &launch.gsdk_folder {
+        if let Some(folder) = &launch.sdk_folder {
             fs::set_permissions(folder, Permissions::from_mode(0o755))?;
         }
         for volume in &pod.volumes {
@@ -117,7 +117,7 @@ impl<'a> Containers<'a> {
     pub async fn run(
         &self,
         variables: &StringMap,
-        started: &CancellationToken,
+        started: &SetOnce<()>,
         stop: impl Future<Output = ()>,
     ) -> io::Result<Ending> {
         let stop = stop.shared();
@@ -125,7 +125,7 @@ impl<'a> Containers<'a> {
             Ok(game) => game,
             Err(ending) => return Ok(ending),
         };
-        started.cancel();
+        started.set(()).ok();
         let terminate = async {
             stop.await;
             let path = format!("/containers/{game}/stop?t={}", self.launch.grace_seconds);

@@ -27,7 +27,7 @@ const DEFAULT_GRACE_SECONDS: i64 = 30;
 
 impl HostRuntime {
     /// A process that runs as another user cannot enter the data directory.
-    fn gsdk_folder(&self, uid: &str, is_container: bool) -> PathBuf {
+    fn sdk_folder(&self, uid: &str, is_container: bool) -> PathBuf {
         match self.0.settings.game_user.filter(|_| !is_container) {
             None => self.directory(uid).path().join("gsdk"),
             Some(_) => std::env::temp_dir().join(format!("fleetyard-gsdk-{uid}")),
@@ -42,10 +42,12 @@ impl HostRuntime {
             .ok_or_else(|| RuntimeError::Refused("it has no game container".into()))?;
         let sources = Sources { api, server, node: NODE, address: &placement.address };
         let directory = self.directory(server.uid());
-        let gsdk_folder = server.speaks_gsdk().then(|| self.gsdk_folder(server.uid(), has_image(game)));
+        let sdk_folder = fleetyard_sidecar::sdk::of(server.sdk())
+            .shares_folder()
+            .then(|| self.sdk_folder(server.uid(), has_image(game)));
         let workload = if has_image(game) {
             let pod =
-                Pod::prepare(&sources, images, &directory, gsdk_folder.as_deref(), settings.address).await?;
+                Pod::prepare(&sources, images, &directory, sdk_folder.as_deref(), settings.address).await?;
             self.remove_strays(&pod.engine).await;
             Workload::Containers(pod.into())
         } else {
@@ -59,7 +61,7 @@ impl HostRuntime {
             api_socket: settings.api_socket.clone(),
             directory,
             game_ports: settings.game_ports.clone(),
-            gsdk_folder,
+            sdk_folder,
             workload,
             spec: server.spec.clone(),
             record: None,
@@ -125,7 +127,7 @@ impl HostRuntime {
                 sidecar,
                 ports,
                 grace_seconds: launch.grace_seconds,
-                gsdk_folder: launch.gsdk_folder.clone(),
+                sdk_folder: launch.sdk_folder.clone(),
                 engine: engine.clone(),
                 game: engine.as_ref().map(|_| server.spec.container.clone()),
                 requests: Resources::requested_by(&server.spec),
@@ -134,7 +136,7 @@ impl HostRuntime {
             };
             let process = Process::open(pid)?;
             directory.write_record(&record)?;
-            if let Some(folder) = &launch.gsdk_folder {
+            if let Some(folder) = &launch.sdk_folder {
                 DirBuilder::new().mode(0o700).create(folder)?;
             }
             launch.record = Some(record.clone());
@@ -145,7 +147,7 @@ impl HostRuntime {
         enrol().inspect_err(|_: &io::Error| {
             child.kill().and_then(|()| child.wait()).ok();
             fs::remove_dir_all(directory.path()).ok();
-            launch.gsdk_folder.as_ref().map(fs::remove_dir);
+            launch.sdk_folder.as_ref().map(fs::remove_dir);
         })
     }
 }

@@ -1,53 +1,64 @@
-//! What joins a Pod's containers to the sidecar, for each SDK.
+//! Gives a Pod's containers and its sidecar what the game's SDK asks for.
 
-use fleetyard_api::{GameServer, SdkServer, names};
+use std::path::Path;
+
+use fleetyard_api::GameServer;
 use k8s_openapi::{api::core::v1::*, apimachinery::pkg::util::intstr::IntOrString};
 
 use super::{add_empty_volume, mount, variable};
-use crate::{GSDK_FOLDER, PROBE_PATH, PROBE_PORT};
+use crate::{PROBE_PATH, PROBE_PORT, SDK_FOLDER};
 
-const GSDK_VOLUME: &str = "gsdkdata";
+const SDK_VOLUME: &str = "gsdkdata";
 
-pub fn wire_agones(server: &GameServer, spec: &mut PodSpec, sidecar: &mut Container) {
-    let sdk = server.spec.sdk_server;
-    let variables = [
-        variable(names::SDK_GRPC_PORT_VARIABLE, sdk.grpc_port.unwrap_or(SdkServer::GRPC_PORT)),
-        variable(names::SDK_HTTP_PORT_VARIABLE, sdk.http_port.unwrap_or(SdkServer::HTTP_PORT)),
-    ];
-    for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
-        set_variables(container, &variables);
+pub fn wire(server: &GameServer, spec: &mut PodSpec, sidecar: &mut Container) {
+    let sdk = fleetyard_sidecar::sdk::of(server.sdk());
+    let ports = sdk.ports(server);
+    let variables: Vec<_> = sdk
+        .variables(server, &ports, Path::new(SDK_FOLDER))
+        .into_iter()
+        .map(|(name, value)| variable(name, value.replace('$', "$$")))
+        .collect();
+    let sdk_flag = format!("--sdk={}", server.sdk().name());
+    let mut arguments = vec!["sidecar".into(), sdk_flag.clone()];
+    arguments.extend(ports.iter().map(|port| format!("--port={port}")));
+
+    spec.containers.iter_mut().for_each(|container| set_variables(container, &variables));
+    if sdk.shares_folder() {
+        share_folder(spec, sidecar, sdk_flag);
+    } else {
+        spec.init_containers.iter_mut().flatten().for_each(|container| set_variables(container, &variables));
+        let is_probed = probe_game(server, spec);
+        arguments.extend(is_probed.then(|| "--count-pings".into()));
     }
-    sidecar.env.get_or_insert_default().extend(variables);
-    for game in spec.containers.iter_mut().filter(|container| container.name == server.spec.container) {
-        add_health_probe(server, game);
-    }
-    let mut probes =
-        spec.containers.iter().filter_map(|container| container.liveness_probe.as_ref()?.http_get.as_ref());
-    let counts_pings = probes.any(|probe| probe.path.as_deref() == Some(PROBE_PATH));
-    sidecar.args = Some(
-        ["sidecar"].into_iter().chain(counts_pings.then_some("--count-pings")).map(String::from).collect(),
-    );
+    sidecar.args = Some(arguments);
 }
 
 /// The kubelet starts nothing else until the sidecar's startup probe has found the settings written.
 /// That probe is a command, so that the sidecar needs no fixed port and `hostNetwork` works.
-pub fn wire_gsdk(server: &GameServer, spec: &mut PodSpec, sidecar: &mut Container) {
-    let variables =
-        server.gsdk_variables(GSDK_FOLDER).map(|(name, value)| variable(name, value.replace('$', "$$")));
-    for container in &mut spec.containers {
-        set_variables(container, &variables);
-        mount(container, GSDK_VOLUME, GSDK_FOLDER, false);
+fn share_folder(spec: &mut PodSpec, sidecar: &mut Container, sdk_flag: String) {
+    add_empty_volume(spec, SDK_VOLUME);
+    for container in spec.containers.iter_mut().chain([&mut *sidecar]) {
+        mount(container, SDK_VOLUME, SDK_FOLDER, false);
     }
-    add_empty_volume(spec, GSDK_VOLUME);
-    mount(sidecar, GSDK_VOLUME, GSDK_FOLDER, false);
-    sidecar.args = Some(vec!["gsdk-sidecar".into()]);
     sidecar.startup_probe = Some(Probe {
-        exec: Some(ExecAction { command: Some(vec!["fleetyard".into(), "await-gsdk-config".into()]) }),
+        exec: Some(ExecAction { command: Some(vec!["fleetyard".into(), "await-settings".into(), sdk_flag]) }),
         period_seconds: Some(1),
         timeout_seconds: Some(60),
         failure_threshold: Some(i32::MAX),
         ..Probe::default()
     });
+}
+
+/// Has the kubelet ask the sidecar about the game, unless the game has a probe of its own.
+/// Returns whether any probe asks the sidecar.
+fn probe_game(server: &GameServer, spec: &mut PodSpec) -> bool {
+    for game in spec.containers.iter_mut().filter(|container| container.name == server.spec.container) {
+        add_health_probe(server, game);
+    }
+    spec.containers
+        .iter()
+        .filter_map(|container| container.liveness_probe.as_ref()?.http_get.as_ref())
+        .any(|probe| probe.path.as_deref() == Some(PROBE_PATH))
 }
 
 /// Ours come first, so that the user's own variables can refer to them.

@@ -10,14 +10,12 @@ use anyhow::Result;
 use clap::Args;
 use fleetyard_api::Protocol;
 use fleetyard_host::{Confinement, Engine, EngineError, can_bind};
+use fleetyard_machine::{DataDir, admin};
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use fleetyard_tls::{Trust, certificates};
 
 use super::Report;
-use crate::{
-    connection::Connection,
-    machine::{admin, data_dir::DataDir, remembered::Remembered},
-};
+use crate::{arguments::Remembered, connection::Connection};
 
 #[derive(Args)]
 #[command(next_help_heading = "What `up` is given, if not what it remembers")]

@@ -1,0 +1,11 @@
+//! Flags that several commands share.
+
+mod as_typed;
+mod data_dir;
+mod gates;
+mod no_server;
+mod remembered;
+
+pub use self::{
+    data_dir::DataDirArgument, gates::GateArgument, no_server::NoServerArgument, remembered::Remembered,
+};

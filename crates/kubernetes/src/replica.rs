@@ -1,0 +1,315 @@
+//! One replica of Fleetyard in a Kubernetes cluster.
+
+use std::{
+    net::{IpAddr, Ipv4Addr, SocketAddr},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::{Result, bail};
+use axum::{
+    Router,
+    extract::Request,
+    middleware::{Next, from_fn},
+};
+use fleetyard_api::{Clock, Key, Random, Reach, features::Features, status};
+use fleetyard_client::{Api, Shelf, together};
+use fleetyard_control::{Controller, Settings, Snapshot};
+use fleetyard_gateway::{
+    Forwarder, Leader, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes,
+    operator_routes, replica_routes, serve_ping, service_routes,
+};
+use fleetyard_plan::ports::PortRanges;
+use fleetyard_playfab::{Builds, management_routes, serve_qos, session_routes};
+use fleetyard_tls::{Chain, serve, serve_plain};
+use futures::{FutureExt, StreamExt, future::OptionFuture, stream::FuturesUnordered};
+use http::{
+    Version,
+    header::{AUTHORIZATION, CONNECTION},
+};
+use tokio::{
+    net::{TcpListener, UdpSocket},
+    signal::unix::{SignalKind, signal},
+    time::{sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    aggregation::FrontProxy,
+    certificates::{CertificateSettings, Certificates},
+    election::Election,
+    eviction::eviction_routes,
+    network::{in_cluster, listen},
+    rival::Rivals,
+    runtime::{PodRuntime, PodSettings},
+    webhook::webhook_routes,
+};
+
+/// The default of the API server's `--request-timeout`.
+const KUBERNETES_TIME_LIMIT: Duration = Duration::from_mins(1);
+/// How long the requests under way get, once the replica has stopped listening.
+const LAST_REQUESTS: Duration = Duration::from_secs(5);
+
+pub struct ReplicaSettings {
+    pub pod_name: String,
+    /// Other replicas reach this one here.
+    pub pod_ip: IpAddr,
+    pub port_ranges: PortRanges,
+    pub features: Features,
+    pub pods: PodSettings,
+    /// Its namespace also holds the Lease.
+    pub certificates: CertificateSettings,
+    pub serving: Serving,
+}
+
+/// What a replica serves, and to whom.
+pub struct Serving {
+    pub ports: Ports,
+    pub dashboard_hosts: Vec<String>,
+    pub insecure_allocate_port: Option<u16>,
+    pub allows_any_client: bool,
+    pub no_server: NoServerStatus,
+    /// How long it goes on serving after SIGTERM.
+    pub drain: Duration,
+    /// Adds the series that the program itself keeps.
+    pub add_metrics: fn(&mut Page),
+}
+
+#[derive(Clone, Copy)]
+pub struct Ports {
+    pub http: u16,
+    pub webhooks: u16,
+    pub replicas: u16,
+    pub ping: u16,
+    pub qos: u16,
+    pub allocator: u16,
+    pub dashboard: u16,
+}
+
+struct Replica {
+    api: Api,
+    controller: Controller,
+    builds: Arc<Builds>,
+    runtime: Arc<PodRuntime>,
+    certificates: Arc<Certificates>,
+    proxy: Arc<FrontProxy>,
+    election: Arc<Election>,
+    forwarder: Arc<Forwarder>,
+    rivals: Rivals,
+    is_ready: Arc<AtomicBool>,
+    serving: Serving,
+}
+
+/// Runs the replica until it has been told to stop, and its traffic has moved to the others.
+pub async fn run_replica(settings: ReplicaSettings) -> Result<()> {
+    fleetyard_tls::raise_descriptor_limit();
+    let mut terminate = signal(SignalKind::terminate())?;
+    let replica = Replica::new(Api::connect(in_cluster()?)?, settings);
+    let stop_listening = CancellationToken::new();
+
+    let work_until_told = async {
+        let reconcile = async || {
+            replica
+                .rivals
+                .in_their_absence(async || {
+                    replica.controller.lead(replica.builds.lead(&replica.controller)).await
+                })
+                .await
+        };
+        let campaign = async {
+            replica.controller.synced().await;
+            replica.election.campaign(reconcile).await;
+        };
+        tokio::select! {
+            () = campaign => {}
+            _ = terminate.recv() => {}
+        }
+        // The Lease goes first. Requests keep coming until every proxy has heard that this Pod is leaving.
+        let was_ready = replica.is_ready.swap(false, Ordering::Relaxed);
+        timeout(LAST_REQUESTS, replica.controller.finished_leading()).await.ok();
+        replica.election.resign().await;
+        if was_ready {
+            sleep(replica.serving.drain).await;
+            stop_listening.cancel();
+            sleep(LAST_REQUESTS).await;
+        }
+    };
+    let mut parts = FuturesUnordered::from_iter([
+        work_until_told.map(Ok).boxed_local(),
+        replica.serve(&stop_listening).boxed_local(),
+        replica.answer_probes().boxed_local(),
+        replica.show_dashboard().boxed_local(),
+        answer_pings(replica.serving.ports).boxed_local(),
+        replica.follow().map(|()| bail!("the controller stopped following the cluster")).boxed_local(),
+    ]);
+    // The first to end ends the rest.
+    parts.select_next_some().await
+}
+
+async fn answer_pings(ports: Ports) -> Result<()> {
+    let http = listen(ports.ping).await?;
+    let udp = UdpSocket::bind(http.local_addr()?).await?;
+    let qos = UdpSocket::bind((http.local_addr()?.ip(), ports.qos)).await?;
+    tokio::join!(serve_ping(http, udp), serve_qos(qos));
+    Ok(())
+}
+
+impl Replica {
+    fn new(api: Api, settings: ReplicaSettings) -> Self {
+        let lease = Key::new(&settings.certificates.namespace, "fleetyard");
+        let own_address = SocketAddr::new(settings.pod_ip, settings.serving.ports.replicas);
+        let election = Arc::new(Election::new(api.clone(), lease, &settings.pod_name, own_address));
+        let certificates = Arc::new(Certificates::new(api.clone(), settings.certificates));
+        let runtime = Arc::new(PodRuntime::new(api.clone(), settings.pods, Clock::system()));
+        let builds = Builds::new(Clock::system());
+        let control = Settings {
+            port_ranges: settings.port_ranges,
+            features: settings.features,
+            shelf: Shelf::FleetRecords,
+            owner: builds.clone(),
+            clock: Clock::system(),
+            random: Random::system(),
+        };
+        let controller = Controller::new(api.clone(), runtime.clone(), control);
+        let leader = {
+            let election = election.clone();
+            let certificates = certificates.clone();
+            move || {
+                Some(Leader { address: election.other_leader()?, identity: certificates.peer_identity()? })
+            }
+        };
+        Self {
+            forwarder: Arc::new(Forwarder::new(controller.clone(), leader)),
+            controller,
+            builds,
+            runtime,
+            certificates,
+            proxy: Arc::new(FrontProxy::new(api.clone())),
+            election,
+            rivals: Rivals::new(api.clone()),
+            api,
+            is_ready: Arc::default(),
+            serving: settings.serving,
+        }
+    }
+
+    /// A standby does all of this too, so that it can lead at a moment's notice.
+    async fn follow(&self) {
+        together([
+            self.controller.follow().boxed(),
+            self.builds.follow(&self.controller).boxed(),
+            self.runtime.follow().boxed(),
+            self.certificates.maintain().boxed(),
+            self.proxy.follow().boxed(),
+            self.election.follow().boxed(),
+            self.rivals.follow().boxed(),
+        ])
+        .await
+    }
+
+    /// The caller's token is passed on, over a connection that has no identity of its own.
+    fn management_routes(&self) -> Result<Router> {
+        let mut config = in_cluster()?;
+        config.auth_info = Default::default();
+        let anonymous = Api::connect(config)?;
+        Ok(management_routes(self.controller.clone(), move |headers| {
+            let token = headers.get(AUTHORIZATION).filter(|value| value.as_bytes().starts_with(b"Bearer "));
+            let missing =
+                || status::unauthorized("this API needs a Kubernetes token, as Authorization: Bearer TOKEN");
+            Ok(anonymous.on_behalf_of(token.ok_or_else(missing)?.clone()))
+        }))
+    }
+
+    async fn answer_probes(&self) -> Result<()> {
+        let is_ready = self.is_ready.clone();
+        let builds = self.builds.clone();
+        let add_own_metrics = self.serving.add_metrics;
+        let add_metrics = move |snapshot: &Snapshot, page: &mut Page| {
+            builds.add_metrics(snapshot, page);
+            add_own_metrics(page);
+        };
+        let routes =
+            operator_routes(self.controller.clone(), add_metrics, move || is_ready.load(Ordering::Relaxed));
+        serve_plain(listen(self.serving.ports.http).await?, routes, CancellationToken::new()).await;
+        Ok(())
+    }
+
+    /// It asks for no credentials, so other Pods reach it only if it was given a name.
+    async fn show_dashboard(&self) -> Result<()> {
+        let listener = match self.serving.dashboard_hosts[..] {
+            [] => TcpListener::bind((Ipv4Addr::LOCALHOST, self.serving.ports.dashboard)).await?,
+            _ => listen(self.serving.ports.dashboard).await?,
+        };
+        let routes = dashboard_routes(self.forwarder.clone(), self.serving.dashboard_hosts.clone());
+        serve_plain(listener, routes, CancellationToken::new()).await;
+        Ok(())
+    }
+
+    /// An HTTP/1 client, as the API server is to a webhook, would keep to its connection until that is
+    /// closed under its next request. Told in an answer, it moves to another replica and loses nothing.
+    fn closing_once_leaving(&self, routes: Router) -> Router {
+        let is_ready = self.is_ready.clone();
+        routes.layer(from_fn(move |request: Request, next: Next| {
+            let must_close = !is_ready.load(Ordering::Relaxed) && request.version() <= Version::HTTP_11;
+            next.run(request).map(move |response| (must_close.then_some([(CONNECTION, "close")]), response))
+        }))
+    }
+
+    /// Listens only once the actual state is known, so no dead server is handed out meanwhile.
+    async fn serve(&self, stop: &CancellationToken) -> Result<()> {
+        tokio::join!(self.controller.synced(), self.certificates.loaded(), self.proxy.loaded());
+        let allocator = Arc::new(MultiCluster::new(self.api.clone(), self.forwarder.clone()));
+
+        let (known, allows_any_client) = (self.certificates.clone(), self.serving.allows_any_client);
+        let matchmaker = move |chain: &Chain| {
+            if allows_any_client { Some(Reach::Everywhere) } else { known.reach_of(chain) }
+        };
+        let known = self.certificates.clone();
+        let replica = move |chain: &Chain| known.is_replica(chain).then_some(Reach::Everywhere);
+        let (proxy, certificates) = (self.proxy.clone(), &self.certificates);
+        let for_kubernetes = webhook_routes(self.api.clone(), self.controller.features())
+            .merge(eviction_routes(self.controller.clone(), certificates.clone()))
+            .merge(self.management_routes()?)
+            .merge(proxy.routes(allocation_routes(allocator.clone(), KUBERNETES_TIME_LIMIT)));
+        let for_anyone =
+            service_routes(allocator.clone(), self.serving.no_server).merge(session_routes(allocator));
+        let for_matchmakers = trusted_only(for_anyone.clone());
+        let for_replicas = trusted_only(replica_routes(self.controller.clone()));
+        let [for_kubernetes, for_anyone, for_matchmakers, for_replicas] =
+            [for_kubernetes, for_anyone, for_matchmakers, for_replicas]
+                .map(|routes| self.closing_once_leaving(routes));
+
+        let (webhook, matchmakers, replicas) = tokio::try_join!(
+            listen(self.serving.ports.webhooks),
+            listen(self.serving.ports.allocator),
+            listen(self.serving.ports.replicas)
+        )?;
+        let plain = OptionFuture::from(self.serving.insecure_allocate_port.map(listen)).await.transpose()?;
+        let plain = OptionFuture::from(plain.map(|listener| serve_plain(listener, for_anyone, stop.clone())));
+        self.is_ready.store(true, Ordering::Relaxed);
+        tokio::try_join!(
+            async { Ok(plain.await) },
+            serve(
+                webhook,
+                certificates.webhook.clone(),
+                for_kubernetes,
+                move |chain| proxy.identify(chain),
+                stop.clone()
+            ),
+            serve(matchmakers, certificates.allocator.clone(), for_matchmakers, matchmaker, stop.clone()),
+            serve(replicas, certificates.replica.clone(), for_replicas, replica, stop.clone()),
+        )?;
+        Ok(())
+    }
+}
+
+/// A connection has a reach only if its certificate is good for the port that it came to.
+fn trusted_only(routes: Router) -> Router {
+    routes.layer(from_fn(async |request: Request, next: Next| match request.extensions().get::<Reach>() {
+        Some(_) => next.run(request).await,
+        None => status::respond(&status::unauthorized("this port needs a trusted client certificate")),
+    }))
+}

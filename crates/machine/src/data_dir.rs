@@ -1,0 +1,220 @@
+//! The data directory: its layout, its lock and its format version.
+
+use std::{
+    env, fmt,
+    fs::{self, DirBuilder, File, OpenOptions, TryLockError},
+    io::{self, Write},
+    ops::Deref,
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use fleetyard_apiserver::{FileDisk, Migration};
+
+/// Raised by any change that an earlier release could not read.
+const FORMAT: u32 = 3;
+/// The first format that was released.
+const OLDEST_FORMAT: u32 = 2;
+pub(crate) const STORE: &str = "store.redb";
+/// In format 2, this file held the store's latest commits.
+pub(crate) const JOURNAL: &str = "store.journal";
+
+#[derive(Clone)]
+pub struct DataDir(PathBuf);
+
+impl fmt::Display for DataDir {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.display().fmt(f)
+    }
+}
+
+impl DataDir {
+    /// The one that was `given`, or else the user's own.
+    pub fn locate(given: Option<&Path>) -> Result<Self> {
+        let shared = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let default = shared
+            .or_else(|| Some(env::home_dir()?.join(".local/share")))
+            .map(|folder| folder.join("fleetyard"));
+        let path =
+            given.map(PathBuf::from).or(default).context("there is no home directory; give --data-dir")?;
+        Ok(Self(std::path::absolute(path)?))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// A folder inside this one, to be laid out as a data directory of its own.
+    pub fn nested(&self, folder: &Path) -> Self {
+        Self(self.0.join(folder))
+    }
+
+    pub fn settings(&self) -> PathBuf {
+        self.0.join("settings.json")
+    }
+
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.0.join("kubeconfig")
+    }
+
+    pub fn tls(&self) -> PathBuf {
+        self.0.join("tls")
+    }
+
+    pub fn servers(&self) -> PathBuf {
+        self.0.join("servers")
+    }
+
+    /// In a directory of its own, so that a container can be given it and nothing else.
+    pub fn socket(&self) -> PathBuf {
+        self.0.join("run/api.sock")
+    }
+
+    /// Fails if the directory is of a format that this release cannot read.
+    pub fn is_initialized(&self) -> Result<bool> {
+        Ok(self.format()?.is_some())
+    }
+
+    fn format(&self) -> Result<Option<u32>> {
+        let path = self.0.join("format");
+        let text = match fs::read_to_string(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            other => other.with_context(|| self.unusable())?,
+        };
+        match text.trim().parse::<u32>() {
+            Ok(known @ OLDEST_FORMAT..=FORMAT) => Ok(Some(known)),
+            Ok(newer) if newer > FORMAT => bail!(
+                "{self} has format {newer}, from a newer Fleetyard; this one reads format {FORMAT}. Upgrade, or give another --data-dir"
+            ),
+            _ => bail!("{} should hold a format version, but holds {text:.40?}", path.display()),
+        }
+    }
+
+    pub fn is_locked(&self) -> bool {
+        File::open(self.0.join("lock")).is_ok_and(|file| file.try_lock_shared().is_err())
+    }
+
+    pub fn lock(&self) -> Result<Lock> {
+        self.try_lock()?.with_context(|| {
+            format!("Fleetyard is already running on {self}; stop it, or give another --data-dir")
+        })
+    }
+
+    /// `None` if another process holds the lock.
+    pub fn try_lock(&self) -> Result<Option<Lock>> {
+        self.is_initialized()?;
+        let file = make_directory(&self.0)
+            .and_then(|()| owner_only().open(self.0.join("lock")))
+            .with_context(|| self.unusable())?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock { directory: self.clone(), file: Some(file) })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).with_context(|| self.unusable()),
+        }
+    }
+
+    fn unusable(&self) -> String {
+        format!("cannot use {self} as the data directory (choose another with --data-dir)")
+    }
+}
+
+/// The right to change a data directory.
+pub struct Lock {
+    directory: DataDir,
+    file: Option<File>,
+}
+
+impl Deref for Lock {
+    type Target = DataDir;
+
+    fn deref(&self) -> &DataDir {
+        &self.directory
+    }
+}
+
+/// The lock is kept until the process exits, which is after the store has closed.
+impl Drop for Lock {
+    fn drop(&mut self) {
+        std::mem::forget(self.file.take());
+    }
+}
+
+impl Lock {
+    pub fn open_store(&self) -> Result<FileDisk> {
+        self.open_unlocked()
+    }
+}
+
+impl DataDir {
+    /// Opens the store of a directory that nobody else can be using.
+    ///
+    /// Lays the directory out if it is new, or brings it up to this format. Once it has a format file
+    /// or keys, a missing store is damage, and never a reason to start afresh.
+    pub(crate) fn open_unlocked(&self) -> Result<FileDisk> {
+        let format = self.format()?;
+        let store = self.0.join(STORE);
+        let is_new = format.is_none() && !self.tls().join("ca.crt").exists();
+        ensure!(is_new || store.exists(), "{}: {} is missing", self.damaged(), store.display());
+        self.lay_out().with_context(|| self.unusable())?;
+
+        let disk = FileDisk::at(&store);
+        let journal = self.0.join(JOURNAL);
+        let migration = Migration::prepare(&disk, &journal).with_context(|| self.damaged())?;
+        // The format comes first, so that no earlier release adds to a journal that has been taken in.
+        if format != Some(FORMAT) {
+            write_secret(&self.0.join("format"), format!("{FORMAT}\n")).with_context(|| self.unusable())?;
+        }
+        if let Some(migration) = migration {
+            migration.commit().with_context(|| self.unusable())?;
+        }
+        if journal.exists() {
+            fs::remove_file(&journal).with_context(|| self.unusable())?;
+        }
+        // An earlier run may have been killed just short of this.
+        File::open(&self.0).and_then(|folder| folder.sync_all()).with_context(|| self.unusable())?;
+        Ok(disk)
+    }
+
+    /// Makes the folders and the store, where they are missing.
+    fn lay_out(&self) -> Result<()> {
+        for folder in ["tls", "servers", "run"] {
+            make_directory(&self.0.join(folder))?;
+        }
+        let store = self.0.join(STORE);
+        if !store.exists() {
+            // It gets its name only once it is whole.
+            let partial = store.with_added_extension("new");
+            owner_only().truncate(true).open(&partial)?;
+            FileDisk::create(&partial)?;
+            fs::rename(partial, store)?;
+            File::open(&self.0)?.sync_all()?;
+        }
+        Ok(())
+    }
+
+    pub fn damaged(&self) -> String {
+        format!("cannot open {STORE} in {self} (if it is damaged, restore a backup)")
+    }
+}
+
+/// Replaces the file whole and durably, readable by its owner alone.
+pub fn write_secret(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    let partial = path.with_added_extension("new");
+    let mut file = owner_only().truncate(true).open(&partial)?;
+    file.write_all(contents.as_ref())?;
+    file.sync_all()?;
+    fs::rename(partial, path)?;
+    path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+}
+
+fn owner_only() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.write(true).create(true).mode(0o600);
+    options
+}
+
+pub fn make_directory(path: &Path) -> io::Result<()> {
+    path.parent().map_or(Ok(()), fs::create_dir_all)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}

@@ -1,0 +1,16 @@
+//! Fleetyard on one machine: its data directory, the parts that `up` runs, and each game's sidecar.
+//!
+//! Internal to Fleetyard. An error from here ends a command and is read by a person, so it is a chain of
+//! causes. Nothing decides by one.
+
+pub mod admin;
+pub mod backup;
+mod credentials;
+mod data_dir;
+mod machine;
+mod sidecar;
+mod socket;
+
+pub use data_dir::{DataDir, Lock, write_secret};
+pub use machine::{Listeners, Machine, Settings};
+pub use sidecar::run_sidecar;

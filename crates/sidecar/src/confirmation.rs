@@ -1,0 +1,108 @@
+//! Gives up an allocation that the game has not confirmed in time.
+//!
+//! The sidecar does this because it alone knows of calls that are not stored yet. Whatever is in
+//! doubt counts as confirmed: a leaked server costs less than an ended match.
+
+use fleetyard_api::{GameServer, Meta, State, names, options};
+use tokio::time::Instant;
+
+use crate::transition::{Wanted, obey};
+
+const DEFAULT_LABEL: &str = "claimed";
+
+/// It starts out confirmed, because a sidecar that was restarted cannot know otherwise.
+#[derive(Default)]
+pub struct Confirmation {
+    deadline: Option<Instant>,
+    /// The calls that confirm, counted.
+    confirming_calls: u64,
+    /// How many of them are known to have come before any allocation that has yet to be seen.
+    spent_calls: u64,
+}
+
+impl Confirmation {
+    pub fn confirm(&mut self) {
+        self.deadline = None;
+        self.confirming_calls += 1;
+    }
+
+    pub fn confirming_calls(&self) -> u64 {
+        self.confirming_calls
+    }
+
+    /// The server was still idle after this many such calls: the game called Ready, or a write of ours showed it.
+    pub fn spend(&mut self, confirming_calls: u64) {
+        self.spent_calls = self.spent_calls.max(confirming_calls);
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline
+    }
+
+    /// Must see every new version.
+    pub fn observe(&mut self, old: &GameServer, new: &GameServer) {
+        let is_new = old.annotation(names::LAST_ALLOCATED) != new.annotation(names::LAST_ALLOCATED);
+        let is_unconfirmed = if old.state() == State::Allocated {
+            self.deadline.is_some()
+        } else {
+            self.confirming_calls == self.spent_calls
+        };
+        if new.state() != State::Allocated || new.is_deleting() {
+            self.deadline = None;
+        } else if is_new && is_unconfirmed {
+            self.deadline = new.claim_timeout().map(|timeout| Instant::now() + timeout);
+        }
+    }
+}
+
+/// `key` is as the game gave it.
+pub fn is_confirming_label(server: &GameServer, key: &str) -> bool {
+    options::CLAIM_LABEL.of(&server.metadata).map_or(key == DEFAULT_LABEL, |label| label.0 == key)
+}
+
+pub fn abandoned(server: &GameServer) -> GameServer {
+    let seconds = server.claim_timeout().unwrap_or_default().as_secs();
+    let mut next = obey(&Wanted::Shutdown, server);
+    next.metadata.annotations.get_or_insert_default().extend([
+        (names::REASON.into(), format!("the game did not confirm its allocation within {seconds} s")),
+        (names::LAST_STATE.into(), State::Allocated.to_string()),
+    ]);
+    next
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn server(state: State, stamp: &str) -> GameServer {
+        let mut server = GameServer::default();
+        server.status.state = Some(state);
+        server.metadata.annotations = Some(
+            [(names::LAST_ALLOCATED.into(), stamp.into()), (names::CONFIRM_WITHIN.into(), "1m".into())]
+                .into(),
+        );
+        server
+    }
+
+    #[test]
+    fn a_call_confirms_unless_it_is_known_to_have_come_before_the_allocation() {
+        for is_spent in [false, true] {
+            let mut confirmation = Confirmation::default();
+            confirmation.confirm();
+            confirmation.spend(is_spent.into());
+            confirmation.observe(&server(State::Ready, ""), &server(State::Ready, ""));
+            confirmation.observe(&server(State::Ready, ""), &server(State::Allocated, "a"));
+            assert_eq!(confirmation.deadline().is_some(), is_spent);
+        }
+    }
+
+    #[test]
+    fn another_session_cannot_end_a_confirmed_match() {
+        let mut confirmation = Confirmation::default();
+        confirmation.observe(&server(State::Ready, ""), &server(State::Allocated, "a"));
+        assert!(confirmation.deadline().is_some());
+        confirmation.confirm();
+        confirmation.observe(&server(State::Allocated, "a"), &server(State::Allocated, "b"));
+        assert_eq!(confirmation.deadline(), None);
+    }
+}

@@ -1,0 +1,209 @@
+//! Stores what the game asked for: state calls in order and at once, other edits a few times a second.
+
+use std::time::Duration;
+
+use fleetyard_api::{GameServer, Meta, MetadataPatch, State, names};
+use fleetyard_client::{Backoff, Failure, Scope};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{
+    SdkError, confirmation,
+    sidecar::{Backend, Shared},
+    transition::{SeenAtCall, Wanted, decide, obey, reservation_end},
+};
+
+const EDIT_INTERVAL: Duration = Duration::from_millis(250);
+/// A reservation's end is looked at this often at least, in case the wall clock has jumped.
+const LONGEST_NAP: Duration = Duration::from_secs(60);
+
+pub async fn run(shared: &Shared) {
+    let mut backoff = match &shared.store {
+        Backend::Api(api) => api.backoff(),
+        Backend::Local(_) => Backoff::new(Duration::ZERO, Duration::ZERO),
+    };
+    let mut edits_due = Instant::now();
+    loop {
+        let (server, has_call, has_edits, claim_due) = {
+            let inner = shared.inner.lock();
+            (inner.server.clone(), !inner.calls.is_empty(), inner.has_edits(), inner.confirmation.deadline())
+        };
+        let reserved_for = reservation_end(&server)
+            .map(|end| Duration::try_from(end.duration_since(shared.clock.now())).unwrap_or_default());
+
+        let is_store_in_doubt = shared.inner.lock().is_store_in_doubt;
+        let outcome = if is_store_in_doubt {
+            remind_store(shared).await
+        } else if has_call {
+            attempt_call(shared, &server).await
+        } else if reserved_for == Some(Duration::ZERO) {
+            let ready = decide(&Wanted::Ready, &SeenAtCall::of(&server), &server).ok().flatten();
+            write(shared, &server, ready.unwrap_or_else(|| GameServer::clone(&server)), None).await
+        } else if claim_due.is_some_and(|due| due <= Instant::now()) {
+            write(shared, &server, confirmation::abandoned(&server), None).await
+        } else if has_edits && Instant::now() >= edits_due {
+            let outcome = write(shared, &server, GameServer::clone(&server), None).await;
+            edits_due = Instant::now() + if outcome.is_ok() { EDIT_INTERVAL } else { Duration::ZERO };
+            outcome
+        } else {
+            let expiry = reserved_for.map(|left| Instant::now() + left.min(LONGEST_NAP));
+            match expiry.into_iter().chain(claim_due).chain(has_edits.then_some(edits_due)).min() {
+                Some(due) => drop(timeout_at(due, shared.work.notified()).await),
+                None => shared.work.notified().await,
+            }
+            continue;
+        };
+
+        shared.progress.notify_waiters();
+        match outcome {
+            Ok(()) => backoff.reset(),
+            // With something new to go on, the decision may be a different one.
+            Err(_) if shared.server().revision() > server.revision() => {}
+            Err(failure) => {
+                if backoff.failures() % 120 == 5 {
+                    tracing::warn!("cannot store the game's calls yet: {failure}");
+                }
+                backoff.pause_after(&failure).await;
+            }
+        }
+    }
+}
+
+/// One attempt at the oldest state call. It stays queued unless this settles it.
+async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
+    let Some((decision, deadline, abandoned)) = shared.inner.lock().calls.front().map(|call| {
+        let abandoned = call.wanted.needs_answer() && call.reply.is_closed();
+        // On a desk the same endpoint serves one run of the game after another.
+        let decision = if matches!(shared.store, Backend::Local(_)) {
+            Ok(Some(obey(&call.wanted, server)))
+        } else {
+            decide(&call.wanted, &call.known, server)
+        };
+        (decision, call.deadline, abandoned)
+    }) else {
+        return Ok(());
+    };
+    let answer = match decision {
+        Ok(Some(_)) if abandoned || deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
+            Err(SdkError::NotStored("the API did not answer in time".into()))
+        }
+        Ok(Some(next)) => match write(shared, server, next, deadline).await {
+            Err(failure) if is_final(&failure) && !shared.inner.lock().has_edits() => {
+                Err(SdkError::NotStored(failure.to_string()))
+            }
+            outcome => Ok(outcome?),
+        },
+        // A write would be checked against the stored version. With nothing to write, only a read can
+        // show that no allocation is on its way to us.
+        Ok(None) if server.state() == State::Ready => {
+            read_again(shared, server).await?;
+            if shared.server().revision() != server.revision() || shared.inner.lock().is_store_in_doubt {
+                return Ok(());
+            }
+            Ok(())
+        }
+        settled => settled.map(drop),
+    };
+
+    let mut inner = shared.inner.lock();
+    let Some(call) = inner.calls.pop_front() else { return Ok(()) };
+    if matches!(&call.wanted, Wanted::Allocated(stamp) if inner.server.annotation(names::LAST_ALLOCATED) == Some(stamp))
+    {
+        // The game knows of its own allocation, so a Ready that it sent afterwards stands.
+        let known = SeenAtCall::of(&inner.server);
+        inner.calls.iter_mut().for_each(|later| later.known = known.clone());
+        // The write of a call that was queued before it may have spent its sign.
+        inner.confirmation.confirm();
+    }
+    call.reply.send(answer).ok();
+    Ok(())
+}
+
+/// Writes `next` with the edits that are waiting, so that a label set before Ready is there by Ready.
+/// After a failure the server is read again, which settles whether the write landed.
+async fn write(
+    shared: &Shared,
+    server: &GameServer,
+    mut next: GameServer,
+    deadline: Option<Instant>,
+) -> Result<(), Failure> {
+    let Backend::Api(api) = &shared.store else {
+        shared.store_locally(next);
+        return Ok(());
+    };
+    let (edits, carries_edits, confirming_calls) = {
+        let mut inner = shared.inner.lock();
+        inner.counts.send_with(&mut next, || format!("{:016x}", shared.random.rng().u64(..)));
+        (inner.edits.clone(), inner.has_edits(), inner.confirmation.confirming_calls())
+    };
+    edits.apply_to(&mut next.metadata);
+    let change = api.change(server, &next);
+    let outcome = match deadline {
+        Some(deadline) => {
+            timeout_at(deadline, change).await.unwrap_or_else(|_| Err(Failure::unknown("out of time")))
+        }
+        None => change.await,
+    };
+    match outcome {
+        Ok(stored) => {
+            if stored.state() != State::Allocated {
+                shared.inner.lock().confirmation.spend(confirming_calls);
+            }
+            shared.accept(stored);
+            forget(shared, &edits);
+            Ok(())
+        }
+        Err(failure) if is_final(&failure) && carries_edits => {
+            tracing::error!("dropping changes that cannot be stored: {failure}");
+            shared.inner.lock().counts.abandon_sent();
+            forget(shared, &edits);
+            Err(Failure::unknown(failure.to_string()))
+        }
+        // Nothing was written, and nothing suggests that the server has changed.
+        Err(failure) if matches!(failure, Failure::Unsent(_)) || failure.code() == Some(429) => Err(failure),
+        Err(failure) => {
+            read_again(shared, server).await.ok();
+            Err(failure)
+        }
+    }
+}
+
+async fn read_again(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
+    if let Backend::Api(api) = &shared.store {
+        let (found, _) = api.list(&Scope::named(&server.key()), |_| {}).await?;
+        found.into_iter().for_each(|server| shared.accept_listed(server));
+    }
+    Ok(())
+}
+
+/// If the store has gone back in time, tells it of the match that it has forgotten, and follows it from there.
+async fn remind_store(shared: &Shared) -> Result<(), Failure> {
+    let (Backend::Api(api), known) = (&shared.store, shared.server()) else { return Ok(()) };
+    let (mut found, _) = api.list::<GameServer>(&Scope::named(&known.key()), |_| {}).await?;
+    if let Some(mut stored) =
+        found.pop().filter(|it| it.uid() == known.uid() && it.revision() < known.revision())
+    {
+        if known.is_forgotten_by(&stored) {
+            let is_ours =
+                |key: &str| key.starts_with(names::SDK_PREFIX) || names::SIDECAR_ANNOTATIONS.contains(&key);
+            stored = api.change(&stored, &known.reinstated_on(&stored, is_ours)).await?;
+        }
+        let mut inner = shared.inner.lock();
+        if inner.server.revision() == known.revision() {
+            shared.publish(&mut inner, stored);
+        }
+    }
+    shared.inner.lock().is_store_in_doubt = false;
+    Ok(())
+}
+
+/// Whether the same write would be refused again.
+fn is_final(failure: &Failure) -> bool {
+    matches!(failure.code(), Some(400 | 404 | 413 | 422))
+}
+
+/// Keeps only the edits that the game has changed since `done` was taken.
+fn forget(shared: &Shared, done: &MetadataPatch) {
+    let edits = &mut shared.inner.lock().edits;
+    edits.labels.retain(|key, value| done.labels.get(key) != Some(value));
+    edits.annotations.retain(|key, value| done.annotations.get(key) != Some(value));
+}

@@ -1,26 +1,41 @@
 //! Running other programs, without a shell.
 
 use std::{
+    env,
+    ffi::OsString,
     io::Write,
+    path::PathBuf,
     process::{Command, Stdio},
 };
 
 use anyhow::{Context, Result, ensure};
 
-use crate::tools;
+/// Each toolset is installed in a folder of its own in here.
+pub fn tools_folder() -> PathBuf {
+    let cache =
+        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    cache.unwrap_or_else(env::temp_dir).join("fleetyard-tools")
+}
+
+/// Returns our tools' folders, and then the user's own `PATH`.
+pub fn search_path() -> OsString {
+    let own = env::var_os("PATH").unwrap_or_default();
+    let ours = ["clients", "node", "servers"].map(|toolset| tools_folder().join(toolset).join("bin"));
+    env::join_paths(ours.into_iter().chain(env::split_paths(&own))).unwrap_or(own)
+}
 
 /// A program and its fixed arguments, with our tools on its `PATH`. Add variable arguments with `arg`.
 pub fn command(words: &str) -> Command {
     let mut words = words.split_whitespace();
     let mut command = Command::new(words.next().unwrap_or_default());
-    command.args(words).env("PATH", tools::search_path());
+    command.args(words).env("PATH", search_path());
     command
 }
 
 /// Without the variables that `cargo run` set for xtask, which would make build scripts run again.
 pub fn cargo(words: &str) -> Command {
     let mut cargo = command(&format!("cargo {words}"));
-    for (name, _) in std::env::vars_os() {
+    for (name, _) in env::vars_os() {
         if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
             cargo.env_remove(name);
         }

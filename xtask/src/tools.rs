@@ -1,10 +1,10 @@
 //! Programs from conda-forge, kept in the user's cache directory, and from Debian.
 
-use std::{env, ffi::OsString, fs, path::PathBuf};
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
-use crate::shell::{Run, command};
+use crate::shell::{Run, command, search_path, tools_folder};
 
 pub struct Toolset {
     name: &'static str,
@@ -41,7 +41,7 @@ pub fn install_from_debian(packages: &str) -> Result<()> {
 }
 
 pub fn install(toolset: Toolset) -> Result<()> {
-    let prefix = prefix(&toolset);
+    let prefix = tools_folder().join(toolset.name);
     let receipt = prefix.join("installed-by-xtask");
     if fs::read_to_string(&receipt).is_ok_and(|installed| installed == toolset.packages) {
         return Ok(());
@@ -58,19 +58,6 @@ pub fn install(toolset: Toolset) -> Result<()> {
     Ok(fs::write(receipt, toolset.packages)?)
 }
 
-/// Our tools, and then the user's own `PATH`.
-pub fn search_path() -> OsString {
-    let own = env::var_os("PATH").unwrap_or_default();
-    let ours = [CLIENTS, NODE, SERVERS].map(|toolset| prefix(&toolset).join("bin"));
-    env::join_paths(ours.into_iter().chain(env::split_paths(&own))).unwrap_or(own)
-}
-
 pub fn is_on_path(program: &str) -> bool {
     env::split_paths(&search_path()).any(|folder| folder.join(program).is_file())
-}
-
-fn prefix(toolset: &Toolset) -> PathBuf {
-    let cache =
-        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
-    cache.unwrap_or_else(env::temp_dir).join("fleetyard-tools").join(toolset.name)
 }

@@ -21,7 +21,7 @@ use crate::{
     conform::conform,
     features::Features,
     kind::Kind,
-    problem::{Cause, MOST_PROBLEMS, Path, Problem},
+    problem::{MOST_PROBLEMS, Path, Problem, ProblemKind},
     status::{self, Refusal},
 };
 
@@ -58,15 +58,15 @@ impl Findings {
 }
 
 /// The rules of the place where servers will run.
-pub trait Site: Send + Sync {
+pub trait Platform: Send + Sync {
     fn features(&self) -> Features;
 
     /// Checks the defaulted spec of a server that is not a dev server. `path` leads to it.
     fn check(&self, spec: &GameServerSpec, path: &Path, findings: &mut Findings);
 }
 
-/// A site with no rules of its own.
-impl Site for Features {
+/// A platform with no rules of its own.
+impl Platform for Features {
     fn features(&self) -> Features {
         *self
     }
@@ -75,11 +75,11 @@ impl Site for Features {
 }
 
 /// Defaults `object` in place and validates it. `stored` is the object that it would replace.
-pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, site: &dyn Site) -> Findings {
+pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, platform: &dyn Platform) -> Findings {
     if let Some(problem) = build::outdated_shape(object).filter(|_| kind == Kind::GameServerBuild) {
         return Findings { problems: vec![problem], ..Findings::default() };
     }
-    let mut review = Review::begin(kind, object, site);
+    let mut review = Review::begin(kind, object, platform);
     if review.findings.problems.is_empty() {
         let admit_typed = match kind {
             Kind::Namespace => Review::admit::<Namespace>,
@@ -99,10 +99,10 @@ pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, site: &dyn 
     review.findings
 }
 
-/// As [`admit`], for a request that is acted on and never stored.
-pub fn admit_allocation(mut object: Value, site: &dyn Site) -> (GameServerAllocation, Findings) {
+/// Admits an allocation request, which is acted on and never stored.
+pub fn admit_allocation(mut object: Value, platform: &dyn Platform) -> (GameServerAllocation, Findings) {
     allocation::fill_null_labels(&mut object);
-    let mut review = Review::begin(Kind::GameServerAllocation, &mut object, site);
+    let mut review = Review::begin(Kind::GameServerAllocation, &mut object, platform);
     let conditions =
         review.findings.unknown_fields.extract_if(.., |field| allocation::may_narrow(field.path.as_str()));
     review.findings.problems.extend(conditions);
@@ -119,16 +119,17 @@ trait Rules: Meta + PartialEq + Clone + Serialize + DeserializeOwned {
 
 struct Review<'a> {
     kind: Kind,
-    site: &'a dyn Site,
+    platform: &'a dyn Platform,
     findings: Findings,
 }
 
 impl<'a> Review<'a> {
     /// Holds the object to its schema.
-    fn begin(kind: Kind, object: &mut Value, site: &'a dyn Site) -> Self {
-        let (unknown_fields, problems) =
-            conform(object, kind.shape()).into_iter().partition(|problem| problem.cause == Cause::Unknown);
-        Self { kind, site, findings: Findings { problems, unknown_fields, warnings: Vec::new() } }
+    fn begin(kind: Kind, object: &mut Value, platform: &'a dyn Platform) -> Self {
+        let (unknown_fields, problems) = conform(object, kind.compiled_schema())
+            .into_iter()
+            .partition(|problem| problem.cause == ProblemKind::Unknown);
+        Self { kind, platform, findings: Findings { problems, unknown_fields, warnings: Vec::new() } }
     }
 
     /// The object as its type, with its metadata checked.
@@ -160,10 +161,10 @@ impl<'a> Review<'a> {
         }
     }
 
-    /// The site sees only specs that are otherwise sound.
-    fn consult_site(&mut self, spec: &GameServerSpec, path: &Path) {
+    /// The platform sees only specs that are otherwise sound.
+    fn consult_platform(&mut self, spec: &GameServerSpec, path: &Path) {
         if self.findings.problems.is_empty() {
-            self.site.check(spec, path, &mut self.findings);
+            self.platform.check(spec, path, &mut self.findings);
         }
     }
 

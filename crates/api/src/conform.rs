@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::{Map, Number, Value};
 
 use crate::{
+    compiled_schema::{CompiledSchema, Content, Type},
     problem::{MOST_PROBLEMS, Path, Problem},
-    shape::{Content, Shape, Type},
 };
 
 /// Spells out the way to a value, which only a problem needs.
@@ -14,51 +14,51 @@ type Locate<'a> = &'a dyn Fn() -> Path;
 
 /// Drops nulls, fills in the schema's defaults, removes unknown fields, and reports those and
 /// every value of the wrong type or range.
-pub fn conform(value: &mut Value, shape: &Shape) -> Vec<Problem> {
+pub fn conform(value: &mut Value, schema: &CompiledSchema) -> Vec<Problem> {
     let mut problems = Vec::new();
-    check(value, shape, &Path::default, &mut problems);
+    check(value, schema, &Path::default, &mut problems);
     problems
 }
 
-fn check(value: &mut Value, shape: &Shape, path: Locate<'_>, problems: &mut Vec<Problem>) {
+fn check(value: &mut Value, schema: &CompiledSchema, path: Locate<'_>, problems: &mut Vec<Problem>) {
     // At most half of these are unknown fields, so the value is refused whatever else is in it.
     if problems.len() >= 2 * MOST_PROBLEMS {
         return;
     }
-    if let Some(rule) = type_mismatch(value, shape.kind) {
+    if let Some(rule) = type_mismatch(value, schema.kind) {
         return problems.push(path().invalid(&*value, rule));
     }
-    if !shape.choices.is_empty() && !shape.choices.contains(value) {
-        return problems.push(path().unsupported(&*value, &shape.choices));
+    if !schema.choices.is_empty() && !schema.choices.contains(value) {
+        return problems.push(path().unsupported(&*value, &schema.choices));
     }
     match value {
-        Value::Object(fields) => check_fields(fields, shape, path, problems),
-        Value::Array(items) => check_items(items, shape, path, problems),
-        Value::String(text) if text.len() > shape.longest => {
-            problems.push(path().too_long(text.len(), shape.longest));
+        Value::Object(fields) => check_fields(fields, schema, path, problems),
+        Value::Array(items) => check_items(items, schema, path, problems),
+        Value::String(text) if text.len() > schema.longest => {
+            problems.push(path().too_long(text.len(), schema.longest));
         }
-        Value::String(text) if text.len() < shape.shortest => {
+        Value::String(text) if text.len() < schema.shortest => {
             problems.push(path().invalid(&*text, "must not be empty"));
         }
         Value::Number(number) => {
-            problems.extend(out_of_range(number, shape).map(|rule| path().invalid(&*number, rule)));
+            problems.extend(out_of_range(number, schema).map(|rule| path().invalid(&*number, rule)));
         }
         Value::String(_) | Value::Bool(_) | Value::Null => {}
     }
 }
 
-fn check_items(items: &mut [Value], shape: &Shape, path: Locate<'_>, problems: &mut Vec<Problem>) {
-    if items.len() > shape.longest {
-        problems.push(path().invalid(items.len(), format!("must have at most {} items", shape.longest)));
+fn check_items(items: &mut [Value], schema: &CompiledSchema, path: Locate<'_>, problems: &mut Vec<Problem>) {
+    if items.len() > schema.longest {
+        problems.push(path().invalid(items.len(), format!("must have at most {} items", schema.longest)));
     }
-    if items.len() < shape.shortest {
+    if items.len() < schema.shortest {
         problems.push(path().invalid(&*items, "must not be empty"));
     }
-    let Content::Each(each) = &shape.content else { return };
+    let Content::Each(each) = &schema.content else { return };
     let mut seen = BTreeSet::new();
     for (index, item) in items.iter_mut().enumerate() {
         check(item, each, &|| path().index(index), problems);
-        if shape.kind == Type::Set && problems.len() < 2 * MOST_PROBLEMS && !seen.insert(item.to_string()) {
+        if schema.kind == Type::Set && problems.len() < 2 * MOST_PROBLEMS && !seen.insert(item.to_string()) {
             problems.push(path().index(index).duplicate(&*item));
         }
     }
@@ -66,20 +66,20 @@ fn check_items(items: &mut [Value], shape: &Shape, path: Locate<'_>, problems: &
 
 fn check_fields(
     fields: &mut Map<String, Value>,
-    shape: &Shape,
+    schema: &CompiledSchema,
     path: Locate<'_>,
     problems: &mut Vec<Problem>,
 ) {
-    if fields.len() > shape.longest {
-        problems.push(path().invalid(fields.len(), format!("must have at most {} keys", shape.longest)));
+    if fields.len() > schema.longest {
+        problems.push(path().invalid(fields.len(), format!("must have at most {} keys", schema.longest)));
     }
-    let (known, required) = match &shape.content {
+    let (known, required) = match &schema.content {
         Content::Unchecked => return,
         Content::Each(each) => return check_entries(fields, each, path, problems),
         Content::Fields { known, required } => (known, required),
     };
     fields.retain(|name, value| {
-        let Some(field) = shape.field(name) else {
+        let Some(field) = schema.field(name) else {
             if problems.len() < MOST_PROBLEMS {
                 problems.push(path().field(name).unknown(name, known.iter().map(|(name, _)| &**name)));
             }
@@ -107,7 +107,7 @@ fn check_fields(
 
 fn check_entries(
     entries: &mut Map<String, Value>,
-    each: &Shape,
+    each: &CompiledSchema,
     path: Locate<'_>,
     problems: &mut Vec<Problem>,
 ) {
@@ -121,8 +121,8 @@ fn check_entries(
     }
 }
 
-fn out_of_range(number: &Number, shape: &Shape) -> Option<String> {
-    match (&shape.minimum, &shape.maximum) {
+fn out_of_range(number: &Number, schema: &CompiledSchema) -> Option<String> {
+    match (&schema.minimum, &schema.maximum) {
         (Some(minimum), _) if number.as_f64() < minimum.as_f64() => {
             Some(format!("must be greater than or equal to {minimum}"))
         }

@@ -28,7 +28,7 @@ pub struct Features {
 }
 
 impl Features {
-    /// For a check that leaves the gates to the server.
+    /// Every gate is on. A check that cannot know the server's gates uses this.
     pub const ALL: Self =
         Self { player_tracking: true, player_allocation_filter: true, wasm_autoscaler: true };
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Template, admission::game_server::default_spec, quantity};
+use crate::{Template, defaults::default_spec, quantity};
 
 /// Fields in which `false`, `0` or an empty value differs from leaving the field out.
 const ZERO_IS_A_CHOICE: &[&str] = &[

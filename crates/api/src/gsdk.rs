@@ -12,7 +12,7 @@ use crate::{
 /// The environment variable that tells the game where its configuration is.
 pub const CONFIG_VARIABLE: &str = "GSDK_CONFIG_FILE";
 
-/// Within the folder that the game and its sidecar share.
+/// These paths lie within the folder that the game and its sidecar share.
 pub const CONFIG_FILE: &str = "Config/gsdkConfig.json";
 pub const LOG_FOLDER: &str = "GameLogs/";
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy, GameServerBuild,
-    GameServerSet, schema, shape::Shape,
+    GameServerSet, compiled_schema::CompiledSchema, schema,
 };
 
 /// In the order in which manifests are applied.
@@ -210,7 +210,7 @@ impl Kind {
         if self.is_built_in() { word.into() } else { format!("{word}.{}", self.facts().group) }
     }
 
-    /// `/api/v1` or `/apis/agones.dev/v1`.
+    /// Returns the path of the kind's API group, such as `/api/v1` or `/apis/agones.dev/v1`.
     pub fn api_path(self) -> String {
         format!("/{}/{}", if self.is_built_in() { "api" } else { "apis" }, self.facts().api_version)
     }
@@ -234,9 +234,10 @@ impl Kind {
     }
 
     /// The same schema, for checking objects against.
-    pub fn shape(self) -> &'static Shape {
-        static SHAPES: [OnceLock<Shape>; Kind::ALL.len()] = [const { OnceLock::new() }; Kind::ALL.len()];
-        SHAPES[self as usize].get_or_init(|| Shape::new(&(self.facts().schema)()))
+    pub fn compiled_schema(self) -> &'static CompiledSchema {
+        static COMPILED: [OnceLock<CompiledSchema>; Kind::ALL.len()] =
+            [const { OnceLock::new() }; Kind::ALL.len()];
+        COMPILED[self as usize].get_or_init(|| CompiledSchema::new(&(self.facts().schema)()))
     }
 }
 

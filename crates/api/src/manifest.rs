@@ -10,27 +10,27 @@ use serde_json::Value;
 
 use crate::{
     MAX_DEPTH, MAX_DOCUMENT_BYTES,
-    admission::{self, Site},
+    admission::{self, Platform},
     kind::Kind,
     problem::{MOST_PROBLEMS, Problem, printable, suggestion},
 };
 
 /// Something wrong with a manifest, and where.
 #[derive(Debug, PartialEq)]
-pub struct Fault {
+pub struct ManifestError {
     pub source: String,
     pub line: Option<u64>,
     pub message: String,
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for ManifestError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
         write!(f, "{}{line}: {}", self.source, printable(&self.message))
     }
 }
 
-impl std::error::Error for Fault {}
+impl std::error::Error for ManifestError {}
 
 /// One object of a manifest, as written.
 #[derive(Debug)]
@@ -50,36 +50,36 @@ impl Document {
         self.object["metadata"]["namespace"].as_str().filter(|name| !name.is_empty())
     }
 
-    /// Everything that would stop the object from being created at `site`.
-    pub fn faults(&self, site: &dyn Site) -> Vec<Fault> {
-        let findings = admission::admit(self.kind, &mut self.object.clone(), None, site);
+    /// Everything that would stop the object from being created at `platform`.
+    pub fn errors(&self, platform: &dyn Platform) -> Vec<ManifestError> {
+        let findings = admission::admit(self.kind, &mut self.object.clone(), None, platform);
         findings.unknown_fields.iter().chain(&findings.problems).map(|problem| self.locate(problem)).collect()
     }
 
-    /// What would not work as written at `site`.
-    pub fn warnings(&self, site: &dyn Site) -> Vec<Fault> {
-        let findings = admission::admit(self.kind, &mut self.object.clone(), None, site);
+    /// What would not work as written at `platform`.
+    pub fn warnings(&self, platform: &dyn Platform) -> Vec<ManifestError> {
+        let findings = admission::admit(self.kind, &mut self.object.clone(), None, platform);
         findings.warnings.into_iter().map(|warning| self.warning(warning)).collect()
     }
 
     /// A warning starts with the path of its field.
-    pub fn warning(&self, text: String) -> Fault {
+    pub fn warning(&self, text: String) -> ManifestError {
         let line = self.lines.of(text.split([' ', ':']).next().unwrap_or_default());
-        Fault { source: self.source.clone(), line: Some(line), message: text }
+        ManifestError { source: self.source.clone(), line: Some(line), message: text }
     }
 
-    /// A fault at `field`, or at the nearest field around it that the manifest has.
-    pub fn fault(&self, field: &str, message: String) -> Fault {
+    /// An error at `field`, or at the nearest field around it that the manifest has.
+    pub fn error(&self, field: &str, message: String) -> ManifestError {
         let written = if self.lines.has(&["spec", "podSpec"]) {
             &field.replacen("spec.template.spec", "spec.podSpec", 1)
         } else {
             field
         };
-        Fault { source: self.source.clone(), line: Some(self.lines.of(written)), message }
+        ManifestError { source: self.source.clone(), line: Some(self.lines.of(written)), message }
     }
 
-    pub fn locate(&self, problem: &Problem) -> Fault {
-        self.fault(problem.path.as_str(), problem.to_string())
+    pub fn locate(&self, problem: &Problem) -> ManifestError {
+        self.error(problem.path.as_str(), problem.to_string())
     }
 }
 
@@ -93,9 +93,9 @@ pub struct Foreign {
 }
 
 impl Foreign {
-    pub fn remark(&self, text: &str) -> Fault {
+    pub fn remark(&self, text: &str) -> ManifestError {
         let message = format!("{} {:?} {text}", self.kind, self.name);
-        Fault { source: self.source.clone(), line: Some(self.line), message }
+        ManifestError { source: self.source.clone(), line: Some(self.line), message }
     }
 
     /// Whether `document` cannot work without this object.
@@ -124,16 +124,16 @@ pub struct Manifest {
     pub documents: Vec<Document>,
     pub foreign: Vec<Foreign>,
     /// What was read in one way, and may have been meant in another.
-    pub warnings: Vec<Fault>,
+    pub warnings: Vec<ManifestError>,
 }
 
-/// Every object in a YAML or JSON manifest. `source` names it in faults.
-pub fn read(source: &str, bytes: &[u8]) -> Result<Manifest, Fault> {
-    let fault = |line, message| Fault { source: source.into(), line, message };
-    let mut pending = parse(bytes).map_err(|(line, message)| fault(line, message))?;
+/// Every object in a YAML or JSON manifest. `source` names it in errors.
+pub fn read(source: &str, bytes: &[u8]) -> Result<Manifest, ManifestError> {
+    let error = |line, message| ManifestError { source: source.into(), line, message };
+    let mut pending = parse(bytes).map_err(|(line, message)| error(line, message))?;
     let mut manifest = Manifest::default();
     for (line, key) in pending.iter_mut().flat_map(yaml::Node::drop_repeated_keys).take(MOST_PROBLEMS) {
-        manifest.warnings.push(fault(
+        manifest.warnings.push(error(
             Some(line),
             format!("{key:.100} is given again further down, and the last one wins"),
         ));
@@ -146,7 +146,7 @@ pub fn read(source: &str, bytes: &[u8]) -> Result<Manifest, Fault> {
         }
         let (mut object, lines) = node.flatten();
         let Some(kind) =
-            identify(&object).map_err(|(field, message)| fault(Some(lines.of(field)), message))?
+            identify(&object).map_err(|(field, message)| error(Some(lines.of(field)), message))?
         else {
             let [kind, name] = [&object["kind"], &object["metadata"]["name"]]
                 .map(|text| text.as_str().unwrap_or_default().into());

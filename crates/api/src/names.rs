@@ -56,8 +56,10 @@ pub const BUILD_PORTS: &str = "fleetyard.dev/build-ports";
 pub const SIDECAR_ANNOTATIONS: &[&str] =
     &[LAST_ALLOCATED, REASON, LAST_STATE, COUNTS_WRITE_ID, COUNTS_CUT, INITIALIZING_SINCE, STANDING_BY_SINCE];
 
+pub(crate) const SESSION_ID: &str = "fleetyard.dev/session-id";
+
 /// What a repeated request finds its match by. A sidecar removes these when the match is over, and cannot set them.
-pub const MATCH_IDENTITIES: [&str; 2] = [SERVED_REQUESTS, crate::options::SESSION_ID.key()];
+pub const MATCH_IDENTITIES: [&str; 2] = [SERVED_REQUESTS, SESSION_ID];
 
 pub const OWN_PREFIX: &str = "fleetyard.dev/";
 /// What Fleetyard itself writes under [`OWN_PREFIX`]. What users write there is in [`crate::options`].

@@ -9,8 +9,8 @@ use uuid::{Uuid, fmt::Hyphenated};
 
 use crate::{
     GameServer, Health, Meta, StringMap,
-    admission::metadata::is_key,
     names::{CONFIRM_WITHIN, SDK_PREFIX},
+    syntax::is_key,
 };
 
 pub const SDK: Setting<SdkKind> = Setting::new("fleetyard.dev/sdk", &[Place::Server]);
@@ -24,7 +24,7 @@ pub const IGNORE_REPORTED_HEALTH: Setting<bool> =
     Setting::new("fleetyard.dev/ignore-reported-health", &[Place::Server]);
 pub const EVICT_WHEN_IDLE: Setting<bool> = Setting::new("fleetyard.dev/evict-when-idle", &[Place::Server]);
 
-pub const SESSION_ID: Setting<Uuid> = Setting::new("fleetyard.dev/session-id", &[Place::Session]);
+pub const SESSION_ID: Setting<Uuid> = Setting::new(crate::names::SESSION_ID, &[Place::Session]);
 pub const SESSION_COOKIE: Setting<String> = Setting::new("fleetyard.dev/session-cookie", &[Place::Session]);
 pub const INITIAL_PLAYERS: Setting<Vec<String>> =
     Setting::new("fleetyard.dev/initial-players", &[Place::Session]);
@@ -161,20 +161,16 @@ pub enum SdkKind {
     None,
 }
 
-impl SdkKind {
-    const NAMES: [(Self, &str); 3] = [(Self::Agones, "agones"), (Self::Gsdk, "gsdk"), (Self::None, "none")];
-
-    /// The value of the option that chooses it.
-    pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(kind, _)| *kind == self).map_or("", |(_, name)| name)
-    }
-}
-
 impl SettingValue for SdkKind {
     const EXPECTED: &str = "agones, gsdk or none";
 
     fn parse(text: &str) -> Option<Self> {
-        Self::NAMES.iter().find(|(_, name)| *name == text).map(|(kind, _)| *kind)
+        match text {
+            "agones" => Some(Self::Agones),
+            "gsdk" => Some(Self::Gsdk),
+            "none" => Some(Self::None),
+            _ => None,
+        }
     }
 }
 

@@ -33,23 +33,26 @@ impl Path {
     }
 
     pub fn invalid(&self, value: impl Serialize, rule: impl fmt::Display) -> Problem {
-        self.problem(Cause::Invalid, format!("Invalid value: {}: {rule}", shown(value)))
+        self.problem(ProblemKind::Invalid, format!("Invalid value: {}: {rule}", shown(value)))
     }
 
     pub fn required(&self, rule: impl fmt::Display) -> Problem {
-        self.problem(Cause::Required, format!("Required value: {rule}"))
+        self.problem(ProblemKind::Required, format!("Required value: {rule}"))
     }
 
     pub fn forbidden(&self, rule: impl fmt::Display) -> Problem {
-        self.problem(Cause::Forbidden, format!("Forbidden: {rule}"))
+        self.problem(ProblemKind::Forbidden, format!("Forbidden: {rule}"))
     }
 
     pub fn duplicate(&self, value: impl Serialize) -> Problem {
-        self.problem(Cause::Duplicate, format!("Duplicate value: {}", shown(value)))
+        self.problem(ProblemKind::Duplicate, format!("Duplicate value: {}", shown(value)))
     }
 
     pub fn too_long(&self, length: usize, limit: usize) -> Problem {
-        self.problem(Cause::TooLong, format!("Too long: may not be more than {limit} bytes (it is {length})"))
+        self.problem(
+            ProblemKind::TooLong,
+            format!("Too long: may not be more than {limit} bytes (it is {length})"),
+        )
     }
 
     pub fn unsupported(
@@ -59,21 +62,21 @@ impl Path {
     ) -> Problem {
         let supported = supported.into_iter().map(shown).collect::<Vec<_>>().join(", ");
         let message = format!("Unsupported value: {}: supported values: {supported}", shown(value));
-        self.problem(Cause::NotSupported, message)
+        self.problem(ProblemKind::NotSupported, message)
     }
 
     /// `name` is not among the `known` names here.
     pub fn unknown<'a>(&self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
-        self.problem(Cause::Unknown, format!("unknown field{}", suggestion(name, known)))
+        self.problem(ProblemKind::Unknown, format!("unknown field{}", suggestion(name, known)))
     }
 
-    fn problem(&self, cause: Cause, message: String) -> Problem {
+    fn problem(&self, cause: ProblemKind, message: String) -> Problem {
         Problem { path: self.clone(), cause, message }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
+pub enum ProblemKind {
     Invalid,
     Required,
     Forbidden,
@@ -83,7 +86,7 @@ pub enum Cause {
     Unknown,
 }
 
-impl Cause {
+impl ProblemKind {
     /// The name that a Kubernetes `Status` gives it.
     pub fn reason(self) -> &'static str {
         match self {
@@ -100,7 +103,7 @@ impl Cause {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub path: Path,
-    pub cause: Cause,
+    pub cause: ProblemKind,
     pub message: String,
 }
 

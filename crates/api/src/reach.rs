@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use crate::admission::metadata::is_dns_label;
+use crate::syntax::is_dns_label;
 
 /// Spelt `*`, or as names with commas between them.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::{Fleet, GameServer, Key, Meta, StringMap, Template, TemplateFingerprint, names};
 
-/// On a record's ConfigMap: its kind.
+/// This label on a record's ConfigMap names the kind of record.
 pub const LABEL: &str = "fleetyard.dev/record";
 const ENTRY: &str = "record.json";
 const KEPT: usize = 10;

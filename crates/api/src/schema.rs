@@ -1,9 +1,7 @@
-//! Schemas derived from the Rust types: structural OpenAPI for CRDs, and JSON Schema for editors.
+//! Structural OpenAPI schemas, derived from the Rust types.
 
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
-
-use crate::kind::Kind;
 
 pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 
@@ -15,47 +13,6 @@ pub(crate) fn generate<K: JsonSchema>() -> Value {
         schema["properties"][field] = json!({"type": "string"});
     }
     schema
-}
-
-/// One schema for a manifest of any of Fleetyard's kinds. It lets other kinds pass.
-pub fn for_editors() -> Value {
-    let ours = Kind::ALL.into_iter().filter(|kind| !kind.is_built_in()).map(|kind| {
-        let (facts, mut schema) = (kind.facts(), kind.schema().clone());
-        make_strict(&mut schema);
-        schema["properties"]["apiVersion"] = json!({"const": facts.api_version});
-        json!({"if": {"required": ["kind"], "properties": {"kind": {"const": facts.name}}}, "then": schema})
-    });
-    json!({
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "Fleetyard manifest",
-        "type": "object",
-        "required": ["apiVersion", "kind"],
-        "properties": {"kind": {"type": "string", "examples": Kind::ALL.map(|kind| kind.facts().name)}},
-        "allOf": ours.collect::<Value>(),
-    })
-}
-
-/// Says in JSON Schema's own words what OpenAPI and Kubernetes leave implied.
-fn make_strict(schema: &mut Value) {
-    let Some(node) = schema.as_object_mut() else { return };
-    if node.remove(INT_OR_STRING).is_some() {
-        node.insert("type".into(), json!(["number", "string"]));
-    } else if node.remove("nullable").is_some()
-        && let Some(kind) = node.get_mut("type")
-    {
-        *kind = json!([kind, "null"]);
-    }
-    node.retain(|key, _| key != "format" && key != "nullable" && !key.starts_with("x-kubernetes-"));
-    for (key, child) in node.iter_mut() {
-        match (key.as_str(), child) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(make_strict),
-            ("items" | "additionalProperties", child) => make_strict(child),
-            _ => {}
-        }
-    }
-    if node.contains_key("properties") {
-        node.entry("additionalProperties").or_insert(false.into());
-    }
 }
 
 /// Kubernetes documents its own types; their descriptions would make a CRD too large to apply.

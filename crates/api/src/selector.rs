@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 
-use crate::{StringMap, admission::metadata};
+use crate::{StringMap, syntax};
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot parse {0:?} as part of a label selector")]
@@ -66,7 +66,7 @@ fn parse_term(term: &str) -> Option<LabelSelectorRequirement> {
         (term, "Exists", vec![])
     };
     let values: Vec<String> = values.into_iter().map(|value| value.trim().into()).collect();
-    let valid = metadata::is_key(key.trim()) && values.iter().all(|value| metadata::is_label_value(value));
+    let valid = syntax::is_key(key.trim()) && values.iter().all(|value| syntax::is_label_value(value));
     valid.then(|| LabelSelectorRequirement {
         key: key.trim().into(),
         operator: operator.into(),

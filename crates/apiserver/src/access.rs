@@ -6,58 +6,18 @@ use axum::{
     middleware::{Next, from_fn},
 };
 use fleetyard_api::{
-    Key,
     kind::Kind,
     names,
     status::{self, Refusal},
 };
-use http::{Extensions, Method};
+use http::Method;
 use serde_json::Value;
 
 use crate::{
-    ApiServer,
+    ApiServer, Identity, Right,
     filter::Filter,
     request::{Call, Part},
 };
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Identity {
-    /// Fleetyard's own loops, in this process. Their writes skip admission.
-    Controller,
-    Administrator,
-    /// Can only allocate.
-    Matchmaker,
-    /// Can read one GameServer, and change the fields that the SDK writes.
-    Sidecar {
-        server: Key,
-        uid: String,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Right {
-    Administer,
-    Allocate,
-}
-
-impl Identity {
-    pub(crate) fn of(extensions: &Extensions) -> Result<Self, Refusal> {
-        let missing = || {
-            status::unauthorized("this API needs a client certificate; use the data directory's kubeconfig")
-        };
-        extensions.get::<Self>().cloned().ok_or_else(missing)
-    }
-
-    pub(crate) fn require(&self, right: Right) -> Result<(), Refusal> {
-        match (self, right) {
-            (Self::Controller | Self::Administrator, _) | (Self::Matchmaker, Right::Allocate) => Ok(()),
-            (Self::Matchmaker, _) => Err(status::forbidden("the matchmaker's certificate can only allocate")),
-            (Self::Sidecar { .. }, _) => {
-                Err(status::forbidden("a sidecar can only read and update its own GameServer"))
-            }
-        }
-    }
-}
 
 /// Lets only those with the `right` reach the `routes`.
 pub fn restrict(routes: Router, right: Right) -> Router {

@@ -10,16 +10,12 @@ use crate::{
     ApiServer,
     request::Call,
     store::{Address, State, Stored},
-    write::{self, DeleteOptions},
+    write::{self, DeleteOptions, FOREGROUND, NAMESPACE_CONTENT, ORPHAN},
 };
-
-pub const FOREGROUND: &str = "foregroundDeletion";
-pub const ORPHAN: &str = "orphan";
-pub const NAMESPACE_CONTENT: &str = "kubernetes";
 
 const AT_ONCE: usize = 256;
 
-enum Chore {
+enum Task {
     Delete { object: Arc<Stored>, foreground: bool },
     Disown { object: Arc<Stored>, owner: String },
     Release { object: Arc<Stored>, finalizer: &'static str },
@@ -27,21 +23,21 @@ enum Chore {
 
 pub async fn run(server: ApiServer) {
     loop {
-        let (suspects, chores) = {
+        let (to_collect, tasks) = {
             let mut state = server.store.lock();
-            let suspects: Vec<Address> =
-                std::iter::from_fn(|| state.suspects.pop_first()).take(AT_ONCE).collect();
-            let present = suspects.iter().filter_map(|(kind, key)| state.get(*kind, key));
-            let chores: Vec<Chore> = present.flat_map(|object| chores_for(&state, object)).collect();
-            (suspects, chores)
+            let to_collect: Vec<Address> =
+                std::iter::from_fn(|| state.to_collect.pop_first()).take(AT_ONCE).collect();
+            let present = to_collect.iter().filter_map(|(kind, key)| state.get(*kind, key));
+            let tasks: Vec<Task> = present.flat_map(|object| tasks_for(&state, object)).collect();
+            (to_collect, tasks)
         };
-        if suspects.is_empty() {
-            server.store.suspicion.notified().await;
+        if to_collect.is_empty() {
+            server.store.collector_wakeup.notified().await;
             continue;
         }
-        let outcomes = join_all(chores.iter().map(|chore| carry_out(&server, chore))).await;
+        let outcomes = join_all(tasks.iter().map(|task| carry_out(&server, task))).await;
         if !outcomes.is_empty() {
-            server.store.lock().suspects.extend(suspects);
+            server.store.lock().to_collect.extend(to_collect);
         }
         if outcomes
             .iter()
@@ -53,8 +49,8 @@ pub async fn run(server: ApiServer) {
     }
 }
 
-fn chores_for(state: &State, object: &Arc<Stored>) -> Vec<Chore> {
-    let release = |finalizer| vec![Chore::Release { object: object.clone(), finalizer }];
+fn tasks_for(state: &State, object: &Arc<Stored>) -> Vec<Task> {
+    let release = |finalizer| vec![Task::Release { object: object.clone(), finalizer }];
     let has_dependents = state.dependents_of(object).next().is_some();
 
     if object.kind == Kind::Namespace && object.awaits(NAMESPACE_CONTENT) {
@@ -64,10 +60,10 @@ fn chores_for(state: &State, object: &Arc<Stored>) -> Vec<Chore> {
             return release(NAMESPACE_CONTENT);
         }
         let remaining = content.filter(|object| !object.is_deleting()).take(AT_ONCE);
-        return remaining.map(|object| Chore::Delete { object: object.clone(), foreground: false }).collect();
+        return remaining.map(|object| Task::Delete { object: object.clone(), foreground: false }).collect();
     }
     if object.awaits(ORPHAN) && has_dependents {
-        let disown = |dependent: &Arc<Stored>| Chore::Disown {
+        let disown = |dependent: &Arc<Stored>| Task::Disown {
             object: dependent.clone(),
             owner: object.uid.to_string(),
         };
@@ -97,16 +93,16 @@ fn chores_for(state: &State, object: &Arc<Stored>) -> Vec<Chore> {
         && state
             .get(Kind::Namespace, &Key::new("", &object.key.namespace))
             .is_none_or(|home| home.is_deleting());
-    let delete = Chore::Delete { object: object.clone(), foreground: foreground && has_dependents };
+    let delete = Task::Delete { object: object.clone(), foreground: foreground && has_dependents };
     if is_abandoned || is_homeless { vec![delete] } else { Vec::new() }
 }
 
-async fn carry_out(server: &ApiServer, chore: &Chore) -> Result<(), Refusal> {
-    let (Chore::Delete { object, .. } | Chore::Disown { object, .. } | Chore::Release { object, .. }) = chore;
+async fn carry_out(server: &ApiServer, task: &Task) -> Result<(), Refusal> {
+    let (Task::Delete { object, .. } | Task::Disown { object, .. } | Task::Release { object, .. }) = task;
     let call = Call::internal(object.kind, object.key.clone());
     let version = object.revision.to_string();
-    let (field, unwanted): (&str, &(dyn Fn(&Value) -> bool + Sync)) = match chore {
-        Chore::Delete { foreground, .. } => {
+    let (field, unwanted): (&str, &(dyn Fn(&Value) -> bool + Sync)) = match task {
+        Task::Delete { foreground, .. } => {
             let propagation_policy = foreground.then(|| "Foreground".into());
             let options = DeleteOptions {
                 propagation_policy,
@@ -115,8 +111,8 @@ async fn carry_out(server: &ApiServer, chore: &Chore) -> Result<(), Refusal> {
             };
             return write::delete(server, &call, &options).await.map(drop);
         }
-        Chore::Disown { owner, .. } => ("ownerReferences", &move |reference| reference["uid"] == *owner),
-        Chore::Release { finalizer, .. } => ("finalizers", &move |name| name == finalizer),
+        Task::Disown { owner, .. } => ("ownerReferences", &move |reference| reference["uid"] == *owner),
+        Task::Release { finalizer, .. } => ("finalizers", &move |name| name == finalizer),
     };
     let edit = |mut object: Value| {
         object["metadata"]["resourceVersion"] = version.clone().into();

@@ -42,7 +42,7 @@ pub fn serve(path: &str) -> Option<Response> {
     Some(reply::json(StatusCode::OK, document.to_string()))
 }
 
-/// Each with its one version.
+/// Returns each API group with its one version.
 fn groups() -> impl Iterator<Item = (&'static str, &'static str)> {
     let named = Kind::ALL
         .into_iter()

@@ -8,6 +8,7 @@ mod backup;
 mod collector;
 mod discovery;
 mod filter;
+mod identity;
 mod protobuf;
 mod read;
 mod reply;
@@ -20,15 +21,16 @@ mod write;
 
 use std::sync::Arc;
 
-pub use access::{Identity, Right, restrict};
+pub use access::restrict;
 use axum::{
     Router,
     body::{Body, to_bytes},
     extract::State,
 };
 use bytes::Bytes;
-use fleetyard_api::{Clock, Random, Revision, admission::Site};
+use fleetyard_api::{Clock, Random, Revision, admission::Platform};
 use http::{Request, Response};
+pub use identity::{Identity, Right};
 pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk, Migration};
 
 use crate::store::Store;
@@ -38,7 +40,7 @@ pub struct ApiServer {
     store: Store,
     clock: Clock,
     random: Random,
-    site: Arc<dyn Site>,
+    platform: Arc<dyn Platform>,
 }
 
 impl ApiServer {
@@ -47,14 +49,14 @@ impl ApiServer {
         mut disk: impl Disk,
         clock: Clock,
         random: Random,
-        site: Arc<dyn Site>,
+        platform: Arc<dyn Platform>,
     ) -> Result<(Self, impl Future<Output = ()> + Send), DiskError> {
         let mut contents = disk.load()?;
         // A store that was restored from a backup must not hand out the versions of its lost future again.
         let now = Revision::try_from(clock.now().as_microsecond()).unwrap_or(0);
         contents.revision_limit = contents.revision_limit.max(now);
         let (store, committer) = Store::open(contents, disk)?;
-        let server = Self { store, clock, random, site };
+        let server = Self { store, clock, random, platform };
         let collector = collector::run(server.clone());
         Ok((server, async move {
             tokio::join!(committer.run(), collector);

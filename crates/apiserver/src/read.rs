@@ -76,14 +76,8 @@ fn list(server: &ApiServer, call: &Call) -> Result<Vec<u8>, Refusal> {
         r#"{{"apiVersion":"{}","kind":"{}List","metadata":{{"resourceVersion":"{revision}"}},"items":["#,
         facts.api_version, facts.name
     );
-    let mut list = head.into_bytes();
-    list.reserve(objects.iter().map(|stored| stored.json.len() + 1).sum::<usize>() + 2);
-    for (position, stored) in objects.iter().enumerate() {
-        list.extend((position > 0).then_some(b','));
-        list.extend_from_slice(&stored.json);
-    }
-    list.extend(b"]}");
-    Ok(list)
+    let items: Vec<&[u8]> = objects.iter().map(|stored| &stored.json[..]).collect();
+    Ok([head.as_bytes(), &items.join(&b','), b"]}"].concat())
 }
 
 fn present(server: &ApiServer, call: &Call, stored: &Arc<Stored>) -> Bytes {

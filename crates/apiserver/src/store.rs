@@ -61,17 +61,17 @@ pub fn record_name(kind: Kind, key: &Key) -> String {
 pub struct Store {
     state: Arc<Mutex<State>>,
     writes: mpsc::Sender<committer::Submission>,
-    /// Signalled when [`State::suspects`] has gained an entry.
-    pub suspicion: Arc<Notify>,
+    /// Signalled when [`State::to_collect`] has gained an entry.
+    pub collector_wakeup: Arc<Notify>,
 }
 
 #[derive(Default)]
 pub struct State {
     objects: BTreeMap<Address, Arc<Stored>>,
-    /// By the uid of the owner.
+    /// These are the objects that each owner has, by the owner's uid.
     dependents: BTreeMap<String, BTreeSet<Address>>,
     /// Objects that garbage collection should look at.
-    pub suspects: BTreeSet<Address>,
+    pub to_collect: BTreeSet<Address>,
     events_by_age: VecDeque<Key>,
     pub watchers: Watchers,
     pub revision: Revision,
@@ -89,11 +89,11 @@ impl Store {
                 DiskError::Damaged(format!("it holds an object of the unknown kind {:?}", text("kind")))
             })?;
             let stored = Stored::new(kind, &object, json).map_err(damaged)?;
-            state.suspects.insert(stored.address());
+            state.to_collect.insert(stored.address());
             state.insert(Arc::new(stored));
         }
         let (writes, submissions) = mpsc::channel(committer::QUEUE);
-        let store = Self { state: Arc::new(Mutex::new(state)), writes, suspicion: Arc::default() };
+        let store = Self { state: Arc::new(Mutex::new(state)), writes, collector_wakeup: Arc::default() };
         Ok((store.clone(), Committer::new(store, disk, submissions)))
     }
 
@@ -149,16 +149,16 @@ impl State {
         let began_deleting = new.is_deleting() && !old.is_some_and(Stored::is_deleting);
         let owners_changed = old.is_none_or(|old| old.meta.owner_references != new.meta.owner_references);
         if removed || began_deleting {
-            self.suspects.extend(self.dependents.get(&*new.uid).into_iter().flatten().cloned());
+            self.to_collect.extend(self.dependents.get(&*new.uid).into_iter().flatten().cloned());
         }
         if !removed && (began_deleting || owners_changed) {
-            self.suspects.insert(new.address());
+            self.to_collect.insert(new.address());
         }
         if let Some(old) = old.filter(|_| removed || owners_changed) {
             let owners =
                 old.meta.owner_references.iter().filter_map(|owner| Self::address_of_owner(old, owner));
             let waiting = owners.chain([(Kind::Namespace, Key::new("", &old.key.namespace))]);
-            self.suspects.extend(
+            self.to_collect.extend(
                 waiting.filter(|address| self.objects.get(address).is_some_and(|found| found.is_deleting())),
             );
         }

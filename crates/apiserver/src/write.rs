@@ -12,11 +12,15 @@ use serde_json::{Value, json};
 
 use crate::{
     ApiServer, Identity, access,
-    collector::{FOREGROUND, NAMESPACE_CONTENT, ORPHAN},
     request::{Call, Part},
     scale,
     store::{Stored, Write, WriteError},
 };
+
+/// A deletion leaves these finalizers for the garbage collector.
+pub const FOREGROUND: &str = "foregroundDeletion";
+pub const ORPHAN: &str = "orphan";
+pub const NAMESPACE_CONTENT: &str = "kubernetes";
 
 /// Metadata that only the server sets.
 const SERVER_OWNED: [&str; 7] = [
@@ -69,7 +73,7 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     }
     let warnings = admit(server, call, &mut object, None)?;
     if kind.facts().has_status_subresource {
-        object["status"] = kind.shape().default_of("status").cloned().unwrap_or_default();
+        object["status"] = kind.compiled_schema().default_of("status").cloned().unwrap_or_default();
     }
 
     let metadata = &mut object["metadata"];
@@ -207,7 +211,7 @@ pub async fn commit(server: &ApiServer, call: &Call, write: Write) -> Result<Opt
     }
 }
 
-/// Returns the warnings.
+/// Applies defaults and rules to the object, and returns the warnings.
 fn admit(
     server: &ApiServer,
     call: &Call,
@@ -221,7 +225,7 @@ fn admit(
     if object.to_string().len() > MAX_DOCUMENT_BYTES {
         return Err(status::too_large());
     }
-    let mut findings = admission::admit(call.kind, object, stored, &*server.site);
+    let mut findings = admission::admit(call.kind, object, stored, &*server.platform);
     if call.kind == Kind::GameServerBuild && stored.is_none() {
         let others: Vec<_> =
             server.store.lock().scan(call.kind, &call.key.namespace).map(|other| other.value()).collect();

@@ -1,7 +1,5 @@
 use std::time::Duration;
 
-use crate::Failure;
-
 /// Pauses that double up to a limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Backoff {
@@ -22,7 +20,7 @@ impl Backoff {
         pause
     }
 
-    /// From half of the next pause to all of it, so that those who failed together do not return together.
+    /// Returns between half of the next pause and all of it, so that those who failed together do not return together.
     pub fn next_spread_pause(&mut self) -> Duration {
         self.next_pause().mul_f64(0.5 + fastrand::f64() / 2.0)
     }
@@ -32,8 +30,8 @@ impl Backoff {
     }
 
     /// A spread pause, on top of the one that the API asked for.
-    pub async fn pause_after(&mut self, failure: &Failure) {
-        tokio::time::sleep(failure.retry_after() + self.next_spread_pause()).await;
+    pub async fn pause_after(&mut self, retry_after: Duration) {
+        tokio::time::sleep(retry_after + self.next_spread_pause()).await;
     }
 
     pub fn failures(&self) -> u32 {

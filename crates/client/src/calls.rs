@@ -187,7 +187,7 @@ impl Api {
         Backoff::new(Duration::from_millis(first), Duration::from_millis(longest))
     }
 
-    /// For an API in this process: single calls go to `answer`, and not through the client's queue and task.
+    /// Sends single calls straight to `answer`, an API in this process, and not through the client's queue and task.
     pub fn with_shortcut<F>(self, answer: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Response<Bytes>> + Send + 'static,
@@ -265,7 +265,7 @@ impl Api {
         self.patch(&old.key(), &guarded_patch(old, new)).await
     }
 
-    /// As [`Self::change`], through the status subresource.
+    /// Writes the difference like [`Self::change`], but through the status subresource.
     pub async fn change_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
         let path = format!("{}/status", path::<K>(&old.key()));
         self.call(Method::PATCH, &path, Some(&guarded_patch(old, new))).await

@@ -173,7 +173,7 @@ impl Api {
                 if backoff.failures() % 60 == 6 {
                     tracing::warn!("cannot follow {}: {failure}", K::URL_PATH_SEGMENT);
                 }
-                backoff.pause_after(&failure).await;
+                backoff.pause_after(failure.retry_after()).await;
             }
         }
     }
@@ -191,7 +191,7 @@ impl Api {
         self.call(Method::GET, &request.uri().to_string(), None).await
     }
 
-    /// As [`Self::follow`], for one object that may or may not exist.
+    /// Follows one object, which may or may not exist, until dropped.
     pub async fn follow_one<K: Object>(&self, key: &Key, mut report: impl FnMut(Option<K>)) {
         let unwrap = |update| match update {
             Update::Listed(mut found, _) => report(found.pop()),

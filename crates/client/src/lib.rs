@@ -8,7 +8,7 @@ mod calls;
 mod follow;
 mod mirror;
 mod queue;
-mod shelf;
+mod record_storage;
 mod together;
 mod transport;
 mod webhook;
@@ -18,7 +18,7 @@ pub use calls::{AS_TABLE, Api, Exchange, Failure, Object};
 pub use follow::{Scope, Update};
 pub use mirror::{Change, Mirror};
 pub use queue::{PassFailure, Queue, QueueLoad, Revisit, short_seconds};
-pub use shelf::Shelf;
+pub use record_storage::RecordStorage;
 pub use together::together;
 pub use webhook::{Webhook, WebhookError};
 

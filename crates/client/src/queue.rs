@@ -202,7 +202,7 @@ impl Drop for Close<'_> {
     }
 }
 
-/// At most one timer for each key.
+/// Keeps at most one timer for each key.
 #[derive(Default)]
 struct Timers {
     by_key: BTreeMap<Key, Instant>,

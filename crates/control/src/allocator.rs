@@ -33,7 +33,7 @@ mod pending;
 mod tests;
 mod waiters;
 
-use std::{cell::Cell, collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
     AllocationState, AllocationStatus, Clock, GameServer, Key, Meta, Random, features::Features, names,
@@ -251,23 +251,19 @@ impl Allocator {
     fn choose(&self, index: &Index, allocation: &Allocation) -> Option<(usize, Arc<GameServer>)> {
         let node_age: &dyn Fn(&str) -> i64 = &|node| self.instances.node_age(node);
         let node_age = (allocation.node_order == NodeOrder::Youngest).then_some(node_age);
-        let has_met_doubt = Cell::new(false);
+        let is_in_doubt = |server: &GameServer| {
+            let place = self.instances.observe(&server.key()).and_then(|instance| instance.placement);
+            place.is_some_and(|place| place.fate != NodeFate::Staying)
+        };
+        let Allocation { namespace, request, .. } = allocation;
         let best = |allows_doubt: bool| {
-            let is_acceptable = |key: &Key, server: &GameServer| {
-                let instance = self.instances.observe(key);
-                let place = instance.as_ref().and_then(|instance| instance.placement.as_ref());
-                let is_in_doubt = place.is_some_and(|place| place.fate != NodeFate::Staying);
-                has_met_doubt.set(has_met_doubt.get() || is_in_doubt);
-                (allows_doubt || !is_in_doubt)
-                    && index.forgotten(key).is_none()
-                    && can_take_players(server, instance.as_ref())
-            };
-            let Allocation { namespace, request, .. } = allocation;
-            self.candidates.choose(namespace, &request.spec, &mut self.random.rng(), node_age, is_acceptable)
+            self.candidates.choose(namespace, &request.spec, &mut self.random.rng(), node_age, |_, server| {
+                self.is_usable(index, server) && (allows_doubt || !is_in_doubt(server))
+            })
         };
         let first = best(true)?;
         // A node that may be removed is the last choice, but only among the servers of one selector.
-        let safer = if has_met_doubt.get() { best(false) } else { None };
+        let safer = if is_in_doubt(first.1) { best(false) } else { None };
         let (selector, server) = safer.filter(|(selector, _)| *selector == first.0).unwrap_or(first);
         Some((selector, server.clone()))
     }

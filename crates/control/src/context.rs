@@ -8,10 +8,10 @@ mod dispatch;
 use std::sync::Arc;
 
 use fleetyard_api::{Clock, Key, Random, features::Features};
-use fleetyard_client::{Api, Change, Failure, Mirror, Queue, Scope, Shelf, Update};
+use fleetyard_client::{Api, Change, Failure, Mirror, Queue, RecordStorage, Scope, Update};
 use fleetyard_runtime::Runtime;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use tokio::sync::{Notify, Semaphore, mpsc};
+use tokio::sync::{Semaphore, mpsc, watch};
 
 use crate::{
     allocator::{Allocator, Guards},
@@ -28,7 +28,7 @@ pub struct Context {
     pub clock: Clock,
     pub random: Random,
     pub features: Features,
-    pub shelf: Shelf,
+    pub record_storage: RecordStorage,
 
     /// This is held for the whole of an update, so that the observers see transitions in their order.
     pub observers: Mutex<Observers>,
@@ -42,8 +42,8 @@ pub struct Context {
     /// There is a permit for each allocation that may be under way.
     pub allocation_slots: Semaphore,
     pub guards: Guards,
-    /// This is signalled when the index has taken in a list.
-    pub listed: Notify,
+    /// Whether the index has taken in a list of each kind.
+    pub is_synced: watch::Sender<bool>,
 }
 
 /// Servers are queued in [`Runtime::changes`].
@@ -73,23 +73,18 @@ impl Context {
     /// Lets `edit` change the index, and passes on the transitions that it returns.
     pub fn update_index<T: IntoIterator<Item = Transition>>(&self, edit: impl FnOnce(&mut Index) -> T) {
         let mut observers = self.observers.lock();
-        let mut transitions = Vec::new();
-        let effects = {
-            let Core { index, allocator } = &mut *self.core.lock();
-            transitions.extend(edit(index));
-            for transition in &transitions {
-                allocator.follow(index, transition);
-            }
-            allocator.take_effects()
-        };
-        self.carry_out(effects);
+        let transitions = self.with_allocator(|allocator, index| {
+            let transitions = Vec::from_iter(edit(index));
+            transitions.iter().for_each(|transition| allocator.follow(index, transition));
+            transitions
+        });
         for transition in &transitions {
             self.dispatch(transition, &mut observers);
         }
     }
 
     /// Lets `work` use the allocator, and then carries out the effects of that.
-    pub fn with_allocator<T>(&self, work: impl FnOnce(&mut Allocator, &Index) -> T) -> T {
+    pub fn with_allocator<T>(&self, work: impl FnOnce(&mut Allocator, &mut Index) -> T) -> T {
         let (result, effects) = {
             let Core { index, allocator } = &mut *self.core.lock();
             (work(allocator, index), allocator.take_effects())
@@ -118,30 +113,24 @@ impl Context {
     /// Keeps the index's copy of one kind current, until dropped.
     pub async fn follow<K: Indexed>(&self) {
         let report = |update: Update<K>| {
-            let is_list = matches!(update, Update::Listed(..));
             self.update_mirror(|mirror| mirror.apply(update));
-            if is_list {
-                self.listed.notify_waiters();
-            }
+            self.is_synced.send_replace(self.index().is_synced());
         };
         self.api.follow(&Scope::default(), K::trim, report).await
     }
 
     pub async fn create<K: Indexed>(&self, object: &K) -> Result<(), Failure> {
-        self.remember(self.api.create_settled(object).await?);
-        Ok(())
+        self.api.create_settled(object).await.map(|created| self.remember(created))
     }
 
     pub async fn change<K: Indexed>(&self, old: &K, new: &K) -> Result<(), Failure> {
         let outcome = self.api.change(old, new).await;
-        self.remember(self.refresh_if_stale(old, outcome).await?);
-        Ok(())
+        self.refresh_if_stale(old, outcome).await.map(|written| self.remember(written))
     }
 
     pub async fn change_status<K: Indexed>(&self, old: &K, new: &K) -> Result<(), Failure> {
         let outcome = self.api.change_status(old, new).await;
-        self.remember(self.refresh_if_stale(old, outcome).await?);
-        Ok(())
+        self.refresh_if_stale(old, outcome).await.map(|written| self.remember(written))
     }
 
     pub async fn delete<K: Indexed>(&self, object: &K) -> Result<(), Failure> {

@@ -14,7 +14,7 @@ use fleetyard_api::{
     BufferPolicy, Clock, Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Random, Request,
     features::Features,
 };
-use fleetyard_client::{Api, Failure, Mirror, QueueLoad, Shelf, together};
+use fleetyard_client::{Api, Failure, Mirror, QueueLoad, RecordStorage, together};
 use fleetyard_plan::{
     Mode,
     instance::Instance,
@@ -23,7 +23,7 @@ use fleetyard_plan::{
 use fleetyard_runtime::Runtime;
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::{Mutex as AsyncMutex, Notify, Semaphore, mpsc};
+use tokio::sync::{Mutex as AsyncMutex, Semaphore, mpsc, watch};
 use tracing::Instrument;
 
 pub use self::owned_fleets::{FleetSlot, OwnedFleets};
@@ -42,7 +42,7 @@ use crate::{
 pub struct Settings {
     pub port_ranges: PortRanges,
     pub features: Features,
-    pub shelf: Shelf,
+    pub record_storage: RecordStorage,
     pub owner: Arc<dyn FleetOwner>,
     pub clock: Clock,
     pub random: Random,
@@ -79,7 +79,7 @@ pub struct Controller {
 impl Controller {
     /// Nothing happens until [`Self::follow`] and [`Self::lead`] are run.
     pub fn new(api: Api, runtime: Arc<dyn Runtime>, settings: Settings) -> Self {
-        let Settings { port_ranges, features, shelf, owner, clock, random } = settings;
+        let Settings { port_ranges, features, record_storage, owner, clock, random } = settings;
         let traffic = Arc::<Mutex<Traffic>>::default();
         let recorded = traffic.clone();
         api.observe(move |exchange| recorded.lock().record(exchange));
@@ -98,7 +98,7 @@ impl Controller {
             clock,
             random,
             features,
-            shelf,
+            record_storage,
             observers: Mutex::new(Observers::new(events.clone())),
             core: Mutex::new(core),
             scaling: Mutex::default(),
@@ -107,7 +107,7 @@ impl Controller {
             claimed: sender,
             allocation_slots: Semaphore::new(MAX_WAITING),
             guards: Guards::default(),
-            listed: Notify::new(),
+            is_synced: watch::Sender::new(false),
         };
         Self {
             context: Arc::new(context),
@@ -136,13 +136,7 @@ impl Controller {
     pub async fn synced(&self) {
         self.context.runtime.synced().await;
         self.context.owner.synced().await;
-        loop {
-            let listed = self.context.listed.notified();
-            if self.context.index().is_synced() {
-                return;
-            }
-            listed.await;
-        }
+        self.context.is_synced.subscribe().wait_for(|is_synced| *is_synced).await.ok();
     }
 
     pub fn is_synced(&self) -> bool {
@@ -185,7 +179,7 @@ impl Controller {
     }
 
     pub fn owned_fleets(&self) -> OwnedFleets {
-        OwnedFleets::new(self.context.clone())
+        OwnedFleets { context: self.context.clone() }
     }
 
     /// How many whole days ago the node joined.

@@ -1,5 +1,7 @@
 //! Lets an idle server's Pod be evicted without a window in which the server could be allocated.
 
+use std::sync::Arc;
+
 use fleetyard_api::{Cause, GameServer, Key, Meta, State, options};
 use fleetyard_client::Failure;
 use fleetyard_plan::lifecycle;
@@ -11,7 +13,8 @@ const ATTEMPTS: u32 = 5;
 
 /// Returns false if the eviction must wait.
 pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<bool, Failure> {
-    let known = context.index().servers.get(key).cloned();
+    let indexed = context.index().servers.get(key).cloned();
+    let known = if indexed.is_some() { indexed } else { look_up(context, key).await? };
     let Some(known) = known.filter(|server| server.dev_address().is_none()) else { return Ok(true) };
     match options::EVICT_WHEN_IDLE.of(&known.metadata) {
         Some(true) => end_if_idle(context, &known, State::Shutdown, is_dry_run).await,
@@ -23,6 +26,16 @@ pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<b
             Ok(true)
         }
         _ => Ok(true),
+    }
+}
+
+/// A replica whose watch lags may not have heard of a server that is already in play. But every eviction
+/// in the cluster comes here, so a failure holds up only those in a namespace that has game servers.
+async fn look_up(context: &Context, key: &Key) -> Result<Option<Arc<GameServer>>, Failure> {
+    let has_games = || context.index().servers.iter().any(|(other, _)| other.namespace == key.namespace);
+    match context.api.get(key).await {
+        Err(_) if !has_games() => Ok(None),
+        found => Ok(found?.map(Arc::new)),
     }
 }
 

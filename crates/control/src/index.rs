@@ -48,7 +48,7 @@ pub struct Index {
     pub autoscalers: Mirror<FleetAutoscaler>,
     pub ports: PortBook,
 
-    /// By the uid of the set, which may not have been seen yet.
+    /// These are kept by the uid of the set, which may not have been seen yet.
     members: BTreeMap<Uid, Members>,
     sets_of_fleet: BTreeMap<Uid, BTreeSet<Key>>,
     autoscalers_of_fleet: BTreeMap<Key, BTreeSet<Key>>,
@@ -61,7 +61,7 @@ pub struct Index {
     policies: BTreeMap<Key, FleetPolicy>,
 }
 
-/// Updates.
+/// These methods update the index.
 impl Index {
     pub fn new(ports: PortBook, owner_kind: Kind) -> Self {
         Self {
@@ -86,7 +86,7 @@ impl Index {
         edit: impl FnOnce(&mut Mirror<K>) -> Vec<Change<K>>,
         now: Timestamp,
     ) -> Vec<Transition> {
-        let changes = edit(K::mirror_mut(self));
+        let changes = edit(K::mirror(self));
         changes.into_iter().map(|change| K::reindex(self, change, now)).collect()
     }
 
@@ -134,7 +134,7 @@ impl Index {
     }
 }
 
-/// Questions.
+/// These methods only read the index.
 impl Index {
     pub fn is_synced(&self) -> bool {
         self.servers.is_synced()

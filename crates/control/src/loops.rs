@@ -106,7 +106,7 @@ impl<'a> Loop<'a> {
             queue,
             kind: K::KIND,
             concurrency: CONCURRENCY,
-            keys: |context| K::mirror(&context.index()).iter().map(|(key, _)| key.clone()).collect(),
+            keys: |context| K::mirror(&mut context.index()).iter().map(|(key, _)| key.clone()).collect(),
             other_keys: |_| Vec::new(),
         }
     }

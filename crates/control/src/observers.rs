@@ -28,7 +28,7 @@ use crate::index::Transition;
 pub struct Observers {
     pub ledger: Ledger,
     pub recent: Recent,
-    /// By Fleet.
+    /// This holds, for each Fleet, what has yet to be written to its records.
     pub unrecorded: BTreeMap<Key, Unrecorded>,
     events: Recorder,
     is_leading: bool,

@@ -110,17 +110,12 @@ async fn check_repeat(context: &Context, key: IdempotencyKey, deadline: Instant)
 
 /// Reads the scope's servers from the API, if the index may lack a write that gave one of them a key.
 async fn verify(context: &Context, scope: &IdScope) -> Result<(), AllocationError> {
-    let unverified = || {
-        context.with_allocator(|allocator, _| match allocator.is_leading() {
-            true => Ok(allocator.holders().unverified(scope)),
-            false => Err(AllocationError::NotLeading),
-        })
-    };
-    if unverified()?.is_none() {
-        return Ok(());
-    }
     let _only_reader = context.guards.acquire(IdempotencyKey::for_reading(scope.clone())).await;
-    let Some(read) = unverified()? else { return Ok(()) };
+    let unverified = context.with_allocator(|allocator, _| match allocator.is_leading() {
+        true => Ok(allocator.holders().unverified(scope)),
+        false => Err(AllocationError::NotLeading),
+    });
+    let Some(read) = unverified? else { return Ok(()) };
 
     let scope = match scope {
         IdScope::Namespace(name) => Scope { namespace: name.clone(), ..Scope::default() },

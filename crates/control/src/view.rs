@@ -30,11 +30,11 @@ pub struct Core {
 pub struct Scaling {
     /// There is one for each Fleet.
     pub usage: BTreeMap<Key, Usage>,
-    /// By autoscaler, for those whose Schedule or Chain has chosen a Buffer.
+    /// This has an entry for each autoscaler whose Schedule or Chain has chosen a Buffer.
     pub chosen_buffers: BTreeMap<Key, ChosenBuffer>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct ChosenBuffer {
     /// It holds only for this generation of the autoscaler.
     pub generation: Option<i64>,

@@ -20,9 +20,7 @@ pub mod sdk;
 pub mod up;
 
 use anyhow::{Result, bail, ensure};
-use fleetyard_api::{
-    admission::metadata::is_dns_name, kind::Kind, options::SettingValue, problem::suggestion,
-};
+use fleetyard_api::{kind::Kind, options::SettingValue, problem::suggestion, syntax::is_dns_name};
 
 /// A mistake in the command line that its parser cannot see. It gets the parser's exit code.
 #[derive(Debug, thiserror::Error)]
@@ -62,7 +60,7 @@ fn checked_name(name: &str) -> Result<&str> {
     Ok(name)
 }
 
-/// For a flag that stands for an option, and takes the same values.
+/// Checks the value of a flag that stands for an option, and so takes the same values.
 fn option_value<T: SettingValue>(text: &str) -> Result<String, String> {
     T::parse(text).map(|_| text.into()).ok_or_else(|| format!("must be {}", T::EXPECTED))
 }

@@ -4,8 +4,8 @@ use std::{env, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use fleetyard_api::{Key, admission::metadata::is_dns_label, kind::Kind, records::Record};
-use fleetyard_client::{Api, Failure, Shelf};
+use fleetyard_api::{Key, kind::Kind, records::Record, syntax::is_dns_label};
+use fleetyard_client::{Api, Failure, RecordStorage};
 use fleetyard_machine::DataDir;
 use http::Method;
 use kube::{
@@ -105,12 +105,12 @@ impl Connection {
 
     /// The Fleet's record of one kind, which is empty if there is none.
     pub async fn record<R: Record>(&self, fleet: &Key) -> Result<R> {
-        let stored = self.shelf().for_record::<R>().get(&self.api, &R::key(fleet)).await?;
+        let stored = self.record_storage().for_record::<R>().get(&self.api, &R::key(fleet)).await?;
         Ok(stored.map(|map| R::read(&map)).unwrap_or_default())
     }
 
-    pub fn shelf(&self) -> Shelf {
-        if self.is_one_machine { Shelf::ConfigMaps } else { Shelf::FleetRecords }
+    pub fn record_storage(&self) -> RecordStorage {
+        if self.is_one_machine { RecordStorage::ConfigMaps } else { RecordStorage::FleetRecords }
     }
 
     pub fn path(&self, kind: Kind, name: &str) -> String {

@@ -9,13 +9,13 @@ use fleetyard_api::{
 
 use crate::connection::Connection;
 
-/// Oldest first.
+/// Returns the Fleet's failed servers, oldest first.
 pub async fn of_fleet(connection: &Connection, fleet: &str) -> Result<Vec<FailedServer>> {
     Ok(connection.record::<Failures>(&Key::new(&connection.namespace, fleet)).await?.0)
 }
 
 pub async fn of_server(connection: &Connection, name: &str) -> Result<Option<FailedServer>> {
-    let stored = connection.shelf().list::<Failures>(&connection.api, &connection.namespace).await?;
+    let stored = connection.record_storage().list::<Failures>(&connection.api, &connection.namespace).await?;
     Ok(stored.iter().flat_map(|map| Failures::read(map).0).find(|failure| failure.name == name))
 }
 

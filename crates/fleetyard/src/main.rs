@@ -84,10 +84,10 @@ enum Command {
     ExampleGame(example_game::Arguments),
     /// Run the controller in a Kubernetes cluster, as the Helm chart does
     Controller(Box<controller::Arguments>),
-    #[command(hide = true)]
+    #[command(hide = true, alias = "gsdk-sidecar")]
     Sidecar(pod_sidecar::Arguments),
-    #[command(hide = true)]
-    AwaitSettings(pod_sidecar::SdkArgument),
+    #[command(hide = true, name = "await-gsdk-config")]
+    AwaitSettings,
     #[command(hide = true)]
     ProcessSidecar {
         /// This only lets `ps` show whose sidecar it is. The launch comes on standard input
@@ -133,7 +133,7 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
             Command::Backup(arguments) => Box::pin(backup::back_up(arguments)).await,
             Command::Restore(arguments) => backup::restore(arguments),
             Command::ConvertValues(arguments) => convert_values::run(&arguments),
-            Command::Schema => Ok(output::print(fleetyard_api::schema::for_editors())?),
+            Command::Schema => Ok(output::print(fleetyard_api::editor_schema())?),
             Command::Completions { shell } => print_completions(shell),
             Command::Up(arguments) => Box::pin(up::run(arguments)).await,
             Command::Down(arguments) => Box::pin(down::run(arguments)).await,
@@ -150,7 +150,7 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
             Command::ExampleGame(arguments) => return example_game::run(arguments).await,
             Command::Controller(arguments) => Box::pin(controller::run(*arguments)).await,
             Command::Sidecar(arguments) => Box::pin(pod_sidecar::run(arguments)).await,
-            Command::AwaitSettings(argument) => fleetyard_kubernetes::await_settings(argument.sdk).await,
+            Command::AwaitSettings => fleetyard_kubernetes::await_settings().await,
             Command::ContainerAnchor { sdk_ports } => Ok(fleetyard_host::run_anchor(&sdk_ports).await?),
             Command::ProcessSidecar { .. } => Box::pin(fleetyard_machine::run_sidecar()).await,
         }

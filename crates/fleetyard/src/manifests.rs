@@ -10,9 +10,9 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use fleetyard_api::{
     MAX_DOCUMENT_BYTES,
-    admission::{Site, build::check_unique},
+    admission::{Platform, build::check_unique},
     kind::Kind,
-    manifest::{self, Document, Fault, Manifest},
+    manifest::{self, Document, Manifest, ManifestError},
 };
 
 use crate::output;
@@ -48,7 +48,7 @@ pub fn skip_foreign(manifest: Manifest) -> Vec<Document> {
     manifest.documents
 }
 
-/// As [`skip_foreign`], unless one of ours needs what only a cluster could give it.
+/// Skips foreign kinds like [`skip_foreign`], but fails if one of ours needs what only a cluster could give it.
 pub fn for_one_machine(manifest: Manifest) -> Result<Vec<Document>> {
     let needed = manifest.foreign.iter().filter_map(|object| {
         let user = manifest.documents.iter().find(|document| object.is_needed_by(document))?;
@@ -59,27 +59,27 @@ pub fn for_one_machine(manifest: Manifest) -> Result<Vec<Document>> {
     Ok(skip_foreign(manifest))
 }
 
-/// Fails with everything that would stop the `documents` from being applied at `site`.
-pub fn check(documents: &[Document], namespace: &str, site: &dyn Site) -> Result<()> {
-    refuse(&faults(documents, namespace, site))
+/// Fails with everything that would stop the `documents` from being applied at `platform`.
+pub fn check(documents: &[Document], namespace: &str, platform: &dyn Platform) -> Result<()> {
+    refuse(&errors(documents, namespace, platform))
 }
 
-pub fn faults(documents: &[Document], namespace: &str, site: &dyn Site) -> Vec<Fault> {
+pub fn errors(documents: &[Document], namespace: &str, platform: &dyn Platform) -> Vec<ManifestError> {
     let mut seen = BTreeSet::new();
-    let mut faults = Vec::new();
+    let mut errors = Vec::new();
     for (index, document) in documents.iter().enumerate() {
-        faults.extend(document.faults(site));
+        errors.extend(document.errors(platform));
         if document.kind == Kind::GameServerBuild {
             let is_neighbour = |other: &&Document| {
                 other.kind == document.kind
                     && other.namespace().unwrap_or(namespace) == document.namespace().unwrap_or(namespace)
             };
             let earlier = documents[..index].iter().filter(is_neighbour).map(|other| &other.object);
-            faults.extend(check_unique(&document.object, earlier).map(|problem| document.locate(&problem)));
+            errors.extend(check_unique(&document.object, earlier).map(|problem| document.locate(&problem)));
         }
         if document.kind == Kind::GameServerAllocation {
-            faults.push(
-                document.fault(
+            errors.push(
+                document.error(
                     "kind",
                     "an allocation is not applied; send it with `fleetyard allocate -f`".into(),
                 ),
@@ -87,25 +87,25 @@ pub fn faults(documents: &[Document], namespace: &str, site: &dyn Site) -> Vec<F
         } else if let Some(name) = document.name()
             && !seen.insert((document.kind, document.namespace().unwrap_or(namespace), name))
         {
-            faults.push(
-                document.fault(
+            errors.push(
+                document.error(
                     "metadata.name",
                     format!("{} {name:?} is given twice", document.kind.facts().name),
                 ),
             );
         }
     }
-    faults
+    errors
 }
 
-pub fn refuse(faults: &[Fault]) -> Result<()> {
-    match faults {
+pub fn refuse(errors: &[ManifestError]) -> Result<()> {
+    match errors {
         [] => Ok(()),
-        [fault] => bail!("{fault}"),
+        [error] => bail!("{error}"),
         _ => bail!(
             "{} problems:\n  {}",
-            faults.len(),
-            faults.iter().map(Fault::to_string).collect::<Vec<_>>().join("\n  ")
+            errors.len(),
+            errors.iter().map(ManifestError::to_string).collect::<Vec<_>>().join("\n  ")
         ),
     }
 }

@@ -51,7 +51,7 @@ pub fn print_styled(line: impl Display) -> io::Result<()> {
     writeln!(anstream::stdout(), "{line}")
 }
 
-/// For a long-running command, which must not die of a closed terminal.
+/// Prints a line for a long-running command, which must not die of a closed terminal.
 pub fn announce(line: impl Display) {
     if logs_as_json() {
         tracing::info!("{}", line.to_string().trim());
@@ -141,7 +141,7 @@ pub fn yaml(value: &Value) -> Result<String> {
     )?)
 }
 
-/// As when the output was piped into `head`.
+/// Whether the reader has gone, as happens when the output is piped into `head`.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.chain().count() == 1
         && error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
@@ -200,7 +200,7 @@ pub fn game(spec: &GameServerSpec) -> String {
     printable(&container.image.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" ")))
 }
 
-/// On one line, and with nothing that a terminal would obey.
+/// Returns the value on one line, and with nothing that a terminal would obey.
 pub fn text(value: &Value) -> String {
     let nested = |value: &Value| if value.is_object() { format!("({})", text(value)) } else { text(value) };
     match value {

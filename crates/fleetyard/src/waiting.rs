@@ -25,7 +25,7 @@ use tokio::{
 use crate::output::{self, StatusLine};
 
 /// How long an autoscaler may be unable to scale, as when its webhook is still starting.
-const AUTOSCALER_PATIENCE: Duration = Duration::from_secs(10);
+const AUTOSCALER_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Args, Clone, Copy)]
 pub struct WaitArguments {
@@ -54,7 +54,7 @@ pub struct Waiter<'a> {
 }
 
 /// What is still being waited for, if anything. An error means that waiting will not help.
-type Outlook = Result<Option<String>>;
+type StillAwaited = Result<Option<String>>;
 
 impl<'a> Waiter<'a> {
     pub fn new(api: &'a Api, limit: Option<Delay>) -> Self {
@@ -75,7 +75,7 @@ impl<'a> Waiter<'a> {
             Kind::GameServerBuild => self.until(key, build).await?,
             Kind::FleetAutoscaler => {
                 self.until(key, autoscaler_seen).await?;
-                let limit = self.limit.min(self.began.elapsed() + AUTOSCALER_PATIENCE);
+                let limit = self.limit.min(self.began.elapsed() + AUTOSCALER_TIMEOUT);
                 Waiter { limit, ..*self }.until(key, autoscaler_able).await?;
             }
             _ => return Ok(()),
@@ -83,16 +83,16 @@ impl<'a> Waiter<'a> {
         Ok(output::print(format_args!("{}/{} is ready", kind.singular(), key.name))?)
     }
 
-    async fn until<K: Object>(&self, key: &Key, judge: fn(&K) -> Outlook) -> Result<()> {
+    async fn until<K: Object>(&self, key: &Key, judge: fn(&K) -> StillAwaited) -> Result<()> {
         let name = format!("{} {}", K::KIND.to_lowercase(), key.name);
         let (show, mut seen) = watch::channel(None);
         let (mut line, mut last) = (StatusLine::default(), String::from("the API to answer"));
         let report = async {
             loop {
                 seen.changed().await?;
-                let outlook =
+                let still_awaited =
                     judge(seen.borrow_and_update().as_ref().with_context(|| format!("{name} was deleted"))?);
-                match outlook
+                match still_awaited
                     .map_err(|why| anyhow!("{name}: {why}\n`fleetyard describe {name}` says more"))?
                 {
                     Some(reason) => last = printable(&reason),
@@ -109,7 +109,7 @@ impl<'a> Waiter<'a> {
     }
 }
 
-fn rollout(fleet: &Fleet) -> Outlook {
+fn rollout(fleet: &Fleet) -> StillAwaited {
     let name = fleet.name();
     ensure!(
         PAUSED.of(&fleet.metadata) != Some(true),
@@ -142,20 +142,21 @@ fn progressing(fleet: &Fleet) -> Option<&Condition> {
         .filter(|_| fleet.status.observed_generation >= fleet.metadata.generation)
 }
 
-fn fleet_size(fleet: &Fleet) -> Outlook {
+fn fleet_size(fleet: &Fleet) -> StillAwaited {
     let Some(condition) = progressing(fleet) else { return Ok(unseen()) };
     let (status, wanted) = (&fleet.status, fleet.spec.replicas);
-    let outlook = size(wanted, status)?;
+    let still_awaited = size(wanted, status)?;
     let is_short = status.ready_replicas + status.allocated_replicas + status.reserved_replicas < wanted;
     ensure!(!is_short || condition.status != "False", "{}", printable(&condition.message));
-    Ok(outlook.map(|tally| if condition.reason == SCALING_UP { condition.message.clone() } else { tally }))
+    Ok(still_awaited
+        .map(|tally| if condition.reason == SCALING_UP { condition.message.clone() } else { tally }))
 }
 
-fn set_size(set: &GameServerSet) -> Outlook {
+fn set_size(set: &GameServerSet) -> StillAwaited {
     size(set.spec.replicas, &set.status.summary)
 }
 
-fn size(wanted: u32, status: &FleetStatus) -> Outlook {
+fn size(wanted: u32, status: &FleetStatus) -> StillAwaited {
     let (ready, busy) = (status.ready_replicas, status.allocated_replicas + status.reserved_replicas);
     if ready + busy < wanted {
         check_starts(&status.conditions)?;
@@ -165,7 +166,7 @@ fn size(wanted: u32, status: &FleetStatus) -> Outlook {
     Ok((surplus > 0).then(|| format!("{surplus} idle server(s) have yet to stop")))
 }
 
-fn build(build: &GameServerBuild) -> Outlook {
+fn build(build: &GameServerBuild) -> StillAwaited {
     let GameServerBuild { spec, status, .. } = build;
     ensure!(
         status.health != Some(BuildHealth::Unhealthy),
@@ -190,17 +191,17 @@ fn build(build: &GameServerBuild) -> Outlook {
     )))
 }
 
-fn server(server: &GameServer) -> Outlook {
+fn server(server: &GameServer) -> StillAwaited {
     let (state, reason) = (server.state(), server.annotation(names::REASON).unwrap_or_default());
     ensure!(!server.is_finished(), "it is {state}: {}", printable(reason));
     Ok(waiting_for(server).map(|what| format!("waiting for {what}")))
 }
 
-fn autoscaler_seen(autoscaler: &FleetAutoscaler) -> Outlook {
+fn autoscaler_seen(autoscaler: &FleetAutoscaler) -> StillAwaited {
     Ok(unseen().filter(|_| autoscaler.status.observed_generation < autoscaler.metadata.generation))
 }
 
-fn autoscaler_able(autoscaler: &FleetAutoscaler) -> Outlook {
+fn autoscaler_able(autoscaler: &FleetAutoscaler) -> StillAwaited {
     let why =
         || format!("it cannot scale its Fleet; `fleetyard describe fas {}` says why", autoscaler.name());
     Ok((!autoscaler.status.able_to_scale).then(why))

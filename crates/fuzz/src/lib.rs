@@ -1,13 +1,14 @@
 //! Every parser of our own, behind one function that must never panic, hang or grow without bound.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use axum::body::{Body, to_bytes};
 use fleetyard_api::{
     Clock, FleetAutoscaler, GameServerBuild, Random, StringMap, TemplateFingerprint, caseless,
     features::{Features, Gates},
     kind::Kind,
-    manifest, options, quantity, selector,
+    manifest::{self, Document},
+    options, quantity, selector,
 };
 use fleetyard_apiserver::{ApiServer, Identity, MemoryDisk};
 use fleetyard_plan::{autoscale, ports::PortRange};
@@ -15,6 +16,10 @@ use http::{Request, header::CONTENT_TYPE};
 use jiff::Timestamp;
 use serde_json::{Value, from_value};
 use tower::ServiceExt;
+
+/// What a request finds in the default namespace, so that it can update each of Fleetyard's kinds.
+static OBJECTS: LazyLock<Vec<Document>> =
+    LazyLock::new(|| manifest::read("objects", include_bytes!("objects.yaml")).unwrap_or_default().documents);
 
 /// The input's first line chooses: `words`, a request such as `PATCH /path media/type`, or else it is a manifest.
 pub fn parse(input: &[u8]) {
@@ -40,7 +45,7 @@ fn words(text: &str) {
 /// What is admitted is also put to use, because some fields are parsed only then.
 fn documents(bytes: &[u8]) {
     for mut document in manifest::read("input", bytes).unwrap_or_default().documents {
-        if !document.faults(&Features::ALL).is_empty() {
+        if !document.errors(&Features::ALL).is_empty() {
             continue;
         }
         fleetyard_api::admission::admit(document.kind, &mut document.object, None, &Features::ALL);
@@ -60,20 +65,20 @@ fn documents(bytes: &[u8]) {
     }
 }
 
-/// Sent to a new embedded API, which holds only the default namespace. Returns the status.
+/// Sent to a new embedded API, which holds the [`OBJECTS`]. Returns the status.
 fn request(method: &str, path: &str, media_type: &str, body: &[u8]) -> Option<u16> {
-    let request = Request::builder()
-        .method(method)
-        .uri(path)
-        .header(CONTENT_TYPE, media_type)
-        .extension(Identity::Administrator);
-    let request = request.body(Body::from(body.to_vec())).ok()?;
+    let request = http_request(method, path, media_type, body.to_vec())?;
     let clock = Clock::new(|| Timestamp::UNIX_EPOCH);
     let (server, storage) =
         ApiServer::open(MemoryDisk::default(), clock, Random::seeded(0), Arc::new(Features::ALL)).ok()?;
     tokio::runtime::Builder::new_current_thread().enable_time().build().ok()?.block_on(async {
         tokio::spawn(storage);
         server.prepare().await.ok()?;
+        for document in &*OBJECTS {
+            let path = document.kind.collection_path(Some("default"));
+            let create = http_request("POST", &path, "application/json", document.object.to_string().into())?;
+            let Ok(_) = server.router().oneshot(create).await;
+        }
         let Ok(response) = server.router().oneshot(request).await;
         let status = response.status().as_u16();
         // A watch has no end, but its first events come at once.
@@ -82,6 +87,11 @@ fn request(method: &str, path: &str, media_type: &str, body: &[u8]) -> Option<u1
             .ok();
         Some(status)
     })
+}
+
+fn http_request(method: &str, path: &str, media_type: &str, body: Vec<u8>) -> Option<Request<Body>> {
+    let head = Request::builder().method(method).uri(path).header(CONTENT_TYPE, media_type);
+    head.extension(Identity::Administrator).body(body.into()).ok()
 }
 
 #[cfg(test)]
@@ -97,6 +107,15 @@ mod tests {
         for seed in seeds.into_iter().map(|entry| std::fs::read(entry.unwrap().path()).unwrap()) {
             (0..seed.len()).step_by(7).chain([seed.len()]).for_each(|length| parse(&seed[..length]));
         }
-        assert_eq!(request("GET", "/api/v1/namespaces/default", "none", b""), Some(200));
+    }
+
+    #[test]
+    fn a_request_can_patch_each_of_the_objects() {
+        assert_eq!(OBJECTS.len(), 4);
+        for document in &*OBJECTS {
+            let path = format!("{}/a", document.kind.collection_path(Some("default")));
+            let patch = br#"{"metadata": {"labels": {"b": "c"}}}"#;
+            assert_eq!(request("PATCH", &path, "application/merge-patch+json", patch), Some(200), "{path}");
+        }
     }
 }

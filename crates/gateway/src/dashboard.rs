@@ -1,7 +1,5 @@
 //! The read-only dashboard: one page, which polls one document.
 
-pub mod overview;
-
 use std::{net::IpAddr, sync::Arc};
 
 use axum::{
@@ -16,8 +14,7 @@ use http::{
     header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS},
 };
 
-use self::overview::Search;
-use crate::Forwarder;
+use crate::{Forwarder, overview::Search};
 
 const FILES: [(&str, &str, &str); 5] = [
     ("/", "text/html; charset=utf-8", include_str!("dashboard/page/index.html")),

@@ -10,16 +10,14 @@ use axum::{
     response::{IntoResponse, Response},
     routing::post,
 };
-use base64::{Engine, engine::general_purpose::STANDARD};
 use fleetyard_api::{
     AllocationSpec, AllocationStatus, GameServerAllocation, Request, Target,
-    admission::metadata::is_dns_label,
     features::Features,
     status::{self, Refusal},
+    syntax::is_dns_label,
 };
 use fleetyard_client::{Api, Failure};
 use fleetyard_control::Controller;
-use fleetyard_tls::PeerIdentity;
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -27,12 +25,11 @@ use tokio::time::Instant;
 
 use crate::{
     Allocator, allocation_routes,
-    dashboard::overview::{self, Search},
+    overview::{self, Search},
 };
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(1);
 /// How long a leader that could not be reached is left alone.
-const RESPITE: Duration = Duration::from_secs(2);
+const COOL_OFF: Duration = Duration::from_secs(2);
 
 /// The leader's answer when it has done nothing and can do nothing. A 503 could also come from a proxy.
 const TRY_YOURSELF: u16 = 421;
@@ -71,57 +68,44 @@ pub fn replica_routes(local: Controller) -> Router {
     }))
 }
 
-/// Another replica that holds the Lease, and what to call it with.
-#[derive(Clone, PartialEq)]
+/// Another replica that holds the Lease, and a client of its [`replica_routes`].
+#[derive(Clone)]
 pub struct Leader {
     pub address: SocketAddr,
-    pub identity: PeerIdentity,
+    pub api: Api,
 }
 
 pub struct Forwarder {
     local: Controller,
     leader: Box<dyn Fn() -> Option<Leader> + Send + Sync>,
-    link: Mutex<Option<Link>>,
-}
-
-struct Link {
-    leader: Leader,
-    api: Api,
-    usable_from: Instant,
+    /// The leader that last could not be reached, and when that was.
+    unreachable: Mutex<Option<(SocketAddr, Instant)>>,
 }
 
 impl Forwarder {
     /// `leader` gives `None` while this replica leads, or none does.
     pub fn new(local: Controller, leader: impl Fn() -> Option<Leader> + Send + Sync + 'static) -> Self {
-        Self { local, leader: Box::new(leader), link: Mutex::default() }
+        Self { local, leader: Box::new(leader), unreachable: Mutex::default() }
     }
 
-    /// The leader's, because only it sees every allocation.
+    /// Returns the leader's overview if it can, because only the leader sees every allocation.
     pub(crate) async fn overview(&self, search: Search) -> Value {
-        if let Some(leader) = self.link()
-            && let Ok(overview) = leader.call(Method::POST, OVERVIEW, Some(&json!(search))).await
+        if let Some(leader) = self.usable_leader()
+            && let Ok(overview) = leader.api.call(Method::POST, OVERVIEW, Some(&json!(search))).await
         {
             return overview;
         }
         overview::of(&self.local, &search)
     }
 
-    fn leave_leader_alone(&self, cause: &str) {
-        if let Some(link) = self.link.lock().as_mut().filter(|link| link.usable_from <= Instant::now()) {
-            tracing::warn!("allocating here, because the leader cannot: {cause}");
-            link.usable_from = Instant::now() + RESPITE;
-        }
+    fn usable_leader(&self) -> Option<Leader> {
+        (self.leader)().filter(|leader| !self.is_left_alone(leader))
     }
 
-    fn link(&self) -> Option<Api> {
-        let leader = (self.leader)();
-        let mut link = self.link.lock();
-        if link.as_ref().map(|link| &link.leader) != leader.as_ref() {
-            *link = leader.and_then(|leader| {
-                Some(Link { api: connect(&leader)?, leader, usable_from: Instant::now() })
-            });
-        }
-        link.as_ref().filter(|link| Instant::now() >= link.usable_from).map(|link| link.api.clone())
+    fn is_left_alone(&self, leader: &Leader) -> bool {
+        self.unreachable
+            .lock()
+            .is_some_and(|(address, since)| address == leader.address && since.elapsed() < COOL_OFF)
     }
 }
 
@@ -136,12 +120,15 @@ impl Allocator for Forwarder {
         let deadline = Instant::now() + request.wait;
         // No server is in a namespace whose name could not stand in a path.
         let can_forward = !matches!(&request.target, Target::Namespace(name) if !is_dns_label(name));
-        if can_forward && let Some(leader) = self.link() {
-            match judge(forward(&leader, &request).await) {
+        if can_forward && let Some(leader) = self.usable_leader() {
+            match judge(forward(&leader.api, &request).await) {
                 Ok(answer) => return answer,
                 // Only the leader can serve a session, so the next attempt must ask it again.
-                Err(_) if matches!(request.target, Target::Group(_)) => {}
-                Err(cause) => self.leave_leader_alone(&cause),
+                Err(_) if matches!(request.target, Target::Group(_)) || self.is_left_alone(&leader) => {}
+                Err(cause) => {
+                    tracing::warn!("allocating here, because the leader cannot: {cause}");
+                    *self.unreachable.lock() = Some((leader.address, Instant::now()));
+                }
             }
         }
         request.limit_wait(deadline.duration_since(Instant::now()));
@@ -177,16 +164,4 @@ fn judge<T>(outcome: Result<T, Failure>) -> Result<Result<T, Refusal>, String> {
             Ok(Err(status::internal(format!("the leader gave no clear answer: {doubt}"))))
         }
     }
-}
-
-fn connect(Leader { address, identity }: &Leader) -> Option<Api> {
-    let mut config = kube::Config::new(format!("https://{address}").parse().ok()?);
-    config.root_cert = Some(
-        fleetyard_tls::certificates(identity.authority.as_bytes()).iter().map(|der| der.to_vec()).collect(),
-    );
-    config.tls_server_name = Some(PeerIdentity::NAME.into());
-    config.connect_timeout = Some(CONNECT_LIMIT);
-    config.auth_info.client_certificate_data = Some(STANDARD.encode(&identity.own.certificate));
-    config.auth_info.client_key_data = Some(STANDARD.encode(&identity.own.key).into());
-    Api::connect(config).inspect_err(|error| tracing::error!("cannot call the leader: {error}")).ok()
 }

@@ -11,6 +11,7 @@ mod metrics;
 mod multicluster;
 mod operator;
 mod options;
+mod overview;
 mod ping;
 mod resource;
 mod service;
@@ -25,7 +26,7 @@ use fleetyard_api::{
 use fleetyard_control::{AllocationError, Controller};
 pub use forward::{Forwarder, Leader, replica_routes};
 pub use metrics::Page;
-pub use multicluster::MultiCluster;
+pub use multicluster::{Connect, MultiCluster};
 pub use operator::operator_routes;
 pub use options::take_id;
 pub use ping::serve_ping;

@@ -4,7 +4,7 @@ mod agones;
 
 use std::{collections::BTreeMap, fmt};
 
-use fleetyard_api::admission::metadata::is_label_value;
+use fleetyard_api::syntax::is_label_value;
 use fleetyard_control::Snapshot;
 use prometheus_client::{
     collector::Collector,

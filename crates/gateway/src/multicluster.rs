@@ -8,10 +8,10 @@ use async_trait::async_trait;
 use fleetyard_api::{
     AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key, Random, Request,
     Target,
-    admission::metadata::{is_dns_label, is_dns_name},
     features::Features,
     selector,
     status::{self, Refusal},
+    syntax::{is_dns_label, is_dns_name},
 };
 use fleetyard_client::{Api, Scope, chain};
 use fleetyard_plan::clusters;
@@ -34,10 +34,14 @@ use crate::{Allocator, convert, failover::until_led};
 const CONNECT_LIMIT: Duration = Duration::from_secs(2);
 const CALL_LIMIT: Duration = Duration::from_secs(4);
 /// How long an endpoint that failed is tried only after every other.
-const RESPITE: Duration = Duration::from_secs(30);
+const COOL_OFF: Duration = Duration::from_secs(30);
 const MAX_LINKS: usize = 256;
 
+/// Makes a channel to an endpoint, from a client certificate and the authorities to trust.
+pub type Connect = Box<dyn Fn(&str, &Credential, &[u8]) -> Result<Channel, String> + Send + Sync>;
+
 pub struct MultiCluster {
+    connect: Connect,
     api: Api,
     random: Random,
     local: Arc<dyn Allocator>,
@@ -58,7 +62,11 @@ struct Link {
 
 impl MultiCluster {
     pub fn new(api: Api, local: Arc<dyn Allocator>) -> Self {
-        Self { api, random: Random::system(), local, links: Mutex::default() }
+        Self::with(api, local, Random::system(), Box::new(connect_over_tls))
+    }
+
+    pub fn with(api: Api, local: Arc<dyn Allocator>, random: Random, connect: Connect) -> Self {
+        Self { connect, api, random, local, links: Mutex::default() }
     }
 
     async fn allocate_here(&self, request: Request) -> Result<AllocationStatus, Refusal> {
@@ -173,8 +181,7 @@ impl MultiCluster {
         if let Some(link) = links.get(key).filter(|link| link.made_from == made_from) {
             return Ok(link.channel.clone());
         }
-        let channel =
-            connect(&key.name, Dialer::new(&made_from.0, &made_from.1).map_err(|error| chain(&error))?)?;
+        let channel = (self.connect)(&key.name, &made_from.0, &made_from.1)?;
         if links.len() >= MAX_LINKS {
             links.clear();
         }
@@ -232,7 +239,7 @@ impl Allocator for MultiCluster {
                 .lock()
                 .get(link)
                 .and_then(|link| link.failed)
-                .is_some_and(|when| when.elapsed() < RESPITE)
+                .is_some_and(|when| when.elapsed() < COOL_OFF)
         };
         stops.sort_by_cached_key(|(_, link)| link.as_ref().is_some_and(has_just_failed));
 
@@ -260,7 +267,8 @@ fn is_final(answer: &AllocationStatus, request: &Request) -> bool {
         || (answer.state == AllocationState::Contention && request.id.is_some())
 }
 
-fn connect(endpoint: &str, dialer: Dialer) -> Result<Channel, String> {
+fn connect_over_tls(endpoint: &str, credential: &Credential, authorities: &[u8]) -> Result<Channel, String> {
+    let dialer = Dialer::new(credential, authorities).map_err(|error| chain(&error))?;
     let bracketed =
         endpoint.parse::<std::net::Ipv6Addr>().map_or(endpoint.into(), |address| format!("[{address}]"));
     let authority: Authority = bracketed.parse().map_err(|_| "it is not a host or host:port")?;

@@ -5,14 +5,12 @@
 
 pub mod anchor;
 pub mod check;
-mod engine;
 mod images;
 mod logins;
 mod pod;
 mod run;
 mod sweep;
 
-pub use engine::{Engine, EngineError};
 pub use images::Images;
 pub use pod::Pod;
 pub use run::Containers;

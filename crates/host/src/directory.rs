@@ -9,7 +9,7 @@ use fleetyard_api::Protocol;
 use fleetyard_plan::instance::Ending;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Engine, Resources, process::Identity};
+use crate::{Engine, Resources, process::ProcessId};
 
 const RECORD: &str = "sidecar.json";
 const ENDING: &str = "ending.json";
@@ -26,10 +26,10 @@ pub(crate) struct Record {
     pub namespace: String,
     pub name: String,
     pub uid: String,
-    pub sidecar: Identity,
+    pub sidecar: ProcessId,
     pub ports: Vec<(u16, Protocol)>,
     pub grace_seconds: u64,
-    /// To be removed with the rest, though it may lie elsewhere.
+    /// This folder is removed with the rest, though it may lie elsewhere.
     #[serde(rename = "gsdk_folder")]
     pub sdk_folder: Option<PathBuf>,
     /// What runs its containers, if it has any.
@@ -42,7 +42,7 @@ pub(crate) struct Record {
     #[serde(default)]
     pub is_private: bool,
     /// For a game that is a process.
-    pub terms: Option<crate::sandbox::Terms>,
+    pub terms: Option<crate::sandbox::SandboxSettings>,
 }
 
 /// Written by the sidecar.

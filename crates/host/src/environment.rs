@@ -55,7 +55,7 @@ pub struct Sources<'a> {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Store {
+pub enum SourceKind {
     Secret,
     ConfigMap,
 }
@@ -76,10 +76,10 @@ pub async fn gather(
     let mut variables: Vec<Variable> =
         ours().chain(search_path.map(|path| Variable::literal("PATH", path))).collect();
     for source in container.env_from.iter().flatten() {
-        let secret = source.secret_ref.iter().map(|from| (Store::Secret, &from.name, from.optional));
-        for (store, name, optional) in secret
-            .chain(source.config_map_ref.iter().map(|from| (Store::ConfigMap, &from.name, from.optional)))
-        {
+        let secret = source.secret_ref.iter().map(|from| (SourceKind::Secret, &from.name, from.optional));
+        for (store, name, optional) in secret.chain(
+            source.config_map_ref.iter().map(|from| (SourceKind::ConfigMap, &from.name, from.optional)),
+        ) {
             let prefix = source.prefix.as_deref().unwrap_or_default();
             let entries = sources.read(store, name, optional).await?;
             variables.extend(entries.into_iter().map(|(key, value)| {
@@ -114,7 +114,7 @@ pub fn resolve(variables: &[Variable], fixed: &StringMap) -> StringMap {
     environment
 }
 
-/// As in Kubernetes: `$$` is a dollar sign, and a name that is not set stays as written.
+/// Expands `$(NAME)` as Kubernetes does: `$$` is a dollar sign, and a name that is not set stays as written.
 pub fn expand(text: &str, environment: &StringMap) -> String {
     let (mut expanded, mut rest) = (String::new(), text);
     // Variables can double one another. Linux starts no program with a value of even this length.
@@ -163,8 +163,8 @@ fn port_variables(ports: &[Port], is_forwarded: bool) -> Vec<(String, String)> {
 impl Sources<'_> {
     async fn value(&self, variable: &str, source: &EnvVarSource) -> Result<Option<String>, EnvironmentError> {
         let (store, name, key, optional) = match (&source.secret_key_ref, &source.config_map_key_ref) {
-            (Some(from), _) => (Store::Secret, &from.name, &from.key, from.optional),
-            (_, Some(from)) => (Store::ConfigMap, &from.name, &from.key, from.optional),
+            (Some(from), _) => (SourceKind::Secret, &from.name, &from.key, from.optional),
+            (_, Some(from)) => (SourceKind::ConfigMap, &from.name, &from.key, from.optional),
             _ => {
                 let value = source.field_ref.as_ref().and_then(|field| self.field(&field.field_path));
                 return value
@@ -199,7 +199,7 @@ impl Sources<'_> {
 
     pub async fn read(
         &self,
-        store: Store,
+        store: SourceKind,
         name: &str,
         optional: Option<bool>,
     ) -> Result<BTreeMap<String, Vec<u8>>, EnvironmentError> {
@@ -208,11 +208,13 @@ impl Sources<'_> {
             entries.into_iter().flatten().map(|(key, bytes)| (key, bytes.0))
         };
         let found = match store {
-            Store::ConfigMap => self.api.get::<ConfigMap>(&key).await?.map(|map| {
+            SourceKind::ConfigMap => self.api.get::<ConfigMap>(&key).await?.map(|map| {
                 let texts = map.data.into_iter().flatten().map(|(key, text)| (key, text.into_bytes()));
                 texts.chain(bytes(map.binary_data)).collect()
             }),
-            Store::Secret => self.api.get::<Secret>(&key).await?.map(|secret| bytes(secret.data).collect()),
+            SourceKind::Secret => {
+                self.api.get::<Secret>(&key).await?.map(|secret| bytes(secret.data).collect())
+            }
         };
         found
             .or(optional.filter(|optional| *optional).map(|_| BTreeMap::new()))

@@ -26,14 +26,20 @@ enum Body<'a> {
 }
 
 impl<'a> Game<'a> {
-    /// Also returns a socket on the game's localhost for each of the `sdk_ports`. Where the game
+    /// Prepares the game, and returns a socket on its localhost for each of the `sdk_ports`. Where the game
     /// shares this machine's network, those have other numbers.
     pub async fn prepare(launch: &'a Launch, sdk_ports: &[u16]) -> io::Result<(Self, Vec<SdkListener>)> {
         let mut listeners = Vec::new();
         let body = match &launch.workload {
             Workload::Process(program) => Body::Process(program),
             Workload::Containers(pod) => {
-                let mut containers = Containers::prepare(pod, launch).await?;
+                let mut containers = Containers::prepare(
+                    pod,
+                    &launch.directory,
+                    launch.sdk_folder.as_deref(),
+                    launch.grace_seconds,
+                )
+                .await?;
                 listeners =
                     containers.anchor(if containers.has_own_network() { sdk_ports } else { &[] }).await?;
                 Body::Containers(containers)
@@ -89,7 +95,7 @@ impl<'a> Game<'a> {
     }
 }
 
-/// Never Agones' fixed ports, where a game that ignores its environment would reach another's SDK.
+/// Listens on a free port. It is never one of Agones' fixed ports, where a game that ignores its environment would reach another's SDK.
 async fn free_listener(launch: &Launch) -> io::Result<TcpListener> {
     const ATTEMPTS: usize = 100;
     let mut rejected = Vec::new();

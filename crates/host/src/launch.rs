@@ -3,7 +3,6 @@
 use std::{
     ops::RangeInclusive,
     path::{Path, PathBuf},
-    str::FromStr,
 };
 
 use fleetyard_api::GameServerSpec;
@@ -12,7 +11,7 @@ use k8s_openapi::api::core::v1::Container;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Confinement, ServerDirectory, Settings,
+    Confinement, ServerDirectory, Settings, User,
     containers::Pod,
     directory::Record,
     environment::{self, Sources, Variable},
@@ -35,7 +34,7 @@ pub struct Launch {
     pub sdk_folder: Option<PathBuf>,
     pub(crate) workload: Workload,
     pub(crate) grace_seconds: u64,
-    /// These two are for the sidecar's testimony. The record is made once there is a sidecar.
+    /// These two are for the sidecar's recovery record. The record is made once there is a sidecar.
     pub(crate) spec: GameServerSpec,
     pub(crate) record: Option<Record>,
 }
@@ -90,41 +89,4 @@ impl Program {
             sandbox,
         })
     }
-}
-
-/// The account that games run as.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct User {
-    pub uid: u32,
-    pub gid: u32,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("expected a name from /etc/passwd, or UID:GID")]
-pub struct UnknownUser;
-
-impl FromStr for User {
-    type Err = UnknownUser;
-
-    /// Reads `/etc/passwd` itself, because a static binary has no name service.
-    fn from_str(text: &str) -> Result<Self, UnknownUser> {
-        let accounts = std::fs::read_to_string("/etc/passwd").unwrap_or_default();
-        let listed = accounts.lines().find_map(|line| match line.split(':').collect::<Vec<_>>()[..] {
-            [name, _, uid, gid, ..] if name == text || uid == text => Some((uid, gid)),
-            _ => None,
-        });
-        let (uid, gid) = listed.or(text.split_once(':')).unwrap_or((text, text));
-        uid.parse().and_then(|uid| Ok(Self { uid, gid: gid.parse()? })).map_err(|_| UnknownUser)
-    }
-}
-
-/// Whether the game is a container. If not, it is a process.
-pub(crate) fn has_image(game: &Container) -> bool {
-    game.image.as_ref().is_some_and(|image| !image.is_empty())
-}
-
-/// Whether the game listens in the machine's own network.
-pub(crate) fn shares_network(spec: &GameServerSpec) -> bool {
-    spec.game_container().is_none_or(|(_, game)| !has_image(game))
-        || spec.template.spec.as_ref().is_some_and(|pod| pod.host_network == Some(true))
 }

@@ -4,37 +4,44 @@
 //! outlives the controller. [`HostRuntime`] is the controller's side and [`Game`] the sidecar's;
 //! they share only a [`Launch`] and the files of a [`ServerDirectory`].
 
+mod admission;
 mod callers;
 mod child;
 mod containers;
 mod directory;
+mod engine;
 mod environment;
 mod game;
 mod launch;
 mod log;
 mod process;
 mod programs;
+mod recovery;
 mod resources;
 mod runtime;
 mod sandbox;
-mod site;
+mod settings;
 mod socket_owner;
 mod socket_path;
-mod testimony;
+mod spec;
+mod user;
 
+pub use admission::HostPlatform;
 pub use callers::SdkListener;
-pub use containers::{Engine, EngineError, anchor::run as run_anchor};
+pub use containers::anchor::run as run_anchor;
 pub use directory::ServerDirectory;
+pub use engine::{Engine, EngineError};
 pub use environment::expand;
 pub use game::Game;
-pub use launch::{Launch, User};
+pub use launch::Launch;
 pub use programs::Programs;
+pub use recovery::recover_servers;
 pub use resources::{Quantity, Resources};
-pub use runtime::{HostRuntime, Settings, can_bind};
+pub use runtime::{HostRuntime, can_bind};
 pub use sandbox::Confinement;
-pub use site::Machine;
+pub use settings::Settings;
 pub use socket_path::short_socket_path;
-pub use testimony::recall;
+pub use user::User;
 
 /// The signal that tells a sidecar to stop its game. It is not SIGTERM, so that a `pkill fleetyard`
 /// meant for the controller ends no match.

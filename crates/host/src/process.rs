@@ -12,14 +12,14 @@ static BOOT: LazyLock<String> =
     LazyLock::new(|| fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default());
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Identity {
+pub struct ProcessId {
     pid: i32,
-    /// In clock ticks since boot.
+    /// This is when it started, in clock ticks since boot.
     started: u64,
     boot: String,
 }
 
-impl Identity {
+impl ProcessId {
     pub fn of(pid: Pid) -> io::Result<Self> {
         let started =
             stat_field(pid, 22).ok_or_else(|| io::Error::other(format!("cannot read /proc/{pid}/stat")))?;
@@ -43,7 +43,7 @@ impl Process {
     }
 
     /// The process, if it is still running. An error means that this could not be found out.
-    pub fn find(identity: &Identity) -> io::Result<Option<Self>> {
+    pub fn find(identity: &ProcessId) -> io::Result<Option<Self>> {
         let Some(pid) = Pid::from_raw(identity.pid.max(0)).filter(|_| identity.is_of_this_boot()) else {
             return Ok(None);
         };
@@ -102,7 +102,7 @@ pub fn children_of(parent: Pid) -> Vec<Pid> {
     lists.split_whitespace().filter_map(|number| Pid::from_raw(number.parse().ok()?)).collect()
 }
 
-/// Or on its way to being one: it has let go of its memory.
+/// Whether the process is a zombie, or has let go of its memory on the way to being one.
 pub fn is_zombie(pid: Pid) -> bool {
     stat_field(pid, 23).is_none_or(|bytes| bytes == 0)
 }
@@ -132,9 +132,9 @@ mod tests {
 
     #[tokio::test]
     async fn a_reused_process_id_is_not_found() {
-        let own = Identity::of(rustix::process::getpid()).unwrap();
+        let own = ProcessId::of(rustix::process::getpid()).unwrap();
         assert!(Process::find(&own).unwrap().is_some());
-        assert!(Process::find(&Identity { started: own.started + 1, ..own.clone() }).unwrap().is_none());
-        assert!(Process::find(&Identity { boot: "an earlier boot".into(), ..own }).unwrap().is_none());
+        assert!(Process::find(&ProcessId { started: own.started + 1, ..own.clone() }).unwrap().is_none());
+        assert!(Process::find(&ProcessId { boot: "an earlier boot".into(), ..own }).unwrap().is_none());
     }
 }

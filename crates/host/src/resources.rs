@@ -6,7 +6,7 @@ use fleetyard_api::{GameServerSpec, quantity};
 use k8s_openapi::api::core::v1::Container;
 use serde::{Deserialize, Serialize};
 
-use crate::launch::has_image;
+use crate::spec::has_image;
 
 /// A Kubernetes quantity that is not negative, in billionths.
 #[derive(Clone, Copy)]

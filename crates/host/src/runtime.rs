@@ -5,9 +5,6 @@ mod start;
 use std::{
     collections::BTreeMap,
     fs, io,
-    net::IpAddr,
-    ops::RangeInclusive,
-    path::PathBuf,
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -17,11 +14,9 @@ use std::{
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    GameServer, Key, Meta, Protocol, admission::metadata::is_dns_label, problem::printable,
-    records::FailedServer,
+    GameServer, Key, Meta, Protocol, problem::printable, records::FailedServer, syntax::is_dns_label,
 };
-use fleetyard_client::Queue;
-use fleetyard_client::{Api, Backoff};
+use fleetyard_client::{Api, Backoff, Queue};
 use fleetyard_plan::{
     instance::{Blocker, Ending, Instance, NodeFate, Placement, Run},
     ports::Sharing,
@@ -37,44 +32,28 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::start::can_bind;
 use crate::{
-    Confinement, Engine, Programs, Resources, STOP_SIGNAL, ServerDirectory, User,
+    Engine, Resources, STOP_SIGNAL, ServerDirectory, Settings,
     containers::{self, Images},
     directory::Record,
     environment::MARKER,
     log,
     process::{self, Process},
-    sandbox::Terms,
+    sandbox::SandboxSettings,
 };
 
-/// Not the host name: if that changed, every server would seem to have moved.
+/// This is not the host name, because if that changed, every server would seem to have moved.
 const NODE: &str = "local";
 /// How much longer than its game a sidecar gets to stop.
 const SIDECAR_GRACE: Duration = Duration::from_secs(5);
 /// How often the removal of containers is tried. What is left then is a stray for the next sweep.
 const REMOVALS: u32 = 10;
 
-pub struct Settings {
-    /// What games must not see.
-    pub data_dir: PathBuf,
-    /// Holds a directory for each server.
-    pub directory: PathBuf,
-    pub api_socket: PathBuf,
-    /// Makes the credential of one server's sidecar.
-    pub issue_token: Box<dyn Fn(&GameServer) -> String + Send + Sync>,
-    pub programs: Programs,
-    pub address: IpAddr,
-    pub game_user: Option<User>,
-    pub confinement: Confinement,
-    pub allocatable: Resources,
-    pub game_ports: Vec<RangeInclusive<u16>>,
-}
-
 #[derive(Clone)]
 pub struct HostRuntime(Arc<Shared>);
 
 struct Shared {
     settings: Settings,
-    terms: Terms,
+    terms: SandboxSettings,
     api: Api,
     placement: Arc<Placement>,
     servers: Mutex<BTreeMap<Key, Tracked>>,
@@ -111,7 +90,7 @@ impl HostRuntime {
             fate: NodeFate::Staying,
         };
         let shared = Shared {
-            terms: Terms::in_force(&settings)?,
+            terms: SandboxSettings::in_force(&settings.data_dir, settings.confinement, settings.game_user)?,
             settings,
             api,
             placement: placement.into(),
@@ -215,11 +194,11 @@ impl HostRuntime {
         };
         self.0.servers.lock().insert(key.clone(), tracked);
         self.0.changes.push(&key);
-        tokio::spawn(self.clone().shepherd(key, record, sidecar, stop));
+        tokio::spawn(self.clone().supervise(key, record, sidecar, stop));
     }
 
     /// Sees one server through: its exit or its stopping, and then the removal of its files.
-    async fn shepherd(self, key: Key, record: Record, sidecar: Option<Process>, stop: CancellationToken) {
+    async fn supervise(self, key: Key, record: Record, sidecar: Option<Process>, stop: CancellationToken) {
         if let Some(sidecar) = sidecar {
             if stop.run_until_cancelled(sidecar.exited()).await.is_none() {
                 sidecar.signal(STOP_SIGNAL);

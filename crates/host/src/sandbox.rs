@@ -24,7 +24,7 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 
 use self::{mounts::Mounts, rules::Rules};
-use crate::{Engine, Settings, User};
+use crate::{Engine, User};
 
 /// What a root game keeps: enough to use any file that it can see, and to become another user.
 const KEPT: CapabilitySet = CapabilitySet::CHOWN
@@ -47,7 +47,7 @@ pub enum Confinement {
     Mounts,
     MountsInUserNamespace,
     Landlock,
-    /// Only by the permissions of its files.
+    /// Only the permissions of its files keep games out.
     Account,
     /// It is not, and the operator has accepted that.
     Waived,
@@ -101,18 +101,17 @@ impl Confinement {
 
 /// What the safety of a running game rests on. One whose terms are no longer in force is replaced once idle.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Terms {
+pub(crate) struct SandboxSettings {
     confinement: Confinement,
     user: Option<User>,
     /// Its inode and time of birth. A mount does not cover a directory that has taken the old one's place.
     data_dir: (u64, Option<SystemTime>),
 }
 
-impl Terms {
-    pub fn in_force(settings: &Settings) -> io::Result<Self> {
-        let found = fs::metadata(&settings.data_dir)?;
-        let data_dir = (found.ino(), found.created().ok());
-        Ok(Self { confinement: settings.confinement, user: settings.game_user, data_dir })
+impl SandboxSettings {
+    pub fn in_force(data_dir: &Path, confinement: Confinement, user: Option<User>) -> io::Result<Self> {
+        let found = fs::metadata(data_dir)?;
+        Ok(Self { confinement, user, data_dir: (found.ino(), found.created().ok()) })
     }
 }
 
@@ -124,7 +123,7 @@ pub(crate) struct Sandbox {
     /// The sockets of container engines, or their folders.
     engines: Vec<PathBuf>,
     /// The other ways round.
-    doors: Vec<PathBuf>,
+    escapes: Vec<PathBuf>,
     /// Fleetyard's own program, and what root could give the kernel orders through.
     read_only: Vec<PathBuf>,
 }
@@ -137,19 +136,19 @@ impl Sandbox {
         let in_runtimes = |names: &[&str]| -> Vec<PathBuf> {
             runtimes.clone().flat_map(|folder| names.iter().map(move |name| folder.join(name))).collect()
         };
-        let (mut engines, mut doors) = (in_runtimes(&ENGINES), in_runtimes(&SERVICE_MANAGERS));
+        let (mut engines, mut escapes) = (in_runtimes(&ENGINES), in_runtimes(&SERVICE_MANAGERS));
         engines.extend(Engine::find().map(|engine| engine.socket().to_owned()));
         let mut read_only = Vec::from_iter(own_program.map(Path::to_owned));
         if geteuid().is_root() {
             let devices = fs::read_dir("/dev").into_iter().flatten().flatten();
             let disks = devices.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_block_device()));
-            doors.extend(disks.map(|disk| disk.path()).chain(["/run/dbus/system_bus_socket".into()]));
+            escapes.extend(disks.map(|disk| disk.path()).chain(["/run/dbus/system_bus_socket".into()]));
             read_only.extend(["/proc/sys", "/proc/sysrq-trigger", "/sys"].map(PathBuf::from));
         }
-        let [engines, doors, read_only] = [engines, doors, read_only]
+        let [engines, escapes, read_only] = [engines, escapes, read_only]
             .map(|paths| paths.iter().filter_map(|path| path.canonicalize().ok()).collect());
         let data_dir = data_dir.canonicalize().unwrap_or_else(|_| data_dir.into());
-        Self { confinement, data_dir, engines, doors, read_only }
+        Self { confinement, data_dir, engines, escapes, read_only }
     }
 
     /// Whether the game will find nothing at `path`.
@@ -191,7 +190,7 @@ impl Sandbox {
     }
 
     fn hidden(&self) -> impl Iterator<Item = &PathBuf> {
-        self.engines.iter().chain(&self.doors).chain([&self.data_dir])
+        self.engines.iter().chain(&self.escapes).chain([&self.data_dir])
     }
 
     /// Forks, enters the sandbox, and reports that in place of running anything.
@@ -215,7 +214,7 @@ fn become_user(User { uid, gid }: User) -> io::Result<()> {
     Ok(thread::set_thread_uid(Uid::from_raw(uid))?)
 }
 
-/// With no new privileges, exec gives none of them back.
+/// Drops capabilities and forbids new privileges, so that exec gives none of them back.
 fn shed_privileges() -> io::Result<()> {
     let held = thread::capabilities(None)?;
     let [effective, permitted, inheritable] =

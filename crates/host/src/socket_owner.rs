@@ -22,7 +22,7 @@ pub struct Socket {
 
 #[derive(Clone, Copy)]
 pub enum Lookup {
-    /// One hash lookup.
+    /// The kernel is asked for the one socket, which costs it a hash lookup.
     Diagnostics,
     /// A walk over every socket, for a kernel without `inet_diag`.
     Tables,

@@ -67,7 +67,7 @@ impl Budgets {
         self.state.lock().covered.as_ref().is_some_and(|all| all.get(namespace) == Some(&true))
     }
 
-    /// Runs until dropped.
+    /// Keeps the budgets up to date until dropped.
     pub async fn maintain(&self) {
         let scope = Scope { fields: format!("metadata.name={NAME}"), ..Scope::default() };
         tokio::join!(
@@ -108,7 +108,7 @@ impl Budgets {
                 }
             }
             if let Some(failure) = last_failure {
-                backoff.pause_after(&failure).await;
+                backoff.pause_after(failure.retry_after()).await;
             } else {
                 backoff.reset();
                 self.changed.notified().await;

@@ -15,10 +15,7 @@ use http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{certificates::Certificates, webhook};
-
-/// The webhook's name in the chart.
-pub const WEBHOOK: &str = "evict.fleetyard.dev";
+use crate::{certificates::Certificates, trust_bundle::eviction_path, webhook};
 
 #[derive(Deserialize)]
 struct Review {
@@ -35,10 +32,6 @@ struct Request {
     object: Value,
 }
 
-pub fn path(secret: &str) -> String {
-    format!("/evict/{secret}")
-}
-
 pub fn eviction_routes(controller: Controller, certificates: Arc<Certificates>) -> Router {
     let review = async move |Path(secret): Path<String>, Json(Review { request }): Json<Review>| {
         if !certificates.is_eviction_secret(&secret) {
@@ -50,7 +43,7 @@ pub fn eviction_routes(controller: Controller, certificates: Arc<Certificates>) 
         };
         Ok(Json(webhook::review(&request.uid, response)))
     };
-    Router::new().route(&path("{secret}"), post(review))
+    Router::new().route(&eviction_path("{secret}"), post(review))
 }
 
 /// Whoever drains a node tries again after a 429, and gives up after anything else.

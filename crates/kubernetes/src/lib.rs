@@ -9,6 +9,7 @@ mod certificates;
 mod crds;
 mod election;
 mod eviction;
+mod leader;
 mod network;
 mod observed;
 mod pod;
@@ -27,7 +28,7 @@ pub use pod::SidecarSettings;
 pub use replica::{Ports, ReplicaSettings, Serving, run_replica};
 pub use rights::{missing_sidecar_rights, refused_verbs};
 pub use runtime::PodSettings;
-pub use sidecar::{SidecarLaunch, await_settings, run_sidecar};
+pub use sidecar::{await_settings, run_sidecar};
 pub use taints::RemovalTaints;
 pub use webhook::Cluster;
 
@@ -40,13 +41,13 @@ const SDK_FOLDER: &str = "/gsdkdata";
 
 const ROLE_LABEL: &str = "agones.dev/role";
 const GAME_ROLE: &str = "gameserver";
-/// On a Pod: the name of the container that runs the game.
+/// This annotation on a Pod names the container that runs the game.
 const CONTAINER_ANNOTATION: &str = "agones.dev/container";
 /// What the disruption budget selects. The annotation of nearly the same name is for the cluster autoscaler.
 const EVICTABLE_LABEL: &str = "agones.dev/safe-to-evict";
 /// What the cluster autoscaler's `safe-to-evict: "false"` is to Karpenter.
 const DO_NOT_DISRUPT: &str = "karpenter.sh/do-not-disrupt";
-/// On a Pod whose eviction marks follow its server's state: what the annotation says while that is idle.
+/// On a Pod whose eviction marks follow its server's state, this holds the mark for an idle server.
 const IDLE_EVICTION_ANNOTATION: &str = "fleetyard.dev/safe-to-evict-when-idle";
-/// On the Pod of a build's server, where the end of any container is the end of the game.
+/// This label is on the Pod of a build's server, where the end of any container is the end of the game.
 const BUILD_SERVER_LABEL: &str = "mps.playfab.com/OwningGameServer";

@@ -115,12 +115,12 @@ struct PodStatus {
     pod_ips: Vec<PodIp>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
-    conditions: Vec<Cause>,
+    conditions: Vec<Explanation>,
 }
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
-struct Cause {
+struct Explanation {
     reason: String,
     message: String,
 }
@@ -142,7 +142,7 @@ struct ContainerStatus {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default)]
 struct ContainerState {
-    waiting: Option<Cause>,
+    waiting: Option<Explanation>,
     running: Option<Running>,
     terminated: Option<Terminated>,
 }
@@ -273,15 +273,18 @@ impl Pod {
 
     fn find_obstacle(&self) -> Option<Blocker> {
         let PodStatus { conditions, init_container_statuses, container_statuses, .. } = &self.status;
-        if let Some(Cause { message, .. }) = conditions.iter().find(|cause| cause.reason == "Unschedulable") {
+        if let Some(Explanation { message, .. }) =
+            conditions.iter().find(|cause| cause.reason == "Unschedulable")
+        {
             return Some(Blocker::NoRoom(format!("no node can take its Pod: {message:.300}")));
         }
         init_container_statuses.iter().chain(container_statuses).find_map(
             |ContainerStatus { name, state, .. }| {
-                let is_ordinary = |cause: &Cause| {
+                let is_ordinary = |cause: &Explanation| {
                     ["", "ContainerCreating", "PodInitializing"].contains(&cause.reason.as_str())
                 };
-                let Cause { reason, message } = state.waiting.as_ref().filter(|cause| !is_ordinary(cause))?;
+                let Explanation { reason, message } =
+                    state.waiting.as_ref().filter(|cause| !is_ordinary(cause))?;
                 Some(Blocker::Stuck(format!("the container {name} is in {reason}: {message:.300}")))
             },
         )

@@ -146,7 +146,7 @@ fn add_ports(server: &GameServer, container: &mut Container) {
     }
 }
 
-/// For each container, where its Passthrough ports stand in its port list.
+/// Returns, for each container, where its Passthrough ports stand in its port list.
 fn passthrough_positions(server: &GameServer) -> BTreeMap<&str, Vec<usize>> {
     let mut positions = BTreeMap::<_, Vec<_>>::new();
     for container in server.spec.lasting_containers() {
@@ -251,7 +251,7 @@ fn variable(name: &str, value: impl ToString) -> EnvVar {
 
 #[cfg(test)]
 mod tests {
-    use fleetyard_api::admission::game_server::default_server;
+    use fleetyard_api::defaults::default_server;
     use serde_json::Value;
 
     use super::*;
@@ -314,11 +314,7 @@ mod tests {
             "scheduling: Distributed, template: {spec: {serviceAccountName: own, containers: [{name: game, livenessProbe: {periodSeconds: 9}}]}}",
         );
         assert_eq!(pod["spec"]["containers"][0]["livenessProbe"], json!({"periodSeconds": 9}));
-        assert_eq!(
-            pod["spec"]["initContainers"][0]["args"],
-            json!(["sidecar", "--sdk=agones", "--port=9357", "--port=9358"]),
-            "pings are not counted"
-        );
+        assert_eq!(pod["spec"]["initContainers"][0]["args"], json!(["sidecar"]), "pings are not counted");
         assert!(pod["spec"]["affinity"].is_null());
     }
 

@@ -16,11 +16,11 @@ use axum::{
     middleware::{Next, from_fn},
 };
 use fleetyard_api::{Clock, Key, Random, Reach, features::Features, status};
-use fleetyard_client::{Api, Shelf, together};
-use fleetyard_control::{Controller, Settings, Snapshot};
+use fleetyard_client::{Api, RecordStorage, together};
+use fleetyard_control::{Controller, Settings};
 use fleetyard_gateway::{
-    Forwarder, Leader, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes,
-    operator_routes, replica_routes, serve_ping, service_routes,
+    Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes, operator_routes,
+    replica_routes, serve_ping, service_routes,
 };
 use fleetyard_plan::ports::PortRanges;
 use fleetyard_playfab::{Builds, management_routes, serve_qos, session_routes};
@@ -42,6 +42,7 @@ use crate::{
     certificates::{CertificateSettings, Certificates},
     election::Election,
     eviction::eviction_routes,
+    leader::LeaderConnection,
     network::{in_cluster, listen},
     rival::Rivals,
     runtime::{PodRuntime, PodSettings},
@@ -168,7 +169,7 @@ impl Replica {
         let control = Settings {
             port_ranges: settings.port_ranges,
             features: settings.features,
-            shelf: Shelf::FleetRecords,
+            record_storage: RecordStorage::FleetRecords,
             owner: builds.clone(),
             clock: Clock::system(),
             random: Random::system(),
@@ -177,9 +178,8 @@ impl Replica {
         let leader = {
             let election = election.clone();
             let certificates = certificates.clone();
-            move || {
-                Some(Leader { address: election.other_leader()?, identity: certificates.peer_identity()? })
-            }
+            let connection = LeaderConnection::default();
+            move || connection.to(election.other_leader()?, certificates.peer_identity()?)
         };
         Self {
             forwarder: Arc::new(Forwarder::new(controller.clone(), leader)),
@@ -225,12 +225,7 @@ impl Replica {
 
     async fn answer_probes(&self) -> Result<()> {
         let is_ready = self.is_ready.clone();
-        let builds = self.builds.clone();
-        let add_own_metrics = self.serving.add_metrics;
-        let add_metrics = move |snapshot: &Snapshot, page: &mut Page| {
-            builds.add_metrics(snapshot, page);
-            add_own_metrics(page);
-        };
+        let add_metrics = self.builds.metrics_and(self.serving.add_metrics);
         let routes =
             operator_routes(self.controller.clone(), add_metrics, move || is_ready.load(Ordering::Relaxed));
         serve_plain(listen(self.serving.ports.http).await?, routes, CancellationToken::new()).await;

@@ -35,13 +35,13 @@ pub struct PodRuntime {
     sidecar: SidecarSettings,
     removal_taints: RemovalTaints,
     budgets: Budgets,
-    known: Mutex<Known>,
+    known: Mutex<PodCache>,
     changes: Queue,
     is_synced: watch::Sender<bool>,
 }
 
 #[derive(Default)]
-struct Known {
+struct PodCache {
     pods: Mirror<Pod>,
     nodes: Mirror<Node>,
     pods_by_node: BTreeSet<(String, Key)>,
@@ -109,12 +109,12 @@ impl PodRuntime {
         self.note_if_synced(&known);
     }
 
-    fn date_address(&self, known: &Known, node: &mut Node) {
+    fn date_address(&self, known: &PodCache, node: &mut Node) {
         let unchanged = known.nodes.get(&node.key()).filter(|before| before.address() == node.address());
         node.address_since = unchanged.map_or_else(|| self.clock.now(), |before| before.address_since);
     }
 
-    fn note_if_synced(&self, known: &Known) {
+    fn note_if_synced(&self, known: &PodCache) {
         if known.pods.is_synced() && known.nodes.is_synced() && !*self.is_synced.borrow() {
             self.is_synced.send_replace(true);
         }

@@ -9,12 +9,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use axum::{Router, routing::get};
-use fleetyard_api::{Clock, Key, Random, options::SdkKind};
+use fleetyard_api::{Clock, Key, Random};
 use fleetyard_client::Api;
-use fleetyard_sidecar::{
-    Sidecar,
-    sdk::{self, Sdk},
-};
+use fleetyard_sidecar::{Sidecar, sdk};
 use futures::{FutureExt, future::try_join_all};
 use http::StatusCode;
 use tokio::{
@@ -29,15 +26,6 @@ use crate::{
     network::{in_cluster, listen},
 };
 
-/// What the Pod tells its sidecar, which cannot wait for the API to learn it.
-pub struct SidecarLaunch {
-    pub server: Key,
-    pub sdk: SdkKind,
-    pub ports: Vec<u16>,
-    /// Without this, no request from anywhere can start the count of missed pings.
-    pub counts_pings: bool,
-}
-
 #[derive(Default)]
 struct Probe {
     /// Pings are counted from the kubelet's first probe, which comes `initialDelaySeconds` after
@@ -46,38 +34,50 @@ struct Probe {
     failure: OnceLock<String>,
 }
 
-/// Serves the game until SIGTERM.
-pub async fn run_sidecar(launch: SidecarLaunch) -> Result<()> {
+/// Serves the game until SIGTERM. Without `counts_pings`, no request can start the count of missed pings.
+pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
-    let sdk = sdk::of(launch.sdk);
     // They are bound first, so that a game that is quicker than the API waits instead of being refused.
-    let listeners = bind(sdk, &launch.ports).await?;
+    let fixed_ports = fixed_ports();
+    let listeners = bind(fixed_ports.as_deref()).await?;
     let probe = Arc::new(Probe::default());
-    if !sdk.shares_folder() {
+    if fixed_ports.is_some() {
         let routes = probe_routes(probe.clone());
         tokio::spawn(fleetyard_tls::serve_plain(listen(PROBE_PORT).await?, routes, Default::default()));
     }
 
     let api = Api::connect(in_cluster()?)?.in_a_crowd();
     let sidecar = tokio::select! {
-        sidecar = Sidecar::connect(api, &launch.server, Clock::system(), Random::system()) => sidecar,
+        sidecar = Sidecar::connect(api, server, Clock::system(), Random::system()) => sidecar,
         _ = terminate.recv() => return Ok(()),
     };
     // The kubelet has stopped the game by the time that it stops a native sidecar.
     let stop = terminate.recv().then(|_| sidecar.finish());
     tokio::select! {
-        served = serve(sdk, &sidecar, listeners, &probe, launch.counts_pings) => served,
+        served = serve(&sidecar, listeners, &probe, counts_pings) => served,
         () = sidecar.run() => Ok(()),
         () = stop => Ok(()),
     }
 }
 
+/// Returns the ports that the Pod has told the game of, if its SDK has fixed ones.
+fn fixed_ports() -> Option<Vec<u16>> {
+    let port = |name: &&str| std::env::var(name).ok()?.parse().ok();
+    let mut candidates = sdk::ALL.iter().map(|sdk| sdk.port_variables()).filter(|names| !names.is_empty());
+    candidates.find_map(|names| names.iter().map(port).collect())
+}
+
+fn published_addresses() -> Option<Vec<SocketAddr>> {
+    sdk::ALL.iter().find_map(|sdk| sdk.published_addresses(Path::new(SDK_FOLDER)))
+}
+
 /// A game reads its settings once, so a sidecar that is restarted takes the ports that it published.
-async fn bind(sdk: &dyn Sdk, ports: &[u16]) -> Result<Vec<TcpListener>> {
-    let published = sdk.published_addresses(Path::new(SDK_FOLDER));
-    let addresses = published
+/// With neither those nor fixed ports, it takes one that is free.
+async fn bind(fixed_ports: Option<&[u16]>) -> Result<Vec<TcpListener>> {
+    let on_loopback = |port: &u16| SocketAddr::from((Ipv4Addr::LOCALHOST, *port));
+    let addresses = published_addresses()
         .filter(|all| all.iter().all(|address| address.ip().is_loopback()))
-        .unwrap_or_else(|| ports.iter().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, *port))).collect());
+        .unwrap_or_else(|| fixed_ports.unwrap_or(&[0]).iter().map(on_loopback).collect());
     let bind = async |address| {
         TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
     };
@@ -85,12 +85,12 @@ async fn bind(sdk: &dyn Sdk, ports: &[u16]) -> Result<Vec<TcpListener>> {
 }
 
 async fn serve(
-    sdk: &dyn Sdk,
     sidecar: &Sidecar,
     listeners: Vec<TcpListener>,
     probe: &Probe,
     counts_pings: bool,
 ) -> Result<()> {
+    let sdk = sdk::of(&sidecar.server());
     if sdk.shares_folder() {
         sidecar.placed().await;
     }
@@ -113,9 +113,9 @@ async fn serve(
 
 /// The startup probe of a sidecar that shares a folder with its game. It waits, so that the game starts
 /// as soon as it can, but not past the probe's limit.
-pub async fn await_settings(sdk: SdkKind) -> Result<()> {
+pub async fn await_settings() -> Result<()> {
     let written = async {
-        while sdk::of(sdk).published_addresses(Path::new(SDK_FOLDER)).is_none() {
+        while published_addresses().is_none() {
             sleep(Duration::from_millis(20)).await;
         }
     };

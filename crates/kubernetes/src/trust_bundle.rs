@@ -9,10 +9,14 @@ use k8s_openapi::{
 };
 use serde::Serialize;
 
-use crate::eviction;
-
 const WEBHOOKS: &str = "fleetyard";
 const API_SERVICE: &str = "v1.allocation.agones.dev";
+/// This is the webhook's name in the chart.
+const EVICTION_WEBHOOK: &str = "evict.fleetyard.dev";
+
+pub fn eviction_path(secret: &str) -> String {
+    format!("/evict/{secret}")
+}
 
 /// Calls `changed` whenever one of the three objects does, until dropped.
 pub async fn follow(api: &Api, changed: impl Fn()) {
@@ -34,9 +38,9 @@ pub async fn publish(api: &Api, authority: &str, eviction_secret: &str) -> Resul
             for webhook in all.webhooks.iter_mut().flatten() {
                 add(&mut webhook.client_config.ca_bundle);
                 if let Some(service) =
-                    webhook.client_config.service.as_mut().filter(|_| webhook.name == eviction::WEBHOOK)
+                    webhook.client_config.service.as_mut().filter(|_| webhook.name == EVICTION_WEBHOOK)
                 {
-                    service.path = Some(eviction::path(eviction_secret));
+                    service.path = Some(eviction_path(eviction_secret));
                 }
             }
         }),

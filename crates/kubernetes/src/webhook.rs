@@ -3,11 +3,12 @@
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use fleetyard_api::{
     GameServerSpec, MAX_DOCUMENT_BYTES,
-    admission::{self, Findings, Site, metadata::is_dns_label},
+    admission::{self, Findings, Platform},
     features::Features,
     kind::Kind,
     problem::{Path, printable},
     status::{self, Refusal},
+    syntax::is_dns_label,
 };
 use fleetyard_client::Api;
 use k8s_openapi::ByteString;
@@ -99,7 +100,7 @@ fn admit(request: &Request, features: Features) -> Result<(Value, Vec<String>), 
 /// A cluster, as a place to run servers.
 pub struct Cluster(pub Features);
 
-impl Site for Cluster {
+impl Platform for Cluster {
     fn features(&self) -> Features {
         self.0
     }

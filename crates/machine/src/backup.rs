@@ -37,15 +37,20 @@ pub fn routes(server: ApiServer, data_dir: DataDir) -> Router {
     Router::new().route(ROUTE, get(serve))
 }
 
-/// The archive of a data directory on which nothing is running.
+/// Returns the archive of a data directory on which nothing is running. It reads a copy, so that a
+/// backup before an upgrade leaves the directory in the format that it has.
 pub async fn archive_at_rest(lock: &Lock) -> Result<Vec<u8>> {
-    archive(lock, read_store(lock)?).await
+    let copy = tempfile::tempdir_in(lock.path())?;
+    for name in ["format", STORE, JOURNAL].into_iter().filter(|name| lock.path().join(name).exists()) {
+        fs::copy(lock.path().join(name), copy.path().join(name))?;
+    }
+    archive(lock, read_store(&lock.nested(copy.path()))?).await
 }
 
 /// The live store's files change as they are read, so the `snapshot` is written to a store of its own.
 async fn archive(data_dir: &DataDir, snapshot: Batch) -> Result<Vec<u8>> {
     let scratch = tempfile::tempdir_in(data_dir.path())?;
-    data_dir.nested(scratch.path()).open_unlocked()?.commit(snapshot).await?;
+    data_dir.nested(scratch.path()).open_store()?.commit(snapshot).await?;
     let mut archive = tar::Builder::new(Vec::new());
     for name in FILES {
         let sources = [scratch.path().join(name), data_dir.path().join(name)];
@@ -101,12 +106,8 @@ fn unpack(file: &Path, into: &DataDir) -> Result<()> {
 }
 
 fn read_store(data_dir: &DataDir) -> Result<Batch> {
-    let (server, _) = ApiServer::open(
-        data_dir.open_unlocked()?,
-        Clock::system(),
-        Random::system(),
-        Arc::new(Features::ALL),
-    )?;
+    let (server, _) =
+        ApiServer::open(data_dir.open_store()?, Clock::system(), Random::system(), Arc::new(Features::ALL))?;
     Ok(server.snapshot())
 }
 

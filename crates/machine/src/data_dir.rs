@@ -4,6 +4,7 @@ use std::{
     env, fmt,
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
     io::{self, Write},
+    mem::ManuallyDrop,
     ops::Deref,
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
     path::{Path, PathBuf},
@@ -66,7 +67,7 @@ impl DataDir {
         self.0.join("servers")
     }
 
-    /// In a directory of its own, so that a container can be given it and nothing else.
+    /// The socket is in a directory of its own, so that a container can be given it and nothing else.
     pub fn socket(&self) -> PathBuf {
         self.0.join("run/api.sock")
     }
@@ -87,7 +88,10 @@ impl DataDir {
             Ok(newer) if newer > FORMAT => bail!(
                 "{self} has format {newer}, from a newer Fleetyard; this one reads format {FORMAT}. Upgrade, or give another --data-dir"
             ),
-            _ => bail!("{} should hold a format version, but holds {text:.40?}", path.display()),
+            _ => bail!(
+                "{} should hold a format from {OLDEST_FORMAT} to {FORMAT}, but holds {text:.40?}",
+                path.display()
+            ),
         }
     }
 
@@ -108,7 +112,7 @@ impl DataDir {
             .and_then(|()| owner_only().open(self.0.join("lock")))
             .with_context(|| self.unusable())?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Lock { directory: self.clone(), file: Some(file) })),
+            Ok(()) => Ok(Some(Lock { directory: self.clone(), _file: ManuallyDrop::new(file) })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).with_context(|| self.unusable()),
         }
@@ -122,7 +126,8 @@ impl DataDir {
 /// The right to change a data directory.
 pub struct Lock {
     directory: DataDir,
-    file: Option<File>,
+    /// It is kept until the process exits, which is after the store has closed.
+    _file: ManuallyDrop<File>,
 }
 
 impl Deref for Lock {
@@ -133,25 +138,12 @@ impl Deref for Lock {
     }
 }
 
-/// The lock is kept until the process exits, which is after the store has closed.
-impl Drop for Lock {
-    fn drop(&mut self) {
-        std::mem::forget(self.file.take());
-    }
-}
-
-impl Lock {
-    pub fn open_store(&self) -> Result<FileDisk> {
-        self.open_unlocked()
-    }
-}
-
 impl DataDir {
     /// Opens the store of a directory that nobody else can be using.
     ///
     /// Lays the directory out if it is new, or brings it up to this format. Once it has a format file
     /// or keys, a missing store is damage, and never a reason to start afresh.
-    pub(crate) fn open_unlocked(&self) -> Result<FileDisk> {
+    pub(crate) fn open_store(&self) -> Result<FileDisk> {
         let format = self.format()?;
         let store = self.0.join(STORE);
         let is_new = format.is_none() && !self.tls().join("ca.crt").exists();

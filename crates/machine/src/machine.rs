@@ -10,8 +10,8 @@ use anyhow::{Context, Result, anyhow};
 use axum::{Extension, Router};
 use fleetyard_api::{Clock, GameServer, Meta, Random, State, features::Features};
 use fleetyard_apiserver::{ApiServer, Identity, Right, restrict};
-use fleetyard_client::{Api, Shelf};
-use fleetyard_control::{Controller, Snapshot};
+use fleetyard_client::{Api, RecordStorage};
+use fleetyard_control::Controller;
 use fleetyard_gateway::{
     Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes, operator_routes,
     serve_ping, service_routes,
@@ -96,10 +96,13 @@ impl Machine {
         fleetyard_tls::raise_descriptor_limit();
 
         let programs = Programs::of_this_process()?;
-        let site =
-            Arc::new(fleetyard_host::Machine { programs: programs.clone(), features: settings.features });
-        let (server, storage) = ApiServer::open(lock.open_store()?, Clock::system(), Random::system(), site)
-            .with_context(|| lock.damaged())?;
+        let platform = Arc::new(fleetyard_host::HostPlatform {
+            programs: programs.clone(),
+            features: settings.features,
+        });
+        let (server, storage) =
+            ApiServer::open(lock.open_store()?, Clock::system(), Random::system(), platform)
+                .with_context(|| lock.damaged())?;
         let credentials = Credentials::load(&lock)
             .with_context(|| format!("cannot use the keys in {}", lock.tls().display()))?;
         let api = client(&server, Identity::Controller);
@@ -121,7 +124,8 @@ impl Machine {
             game_user: settings.game_user,
             game_ports: settings.port_ranges.iter().map(|range| range.ports.clone()).collect(),
         };
-        let running = fleetyard_host::recall(&host).context("cannot find the servers that are running")?;
+        let running =
+            fleetyard_host::recover_servers(&host).context("cannot find the servers that are running")?;
         let runtime =
             HostRuntime::adopt(host, api.clone()).context("cannot adopt the servers of the last run")?;
         let builds = Builds::new(Clock::system());
@@ -129,7 +133,7 @@ impl Machine {
             owner: builds.clone(),
             port_ranges: settings.port_ranges,
             features: settings.features,
-            shelf: Shelf::ConfigMaps,
+            record_storage: RecordStorage::ConfigMaps,
             clock: Clock::system(),
             random: Random::system(),
         };
@@ -173,17 +177,8 @@ impl Machine {
     }
 
     pub fn serve(&mut self, listeners: Listeners) -> Result<()> {
-        let Listeners {
-            api,
-            http,
-            mut api_names,
-            http_names,
-            ping,
-            qos,
-            plain,
-            no_server,
-            add_metrics: add_own_metrics,
-        } = listeners;
+        let Listeners { api, http, mut api_names, http_names, ping, qos, plain, no_server, add_metrics } =
+            listeners;
         let allocator = Arc::new(MultiCluster::new(
             client(&self.server, Identity::Controller),
             Arc::new(self.controller.clone()),
@@ -206,12 +201,7 @@ impl Machine {
             restrict(allocation_routes(allocator, Duration::MAX).merge(for_matchmakers), Right::Allocate),
         )?;
         let controller = self.controller.clone();
-        let builds = self.builds.clone();
-        let add_metrics = move |snapshot: &Snapshot, page: &mut Page| {
-            builds.add_metrics(snapshot, page);
-            add_own_metrics(page);
-        };
-        let routes = operator_routes(controller.clone(), add_metrics, move || {
+        let routes = operator_routes(controller.clone(), self.builds.metrics_and(add_metrics), move || {
             controller.is_synced() && controller.mode() == Mode::Serve
         });
         let dashboard = dashboard_routes(Forwarder::new(self.controller.clone(), || None).into(), http_names);

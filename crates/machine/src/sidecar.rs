@@ -35,7 +35,7 @@ pub async fn run_sidecar() -> Result<()> {
     };
     let outcome = tokio::select! {
         () = sidecar.run() => Ok(()),
-        () = testify(&launch, &sidecar) => Ok(()),
+        () = keep_recovery_record(&launch, &sidecar) => Ok(()),
         outcome = host_game(&launch, &sidecar, &mut stop) => outcome,
     };
     if let Err(error) = &outcome {
@@ -44,11 +44,13 @@ pub async fn run_sidecar() -> Result<()> {
     Ok(outcome?)
 }
 
-/// Never returns.
-async fn testify(launch: &Launch, sidecar: &Sidecar) {
+/// Keeps the sidecar's recovery record in step with its server, and never returns.
+async fn keep_recovery_record(launch: &Launch, sidecar: &Sidecar) {
     let mut versions = pin!(sidecar.watch());
     while let Some(server) = versions.next().await {
-        launch.testify(&server).unwrap_or_else(|error| tracing::warn!("cannot keep the testimony: {error}"));
+        launch
+            .keep_recovery_record(&server)
+            .unwrap_or_else(|error| tracing::warn!("cannot keep the recovery record: {error}"));
     }
     std::future::pending().await
 }
@@ -60,7 +62,7 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
         _ = stop.recv() => return Ok(()),
     }
     let server = sidecar.server();
-    let sdk = sdk::of(server.sdk());
+    let sdk = sdk::of(&server);
     let (game, listeners) = Game::prepare(launch, &sdk.ports(&server)).await?;
     let addresses = listeners.iter().map(SdkListener::address).collect::<io::Result<Vec<_>>>()?;
     let ports: Vec<_> = addresses.iter().map(SocketAddr::port).collect();

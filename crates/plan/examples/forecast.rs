@@ -20,7 +20,7 @@ const LENGTH: usize = 6 * DAY;
 const SEEDS: u64 = 5;
 
 /// Requests a second, at each second.
-type Shape = fn(&mut Rng) -> Vec<f64>;
+type Curve = fn(&mut Rng) -> Vec<f64>;
 
 fn daily_waves(rng: &mut Rng) -> Vec<f64> {
     let (peak, trough, phase) = (0.5 + 2.5 * rng.f64(), 0.05 + 0.15 * rng.f64(), rng.f64());
@@ -118,7 +118,7 @@ fn main() {
     let first = std::env::args().nth(1).and_then(|text| text.parse().ok()).unwrap_or(1000);
     println!("| Demand | Buffer | Refused | Ready hours | Starting hours |\n|---|---|---|---|---|");
     for (name, shape) in
-        [("Daily waves", daily_waves as Shape), ("Launch spike", launch_spike), ("Flat line", flat_line)]
+        [("Daily waves", daily_waves as Curve), ("Launch spike", launch_spike), ("Flat line", flat_line)]
     {
         let (mut totals, mut requests) = ([Outcome::default(); 4], 0);
         for mut rng in (first..first + SEEDS).map(Rng::with_seed) {

@@ -20,6 +20,15 @@ impl Sizing {
         let bounded = replicas.clamp(0, MAX_REPLICAS.into());
         Self { replicas: bounded as u32, limited: limited || bounded != replicas }
     }
+
+    /// A sleeping Fleet keeps no buffer, whatever its minimum.
+    fn unless_asleep(self, demand: &Demand) -> Self {
+        if demand.is_asleep && demand.bare() < self.replicas {
+            Self { replicas: demand.bare(), limited: false }
+        } else {
+            self
+        }
+    }
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -80,7 +89,7 @@ impl Buffer {
         };
         let wanted = wanted.max(taken + demand.forecast);
         let replicas = wanted.max(self.min_replicas).min(self.max_replicas);
-        demand.unless_asleep(Sizing::new(replicas.into(), replicas != wanted))
+        Sizing::new(replicas.into(), replicas != wanted).unless_asleep(demand)
     }
 }
 
@@ -91,7 +100,7 @@ pub fn keep_buffer(policy: &BufferPolicy, demand: &Demand) -> Result<Sizing, Pol
 /// Applies the Fleet's sleep to the answer of any policy but a Buffer, which has done so itself.
 pub fn with_sleep(sizing: Sizing, demand: &Demand, can_sleep: bool) -> Sizing {
     // A policy that thinks in shares of the Fleet would never get it off 0.
-    demand.unless_asleep(Sizing { replicas: sizing.replicas.max(can_sleep.into()), ..sizing })
+    Sizing { replicas: sizing.replicas.max(can_sleep.into()), ..sizing }.unless_asleep(demand)
 }
 
 #[cfg(test)]

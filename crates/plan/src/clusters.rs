@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use fleetyard_api::{ClusterPolicy, ConnectionInfo, options::RequestId};
 
-/// By priority, and within one at random by weight. A cluster that several policies name comes once.
+/// Orders the clusters by priority, and within one at random by weight. A cluster that several policies name comes once.
 pub fn order<'a>(
     policies: impl Iterator<Item = &'a ClusterPolicy>,
     rng: &mut Rng,

@@ -7,7 +7,7 @@ use fleetyard_api::{
 };
 use jiff::Timestamp;
 
-use crate::{allocation, autoscale::Sizing, rollout, set};
+use crate::{allocation, rollout, set};
 
 /// A server is never assumed to take more requests than this.
 const MOST_SEATS: u32 = 128;
@@ -27,15 +27,6 @@ impl Demand {
     /// The replicas that leave no server spare.
     pub fn bare(&self) -> u32 {
         self.allocated + self.reserved + self.waiting
-    }
-
-    /// A sleeping Fleet keeps no buffer, whatever its minimum.
-    pub fn unless_asleep(&self, sizing: Sizing) -> Sizing {
-        if self.is_asleep && self.bare() < sizing.replicas {
-            Sizing { replicas: self.bare(), limited: false }
-        } else {
-            sizing
-        }
     }
 }
 
@@ -68,7 +59,7 @@ pub fn fitting<'a>(
     fitting
 }
 
-/// As [`fitting`], with the seats that each Fleet's servers have for such requests.
+/// Returns the Fleets that [`fitting`] gives, with the seats that their servers have for such requests.
 pub fn suppliers<'a>(
     request: &AllocationSpec,
     prototypes: impl Iterator<Item = (&'a Key, &'a GameServer)>,
@@ -114,7 +105,7 @@ fn seats(request: &AllocationSpec, prototype: &GameServer) -> u32 {
 #[derive(Clone, Debug, Default)]
 pub struct Peaks {
     wanted: Option<u32>,
-    /// Each with the time at which it stopped being wanted. The sizes fall.
+    /// These are earlier sizes, each with the time at which it stopped being wanted. Each is below the one before.
     past: VecDeque<(u32, Timestamp)>,
 }
 

@@ -7,6 +7,7 @@ pub mod allocation;
 pub mod autoscale;
 pub mod candidates;
 pub mod clusters;
+pub mod crash_budget;
 pub mod demand;
 #[cfg(test)]
 mod fixtures;

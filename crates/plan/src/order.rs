@@ -4,8 +4,6 @@ use std::{cmp::Ordering, sync::Arc};
 
 use fleetyard_api::{GameServer, Meta, Order, Priority, Scheduling, SetSpec, State};
 
-use crate::candidates::Candidates;
-
 /// The first priority that tells the two apart decides. Having the key comes before lacking it.
 pub fn by_priorities(priorities: &[Priority], a: &GameServer, b: &GameServer) -> Ordering {
     let compare = |priority: &Priority| {
@@ -26,12 +24,12 @@ pub fn first_to_go<'a>(
     servers: impl Iterator<Item = &'a Arc<GameServer>>,
     count: usize,
     spec: &SetSpec,
-    loads: &Candidates,
+    servers_on: impl Fn(&str) -> u32,
 ) -> Vec<Arc<GameServer>> {
     let packed = spec.scheduling == Some(Scheduling::Packed);
     let ranked = servers.map(|server| {
         let node = server.status.node_name.as_str();
-        let emptiest_node = packed.then(|| (!node.is_empty(), loads.servers_on(node), node));
+        let emptiest_node = packed.then(|| (!node.is_empty(), servers_on(node), node));
         let oldest = server.metadata.creation_timestamp.as_ref().filter(|_| !packed);
         let progress = (server.state() == State::Ready, server.has_been_heard());
         ((emptiest_node, progress), (oldest, server.name()), server)
@@ -56,13 +54,16 @@ mod tests {
     use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
     use super::*;
-    use crate::fixtures::{at, placed};
+    use crate::{
+        candidates::Candidates,
+        fixtures::{at, placed},
+    };
 
     fn order(servers: &[Arc<GameServer>], scheduling: Scheduling, priorities: Vec<Priority>) -> String {
         let mut loads = Candidates::default();
         servers.iter().for_each(|server| loads.put(&server.key(), Some(server)));
         let spec = SetSpec { scheduling: Some(scheduling), priorities, ..SetSpec::default() };
-        first_to_go(servers.iter(), servers.len() - 1, &spec, &loads)
+        first_to_go(servers.iter(), servers.len() - 1, &spec, |node| loads.servers_on(node))
             .iter()
             .map(|server| server.name())
             .collect()

@@ -12,7 +12,7 @@ use crate::members::Members;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SetSize {
     pub spec: u32,
-    /// Allocated or Reserved.
+    /// These servers are Allocated or Reserved.
     pub busy: u32,
     pub ready: u32,
     pub live: u32,
@@ -38,7 +38,7 @@ impl SetSize {
 #[derive(Debug, PartialEq)]
 pub struct Targets {
     pub active: u32,
-    /// In the order in which the old sets were given.
+    /// These are in the order in which the old sets were given.
     pub old: Vec<u32>,
 }
 
@@ -60,7 +60,7 @@ pub fn targets(desired: u32, strategy: &Strategy, active: SetSize, old: &[SetSiz
     Targets { active: goal.min(room.max(active.spec)), old: keep_spare(old, to_keep) }
 }
 
-/// As [`targets`], but old matches do not keep the new template from its surge.
+/// Works like [`targets`], but old matches do not keep the new template from its surge.
 pub fn targets_past_matches(desired: u32, strategy: &Strategy, active: SetSize, old: &[SetSize]) -> Targets {
     let (mut targets, surge) = (targets(desired, strategy, active, old), surge(strategy, desired));
     let room = desired.saturating_add(surge).saturating_sub(old.iter().map(|set| set.live).sum());
@@ -96,11 +96,11 @@ pub enum Hold {
     Paused,
     /// The new template has yet to show that it works.
     Trial,
-    /// And cannot, unless old servers make way.
+    /// The new template has yet to prove itself, and cannot unless old servers make way.
     TrialWithoutRoom,
 }
 
-/// As [`targets`], but no Ready server is replaced, and the old set at `fallback` makes up whatever is missing.
+/// Works like [`targets`], but replaces no Ready server. The old set at `fallback` makes up whatever is missing.
 pub fn targets_while_held(
     desired: u32,
     strategy: &Strategy,
@@ -149,7 +149,7 @@ fn keep_spare(old: &[SetSize], mut to_keep: u32) -> Vec<u32> {
     old.iter().zip(kept).map(|(set, kept)| if kept == 0 { 0 } else { set.busy + kept }).collect()
 }
 
-/// As [`targets`], but no server is replaced: old sets keep those that they have, and get no more.
+/// Works like [`targets`], but replaces no server: old sets keep those that they have, and get no more.
 pub fn targets_without_replacing(desired: u32, active: SetSize, old: &[SetSize]) -> Targets {
     let sets: Vec<_> = [active].into_iter().chain(old.iter().copied()).collect();
     let mut kept: Vec<u32> = sets.iter().map(|set| set.busy).collect();

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use fleetyard_api::{
-    GameServer, GameServerSet, Meta, State, admission::game_server::default_server, features::Features, names,
+    GameServer, GameServerSet, Meta, State, defaults::default_server, features::Features, names,
 };
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
-use crate::{Mode, candidates::Candidates, members::Members, order, policy::CrashBudget};
+use crate::{Mode, candidates::Candidates, crash_budget::CrashBudget, members::Members, order};
 
 /// The most creations, and the most removals, in one pass.
 pub const BATCH: u32 = 64;
@@ -34,7 +34,7 @@ pub struct Observation<'a> {
 #[derive(Debug, Default)]
 pub struct Plan {
     pub create: u32,
-    /// Never Allocated or Reserved.
+    /// None of these is Allocated or Reserved.
     pub retire: Vec<Arc<GameServer>>,
     /// Allocated servers that need the set's overflow marks.
     pub mark_overflow: Vec<Arc<GameServer>>,
@@ -73,7 +73,9 @@ pub fn plan(seen: &Observation<'_>) -> Plan {
         let idle =
             State::ALL.iter().filter(|state| state.is_idle()).flat_map(|state| members.in_state(*state));
         let idle = idle.filter(|server| displaced == 0 || !members.is_displaced(&server.key()));
-        retire.extend(order::first_to_go(idle, surplus - from_errors, &set.spec, seen.loads));
+        retire.extend(order::first_to_go(idle, surplus - from_errors, &set.spec, |node| {
+            seen.loads.servers_on(node)
+        }));
     }
 
     // A displaced server goes once another is Ready in its place, unless it could be in that one's way.
@@ -108,7 +110,7 @@ fn overflow(seen: &Observation<'_>) -> Vec<Arc<GameServer>> {
     let (marked, unmarked): (Vec<_>, Vec<_>) =
         members.in_state(State::Allocated).partition(|server| marks.is_applied_to(&server.metadata));
     let count = excess.saturating_sub(marked.len()).min(BATCH as usize);
-    order::first_to_go(unmarked.into_iter(), count, &set.spec, seen.loads)
+    order::first_to_go(unmarked.into_iter(), count, &set.spec, |node| seen.loads.servers_on(node))
 }
 
 /// A new member, defaulted and already Starting. Its ports are still to be assigned.

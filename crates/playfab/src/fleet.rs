@@ -2,9 +2,7 @@
 
 use fleetyard_api::{Amount, Fleet, FleetSpec, GameServerBuild, Meta, Scheduling, TemplateFingerprint};
 use fleetyard_plan::{
-    autoscale::Buffer,
-    policy::{CrashBudget, FleetPolicy},
-    sizing::ScalingOptions,
+    autoscale::Buffer, crash_budget::CrashBudget, policy::FleetPolicy, sizing::ScalingOptions,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 

@@ -12,10 +12,10 @@ use axum::{
 };
 use fleetyard_api::{
     GameServer, Key,
-    admission::metadata::{is_dns_label, is_dns_name, is_label_value},
     kind::Kind,
     manifest, names,
     status::{self, Refusal},
+    syntax::{is_dns_label, is_dns_name, is_label_value},
 };
 use fleetyard_client::{Api, Failure, Scope};
 use fleetyard_control::Controller;

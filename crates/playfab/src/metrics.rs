@@ -32,7 +32,19 @@ const MILLISECONDS: [(&str, BuildEvent); 3] = [
 ];
 
 impl Builds {
-    pub fn add_metrics(&self, snapshot: &Snapshot, page: &mut Page) {
+    /// Returns a function that adds the builds' metrics to a page, and then the `others`.
+    pub fn metrics_and(
+        self: &std::sync::Arc<Self>,
+        others: fn(&mut Page),
+    ) -> impl Fn(&Snapshot, &mut Page) + Clone + use<> {
+        let builds = self.clone();
+        move |snapshot, page| {
+            builds.add_metrics(snapshot, page);
+            others(page);
+        }
+    }
+
+    fn add_metrics(&self, snapshot: &Snapshot, page: &mut Page) {
         page.queue("GameServerBuild", &self.fleet_queue.load());
         for (key, activity) in self.activity.lock().iter() {
             activity.iter().for_each(|activity| add_activity(page, &key.name, activity));

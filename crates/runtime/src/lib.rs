@@ -13,7 +13,7 @@ pub enum RuntimeError {
     /// Trying again will not help this server. It goes to Error.
     #[error("{0}")]
     Refused(String),
-    /// As [`Self::Refused`], but another server might start if others made way.
+    /// This server goes to Error too, but another might start if others made way.
     #[error("{0}")]
     OverQuota(String),
     /// Something that it needs is held by another.

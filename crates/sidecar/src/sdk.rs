@@ -1,4 +1,4 @@
-//! The SDKs that a game can speak. Each is one module, and [`of`] lists them.
+//! The SDKs that a game can speak. Each is one module, and [`ALL`] lists them.
 //!
 //! A runtime knows nothing of any one SDK. It gives the game and the sidecar what the [`Sdk`] asks for.
 
@@ -19,24 +19,31 @@ use futures::future::LocalBoxFuture;
 
 use crate::sidecar::Sidecar;
 
-pub fn of(kind: SdkKind) -> &'static dyn Sdk {
-    match kind {
-        SdkKind::Agones => &agones::Agones,
-        SdkKind::Gsdk => &gsdk::Gsdk,
-        SdkKind::None => &none::NoSdk,
-    }
+pub const ALL: [&dyn Sdk; 3] = [&agones::Agones, &gsdk::Gsdk, &none::NoSdk];
+
+pub fn of(server: &GameServer) -> &'static dyn Sdk {
+    ALL.into_iter().find(|sdk| sdk.kind() == server.sdk()).unwrap_or(&agones::Agones)
 }
 
 /// The name and the value of a variable of the game's environment.
 pub type Variable = (&'static str, String);
 
 pub trait Sdk: Sync {
+    fn kind(&self) -> SdkKind;
+
     /// The ports on which the game expects the sidecar, on its own localhost. 0 stands for any free one.
     /// Where games share a network, each is given free ones instead.
     fn ports(&self, server: &GameServer) -> Vec<u16>;
 
+    /// The variables that hold those ports, in their order. A Pod's sidecar reads them too.
+    fn port_variables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     /// What the game must be told, given the `ports` that it got and where it sees the shared `folder`.
-    fn variables(&self, server: &GameServer, ports: &[u16], folder: &Path) -> Vec<Variable>;
+    fn variables(&self, _server: &GameServer, ports: &[u16], _folder: &Path) -> Vec<Variable> {
+        self.port_variables().iter().copied().zip(ports.iter().map(u16::to_string)).collect()
+    }
 
     /// Whether the game reads its settings from a folder that it shares with the sidecar. If so, it must
     /// not start before [`Self::published_addresses`] finds them, and needs no fixed port.

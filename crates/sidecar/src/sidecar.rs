@@ -6,9 +6,8 @@ mod writer;
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use fleetyard_api::{
-    Clock, GameServer, Key, Meta, MetadataPatch, Random,
-    admission::metadata::{KEY_RULE, LABEL_VALUE_RULE, is_key, is_label_value},
-    names,
+    Clock, GameServer, Key, Meta, MetadataPatch, Random, names,
+    syntax::{KEY_RULE, LABEL_VALUE_RULE, is_key, is_label_value},
 };
 use fleetyard_client::{Api, Failure, Scope, Update};
 use futures::{Stream, StreamExt, stream};
@@ -94,7 +93,7 @@ impl Sidecar {
             if backoff.failures() % 60 == 3 {
                 tracing::warn!("cannot read GameServer {key}: {failure}");
             }
-            backoff.pause_after(&failure).await;
+            backoff.pause_after(failure.retry_after()).await;
         };
         Self::new(Backend::Api(api.into()), server, clock, random)
     }
@@ -306,7 +305,7 @@ impl Shared {
         }
     }
 
-    /// As [`Self::accept`]. A list is never behind, unless it crossed with a write of ours.
+    /// Takes in a server that came from a list, which is never behind unless it crossed with a write of ours.
     pub fn accept_listed(&self, server: GameServer) {
         if server.revision() < self.server().revision() {
             self.inner.lock().is_store_in_doubt = true;

@@ -9,9 +9,9 @@ use crate::SdkError;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Wanted {
     Ready,
-    /// Until a time, or for ever.
+    /// The reservation lasts until this time, or for ever.
     Reserved(Option<Timestamp>),
-    /// With the stamp that tells this allocation from any other.
+    /// The stamp tells this allocation from any other.
     Allocated(String),
     Shutdown,
     Unhealthy(String),

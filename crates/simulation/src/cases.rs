@@ -502,3 +502,16 @@ async fn old_servers_make_way_for_want_of_ports_and_for_no_other_refusal() {
     wait(120).await;
     world.expect(8, 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_scale_down_happens_when_its_delay_is_over_and_not_before() {
+    let world = warm(Size::AMPLE, 1, json!({})).await;
+    world.keep_buffer("arena", 1, 5, option("scale-down-delay", "10m")).await;
+    let playing = world.take(1).await;
+    wait(60).await;
+    world.end_match(&playing[0]);
+    wait(9 * 60).await;
+    world.expect(2, 0);
+    wait(2 * 60).await;
+    world.expect(1, 0);
+}

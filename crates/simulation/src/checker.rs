@@ -4,14 +4,50 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleetyard_api::{AllocationStatus, GameServer, Meta, State, names};
 
+use crate::refusals::Refusals;
+
 /// The annotation in which a request for a whole server leaves its name.
 pub const TICKET: &str = "ticket";
 /// A request for a seat adds its name to this list, and one to this counter.
 pub const PLAYERS: &str = "seated";
 pub const SEATS: &str = "seats";
 
+/// What a run must get into for a check to mean anything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Situation {
+    IdleServerStopped,
+    PortsChecked,
+    IdRepeated,
+    SeatTaken,
+    GivenBack,
+    Reserved,
+    LongRefused,
+    Forwarded,
+    RestartedInPlay,
+    Evicted,
+    EvictionRefused,
+}
+
+impl Situation {
+    pub const ALL: [Self; 11] = [
+        Self::IdleServerStopped,
+        Self::PortsChecked,
+        Self::IdRepeated,
+        Self::SeatTaken,
+        Self::GivenBack,
+        Self::Reserved,
+        Self::LongRefused,
+        Self::Forwarded,
+        Self::RestartedInPlay,
+        Self::Evicted,
+        Self::EvictionRefused,
+    ];
+}
+
 #[derive(Default)]
 pub struct Checker {
+    pub reached: BTreeSet<Situation>,
+    pub refusals: Refusals,
     /// The first broken promise.
     pub violation: Option<String>,
     /// As on the disk, by name.
@@ -47,6 +83,21 @@ impl Checker {
         }
     }
 
+    pub fn reach(&mut self, situation: Situation) {
+        self.reached.insert(situation);
+    }
+
+    fn reach_if(&mut self, condition: bool, situation: Situation) {
+        self.reached.extend(condition.then_some(situation));
+    }
+
+    pub fn refused(&mut self, subject: &str) {
+        match self.refusals.refused(subject) {
+            Ok(streak) => self.reach_if(streak > 5, Situation::LongRefused),
+            Err(complaint) => self.require(false, || complaint),
+        }
+    }
+
     pub fn game_ended(&mut self, name: &str) {
         self.life(name).is_over = true;
     }
@@ -72,6 +123,7 @@ impl Checker {
         self.require(seats == players.len() as i64, || {
             format!("{name} counts {seats} seats for {players:?}")
         });
+        self.reach_if(seats > 1, Situation::SeatTaken);
         self.life(name)
             .tickets
             .extend(players.iter().cloned().chain(new.annotation(TICKET).map(String::from)));
@@ -82,6 +134,7 @@ impl Checker {
                 self.servers.values().find(|other| self.are_bookings_unique && port(other) == port(&new));
             let rival = rival.map(|other| other.name().to_owned());
             self.require(rival.is_none(), || format!("{name} shares a port with {rival:?}"));
+            self.reach_if(self.are_bookings_unique && self.created > 60, Situation::PortsChecked);
             self.created += 1;
         }
         self.servers.insert(name.into(), new);
@@ -95,6 +148,7 @@ impl Checker {
     pub fn stopping(&mut self, name: &str) {
         let is_playing = self.servers.get(name).is_some_and(GameServer::is_busy) && !self.life(name).is_over;
         self.require(!is_playing, || format!("a match was ended: {name} was stopped"));
+        self.reach(Situation::IdleServerStopped);
     }
 
     /// Whether the id's match is on, so that a repeat of the request must get the same server.
@@ -111,6 +165,7 @@ impl Checker {
         self.require(is_stored, || format!("{ticket} was answered with {name}, but is not stored on it"));
         self.require(!was_known_dead, || format!("{ticket} was given {name}, which was known to be dead"));
 
+        self.reach_if(self.are_ids_unique && self.holder_of(ticket).is_some(), Situation::IdRepeated);
         let earlier = self.holder_of(ticket).filter(|earlier| earlier != name && self.are_ids_unique);
         self.require(earlier.is_none(), || format!("{ticket} was given both {earlier:?} and {name}"));
         // The game may have given the server back before this answer arrived.
@@ -138,6 +193,9 @@ impl Checker {
         self.require(is_allowed, || {
             format!("a match was ended: {name} went from {} to {next:?}", old.state())
         });
+
+        self.reach_if(old.state() == State::Allocated && next == Some(State::Ready), Situation::GivenBack);
+        self.reach_if(next == Some(State::Reserved), Situation::Reserved);
 
         let Some(new) = new else { return };
         let is_taken = old.annotation(TICKET) != new.annotation(TICKET);

@@ -1,4 +1,4 @@
-//! The real loops, allocator, sidecar and embedded API, on a paused clock with simulated nodes.
+//! The real loops, allocator, gateway, sidecar and embedded API, on a paused clock with simulated nodes.
 //!
 //! All that happens follows from one seed, so a failure replays exactly. `cargo xtask simulate` runs
 //! many seeds, or one with its writes shown.
@@ -6,13 +6,17 @@
 
 mod cases;
 mod checker;
+mod clusters;
 mod costs;
 mod link;
 mod nodes;
+mod peers;
 mod recoveries;
+mod refusals;
 mod replica;
 mod scenario;
 mod seeds;
 mod stage;
 mod store;
+mod view;
 mod world;

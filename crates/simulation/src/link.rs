@@ -1,12 +1,22 @@
 //! One client's way to the API, and all that can go wrong on it.
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{
+    convert::Infallible,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use axum::{
     body::{Body, Bytes},
     response::Response,
 };
-use fleetyard_api::{Cause, names, status};
+use fleetyard_api::{
+    Cause, names,
+    status::{self, Refusal},
+};
 use fleetyard_apiserver::Identity;
 use fleetyard_client::Api;
 use futures::{StreamExt, stream};
@@ -34,6 +44,8 @@ pub struct Link {
     pub life: CancellationToken,
     /// The client dies once this many more of its writes have landed.
     pub fuse: Mutex<Option<u32>>,
+    /// Its watches stay open, and bring nothing.
+    pub is_deaf: AtomicBool,
 }
 
 impl Link {
@@ -45,6 +57,7 @@ impl Link {
             store: store.clone(),
             life: CancellationToken::new(),
             fuse: Mutex::default(),
+            is_deaf: AtomicBool::default(),
         })
     }
 
@@ -92,12 +105,8 @@ impl Link {
             || (is_creation && faults.refuses_creations && head.uri.path().ends_with("/gameservers"))
         {
             return failure(500);
-        } else if is_creation
-            && head.uri.path().ends_with("/gameservers")
-            && faults.quota.is_some_and(|quota| stage.checker.lock().servers.len() >= quota)
-        {
-            let name = &serde_json::from_slice::<Value>(&body).unwrap()["metadata"]["name"];
-            return status::respond(&status::forbidden(format!("{name} is forbidden: exceeded quota")));
+        } else if let Some(refusal) = self.refusal(&head, &body, faults) {
+            return status::respond(&refusal);
         } else if is_write && !is_creation && stage.happens(faults.conflict) {
             return failure(409);
         } else if is_watch && stage.happens(faults.expired_watch) {
@@ -133,6 +142,33 @@ impl Link {
         if is_watch { response.map(|events| self.relay(events, &serving)) } else { response }
     }
 
+    /// Applies the quota and the policy to a write of the controller's loops, and tells the checker.
+    fn refusal(&self, head: &Parts, body: &[u8], faults: Faults) -> Option<Refusal> {
+        let object: Value = serde_json::from_slice(body).unwrap_or_default();
+        let metadata = &object["metadata"];
+        // Callers decide how often an allocation is tried.
+        let is_allocation = metadata["annotations"][names::LAST_ALLOCATED].is_string();
+        if head.method == Method::GET || self.identity != Identity::Controller || is_allocation {
+            return None;
+        }
+        // A new object has a new name each time, so it counts for its owner.
+        let owner =
+            metadata["ownerReferences"][0]["name"].as_str().or(object["involvedObject"]["name"].as_str());
+        let subject = format!("{} {} {}", self.name, head.uri.path(), owner.unwrap_or_default());
+        let is_new_server = head.method == Method::POST && head.uri.path().ends_with("/gameservers");
+        let mut checker = self.stage.checker.lock();
+        let message = if faults.forbids_writes {
+            format!("denied by a policy, see incident {}", self.stage.random.uid())
+        } else if is_new_server && faults.quota.is_some_and(|quota| checker.servers.len() >= quota) {
+            format!("{} is forbidden: exceeded quota", metadata["name"])
+        } else {
+            checker.refusals.passed(&subject);
+            return None;
+        };
+        checker.refused(&subject);
+        Some(status::forbidden(message))
+    }
+
     async fn deliver(&self, mut head: Parts, body: Bytes) -> (Response, CancellationToken) {
         head.extensions.insert(self.identity.clone());
         let (routes, serving) = self.store.running();
@@ -146,6 +182,9 @@ impl Link {
             (self.clone(), mpsc::unbounded_channel(), events.into_data_stream());
         spawn_until(serving, async move {
             while let Some(Some(event)) = until(&link.life, events.next()).await {
+                if link.is_deaf.load(Ordering::Relaxed) {
+                    continue;
+                }
                 let faults = link.faults();
                 let due = Instant::now() + link.stage.up_to(faults.watch_lag);
                 if link.stage.happens(faults.broken_watch) || sender.send((due, event)).is_err() {

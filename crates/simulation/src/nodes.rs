@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use fleetyard_api::{GameServer, Key, Meta};
+use fleetyard_api::{GameServer, Key, Meta, options};
 use fleetyard_apiserver::Identity;
 use fleetyard_plan::instance::{Blocker, Ending, Instance, NodeFate, Placement, Run};
 use fleetyard_proto::sdk::{Empty, sdk_server::Sdk};
@@ -10,11 +10,12 @@ use fleetyard_sidecar::Sidecar;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
 use tonic::Request;
 
 use crate::{
+    checker::Situation,
     link::Link,
-    replica::View,
     stage::Stage,
     store::{Store, spawn_until},
 };
@@ -34,8 +35,13 @@ pub struct Nodes {
     store: Arc<Store>,
     nodes: Mutex<Vec<Node>>,
     games: Mutex<BTreeMap<Key, Game>>,
-    pub views: Mutex<Vec<Arc<View>>>,
+    watchers: Mutex<Vec<Watcher>>,
+    /// Whether a game that crashes is started again in its Pod. It applies to servers that start afterwards.
+    pub restarts_in_place: Mutex<bool>,
 }
+
+/// It is told of each change until its token is cancelled.
+type Watcher = (CancellationToken, Arc<dyn Fn(&Key) + Send + Sync>);
 
 struct Game {
     owner: String,
@@ -44,6 +50,9 @@ struct Game {
     node: Option<usize>,
     ending: Option<Ending>,
     is_stopping: bool,
+    run: Run,
+    started: Option<Timestamp>,
+    is_protected: Option<bool>,
     link: Arc<Link>,
     /// Present once the game has called Ready.
     sidecar: Option<Sidecar>,
@@ -57,8 +66,19 @@ impl Nodes {
             store: store.clone(),
             nodes,
             games: Mutex::default(),
-            views: Mutex::default(),
+            watchers: Mutex::default(),
+            restarts_in_place: Mutex::default(),
         })
+    }
+
+    pub fn watch(&self, life: CancellationToken, changed: impl Fn(&Key) + Send + Sync + 'static) {
+        let mut watchers = self.watchers.lock();
+        watchers.retain(|(life, _)| !life.is_cancelled());
+        watchers.push((life, Arc::new(changed)));
+    }
+
+    pub fn dissolve(&self) {
+        self.watchers.lock().clear();
     }
 
     pub fn count(&self) -> usize {
@@ -87,9 +107,9 @@ impl Nodes {
             placement: placement.map(Arc::new),
             ending: game.ending.clone(),
             stopping: game.is_stopping,
-            run: Run::Only,
-            started: None,
-            is_protected: None,
+            run: game.run.clone(),
+            started: game.started,
+            is_protected: game.is_protected,
             blocker: match node {
                 None => Some(Blocker::NoRoom("no node has room".into())),
                 Some((_, node)) => node.is_cordoned.then_some(Blocker::Cordoned),
@@ -124,6 +144,9 @@ impl Nodes {
             node: None,
             ending: None,
             is_stopping: false,
+            run: if *self.restarts_in_place.lock() { Run::Between } else { Run::Only },
+            started: None,
+            is_protected: options::EVICT_WHEN_IDLE.of(&server.metadata).map(|_| false),
             link,
             sidecar: None,
         });
@@ -150,6 +173,28 @@ impl Nodes {
             nodes.stage.delay(Duration::from_secs(2)).await;
             nodes.remove(&key);
         });
+    }
+
+    pub fn protect(self: &Arc<Self>, key: &Key, is_protected: bool) {
+        self.edit(key, |game| game.is_protected = game.is_protected.and(Some(is_protected)));
+    }
+
+    /// The game crashes. If its Pod restarts it, it gets ready again without its players.
+    pub fn crash(self: &Arc<Self>, key: &Key) {
+        let restarted = self.edit(key, |game| {
+            let sidecar = game.sidecar.take_if(|_| game.run != Run::Only)?;
+            Some((sidecar, game.link.life.clone(), game.temper.clone()))
+        });
+        let Some((sidecar, life, temper)) = restarted.flatten() else {
+            return self.end(key, Some(crashed()));
+        };
+        self.stage.note(format_args!("{} restarts in place", key.name));
+        let mut checker = self.stage.checker.lock();
+        checker.game_ended(&key.name);
+        if sidecar.server().is_busy() {
+            checker.reach(Situation::RestartedInPlay);
+        }
+        spawn_until(&life, self.clone().boot(key.clone(), sidecar, temper));
     }
 
     /// The sidecar stops, and the game plays on.
@@ -230,18 +275,39 @@ impl Nodes {
     async fn run(self: Arc<Self>, key: Key, link: Arc<Link>, temper: String) {
         let sidecar =
             Sidecar::connect(link.api(), &key, self.stage.clock.clone(), self.stage.random.clone()).await;
-        let boot = async {
+        tokio::join!(sidecar.run(), self.boot(key, sidecar.clone(), temper));
+    }
+
+    /// Starts the game, as often as its Pod will, until it is ready or hangs.
+    async fn boot(self: Arc<Self>, key: Key, sidecar: Sidecar, temper: String) {
+        loop {
+            let restarts = self.begin_run(&key).await;
             let milliseconds = if temper == "slow" { 30_000 } else { self.stage.rng().u64(100..3000) };
             sleep(Duration::from_millis(milliseconds)).await;
-            if temper == "crashes" || self.stage.happens(self.stage.faults().failed_start) {
-                self.end(&key, Some(Ending::Failed { reason: "it crashed".into(), exit_code: Some(1) }));
-            } else if temper != "hangs" {
-                // It fails if a stale leader started the game for a server that has gone.
-                sidecar.ready(Request::new(Empty {})).await.ok();
-                self.games.lock().entry(key.clone()).and_modify(|game| game.sidecar = Some(sidecar.clone()));
+            if temper != "crashes" && !self.stage.happens(self.stage.faults().failed_start) {
+                break;
+            } else if !restarts {
+                return self.end(&key, Some(crashed()));
             }
-        };
-        tokio::join!(sidecar.run(), boot);
+        }
+        if temper != "hangs" {
+            // It fails if a stale leader started the game for a server that has gone.
+            sidecar.ready(Request::new(Empty {})).await.ok();
+            self.games.lock().entry(key).and_modify(|game| game.sidecar = Some(sidecar));
+        }
+    }
+
+    /// Returns whether the game's Pod restarts it.
+    async fn begin_run(self: &Arc<Self>, key: &Key) -> bool {
+        let restarts = self.games.lock().get(key).is_some_and(|game| game.run != Run::Only);
+        if restarts {
+            self.edit(key, |game| game.run = Run::Between);
+            self.stage.delay(Duration::from_secs(10)).await;
+            self.edit(key, |game| game.run = Run::Current(self.stage.random.uid()));
+        }
+        self.games.lock().entry(key.clone()).and_modify(|game| game.started = Some(self.stage.clock.now()));
+        self.announce(key);
+        restarts
     }
 
     fn edit<T>(self: &Arc<Self>, key: &Key, edit: impl FnOnce(&mut Game) -> T) -> Option<T> {
@@ -251,12 +317,16 @@ impl Nodes {
     }
 
     fn announce(self: &Arc<Self>, key: &Key) {
-        for view in self.views.lock().clone() {
+        for (_, changed) in self.watchers.lock().clone() {
             let (stage, key) = (self.stage.clone(), key.clone());
             tokio::spawn(async move {
                 stage.delay(stage.faults().runtime_lag).await;
-                view.refresh(&key);
+                changed(&key);
             });
         }
     }
+}
+
+fn crashed() -> Ending {
+    Ending::Failed { reason: "it crashed".into(), exit_code: Some(1) }
 }

@@ -1,6 +1,6 @@
 //! One seed's run: random work under random faults, then calm, then convergence, then silence.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, mem::take, time::Duration};
 
 use fastrand::Rng;
 use fleetyard_api::{GameServer, Meta, State, kind::Kind, names};
@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout};
 use tonic::Request;
 
 use crate::{
+    checker::Situation,
     nodes::TEMPER,
     stage::{Faults, Sabotage},
     world::*,
@@ -34,6 +35,7 @@ struct Upheavals {
     api_restarts: bool,
     node_trouble: bool,
     clock_jumps: bool,
+    refusals: bool,
 }
 
 struct Scenario {
@@ -45,15 +47,27 @@ struct Scenario {
     repeatable: Vec<(String, Value)>,
 }
 
-/// The journal, and the first promise that was broken.
-pub fn run(seed: u64, sabotage: Option<Sabotage>) -> (Vec<String>, Result<(), String>) {
+pub struct Report {
+    pub journal: Vec<String>,
+    pub reached: BTreeSet<Situation>,
+    /// The first promise that was broken.
+    pub outcome: Result<(), String>,
+}
+
+pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Report {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
     runtime.block_on(async {
         let mut scenario = Scenario::new(seed, sabotage).await;
         let outcome = scenario.play().await;
         scenario.world.dissolve();
-        (std::mem::take(&mut *scenario.world.stage.journal.lock()), scenario.world.verdict().and(outcome))
+        let outcome = scenario.world.verdict().and(outcome);
+        let stage = &scenario.world.stage;
+        Report {
+            journal: take(&mut stage.journal.lock()),
+            reached: take(&mut stage.checker.lock().reached),
+            outcome,
+        }
     })
 }
 
@@ -79,20 +93,28 @@ fn draw_faults(rng: &mut Rng) -> Faults {
 impl Scenario {
     async fn new(seed: u64, sabotage: Option<Sabotage>) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let size = if rng.bool() {
+        // One seed in four is one machine with one leader, where a port must never be booked twice.
+        let is_one_machine = seed.is_multiple_of(4);
+        let size = if is_one_machine || rng.u8(..3) == 0 {
             Size { nodes: 1, room_on_each: 60, ports: 60 }
         } else {
             Size { nodes: 3, room_on_each: 20, ports: 60 }
         };
-        let (world, faults) = (World::new(seed, size).await, Faults { sabotage, ..draw_faults(&mut rng) });
-        let [crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps] =
-            [2, 2, 4, 3, 2, 4].map(|odds| rng.u8(..odds) == 0);
+        let (world, mut faults) =
+            (World::new(seed, size).await, Faults { sabotage, ..draw_faults(&mut rng) });
+        let [crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps, refusals, restarts] =
+            [2, 2, 4, 3, 2, 4, 3, 3].map(|odds| rng.u8(..odds) == 0);
+        let [handovers, two_leaders] = [handovers, two_leaders].map(|drawn| drawn && !is_one_machine);
+        if is_one_machine {
+            faults.late_write = 0.0;
+        }
         let upheavals =
-            Upheavals { crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps };
-        world.stage.note(format_args!("{size:?} {faults:?} {upheavals:?}"));
+            Upheavals { crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps, refusals };
+        *world.nodes.restarts_in_place.lock() = restarts;
+        world.stage.note(format_args!("{size:?} {faults:?} {upheavals:?}, restarts in place: {restarts}"));
         world.start_replica(1);
 
-        world.add_fleet("fixed", 8, json!({})).await;
+        world.add_fleet("fixed", 8, json!({"spec": {"template": option("evict-when-idle", "true")}})).await;
         world.add_fleet("buffered", 0, json!({})).await;
         world.add_fleet("shared", 4, with_seats(3)).await;
         let scaling = [json!({}), option("sleep-after", "0s"), option("scale-down-delay", "20s")];
@@ -167,12 +189,19 @@ impl Scenario {
         }
         let replica = if rng.u8(..4) == 0 { 1 - self.leader } else { self.leader };
         // Some callers hang up.
-        let patience = if rng.u8(..10) == 0 {
+        let time_limit = if rng.u8(..10) == 0 {
             world.stage.up_to(Duration::from_secs(2))
         } else {
             Duration::from_mins(2)
         };
-        tokio::spawn(async move { timeout(patience, world.allocate(replica, &ticket, request)).await });
+        let is_at_gateway = rng.bool();
+        tokio::spawn(timeout(time_limit, async move {
+            if is_at_gateway {
+                world.allocate_at_gateway(replica, &ticket, request).await;
+            } else {
+                world.allocate(replica, &ticket, request).await.ok();
+            }
+        }));
     }
 
     async fn operate(&mut self) {
@@ -234,10 +263,7 @@ impl Scenario {
         tokio::spawn(async move {
             let empty = Request::new(Empty {});
             match choice {
-                0 => world.nodes.end(
-                    &server.key(),
-                    Some(Ending::Failed { reason: "it crashed".into(), exit_code: Some(1) }),
-                ),
+                0 => world.nodes.crash(&server.key()),
                 1 => {
                     world.stage.checker.lock().game_ended(server.name());
                     drop(sidecar.shutdown(empty).await);
@@ -259,7 +285,7 @@ impl Scenario {
     async fn disturb(&mut self) {
         let (world, rng, upheavals) = (&self.world, &mut self.rng, &self.upheavals);
         let (node, standby) = (rng.usize(..world.size.nodes), world.replica(1 - self.leader));
-        let choice = rng.u8(..10);
+        let choice = rng.u8(..14);
         world.stage.note(format_args!("disturbance {choice}"));
         match choice {
             0..=1 if upheavals.crashes => *world.replica(self.leader).link.fuse.lock() = Some(rng.u32(1..12)),
@@ -282,6 +308,17 @@ impl Scenario {
             }
             9 if upheavals.clock_jumps => {
                 *world.stage.skew.lock() += SignedDuration::from_secs(rng.i64(-7200..7200))
+            }
+            10..=11 if upheavals.refusals => {
+                let mut faults = world.stage.faults.lock();
+                faults.quota = rng.bool().then(|| rng.usize(..25));
+                faults.forbids_writes = rng.u8(..3) == 0;
+            }
+            12..=13 => {
+                for server in world.servers("fixed").into_iter().filter(|_| rng.bool()).collect::<Vec<_>>() {
+                    let (world, replica) = (world.clone(), rng.usize(..2));
+                    tokio::spawn(async move { world.evict(replica, &server.key()).await });
+                }
             }
             _ => {}
         }
@@ -365,6 +402,17 @@ impl Scenario {
                 return Err(format!(
                     "{name} has not converged on {wanted}: it has {census:?}, and says {:?}",
                     fleet.status
+                ));
+            }
+        }
+
+        for server in world.servers("fixed") {
+            let mark = world.nodes.instance(&server.key()).and_then(|instance| instance.is_protected);
+            if mark != Some(server.is_busy()) {
+                return Err(format!(
+                    "{} is {}, and its eviction mark is {mark:?}",
+                    server.name(),
+                    server.state()
                 ));
             }
         }

@@ -2,12 +2,17 @@
 
 use std::{
     cell::Cell,
+    collections::BTreeSet,
     env, panic,
     sync::Once,
     time::{Duration, Instant},
 };
 
-use crate::{scenario::run, stage::Sabotage};
+use crate::{
+    checker::Situation,
+    scenario::{Report, run},
+    stage::Sabotage,
+};
 
 thread_local! {
 /// A task's panic ends only that task, and would otherwise go unnoticed.
@@ -22,15 +27,20 @@ fn notice_panics() {
     }));
 }
 
-/// What went wrong with the seed, and how to see it again.
-fn failure(seed: u64) -> Option<String> {
+/// Returns what the seed got into, or else what went wrong and how to see it again.
+fn try_seed(seed: u64) -> Result<BTreeSet<Situation>, String> {
     static HOOK: Once = Once::new();
     HOOK.call_once(notice_panics);
-    let outcome = panic::catch_unwind(|| run(seed, None).1);
-    let violation = if HAS_PANICKED.take() { "something panicked".into() } else { outcome.ok()?.err()? };
+    let outcome = panic::catch_unwind(|| run(seed, None));
+    let violation = match outcome.ok().filter(|_| !HAS_PANICKED.get()) {
+        Some(Report { outcome: Ok(()), reached, .. }) => return Ok(reached),
+        Some(Report { outcome: Err(violation), .. }) => violation,
+        None => "something panicked".into(),
+    };
+    HAS_PANICKED.set(false);
     let report = format!("seed {seed}: {violation}\nReplay it with: cargo xtask simulate --seed {seed}");
     println!("{report}");
-    Some(report)
+    Err(report)
 }
 
 fn setting(name: &str) -> Option<u64> {
@@ -38,14 +48,14 @@ fn setting(name: &str) -> Option<u64> {
 }
 
 #[test]
-fn the_first_seeds_keep_the_promises() {
-    // In 1022, two leaders draw the same port.
-    assert_eq!((0..5).chain([1022]).find_map(failure), None);
+fn the_first_seeds_keep_the_promises_and_reach_every_check() {
+    let reached: BTreeSet<_> = (0..10).flat_map(|seed| try_seed(seed).unwrap()).collect();
+    assert_eq!(reached, Situation::ALL.into());
 }
 
 #[test]
 fn one_seed_makes_exactly_the_same_writes() {
-    let (first, second) = (run(8, None).0, run(8, None).0);
+    let (first, second) = (run(8, None).journal, run(8, None).journal);
     assert!(first.len() > 1000, "only {} writes", first.len());
     assert_eq!(first.iter().zip(&second).find(|(a, b)| a != b), None);
     assert_eq!(first.len(), second.len());
@@ -56,8 +66,9 @@ fn a_write_without_its_version_is_caught() {
     for (sabotage, symptom) in
         [(Sabotage::ScaleDown, "a match was ended"), (Sabotage::Allocation, "was given away while")]
     {
-        let is_caught = (0..40)
-            .any(|seed| run(seed, Some(sabotage)).1.is_err_and(|violation| violation.contains(symptom)));
+        let is_caught = (0..40).any(|seed| {
+            run(seed, Some(sabotage)).outcome.is_err_and(|violation| violation.contains(symptom))
+        });
         assert!(is_caught, "{sabotage:?} went unnoticed");
     }
 }
@@ -66,14 +77,15 @@ fn a_write_without_its_version_is_caught() {
 #[ignore = "takes as long as it is told to: cargo xtask simulate"]
 fn for_longer() {
     if let Some(seed) = setting("FLEETYARD_SEED") {
-        let (journal, outcome) = run(seed, None);
+        let Report { journal, outcome, .. } = run(seed, None);
         journal.iter().for_each(|line| println!("{line}"));
         return outcome.unwrap();
     }
     let (began, first) =
         (Instant::now(), setting("FLEETYARD_FIRST_SEED").unwrap_or_else(|| fastrand::u32(..).into()));
     let allowed = Duration::from_mins(setting("FLEETYARD_MINUTES").unwrap());
-    let outcomes: Vec<_> = (first..).take_while(|_| began.elapsed() < allowed).map(failure).collect();
+    let outcomes: Vec<_> =
+        (first..).take_while(|_| began.elapsed() < allowed).map(|seed| try_seed(seed).err()).collect();
     let failures = outcomes.iter().flatten().count();
     println!("{} seeds from {first}, of which {failures} failed", outcomes.len());
     assert_eq!(failures, 0);

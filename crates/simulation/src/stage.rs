@@ -30,6 +30,8 @@ pub struct Faults {
     pub refuses_creations: bool,
     /// The most servers that a quota allows.
     pub quota: Option<usize>,
+    /// A policy forbids every write of the controller's loops, each time in other words.
+    pub forbids_writes: bool,
     /// A write lands and is told so, but the body of its reply cannot be read.
     pub garbles_replies: bool,
     /// Each replica draws the same random numbers, and so the same names.

@@ -3,11 +3,13 @@
 use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::{
-    AllocationSpec, AllocationState, Fleet, GameServer, Key, Meta, Request, State, Target, kind::Kind, names,
+    AllocationSpec, AllocationState, AllocationStatus, Fleet, GameServer, Key, Meta, Request, State, Target,
+    kind::Kind, names,
 };
 use fleetyard_apiserver::Identity;
 use fleetyard_client::Api;
 use fleetyard_control::AllocationError;
+use fleetyard_gateway::Allocator;
 use fleetyard_plan::{instance::Ending, ports::PortRanges};
 use http::Method;
 use parking_lot::Mutex;
@@ -15,9 +17,10 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    checker::{PLAYERS, SEATS, TICKET},
+    checker::{PLAYERS, SEATS, Situation, TICKET},
     link::Link,
     nodes::Nodes,
+    peers::Peers,
     replica::Replica,
     stage::Stage,
     store::{Store, until},
@@ -40,6 +43,7 @@ pub struct World {
     pub stage: Arc<Stage>,
     pub store: Arc<Store>,
     pub nodes: Arc<Nodes>,
+    pub peers: Arc<Peers>,
     pub user: Api,
     /// The first leads, unless a test says otherwise.
     pub replicas: Arc<Mutex<Vec<Replica>>>,
@@ -80,6 +84,16 @@ pub fn seat(fleet: &str, ticket: &str) -> Value {
     })
 }
 
+/// A request with a session goes to the build with the id in `BuildID`.
+fn typed(request: &Value) -> Request {
+    let spec: AllocationSpec = serde_json::from_value(request.clone()).unwrap();
+    let mut typed = Request::from(spec).in_namespace("default");
+    if let (Some(build), Some(_)) = (request[names::BUILD_ID_LABEL].as_str(), typed.session_id()) {
+        typed.target = Target::Group(build.into());
+    }
+    typed
+}
+
 pub async fn wait(seconds: u64) {
     sleep(Duration::from_secs(seconds)).await;
 }
@@ -92,7 +106,7 @@ impl World {
         let store = Arc::new(Store::new(stage.clone()).await);
         let nodes = Nodes::new(&stage, &store, size.nodes, size.room_on_each);
         let user = Link::new("user", Identity::Administrator, &stage, &store).api();
-        let world = Self { stage, store, nodes, user, replicas: Arc::default(), size };
+        let world = Self { stage, store, nodes, peers: Arc::default(), user, replicas: Arc::default(), size };
         world.start_replica(0).lead();
         world
     }
@@ -102,7 +116,8 @@ impl World {
         let link = Link::new(&format!("replica-{number}"), Identity::Controller, &self.stage, &self.store);
         let ports =
             PortRanges::new(vec![format!("7000-{}", 6999 + self.size.ports).parse().unwrap()]).unwrap();
-        let (replica, mut replicas) = (Replica::start(link, &self.nodes, ports), self.replicas.lock());
+        let (replica, mut replicas) =
+            (Replica::start(number as u8, link, &self.nodes, &self.peers, ports), self.replicas.lock());
         match replicas.get_mut(number) {
             Some(place) => std::mem::replace(place, replica.clone()).link.life.cancel(),
             None => replicas.push(replica.clone()),
@@ -179,7 +194,7 @@ impl World {
         [ready, allocated, self.servers(fleet).len() - ready - allocated]
     }
 
-    /// The server's name, if one was given. A request with a session goes to the build with the id in `BuildID`.
+    /// Asks one replica's allocator, and returns the server's name if one was given.
     pub async fn allocate(
         &self,
         replica: usize,
@@ -187,24 +202,52 @@ impl World {
         request: Value,
     ) -> Result<Option<String>, AllocationError> {
         let (replica, began) = (self.replica(replica), Instant::now());
-        let spec: AllocationSpec = serde_json::from_value(request.clone()).unwrap();
-        let mut typed = Request::from(spec).in_namespace("default");
-        if let (Some(build), Some(_)) = (request[names::BUILD_ID_LABEL].as_str(), typed.session_id()) {
-            typed.target = Target::Group(build.into());
-        }
-        let call = replica.controller.allocate(typed);
-        let answer = until(&replica.link.life, call).await.unwrap_or(Err(AllocationError::NotLeading));
-        self.stage.note(format_args!(
-            "{ticket} is told {:?}",
-            answer.as_ref().map(|it| (it.state, &it.game_server_name))
-        ));
+        let call = replica.controller.allocate(typed(&request));
+        let answer = until(&replica.link.life, call).await.unwrap_or(Err(AllocationError::NotLeading))?;
+        Ok(self.check_answer(ticket, answer, &[replica], began))
+    }
 
-        let Some(answer) = Some(answer?).filter(|answer| answer.state == AllocationState::Allocated) else {
-            return Ok(None);
-        };
-        let was_known_dead = replica.view.knew_dead(&Key::new("default", &answer.game_server_name), began);
+    /// Asks as a matchmaker does, so a standby passes the request on to the leader.
+    pub async fn allocate_at_gateway(&self, replica: usize, ticket: &str, request: Value) -> Option<String> {
+        let (replica, began) = (self.replica(replica), Instant::now());
+        let mut asked = self.replicas.lock().clone();
+        let answer = until(&replica.link.life, replica.gateway.allocate(typed(&request))).await?.ok()?;
+        asked.extend(self.replicas.lock().clone());
+        self.check_answer(ticket, answer, &asked, began)
+    }
+
+    /// The answer came from one of the `replicas`.
+    fn check_answer(
+        &self,
+        ticket: &str,
+        answer: AllocationStatus,
+        replicas: &[Replica],
+        began: Instant,
+    ) -> Option<String> {
+        self.stage.note(format_args!("{ticket} is told {} {}", answer.state, answer.game_server_name));
+        if answer.state != AllocationState::Allocated {
+            return None;
+        }
+        let key = Key::new("default", &answer.game_server_name);
+        let was_known_dead = replicas.iter().all(|replica| replica.view.knew_dead(&key, began));
         self.stage.checker.lock().answered(ticket, &answer, was_known_dead);
-        Ok(Some(answer.game_server_name))
+        Some(answer.game_server_name)
+    }
+
+    /// Evicts a server's Pod if the replica's webhook allows it.
+    pub async fn evict(&self, replica: usize, key: &Key) {
+        let replica = self.replica(replica);
+        let Some(instance) = self.nodes.instance(key) else { return };
+        let verdict = until(&replica.link.life, replica.controller.release(key, false)).await;
+        self.stage.note(format_args!("{} is to be evicted: {verdict:?}", key.name));
+        match verdict {
+            Some(Ok(true)) => {
+                self.stage.checker.lock().reach(Situation::Evicted);
+                self.nodes.stop(key, &instance.owner);
+            }
+            Some(Ok(false)) => self.stage.checker.lock().reach(Situation::EvictionRefused),
+            Some(Err(_)) | None => {}
+        }
     }
 
     pub fn end_match(&self, name: &str) {
@@ -230,7 +273,8 @@ impl World {
 
     /// Ends every task, which breaks the cycles that would keep the world in memory.
     pub fn dissolve(&self) {
-        self.nodes.views.lock().clear();
+        self.nodes.dissolve();
+        self.peers.dissolve();
         self.replicas.lock().drain(..).for_each(|replica| replica.link.life.cancel());
     }
 }

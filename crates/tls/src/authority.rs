@@ -34,9 +34,9 @@ impl PeerIdentity {
 
 pub enum Purpose<'a> {
     Client,
-    /// With the DNS names and IP addresses that it answers to.
+    /// A server answers to these DNS names and IP addresses.
     Server(&'a [String]),
-    /// Both ends of a connection between replicas.
+    /// A replica uses one certificate for both ends of its connections to other replicas.
     Peer(&'a [String]),
 }
 

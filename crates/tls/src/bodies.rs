@@ -23,21 +23,21 @@ const BUDGET_BYTES: usize = 64 << 20;
 /// This much of each body is outside the budget, so that large ones cannot crowd out allocations.
 const FREE_BYTES: usize = 16 << 10;
 
-type Refusal = (StatusCode, &'static str);
+type Rejection = (StatusCode, &'static str);
 
-const TOO_SLOW: Refusal = (StatusCode::REQUEST_TIMEOUT, "the request's body took too long to arrive\n");
-const TOO_MANY: Refusal = (StatusCode::TOO_MANY_REQUESTS, "too many large requests are under way\n");
+const TOO_SLOW: Rejection = (StatusCode::REQUEST_TIMEOUT, "the request's body took too long to arrive\n");
+const TOO_MANY: Rejection = (StatusCode::TOO_MANY_REQUESTS, "too many large requests are under way\n");
 
 /// What one body has taken.
 struct Account {
     budget: Arc<Semaphore>,
     free_bytes: usize,
     charged: Option<OwnedSemaphorePermit>,
-    refusal: Option<Refusal>,
+    refusal: Option<Rejection>,
 }
 
 impl Account {
-    fn charge(&mut self, bytes: usize) -> Result<(), Refusal> {
+    fn charge(&mut self, bytes: usize) -> Result<(), Rejection> {
         let owed = bytes.saturating_sub(self.free_bytes).try_into().map_err(|_| TOO_MANY)?;
         self.free_bytes = self.free_bytes.saturating_sub(bytes);
         let permit = self.budget.clone().try_acquire_many_owned(owed).map_err(|_| TOO_MANY)?;

@@ -26,7 +26,7 @@ pub(crate) struct Connections(Arc<Mutex<State>>);
 struct State {
     limit: usize,
     arrivals: u64,
-    /// By arrival, each with what closes it.
+    /// These are in the order of their arrival, each with the token that closes it.
     open: BTreeMap<u64, CancellationToken>,
     /// Those that have sent no request, or were last refused for who they are.
     strangers: BTreeSet<u64>,

@@ -25,7 +25,7 @@ impl Rules for GameServerAllocation {
                 check_selector(selector, &path.field(field).index(index), review);
             }
         }
-        if !review.site.features().player_allocation_filter {
+        if !review.platform.features().player_allocation_filter {
             // Typed clients send bounds of 0, which ask for nothing.
             let selectors = spec.selectors.iter_mut().chain(&mut spec.preferred).chain([&mut spec.required]);
             selectors.for_each(|selector| selector.players = None);
@@ -107,10 +107,13 @@ pub fn reserved_keys<'a>(patch: &'a MetadataPatch, path: &'a Path) -> impl Itera
 fn check_selector(selector: &ServerSelector, path: &Path, review: &mut Review<'_>) {
     metadata::check_selector(&selector.labels, path, review);
     if let Some(room) = &selector.players {
-        review.require(review.site.features().player_allocation_filter || *room == Room::default(), || {
-            path.field("players")
-                .forbidden("choosing by players needs the feature gate PlayerAllocationFilter")
-        });
+        review.require(
+            review.platform.features().player_allocation_filter || *room == Room::default(),
+            || {
+                path.field("players")
+                    .forbidden("choosing by players needs the feature gate PlayerAllocationFilter")
+            },
+        );
         check_room(room, &path.field("players"), review);
     }
     for (key, counter) in &selector.counters {

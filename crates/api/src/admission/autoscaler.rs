@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::{Review, Rules, fleet::check_amount, metadata};
+use super::{Review, Rules, fleet::check_amount};
 use crate::{
     Amount, BasicPolicy, Between, Endpoint, FleetAutoscaler, Policy, PolicyType, SinglePolicy, options,
     problem::{Path, Problem},
     schedule::Periods,
+    syntax,
 };
 
 impl Rules for FleetAutoscaler {
@@ -17,8 +18,8 @@ impl Rules for FleetAutoscaler {
         self.spec.sync.get_or_insert_default().fixed_interval.seconds = seconds as u32;
 
         let name = &self.spec.fleet_name;
-        review.require(metadata::is_dns_name(name), || {
-            Path::new("spec.fleetName").invalid(name, metadata::DNS_NAME_RULE)
+        review.require(syntax::is_dns_name(name), || {
+            Path::new("spec.fleetName").invalid(name, syntax::DNS_NAME_RULE)
         });
         check_policy(&self.spec.policy, &Path::new("spec.policy"), review);
         review.require(
@@ -106,7 +107,7 @@ fn check_basic(policy: &BasicPolicy, path: &Path, review: &mut Review<'_>) {
         }
         PolicyType::Wasm => {
             if let Some((wasm, path)) = settings(&policy.wasm, path, "wasm", review) {
-                review.require(review.site.features().wasm_autoscaler, || {
+                review.require(review.platform.features().wasm_autoscaler, || {
                     path.forbidden("feature WasmAutoscaler must be enabled")
                 });
                 let is_digest =

@@ -115,9 +115,9 @@ fn check_template(build: &GameServerBuild, review: &mut Review<'_>) {
             "spec.template.spec.nodeSelector: Fleetyard's sidecar does not run on Windows nodes".into(),
         );
     }
-    game_server::default_spec(&mut template.spec);
+    crate::defaults::default_spec(&mut template.spec);
     game_server::check_spec(&template.spec, &path, review);
-    review.consult_site(&template.spec, &path);
+    review.consult_platform(&template.spec, &path);
 }
 
 /// What to change in a build that was written for an early Thundernetes. Kubernetes drops `podSpec`

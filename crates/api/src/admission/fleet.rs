@@ -65,7 +65,7 @@ impl Rules for GameServerSet {
 /// A template is checked with its defaults, but stored without them.
 fn check_template(template: &Template, review: &mut Review<'_>) {
     let mut spec = template.spec.clone();
-    game_server::default_spec(&mut spec);
+    crate::defaults::default_spec(&mut spec);
     let path = Path::new("spec.template.spec");
     game_server::check_spec(&spec, &path, review);
     game_server::check_readiness(&template.metadata, &spec, &path, review);
@@ -76,7 +76,7 @@ fn check_template(template: &Template, review: &mut Review<'_>) {
         review,
     );
     if !template.metadata.annotations.as_ref().is_some_and(|all| all.contains_key(names::DEV_ADDRESS)) {
-        review.consult_site(&spec, &path);
+        review.consult_platform(&spec, &path);
     }
 }
 

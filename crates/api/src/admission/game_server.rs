@@ -1,4 +1,4 @@
-//! GameServer defaults and rules. Clients match on the order of causes and on the capitalised messages.
+//! GameServer rules. Clients match on the order of causes and on the capitalised messages.
 
 use std::net::IpAddr;
 
@@ -6,12 +6,12 @@ use k8s_openapi::{api::core::v1::ResourceRequirements, apimachinery::pkg::apis::
 
 use super::{Review, Rules, metadata};
 use crate::{
-    Eviction, EvictionSafe, GameServer, GameServerSpec, Players, PortPolicy, SdkServer, State,
-    features::Features,
+    GameServer, GameServerSpec, PortPolicy,
+    defaults::default_server,
     names,
     options::{self, SdkKind},
     problem::Path,
-    quantity,
+    quantity, syntax,
 };
 
 impl Rules for GameServer {
@@ -22,82 +22,17 @@ impl Rules for GameServer {
                 Path::new("metadata.annotations").invalid(names::DEV_ADDRESS, metadata::DEV_RULE)
             });
         }
-        default_server(self, review.site.features());
+        default_server(self, review.platform.features());
         let path = Path::new("spec");
         match self.dev_address() {
             Some(address) => check_dev_server(&self.spec, address, &path, review),
             None => {
                 check_spec(&self.spec, &path, review);
                 check_readiness(&self.metadata, &self.spec, &path, review);
-                review.consult_site(&self.spec, &path);
+                review.consult_platform(&self.spec, &path);
             }
         }
     }
-}
-
-/// Gives a new server its defaults, finalizer and first status.
-pub fn default_server(server: &mut GameServer, features: Features) {
-    let annotations = server.metadata.annotations.get_or_insert_default();
-    annotations.insert(names::SDK_VERSION.into(), names::AGONES_VERSION.into());
-    let finalizers = server.metadata.finalizers.get_or_insert_default();
-    if !finalizers.iter().any(|finalizer| finalizer == names::FINALIZER) {
-        finalizers.push(names::FINALIZER.into());
-    }
-
-    let GameServer { spec, status, .. } = server;
-    default_spec(spec);
-    let draws_ports = spec.ports.iter().any(|port| port.policy().is_drawn());
-    status.state.get_or_insert(if draws_ports { State::PortAllocation } else { State::Creating });
-    if features.player_tracking {
-        status.players.get_or_insert_with(Players::default).capacity =
-            spec.players.unwrap_or_default().initial_capacity;
-    }
-    if !spec.counters.is_empty() {
-        status.counters.clone_from(&spec.counters);
-    }
-    if !spec.lists.is_empty() {
-        status.lists.clone_from(&spec.lists);
-    }
-    let pod_annotations = spec.template.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref());
-    let opted_in =
-        pod_annotations.and_then(|all| all.get(names::SAFE_TO_EVICT)).is_some_and(|value| value == "true");
-    status.eviction =
-        if opted_in { Some(Eviction { safe: Some(EvictionSafe::Always) }) } else { spec.eviction };
-    status.immutable_replicas = Some(1);
-}
-
-pub fn default_spec(spec: &mut GameServerSpec) {
-    if let [sole] = spec.containers() {
-        spec.container = sole.name.clone();
-    }
-    for port in &mut spec.ports {
-        if port.range.is_empty() {
-            port.range = names::DEFAULT_PORT_RANGE.into();
-        }
-        port.port_policy.get_or_insert_default();
-        port.protocol.get_or_insert_default();
-        if port.container.as_ref().is_none_or(String::is_empty) {
-            port.container = Some(spec.container.clone());
-        }
-    }
-    let health = &mut spec.health;
-    if !health.disabled {
-        for (field, default) in [
-            (&mut health.period_seconds, 5),
-            (&mut health.failure_threshold, 3),
-            (&mut health.initial_delay_seconds, 5),
-        ] {
-            if *field <= 0 {
-                *field = default;
-            }
-        }
-    }
-    spec.scheduling.get_or_insert_default();
-    spec.sdk_server.log_level.get_or_insert_default();
-    spec.sdk_server.grpc_port.get_or_insert(SdkServer::GRPC_PORT);
-    spec.sdk_server.http_port.get_or_insert(SdkServer::HTTP_PORT);
-    spec.eviction.get_or_insert_default().safe.get_or_insert_default();
-    spec.immutable_replicas = Some(1);
 }
 
 fn check_dev_server(spec: &GameServerSpec, address: &str, path: &Path, review: &mut Review<'_>) {
@@ -132,7 +67,7 @@ pub(super) fn check_readiness(
 pub(super) fn check_spec(spec: &GameServerSpec, path: &Path, review: &mut Review<'_>) {
     let has_container = |name: &str| spec.containers().iter().any(|container| container.name == name);
 
-    review.require(spec.players.is_none() || review.site.features().player_tracking, || {
+    review.require(spec.players.is_none() || review.platform.features().player_tracking, || {
         path.field("players").forbidden("Value cannot be set unless feature flag PlayerTracking is enabled")
     });
     review.require(!spec.container.is_empty() || spec.containers().len() <= 1, || {
@@ -169,8 +104,8 @@ pub(super) fn check_spec(spec: &GameServerSpec, path: &Path, review: &mut Review
     }
     for (index, container) in spec.containers().iter().enumerate() {
         let path = path.field("template.spec.containers").index(index);
-        review.require(metadata::is_dns_label(&container.name), || {
-            path.field("name").invalid(&container.name, metadata::DNS_LABEL_RULE)
+        review.require(syntax::is_dns_label(&container.name), || {
+            path.field("name").invalid(&container.name, syntax::DNS_LABEL_RULE)
         });
         if let Some(resources) = &container.resources {
             check_resources(resources, &path.field("resources"), review);

@@ -1,4 +1,4 @@
-//! Kubernetes' rules for names, labels and annotations.
+//! Checks of names, labels, annotations and selectors.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 
@@ -9,48 +9,16 @@ use crate::{
     names::{DEV_ADDRESS, OWN_PREFIX, RECORDS},
     options::{self, Place},
     problem::{MOST_PROBLEMS, Path, Problem},
+    syntax::{
+        DNS_LABEL_RULE, DNS_NAME_RULE, KEY_RULE, LABEL_VALUE_RULE, is_dns_label, is_dns_name, is_key,
+        is_label_value,
+    },
 };
 
 /// The most that the keys and values of an object's annotations may add up to.
 const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 
-pub const KEY_RULE: &str = "a key is an optional DNS name and '/', then up to 63 letters, digits, '-', '_' \
-                            or '.', starting and ending with a letter or digit";
-pub const LABEL_VALUE_RULE: &str = "a label value is empty, or up to 63 letters, digits, '-', '_' or '.', \
-                                    starting and ending with a letter or digit";
 pub(super) const DEV_RULE: &str = "whether a server is a dev server is settled when it is created";
-pub const DNS_LABEL_RULE: &str =
-    "must be up to 63 lower-case letters, digits or '-', starting and ending with a letter or digit";
-pub(super) const DNS_NAME_RULE: &str =
-    "must be lower-case letters, digits, '-' or '.', starting and ending with a letter or digit";
-
-fn is_word(text: &str, edge: impl Fn(u8) -> bool, inner: &[u8]) -> bool {
-    let bytes = text.as_bytes();
-    bytes.first().is_some_and(|byte| edge(*byte))
-        && bytes.last().is_some_and(|byte| edge(*byte))
-        && bytes.iter().all(|byte| edge(*byte) || inner.contains(byte))
-}
-
-fn is_dns_word(text: &str) -> bool {
-    is_word(text, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
-}
-
-pub fn is_dns_label(text: &str) -> bool {
-    text.len() <= 63 && is_dns_word(text)
-}
-
-pub fn is_dns_name(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(is_dns_word)
-}
-
-pub fn is_label_value(text: &str) -> bool {
-    text.is_empty() || (text.len() <= 63 && is_word(text, |byte| byte.is_ascii_alphanumeric(), b"-_."))
-}
-
-pub fn is_key(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
-    prefix.is_none_or(is_dns_name) && !name.is_empty() && is_label_value(name)
-}
 
 pub(super) fn check_name(kind: Kind, metadata: &ObjectMeta, review: &mut Review<'_>) {
     let given = metadata.name.clone().filter(|name| !name.is_empty());

@@ -24,8 +24,8 @@ fn objects(bytes: impl AsRef<[u8]>) -> Vec<Value> {
 
 fn first_fault(text: impl AsRef<[u8]>) -> String {
     match read("f.yaml", text.as_ref()) {
-        Ok(manifest) => manifest.documents[0].faults(&Features::ALL)[0].to_string(),
-        Err(fault) => fault.to_string(),
+        Ok(manifest) => manifest.documents[0].errors(&Features::ALL)[0].to_string(),
+        Err(error) => error.to_string(),
     }
 }
 
@@ -67,8 +67,8 @@ fn faults_give_the_file_the_line_and_the_fix() {
         ("kind: Fleet", "Kind: Fleet", "f.yaml:1:", "spelling and case"),
         ("agones.dev/v1", "v1", "f.yaml:1:", "agones.dev/v1"),
     ] {
-        let fault = first_fault(FLEET.replace(from, to));
-        assert!(fault.starts_with(start) && fault.contains(part), "{to}: {fault}");
+        let error = first_fault(FLEET.replace(from, to));
+        assert!(error.starts_with(start) && error.contains(part), "{to}: {error}");
     }
     assert!(first_fault(b"kind: Fleet\n# caf\xe9\n").starts_with("f.yaml:2: this is not UTF-8"));
 }

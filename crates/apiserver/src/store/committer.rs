@@ -109,8 +109,8 @@ impl<D: Disk> Committer<D> {
             });
             reply.send(outcome).ok();
         }
-        if !state.suspects.is_empty() {
-            self.store.suspicion.notify_one();
+        if !state.to_collect.is_empty() {
+            self.store.collector_wakeup.notify_one();
         }
     }
 

@@ -21,7 +21,7 @@ const BACKLOG_BYTES: usize = 32 << 20;
 
 pub struct Change {
     pub old: Option<Arc<Stored>>,
-    /// For a removal, the object's last state.
+    /// After a removal, this is the object's last state.
     pub new: Arc<Stored>,
     pub removed: bool,
 }

@@ -45,7 +45,7 @@ pub struct Outcome {
 #[derive(Clone, Copy, PartialEq)]
 pub enum NodeOrder {
     AsScheduled,
-    /// So that old nodes empty.
+    /// The youngest node is preferred, so that old nodes empty.
     Youngest,
 }
 

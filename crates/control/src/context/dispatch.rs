@@ -36,23 +36,17 @@ impl Context {
 
     pub fn begin_leading(&self) {
         let mut observers = self.observers.lock();
-        let fleets: Vec<_> = {
-            let view = &mut self.view();
-            view.core.allocator.begin_leading();
-            let index = &view.core.index;
-            for (key, fleet) in index.fleets.iter() {
-                let usage =
-                    Usage::inherited(fleet.spec.replicas, index.count_in(fleet, State::is_busy), view.now);
-                view.scaling.usage.insert(key.clone(), usage);
-            }
-            index.fleets.iter().map(|(_, fleet)| (fleet.clone(), index.owner_of(fleet).is_some())).collect()
-        };
         observers.set_leading(true);
-        for (fleet, is_owned) in fleets {
-            let unrecorded = observers.unrecorded_of(&fleet.key());
+        let view = &mut self.view();
+        view.core.allocator.begin_leading();
+        let index = &view.core.index;
+        for (key, fleet) in index.fleets.iter() {
+            let busy = index.count_in(fleet, State::is_busy);
+            view.scaling.usage.insert(key.clone(), Usage::inherited(fleet.spec.replicas, busy, view.now));
+            let unrecorded = observers.unrecorded_of(key);
             unrecorded.may_be_exposed = true;
-            if !is_owned {
-                unrecorded.note_template(&fleet, self.clock.now());
+            if index.owner_of(fleet).is_none() {
+                unrecorded.note_template(fleet, view.now);
             }
         }
     }
@@ -112,7 +106,6 @@ impl Context {
 
     fn autoscaler_changed(&self, Change { key, old, new }: &Change<FleetAutoscaler>) {
         if new.is_none() {
-            self.scaling.lock().chosen_buffers.remove(key);
             // That loop has state of its own to drop.
             self.queues.autoscalers.push(key);
         }

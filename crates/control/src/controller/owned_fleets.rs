@@ -12,7 +12,7 @@ use crate::{context::Context, observers::Recorder};
 
 #[derive(Clone)]
 pub struct OwnedFleets {
-    context: Arc<Context>,
+    pub(super) context: Arc<Context>,
 }
 
 /// What stands at an owner's key.
@@ -27,10 +27,6 @@ pub enum FleetSlot {
 }
 
 impl OwnedFleets {
-    pub(super) fn new(context: Arc<Context>) -> Self {
-        Self { context }
-    }
-
     /// `None` says that the owner is gone. Its Fleet then starts and removes nothing until it is collected.
     pub fn set_policy(&self, key: &Key, policy: Option<FleetPolicy>) {
         self.context.update_index(|index| [index.set_policy(key, policy)]);

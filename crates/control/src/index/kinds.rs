@@ -14,9 +14,7 @@ use super::{Index, Transition, unlink};
 
 /// A kind that the index holds.
 pub trait Indexed: Object + Serialize {
-    fn mirror(index: &Index) -> &Mirror<Self>;
-
-    fn mirror_mut(index: &mut Index) -> &mut Mirror<Self>;
+    fn mirror(index: &mut Index) -> &mut Mirror<Self>;
 
     /// Brings what is derived from the objects up to date. The mirror has the change already.
     fn reindex(index: &mut Index, change: Change<Self>, now: Timestamp) -> Transition;
@@ -28,11 +26,7 @@ pub trait Indexed: Object + Serialize {
 }
 
 impl Indexed for GameServer {
-    fn mirror(index: &Index) -> &Mirror<Self> {
-        &index.servers
-    }
-
-    fn mirror_mut(index: &mut Index) -> &mut Mirror<Self> {
+    fn mirror(index: &mut Index) -> &mut Mirror<Self> {
         &mut index.servers
     }
 
@@ -70,7 +64,7 @@ impl Indexed for GameServer {
     }
 }
 
-/// Only such a server keeps its template in the index.
+/// Whether the server may yet have to be started. Only such a server keeps its template in the index.
 pub fn may_need_starting(server: &GameServer) -> bool {
     matches!(server.state(), State::PortAllocation | State::Creating | State::Starting)
 }
@@ -97,11 +91,7 @@ fn update_member(
 }
 
 impl Indexed for GameServerSet {
-    fn mirror(index: &Index) -> &Mirror<Self> {
-        &index.sets
-    }
-
-    fn mirror_mut(index: &mut Index) -> &mut Mirror<Self> {
+    fn mirror(index: &mut Index) -> &mut Mirror<Self> {
         &mut index.sets
     }
 
@@ -128,11 +118,7 @@ impl Indexed for GameServerSet {
 }
 
 impl Indexed for Fleet {
-    fn mirror(index: &Index) -> &Mirror<Self> {
-        &index.fleets
-    }
-
-    fn mirror_mut(index: &mut Index) -> &mut Mirror<Self> {
+    fn mirror(index: &mut Index) -> &mut Mirror<Self> {
         &mut index.fleets
     }
 
@@ -143,11 +129,7 @@ impl Indexed for Fleet {
 }
 
 impl Indexed for FleetAutoscaler {
-    fn mirror(index: &Index) -> &Mirror<Self> {
-        &index.autoscalers
-    }
-
-    fn mirror_mut(index: &mut Index) -> &mut Mirror<Self> {
+    fn mirror(index: &mut Index) -> &mut Mirror<Self> {
         &mut index.autoscalers
     }
 

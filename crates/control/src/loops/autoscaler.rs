@@ -28,7 +28,7 @@ const RETRY: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_s
 
 pub struct AutoscalerLoop<'a> {
     context: &'a Context,
-    /// By autoscaler. A pass takes its autoscaler's out, and puts it back.
+    /// A pass takes its autoscaler's state out of here, and puts it back.
     states: Mutex<BTreeMap<Key, AutoscalerState>>,
     /// What the statuses should say, each with the uid of its autoscaler.
     statuses: Mutex<BTreeMap<Key, (String, AutoscalerStatus)>>,
@@ -88,6 +88,7 @@ impl<'a> AutoscalerLoop<'a> {
             context.index().autoscalers.get(&key).filter(|found| !found.is_deleting()).cloned()
         else {
             self.statuses.lock().remove(&key);
+            context.scaling.lock().chosen_buffers.remove(&key);
             return Ok(None);
         };
         let mut state = earlier
@@ -129,15 +130,12 @@ impl<'a> AutoscalerLoop<'a> {
         self.statuses.lock().insert(key.clone(), (state.uid.clone(), status));
         context.queues.autoscaler_statuses.push(&key);
 
-        let mut view = context.view();
-        let still_exists = view.index().autoscalers.get(&key).is_some();
-        let buffer = state.buffer.clone().filter(|_| still_exists);
-        let chosen = buffer.map(|policy| ChosenBuffer { generation: state.generation, policy });
-        let earlier = view.scaling.chosen_buffers.remove(&key);
-        let has_changed = earlier != chosen;
-        view.scaling.chosen_buffers.extend(chosen.map(|chosen| (key.clone(), chosen)));
-        drop(view);
-        if has_changed {
+        let chosen = state.buffer.clone().map(|policy| ChosenBuffer { generation: state.generation, policy });
+        let earlier = match chosen.clone() {
+            Some(chosen) => context.scaling.lock().chosen_buffers.insert(key.clone(), chosen),
+            None => context.scaling.lock().chosen_buffers.remove(&key),
+        };
+        if earlier != chosen {
             context.wake_fleet(&key.sibling(&autoscaler.spec.fleet_name));
         }
     }

@@ -17,7 +17,7 @@ const SHARES_ARE_CHECKED_EVERY: Duration = Duration::from_secs(1);
 
 pub struct DemandLoop<'a> {
     context: &'a Context,
-    /// By Fleet. A pass takes its Fleet's out, and puts it back.
+    /// A pass takes its Fleet's state out of here, and puts it back.
     states: Mutex<BTreeMap<Key, FleetState>>,
 }
 

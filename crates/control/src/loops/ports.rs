@@ -35,6 +35,8 @@ impl<'a> Booking<'a> {
                 return Ok(assigned);
             }
             held.extend(newly_held);
+            // The numbers that were free must not count as taken in the next draw.
+            self.context.index().book_ports(&self.server);
         }
     }
 }

@@ -8,7 +8,7 @@ use fleetyard_api::{
     Fleet, GameServer, Key, Meta, names,
     records::{self, FailedServer, Failures, Record, Templates},
 };
-use fleetyard_client::{Failure, Shelf};
+use fleetyard_client::{Failure, RecordStorage};
 use k8s_openapi::{api::core::v1::ConfigMap, apimachinery::pkg::apis::meta::v1::Time};
 use tokio::{
     sync::Semaphore,
@@ -59,7 +59,7 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
 }
 
 async fn write(context: &Context, fleet: &Fleet, news: &Unrecorded) -> Result<(), Failure> {
-    if news.may_be_exposed && context.shelf != Shelf::ConfigMaps {
+    if news.may_be_exposed && context.record_storage != RecordStorage::ConfigMaps {
         take_from_config_map::<Templates>(context, fleet).await?;
         take_from_config_map::<Failures>(context, fleet).await?;
     }
@@ -76,15 +76,17 @@ async fn write(context: &Context, fleet: &Fleet, news: &Unrecorded) -> Result<()
 async fn take_from_config_map<R: Record>(context: &Context, fleet: &Fleet) -> Result<(), Failure> {
     let (api, key) = (&context.api, R::key(&fleet.key()));
     let is_a_record = |map: &ConfigMap| map.label(records::LABEL).is_some() && map.data.is_some();
-    let Some(exposed) = Shelf::ConfigMaps.get(api, &key).await?.filter(is_a_record) else { return Ok(()) };
-    if context.shelf.get(api, &key).await?.is_none() {
+    let Some(exposed) = RecordStorage::ConfigMaps.get(api, &key).await?.filter(is_a_record) else {
+        return Ok(());
+    };
+    if context.record_storage.get(api, &key).await?.is_none() {
         edit(context, fleet, |record: &mut R| *record = content(fleet, &exposed)).await?;
     }
-    Shelf::ConfigMaps.put(api, &ConfigMap { data: None, ..exposed }).await
+    RecordStorage::ConfigMaps.put(api, &ConfigMap { data: None, ..exposed }).await
 }
 
 pub async fn read<R: Record>(context: &Context, fleet: &Fleet) -> Result<R, Failure> {
-    let stored = context.shelf.for_record::<R>().get(&context.api, &R::key(&fleet.key())).await?;
+    let stored = context.record_storage.for_record::<R>().get(&context.api, &R::key(&fleet.key())).await?;
     Ok(stored.map(|map| content(fleet, &map)).unwrap_or_default())
 }
 
@@ -94,8 +96,8 @@ pub async fn edit<R: Record>(
     fleet: &Fleet,
     edit: impl FnOnce(&mut R),
 ) -> Result<(), Failure> {
-    let shelf = context.shelf.for_record::<R>();
-    let stored = shelf.get(&context.api, &R::key(&fleet.key())).await?;
+    let record_storage = context.record_storage.for_record::<R>();
+    let stored = record_storage.get(&context.api, &R::key(&fleet.key())).await?;
     let mut map = stored.clone().unwrap_or_default();
     let mut record: R = content(fleet, &map);
     edit(&mut record);
@@ -110,7 +112,7 @@ pub async fn edit<R: Record>(
             Ok(())
         }
         Some(stored) if stored == map => Ok(()),
-        _ => shelf.put(&context.api, &map).await,
+        _ => record_storage.put(&context.api, &map).await,
     }
 }
 

@@ -90,7 +90,7 @@ impl<'a> ServerLoop<'a> {
         Ok(None)
     }
 
-    /// Also forgets the launch once it no longer matters.
+    /// Whether the server has had an instance. It forgets the launch once that no longer matters.
     fn was_launched(&self, key: &Key, server: Option<&GameServer>) -> bool {
         let mut launched = self.launched.lock();
         let starting = server.filter(|server| may_need_starting(server));

@@ -42,9 +42,9 @@ pub async fn update<K: Indexed>(
     updated: impl Fn(&View<'_>, &K) -> Option<K>,
 ) -> Pass {
     let pending = || {
-        let view = context.view();
-        let old = K::mirror(view.index()).get(key)?;
-        Some((old.clone(), updated(&view, old)?))
+        let mut view = context.view();
+        let old = K::mirror(&mut view.core.index).get(key)?.clone();
+        updated(&view, &old).map(|new| (old, new))
     };
     write_status(pending, |(old, new)| async move { context.change_status(&*old, &new).await }).await
 }

@@ -11,23 +11,23 @@ const QUICKEST: Duration = Duration::from_micros(100);
 /// Buckets to each doubling of a latency. One is thus at most 19% too high.
 const STEPS: f64 = 4.0;
 
-/// Each oldest first.
+/// What has happened lately. Each list has its oldest entry first.
 #[derive(Clone, Default)]
 pub struct Recent {
-    /// Only those in which there were requests.
+    /// A slot in which there were no requests is left out.
     pub slots: VecDeque<Slot>,
     pub decisions: VecDeque<Decision>,
-    /// By Fleet, and without their logs.
+    /// Each failure comes with its Fleet's key, and without its log.
     pub failures: VecDeque<(Key, FailedServer)>,
 }
 
 /// The allocations of a few seconds.
 #[derive(Clone, Default)]
 pub struct Slot {
-    /// Slots since 1970.
+    /// Slots are numbered from 1970.
     pub number: i64,
     pub allocated: u32,
-    /// For want of a server.
+    /// These requests found no server.
     pub refused: u32,
     pub failed: u32,
     latencies: Vec<u32>,

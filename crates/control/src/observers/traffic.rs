@@ -7,9 +7,9 @@ use prometheus_client::metrics::histogram::Histogram;
 
 #[derive(Clone, Default)]
 pub struct Traffic {
-    /// By method and status. The status is 0 if there was no answer.
+    /// Calls are counted by method and status. The status is 0 if there was no answer.
     pub calls: BTreeMap<(String, u16), u64>,
-    /// By method and resource.
+    /// Calls are timed by method and resource.
     pub seconds: BTreeMap<(String, String), Histogram>,
 }
 

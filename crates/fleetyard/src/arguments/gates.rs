@@ -15,7 +15,7 @@ pub struct GateArgument {
 }
 
 impl GateArgument {
-    /// Also says which settings change nothing.
+    /// Returns the features that are on, and warns of settings that change nothing.
     pub fn features(&self) -> Features {
         let Some(gates) = &self.feature_gates else { return Features::default() };
         for setting in &gates.without_effect {

@@ -81,7 +81,7 @@ impl Remembered {
         write_secret(&path, text).with_context(|| format!("cannot write {}", path.display()))
     }
 
-    /// As they would be typed.
+    /// Returns the options as they would be typed.
     pub fn spelling(&self) -> String {
         let values = |value: Value| if let Value::Array(values) = value { values } else { vec![value] };
         let flags = self.given().into_iter().flat_map(|(flag, value)| {

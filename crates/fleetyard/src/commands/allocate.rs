@@ -94,11 +94,11 @@ fn request(arguments: &Arguments) -> Result<GameServerAllocation> {
     if let Some(file) = &arguments.filename {
         let mut object = match &manifests::read(std::slice::from_ref(file))?[..] {
             [document] if document.kind == Kind::GameServerAllocation => {
-                manifests::refuse(&document.faults(&Features::ALL)).map(|()| document.object.clone())?
+                manifests::refuse(&document.errors(&Features::ALL)).map(|()| document.object.clone())?
             }
             _ => bail!("{} must hold one GameServerAllocation and nothing else", file.display()),
         };
-        fleetyard_api::conform::conform(&mut object, Kind::GameServerAllocation.shape());
+        fleetyard_api::conform::conform(&mut object, Kind::GameServerAllocation.compiled_schema());
         request = serde_json::from_value(object)?;
     } else {
         let fleet = arguments

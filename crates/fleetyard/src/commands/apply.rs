@@ -67,7 +67,7 @@ struct Step {
     body: Value,
 }
 
-/// Returns the objects.
+/// Applies the documents, and returns the objects as they were stored.
 pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<Vec<(Kind, Key)>> {
     let key = |document: &Document| {
         let namespace = if document.kind.is_namespaced() {
@@ -170,10 +170,10 @@ async fn rehearse(
         Err(Failure::Refused(status)) if stand_in.is_none() || matches!(status.code, 400 | 422) => {
             let causes = status.details.iter().flat_map(|details| &details.causes);
             let faults: Vec<_> = causes
-                .map(|cause| document.fault(&cause.field, format!("{}: {}", cause.field, cause.message)))
+                .map(|cause| document.error(&cause.field, format!("{}: {}", cause.field, cause.message)))
                 .collect();
             manifests::refuse(&faults)?;
-            Err(document.fault("", status.message).into())
+            Err(document.error("", status.message).into())
         }
         Ok(_) | Err(Failure::Refused(_)) => Ok(()),
         Err(unknown) => Err(unknown.into()),

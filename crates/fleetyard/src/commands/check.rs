@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use fleetyard_api::{admission::Site, kind::Kind};
-use fleetyard_host::{Machine, Programs};
+use fleetyard_api::{admission::Platform, kind::Kind};
+use fleetyard_host::{HostPlatform, Programs};
 use fleetyard_kubernetes::Cluster;
 
 use crate::{
@@ -30,12 +30,12 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let (manifest, features) = (manifests::read_all(&arguments.files)?, arguments.gates.features());
     let mut documents =
         if arguments.kubernetes { manifest.documents } else { manifests::for_one_machine(manifest)? };
-    let site: &dyn Site = if arguments.kubernetes {
+    let platform: &dyn Platform = if arguments.kubernetes {
         &Cluster(features)
     } else {
-        &Machine { programs: Programs::of_this_process()?, features }
+        &HostPlatform { programs: Programs::of_this_process()?, features }
     };
-    for warning in documents.iter().flat_map(|document| document.warnings(site)) {
+    for warning in documents.iter().flat_map(|document| document.warnings(platform)) {
         output::warn(format_args!("{warning}"));
     }
 
@@ -43,8 +43,8 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     let total = documents.len();
     let requests: Vec<_> =
         documents.extract_if(.., |document| document.kind == Kind::GameServerAllocation).collect();
-    let mut faults = manifests::faults(&documents, "default", site);
-    faults.extend(requests.iter().flat_map(|request| request.faults(site)));
-    manifests::refuse(&faults)?;
+    let mut errors = manifests::errors(&documents, "default", platform);
+    errors.extend(requests.iter().flat_map(|request| request.errors(platform)));
+    manifests::refuse(&errors)?;
     Ok(output::print(format_args!("{} valid", count(total, "object is", "objects are")))?)
 }

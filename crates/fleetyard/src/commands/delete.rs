@@ -28,7 +28,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let mut doomed: Vec<(Kind, Option<&str>, &str)> = Vec::new();
     for document in &documents {
         let Some(name) = document.name() else {
-            bail!(document.fault("metadata", "an object with no name cannot be deleted".into()))
+            bail!(document.error("metadata", "an object with no name cannot be deleted".into()))
         };
         doomed.push((
             document.kind,

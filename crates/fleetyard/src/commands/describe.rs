@@ -25,7 +25,7 @@ use crate::{
 };
 
 const EVENTS_SHOWN: usize = 15;
-/// Of each failed server of a Fleet. `logs` shows all that are kept.
+/// This many lines of each failed server's log are shown. `logs` shows all that are kept.
 const LINES_SHOWN: usize = 3;
 
 /// Labels, and where their values are. What an object lacks is left out.

@@ -5,8 +5,8 @@ use std::{fs::File, io::Write, path::PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use fleetyard_api::{
-    admission::metadata::{DNS_LABEL_RULE, is_dns_label},
     options::SDK,
+    syntax::{DNS_LABEL_RULE, is_dns_label},
 };
 use serde_json::json;
 

@@ -2,11 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use fleetyard_api::{
-    Key,
-    options::{SdkKind, SettingValue},
-};
-use fleetyard_kubernetes::{SidecarLaunch, run_sidecar};
+use fleetyard_api::Key;
 
 use crate::output::LogArgument;
 
@@ -16,28 +12,13 @@ pub struct Arguments {
     name: String,
     #[arg(long, env = "POD_NAMESPACE")]
     namespace: String,
-    #[command(flatten)]
-    sdk: SdkArgument,
-    #[arg(long)]
-    port: Vec<u16>,
     #[arg(long)]
     count_pings: bool,
     #[command(flatten)]
     pub log: LogArgument,
 }
 
-#[derive(Args)]
-pub struct SdkArgument {
-    #[arg(long, value_parser = |text: &str| SdkKind::parse(text).ok_or(SdkKind::EXPECTED))]
-    pub sdk: SdkKind,
-}
-
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let launch = SidecarLaunch {
-        server: Key::new(&arguments.namespace, &arguments.name),
-        sdk: arguments.sdk.sdk,
-        ports: arguments.port,
-        counts_pings: arguments.count_pings,
-    };
-    run_sidecar(launch).await
+    let server = Key::new(&arguments.namespace, &arguments.name);
+    fleetyard_kubernetes::run_sidecar(&server, arguments.count_pings).await
 }

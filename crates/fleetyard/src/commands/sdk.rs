@@ -1,4 +1,4 @@
-//! `fleetyard sdk --local`: the SDK on a developer's desk, with Agones' flags.
+//! `fleetyard sdk --local`: the SDK on a developer's machine, with Agones' flags.
 
 use std::{
     collections::BTreeSet,
@@ -59,7 +59,7 @@ pub struct Arguments {
     _for_clusters: ClusterFlags,
 }
 
-/// Agones takes these on a desk too, where they do nothing.
+/// Agones takes these in local mode too, where they do nothing.
 #[derive(Args)]
 struct ClusterFlags {
     #[arg(long, hide = true, aliases = ["kubeconfig", "gameserver-name", "pod-namespace", "request-rate-limit", "log-level"])]
@@ -150,7 +150,7 @@ fn read(file: &Path) -> Result<GameServer> {
     ensure!(object["kind"] == "GameServer", "{} must hold a GameServer", file.display());
     // Nothing is run here, so the manifest need not say how.
     json_patch::merge(&mut object, &json!({"spec": {"template": {}}}));
-    if let Some(problem) = conform(&mut object, Kind::GameServer.shape()).first() {
+    if let Some(problem) = conform(&mut object, Kind::GameServer.compiled_schema()).first() {
         bail!("{}: {problem}", file.display());
     }
     let mut server: GameServer =

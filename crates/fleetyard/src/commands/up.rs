@@ -77,7 +77,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     manifests::check(
         &documents,
         "default",
-        &fleetyard_host::Machine { programs: Programs::of_this_process()?, features },
+        &fleetyard_host::HostPlatform { programs: Programs::of_this_process()?, features },
     )?;
     check_game_user(game_user)?;
     let lock = data_dir.lock()?;

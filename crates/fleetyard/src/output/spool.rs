@@ -24,7 +24,7 @@ pub struct Spool {
 
 struct State {
     lines: VecDeque<Vec<u8>>,
-    /// Of those lines, and of the one that is being written.
+    /// This counts the waiting lines, and the one that is being written.
     bytes: usize,
     dropped: u64,
     /// Whether someone has waited in vain since the backlog was last empty.
@@ -50,10 +50,10 @@ impl Spool {
     }
 
     /// Waits for the backlog to be written, unless the reader is known to have stalled.
-    pub fn settle(&self, patience: Duration) {
+    pub fn settle(&self, timeout: Duration) {
         let mut state = self.state.lock();
         let is_worth_waiting = |state: &mut State| state.bytes > 0 && !state.is_stalled;
-        self.changed.wait_while_for(&mut state, is_worth_waiting, patience);
+        self.changed.wait_while_for(&mut state, is_worth_waiting, timeout);
         state.is_stalled = state.bytes > 0;
     }
 
@@ -85,7 +85,7 @@ impl Spool {
     }
 }
 
-/// For the log, which writes each line with one call.
+/// Lets the log write to a spool. The log writes each line with one call.
 pub struct Writer(pub &'static Spool);
 
 impl Write for Writer {

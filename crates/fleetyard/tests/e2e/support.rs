@@ -23,14 +23,30 @@ pub const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 /// Only a broken test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(240);
 
-/// Polls until `check` gives a value. Its last error is shown if it never does.
+/// How long a test waits while nothing that it sees changes. Pods and containers are far slower than processes.
+fn stall_limit() -> Duration {
+    let has_containers = engine().is_some() || std::env::var_os("FLEETYARD_TEST_KUBECONFIG").is_some();
+    if has_containers { PATIENCE } else { Duration::from_secs(30) }
+}
+
+/// Polls until `check` gives a value. It fails with the last error once that has stopped changing.
 pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Result<T, String>) -> T {
-    let (began, mut pause) = (Instant::now(), Duration::from_millis(5));
+    let began = Instant::now();
+    let mut pause = Duration::from_millis(5);
+    let mut last_change = (began, String::new());
     loop {
-        match check().await {
+        let seen = match check().await {
             Ok(value) => return value,
-            Err(last) => assert!(began.elapsed() < PATIENCE, "gave up waiting for {what}; last saw {last}"),
+            Err(seen) => seen,
+        };
+        if seen != last_change.1 {
+            last_change = (Instant::now(), seen);
         }
+        let (since, seen) = &last_change;
+        assert!(
+            began.elapsed() < PATIENCE && since.elapsed() < stall_limit(),
+            "gave up waiting for {what}; last saw {seen}"
+        );
         sleep(pause).await;
         pause = (pause * 3 / 2).min(Duration::from_millis(250));
     }

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use fleetyard_api::{
-    Amount, BufferPolicy, Fleet, FleetAutoscaler, GameServer, Meta, State,
-    admission::metadata::is_label_value, names,
+    Amount, BufferPolicy, Fleet, FleetAutoscaler, GameServer, Meta, State, names, syntax::is_label_value,
 };
 use fleetyard_client::QueueLoad;
 use fleetyard_control::{Activity, Snapshot};

@@ -3,16 +3,14 @@
 use std::path::{Component, Path as FilePath};
 
 use fleetyard_api::{
-    admission::{
-        Findings,
-        metadata::{DNS_LABEL_RULE, is_dns_label},
-    },
+    admission::Findings,
     problem::Path,
+    syntax::{DNS_LABEL_RULE, is_dns_label},
 };
 use k8s_openapi::api::core::v1::{Container, PodSpec, Volume};
 use serde_json::json;
 
-use crate::site::unsupported;
+use crate::spec::unsupported;
 
 const POD: &[&str] = &[
     "containers",
@@ -145,7 +143,7 @@ fn container(container: &Container, volumes: &[Volume], path: &Path, findings: &
     ignored
 }
 
-/// As in Kubernetes, so is a volume that names no source.
+/// Whether the volume is an emptyDir. As in Kubernetes, one that names no source is.
 fn is_empty_dir(volume: &Volume) -> bool {
     volume.host_path.is_none() && volume.config_map.is_none() && volume.secret.is_none()
 }

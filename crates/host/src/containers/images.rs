@@ -15,7 +15,8 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::{Engine, EngineError, engine::query, logins::Login};
+use super::logins::Login;
+use crate::engine::{Engine, EngineError, query};
 
 /// How long the outcome of a pull stands for the servers that come after it.
 const OUTCOME_STANDS: Duration = Duration::from_secs(5);
@@ -36,7 +37,7 @@ enum Pull {
 /// One line of the engine's account of a pull.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Line {
+struct PullProgress {
     id: String,
     status: String,
     progress_detail: Bytes,
@@ -45,7 +46,7 @@ struct Line {
     error_detail: Option<ErrorDetail>,
 }
 
-impl Line {
+impl PullProgress {
     fn failure(&self) -> Option<String> {
         self.error.as_ref().or(self.error_detail.as_ref().map(|detail| &detail.message)).cloned()
     }
@@ -155,8 +156,8 @@ impl Images {
             .map_err(stalled)?
             .map_err(|error| engine.unreachable(error))?
         {
-            let line: Line = serde_json::from_str(&text).unwrap_or_default();
-            let (failure, Line { id, status, progress_detail, .. }) = (line.failure(), line);
+            let line: PullProgress = serde_json::from_str(&text).unwrap_or_default();
+            let (failure, PullProgress { id, status, progress_detail, .. }) = (line.failure(), line);
             match (failure, status.as_str()) {
                 (Some(error), _) => return Err(EngineError::Refused(500, error)),
                 (None, "Downloading") => drop(layers.insert(id, progress_detail)),
@@ -195,7 +196,7 @@ fn registry(image: &str) -> &str {
         .unwrap_or(DOCKER_HUB)
 }
 
-/// With no tag, the engine would pull every one.
+/// Adds `latest` to an image that has no tag, for which the engine would pull every one.
 fn tagged(image: &str) -> String {
     let has_tag = image.rsplit('/').next().is_some_and(|name| name.contains(':'));
     if has_tag { image.into() } else { format!("{image}:latest") }
@@ -207,7 +208,7 @@ mod tests {
 
     #[test]
     fn a_pulls_failure_is_read_from_either_field() {
-        let failure = |text| serde_json::from_str::<Line>(text).unwrap().failure();
+        let failure = |text| serde_json::from_str::<PullProgress>(text).unwrap().failure();
         assert_eq!(failure(r#"{"error": "denied"}"#).unwrap(), "denied");
         assert_eq!(failure(r#"{"errorDetail": {"code": 401, "message": "denied"}}"#).unwrap(), "denied");
         assert_eq!(failure(r#"{"status": "Downloading"}"#), None);

@@ -19,7 +19,7 @@ pub struct Login {
 }
 
 impl Login {
-    /// From the entries of a Secret, in either of Docker's formats.
+    /// Reads the logins from the entries of a Secret, in either of Docker's formats.
     pub fn all_in(entries: &BTreeMap<String, Vec<u8>>) -> Vec<Self> {
         let read = |name: &str| serde_json::from_slice::<Value>(entries.get(name)?).ok();
         let listed =
@@ -63,7 +63,7 @@ pub fn qualify(image: &str) -> String {
     format!("{host}/{library}{path}")
 }
 
-/// As `host/path`, without a scheme or the registry API's version.
+/// Returns the scope as `host/path`, without a scheme or the registry API's version.
 fn normalize_scope(scope: &str) -> String {
     let scope = scope.split_once("://").map_or(scope, |(_, rest)| rest);
     let (host, path) = scope.split_once('/').unwrap_or((scope, ""));

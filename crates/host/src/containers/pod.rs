@@ -15,13 +15,13 @@ use k8s_openapi::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Engine, HOME_LABEL, Images, SERVER_LABEL, check, logins::Login};
+use super::{HOME_LABEL, Images, SERVER_LABEL, check, logins::Login};
 use crate::{
-    ServerDirectory,
-    environment::{self, Sources, Store, Variable},
+    Engine, ServerDirectory,
+    environment::{self, SourceKind, Sources, Variable},
 };
 
-/// Not a DNS label, so no volume of the user's has this name.
+/// This is not a DNS label, so no volume of the user's has this name.
 const GSDK_LOGS: &str = "gsdk_logs";
 const CPU_PERIOD_MICROS: i128 = 100_000;
 
@@ -37,7 +37,7 @@ pub struct Pod {
     pub(super) volumes: Vec<Value>,
     /// What must exist on this machine.
     pub(super) files: Vec<(PathBuf, Entry)>,
-    /// In the order in which they start.
+    /// They start in this order.
     pub(super) members: Vec<Member>,
 }
 
@@ -85,7 +85,7 @@ impl Pod {
         let engine = Engine::find().map_err(|error| RuntimeError::Refused(error.to_string()))?;
         let mut logins = Vec::new();
         for secret in spec.image_pull_secrets.iter().flatten() {
-            let entries = sources.read(Store::Secret, &secret.name, Some(true)).await?;
+            let entries = sources.read(SourceKind::Secret, &secret.name, Some(true)).await?;
             logins.extend(Login::all_in(&entries));
         }
         for (container, _) in roles(server, &spec) {
@@ -151,10 +151,10 @@ impl Pod {
                     return Ok(json!({"Type": "bind", "Source": host.path}));
                 }
                 (_, Some(map), _) => {
-                    (Store::ConfigMap, map.name.clone(), &map.items, map.optional, map.default_mode)
+                    (SourceKind::ConfigMap, map.name.clone(), &map.items, map.optional, map.default_mode)
                 }
                 (_, _, Some(secret)) => (
-                    Store::Secret,
+                    SourceKind::Secret,
                     secret.secret_name.clone().unwrap_or_default(),
                     &secret.items,
                     secret.optional,
@@ -303,7 +303,7 @@ fn memory_options(volume: &Volume) -> Value {
     }
 }
 
-/// In billionths. Zero is no limit.
+/// Returns the quantity in billionths. Zero means that there is no limit.
 fn amount(given: &Quantity) -> Option<i128> {
     quantity::nanos(&given.0).filter(|nanos| *nanos > 0)
 }

@@ -25,11 +25,11 @@ use tokio::{
 };
 
 use super::{
-    ANCHOR_LABEL, Engine, EngineError, Pod, anchor,
+    ANCHOR_LABEL, Pod, anchor,
     pod::{Entry, Member, Role},
 };
 use crate::{
-    Launch,
+    Engine, EngineError, ServerDirectory,
     callers::{Family, SharedFamily},
     environment::{conceal, expand, resolve},
     log::{self, Log},
@@ -46,26 +46,32 @@ const ANCHOR: &str = "_anchor";
 
 pub struct Containers<'a> {
     pod: &'a Pod,
-    launch: &'a Launch,
+    directory: &'a ServerDirectory,
+    grace_seconds: u64,
     anchor: Option<UnixStream>,
     pub(crate) family: SharedFamily,
 }
 
 impl<'a> Containers<'a> {
-    pub async fn prepare(pod: &'a Pod, launch: &'a Launch) -> io::Result<Self> {
-        launch.directory.set_running(true)?;
+    pub async fn prepare(
+        pod: &'a Pod,
+        directory: &'a ServerDirectory,
+        sdk_folder: Option<&Path>,
+        grace_seconds: u64,
+    ) -> io::Result<Self> {
+        directory.set_running(true)?;
         for (path, entry) in pod.files.iter().filter(|(path, _)| !path.exists()) {
             create(path, entry)
                 .map_err(|error| io::Error::other(format!("cannot create {path:?}: {error}")))?;
         }
-        if let Some(folder) = &launch.sdk_folder {
+        if let Some(folder) = sdk_folder {
             fs::set_permissions(folder, Permissions::from_mode(0o755))?;
         }
         for volume in &pod.volumes {
             pod.engine.call(Method::POST, "/volumes/create", Some(volume)).await?;
         }
         let family = if pod.network.is_some() { Family::Everyone } else { Family::Containers(Vec::new()) };
-        Ok(Self { pod, launch, anchor: None, family: SharedFamily::new(family.into()) })
+        Ok(Self { pod, directory, grace_seconds, anchor: None, family: SharedFamily::new(family.into()) })
     }
 
     pub fn has_own_network(&self) -> bool {
@@ -74,7 +80,7 @@ impl<'a> Containers<'a> {
 
     /// Starts the anchor, and returns sockets that listen on these ports of the containers' localhost.
     pub async fn anchor(&mut self, ports: &[u16]) -> io::Result<Vec<TcpListener>> {
-        let place = self.launch.directory.path().join("anchor");
+        let place = self.directory.path().join("anchor");
         create(&place, &Entry::Directory)?;
         let (_folder, socket) = short_socket_path(&place.join(anchor::SOCKET))?;
         let door = UnixListener::bind(&socket)?;
@@ -128,7 +134,7 @@ impl<'a> Containers<'a> {
         started.set(()).ok();
         let terminate = async {
             stop.await;
-            let path = format!("/containers/{game}/stop?t={}", self.launch.grace_seconds);
+            let path = format!("/containers/{game}/stop?t={}", self.grace_seconds);
             while self.pod.engine.call_patiently(Method::POST, &path, None).await.is_err() {
                 sleep(RECONNECT_AFTER).await;
             }
@@ -186,7 +192,7 @@ impl<'a> Containers<'a> {
                     if ending != Ending::Completed {
                         // The record of a failed server is made from the game's log.
                         timeout(LAST_OUTPUT, copying).await.ok();
-                        let directory = &self.launch.directory;
+                        let directory = self.directory;
                         let output = log::tail(directory, Some(&member.name), FailedServer::LOG_BYTES);
                         Log::create(directory, None)?.append(&output);
                         return Ok(Err(ending));
@@ -232,7 +238,7 @@ impl<'a> Containers<'a> {
     }
 
     fn keep_output(&self, container: &str, log_name: Option<&str>) -> io::Result<JoinHandle<()>> {
-        let log = Log::create(&self.launch.directory, log_name)?;
+        let log = Log::create(self.directory, log_name)?;
         Ok(tokio::spawn(copy_output(self.pod.engine.clone(), container.into(), log)))
     }
 

@@ -7,7 +7,8 @@ use http::Method;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::{ANCHOR_LABEL, Engine, EngineError, HOME_LABEL, SERVER_LABEL, engine::query};
+use super::{ANCHOR_LABEL, HOME_LABEL, SERVER_LABEL};
+use crate::engine::{Engine, EngineError, query};
 
 /// All of one server's. What still runs gets its grace period, and keeps its network meanwhile.
 pub async fn remove(engine: &Engine, uid: &str, grace_seconds: u64) -> Result<(), EngineError> {

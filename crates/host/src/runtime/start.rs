@@ -19,8 +19,9 @@ use crate::{
     containers::Pod,
     directory::Record,
     environment::Sources,
-    launch::{Program, Workload, has_image, shares_network},
-    process::{Identity, Process},
+    launch::{Program, Workload},
+    process::{Process, ProcessId},
+    spec::{has_image, shares_network},
 };
 
 const DEFAULT_GRACE_SECONDS: i64 = 30;
@@ -42,7 +43,7 @@ impl HostRuntime {
             .ok_or_else(|| RuntimeError::Refused("it has no game container".into()))?;
         let sources = Sources { api, server, node: NODE, address: &placement.address };
         let directory = self.directory(server.uid());
-        let sdk_folder = fleetyard_sidecar::sdk::of(server.sdk())
+        let sdk_folder = fleetyard_sidecar::sdk::of(server)
             .shares_folder()
             .then(|| self.sdk_folder(server.uid(), has_image(game)));
         let workload = if has_image(game) {
@@ -118,14 +119,12 @@ impl HostRuntime {
         let engine =
             if let Workload::Containers(pod) = &launch.workload { Some(pod.engine.clone()) } else { None };
         let mut enrol = || {
-            let (namespace, name, uid) = (launch.namespace.clone(), launch.name.clone(), server.uid().into());
-            let (sidecar, ports) = (Identity::of(pid)?, ports.clone().collect());
             let record = Record {
-                namespace,
-                name,
-                uid,
-                sidecar,
-                ports,
+                namespace: launch.namespace.clone(),
+                name: launch.name.clone(),
+                uid: server.uid().into(),
+                sidecar: ProcessId::of(pid)?,
+                ports: ports.clone().collect(),
                 grace_seconds: launch.grace_seconds,
                 sdk_folder: launch.sdk_folder.clone(),
                 engine: engine.clone(),

@@ -24,7 +24,7 @@ pub struct Mounts {
     /// The files that set up a user namespace, and their contents. Empty if none is needed.
     user_namespace: Vec<(&'static CStr, String)>,
     data_dir: CString,
-    /// From the data directory down to the game's own folder in it.
+    /// These folders lead from the data directory down to the game's own folder in it.
     way_to_own: Vec<CString>,
     /// Each with whether it is a directory.
     covered: Vec<(CString, bool)>,
@@ -47,7 +47,7 @@ impl Mounts {
             own_folder.into_iter().flat_map(Path::ancestors).take_while(|step| *step != sandbox.data_dir);
         let mut way_to_own = way_up.map(text).collect::<Result<Vec<_>, _>>()?;
         way_to_own.reverse();
-        let others = sandbox.engines.iter().chain(&sandbox.doors);
+        let others = sandbox.engines.iter().chain(&sandbox.escapes);
         Ok(Self {
             user_namespace,
             data_dir: text(&sandbox.data_dir)?,
@@ -57,7 +57,7 @@ impl Mounts {
         })
     }
 
-    /// Allocates nothing.
+    /// This runs between fork and exec, so it allocates nothing.
     pub fn enter(&self) -> io::Result<()> {
         let user = if self.user_namespace.is_empty() { UnshareFlags::empty() } else { UnshareFlags::NEWUSER };
         // SAFETY: the descriptor table stays as it is.

@@ -1,4 +1,7 @@
 //! Gives a Pod's containers and its sidecar what the game's SDK asks for.
+//!
+//! A Pod can meet the program of another release, if an image's tag is moved and its sidecar restarts.
+//! So the commands, flags and variables here must not change.
 
 use std::path::Path;
 
@@ -11,37 +14,34 @@ use crate::{PROBE_PATH, PROBE_PORT, SDK_FOLDER};
 const SDK_VOLUME: &str = "gsdkdata";
 
 pub fn wire(server: &GameServer, spec: &mut PodSpec, sidecar: &mut Container) {
-    let sdk = fleetyard_sidecar::sdk::of(server.sdk());
+    let sdk = fleetyard_sidecar::sdk::of(server);
     let ports = sdk.ports(server);
     let variables: Vec<_> = sdk
         .variables(server, &ports, Path::new(SDK_FOLDER))
         .into_iter()
         .map(|(name, value)| variable(name, value.replace('$', "$$")))
         .collect();
-    let sdk_flag = format!("--sdk={}", server.sdk().name());
-    let mut arguments = vec!["sidecar".into(), sdk_flag.clone()];
-    arguments.extend(ports.iter().map(|port| format!("--port={port}")));
-
     spec.containers.iter_mut().for_each(|container| set_variables(container, &variables));
     if sdk.shares_folder() {
-        share_folder(spec, sidecar, sdk_flag);
-    } else {
-        spec.init_containers.iter_mut().flatten().for_each(|container| set_variables(container, &variables));
-        let is_probed = probe_game(server, spec);
-        arguments.extend(is_probed.then(|| "--count-pings".into()));
+        return share_folder(spec, sidecar);
     }
-    sidecar.args = Some(arguments);
+    for container in spec.init_containers.iter_mut().flatten().chain([&mut *sidecar]) {
+        set_variables(container, &variables);
+    }
+    let counts_pings = probe_game(server, spec).then(|| "--count-pings".into());
+    sidecar.args = Some(["sidecar".into()].into_iter().chain(counts_pings).collect());
 }
 
 /// The kubelet starts nothing else until the sidecar's startup probe has found the settings written.
 /// That probe is a command, so that the sidecar needs no fixed port and `hostNetwork` works.
-fn share_folder(spec: &mut PodSpec, sidecar: &mut Container, sdk_flag: String) {
+fn share_folder(spec: &mut PodSpec, sidecar: &mut Container) {
     add_empty_volume(spec, SDK_VOLUME);
     for container in spec.containers.iter_mut().chain([&mut *sidecar]) {
         mount(container, SDK_VOLUME, SDK_FOLDER, false);
     }
+    sidecar.args = Some(vec!["gsdk-sidecar".into()]);
     sidecar.startup_probe = Some(Probe {
-        exec: Some(ExecAction { command: Some(vec!["fleetyard".into(), "await-settings".into(), sdk_flag]) }),
+        exec: Some(ExecAction { command: Some(vec!["fleetyard".into(), "await-gsdk-config".into()]) }),
         period_seconds: Some(1),
         timeout_seconds: Some(60),
         failure_threshold: Some(i32::MAX),

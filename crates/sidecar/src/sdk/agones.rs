@@ -6,13 +6,13 @@ mod grpc;
 mod message;
 mod rest;
 
-use std::{io, path::Path};
+use std::io;
 
 use axum::Router;
-use fleetyard_api::{GameServer, SdkServer, names};
+use fleetyard_api::{GameServer, SdkServer, names, options::SdkKind};
 use futures::FutureExt;
 
-use super::{Game, Sdk, Service, Variable};
+use super::{Game, Sdk, Service};
 use crate::sidecar::Sidecar;
 
 pub struct Agones;
@@ -23,16 +23,17 @@ pub fn routes(sidecar: &Sidecar) -> Vec<Router> {
 }
 
 impl Sdk for Agones {
+    fn kind(&self) -> SdkKind {
+        SdkKind::Agones
+    }
+
     fn ports(&self, server: &GameServer) -> Vec<u16> {
         let SdkServer { grpc_port, http_port, .. } = server.spec.sdk_server;
         vec![grpc_port.unwrap_or(SdkServer::GRPC_PORT), http_port.unwrap_or(SdkServer::HTTP_PORT)]
     }
 
-    fn variables(&self, _: &GameServer, ports: &[u16], _: &Path) -> Vec<Variable> {
-        [names::SDK_GRPC_PORT_VARIABLE, names::SDK_HTTP_PORT_VARIABLE]
-            .into_iter()
-            .zip(ports.iter().map(u16::to_string))
-            .collect()
+    fn port_variables(&self) -> &'static [&'static str] {
+        &[names::SDK_GRPC_PORT_VARIABLE, names::SDK_HTTP_PORT_VARIABLE]
     }
 
     fn open<'a>(&self, sidecar: &'a Sidecar, game: Game<'a>) -> io::Result<Service<'a>> {

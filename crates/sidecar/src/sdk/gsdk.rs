@@ -15,7 +15,8 @@ use axum::{
 use fleetyard_api::{
     GameServer, Meta, State, caseless,
     gsdk::{CONFIG_FILE, CONFIG_VARIABLE, LOG_FOLDER, NOTICE},
-    max_list_capacity, names, options,
+    max_list_capacity, names,
+    options::{self, SdkKind},
 };
 use http::{StatusCode, header::CONTENT_TYPE};
 use parking_lot::Mutex;
@@ -26,7 +27,7 @@ use tokio::sync::{
 };
 
 use self::{
-    config::{Folder, Network},
+    config::Folder,
     wire::{GameHealth, GameState, Heartbeat},
 };
 use super::{Game, Sdk, Service, Variable};
@@ -37,6 +38,10 @@ const HEARTBEAT_TIMEOUT_SECONDS: i32 = 5;
 pub struct Gsdk;
 
 impl Sdk for Gsdk {
+    fn kind(&self) -> SdkKind {
+        SdkKind::Gsdk
+    }
+
     fn ports(&self, _: &GameServer) -> Vec<u16> {
         vec![0]
     }
@@ -67,12 +72,11 @@ impl Sdk for Gsdk {
 
     fn open<'a>(&self, sidecar: &'a Sidecar, game: Game<'a>) -> io::Result<Service<'a>> {
         let folder = Folder(game.folder);
-        let network = if game.is_forwarded { Network::Forwarded } else { Network::Direct };
         // A game reads its settings once, so a sidecar that is restarted leaves them as they are.
         if let Some(address) = game.addresses.first()
             && folder.endpoint() != Some(*address)
         {
-            folder.prepare(&sidecar.server(), *address, network)?;
+            folder.prepare(&sidecar.server(), *address, game.is_forwarded)?;
         }
         let listener = Arc::new(Listener::new(sidecar.clone()));
         let heartbeats = || post(heartbeat).patch(heartbeat);
@@ -94,7 +98,7 @@ struct Listener {
     pulse: Health,
     heard: Notify,
     reported_unhealthy: Notify,
-    /// As the game last reported them.
+    /// These are the players that the game last reported.
     players: Mutex<BTreeSet<String>>,
     /// The allocation that the game made by itself, while that is being stored.
     allocating: Mutex<Option<oneshot::Receiver<Result<(), SdkError>>>>,
@@ -141,7 +145,7 @@ impl Listener {
     }
 }
 
-/// Never waits for the API: one late or failed reply silences some clients for longer than we allow.
+/// This never waits for the API, because one late or failed reply silences some clients for longer than we allow.
 async fn heartbeat(Shared(listener): Shared<Arc<Listener>>, Path(id): Path<String>, body: Bytes) -> Response {
     let server = listener.sidecar.server();
     match caseless::read::<Heartbeat>(&body) {

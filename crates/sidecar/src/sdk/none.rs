@@ -5,17 +5,17 @@
 
 use std::{fs, io, path::Path, time::Duration};
 
-use fleetyard_api::{GameServer, Protocol};
+use fleetyard_api::{GameServer, Protocol, options::SdkKind};
 use fleetyard_client::Backoff;
 use futures::FutureExt;
 
 use super::{
-    Game, Sdk, Service, Variable,
+    Game, Sdk, Service,
     agones::{self, Agones},
 };
 use crate::sidecar::Sidecar;
 
-/// As the tables spell the states. A UDP socket that is not connected counts as closed.
+/// The kernel's tables spell the states like this. A UDP socket that is not connected counts as closed.
 const TCP_LISTENING: &str = "0A";
 const UDP_UNCONNECTED: &str = "07";
 const LOOPBACK: [&str; 2] = ["0100007F", "00000000000000000000000001000000"];
@@ -23,12 +23,16 @@ const LOOPBACK: [&str; 2] = ["0100007F", "00000000000000000000000001000000"];
 pub struct NoSdk;
 
 impl Sdk for NoSdk {
+    fn kind(&self) -> SdkKind {
+        SdkKind::None
+    }
+
     fn ports(&self, server: &GameServer) -> Vec<u16> {
         Agones.ports(server)
     }
 
-    fn variables(&self, server: &GameServer, ports: &[u16], folder: &Path) -> Vec<Variable> {
-        Agones.variables(server, ports, folder)
+    fn port_variables(&self) -> &'static [&'static str] {
+        Agones.port_variables()
     }
 
     fn open<'a>(&self, sidecar: &'a Sidecar, game: Game<'a>) -> io::Result<Service<'a>> {

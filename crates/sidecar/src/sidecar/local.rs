@@ -1,4 +1,4 @@
-//! The SDK with no API behind it, for a developer's desk: every call takes effect at once.
+//! The SDK with no API behind it, for local development: every call takes effect at once.
 
 use std::collections::BTreeSet;
 

@@ -62,7 +62,7 @@ pub async fn run(shared: &Shared) {
                 if backoff.failures() % 120 == 5 {
                     tracing::warn!("cannot store the game's calls yet: {failure}");
                 }
-                backoff.pause_after(&failure).await;
+                backoff.pause_after(failure.retry_after()).await;
             }
         }
     }
@@ -72,7 +72,7 @@ pub async fn run(shared: &Shared) {
 async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
     let Some((decision, deadline, abandoned)) = shared.inner.lock().calls.front().map(|call| {
         let abandoned = call.wanted.needs_answer() && call.reply.is_closed();
-        // On a desk the same endpoint serves one run of the game after another.
+        // In local mode the same endpoint serves one run of the game after another.
         let decision = if matches!(shared.store, Backend::Local(_)) {
             Ok(Some(obey(&call.wanted, server)))
         } else {

@@ -8,12 +8,12 @@ use std::{
 use async_trait::async_trait;
 use bytes::Bytes;
 use parking_lot::Mutex;
-use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition, WriteTransaction};
+use redb::{Database, ReadableDatabase, ReadableTable, TableDefinition};
 
 use super::{Batch, Contents, Disk, DiskError};
 
 const OBJECTS: TableDefinition<&str, &[u8]> = TableDefinition::new("objects");
-pub(super) const NUMBERS: TableDefinition<&str, u64> = TableDefinition::new("numbers");
+const NUMBERS: TableDefinition<&str, u64> = TableDefinition::new("numbers");
 const REVISION_LIMIT: &str = "revision-limit";
 /// This number is 1 if the file holds everything. In format 2, the latest commits were in a journal.
 pub(super) const IS_WHOLE: &str = "is-whole";
@@ -29,14 +29,8 @@ pub struct FileDisk {
 impl FileDisk {
     /// Makes an empty store at `path`, unless there is one.
     pub fn create(path: &Path) -> Result<(), DiskError> {
-        let create = || -> Result<(), redb::Error> {
-            let database = Database::create(path)?;
-            write(&database, &Batch::default(), |transaction| {
-                transaction.open_table(NUMBERS)?.insert(IS_WHOLE, 1)?;
-                Ok(())
-            })
-        };
-        Ok(create()?)
+        let database = Database::create(path).map_err(redb::Error::from)?;
+        Ok(write(&database, &Batch::default(), &[(IS_WHOLE, 1)])?)
     }
 
     /// The file is opened, and checked for damage, when it is first used.
@@ -77,17 +71,13 @@ impl Disk for FileDisk {
 
     async fn commit(&mut self, batch: Batch) -> Result<(), DiskError> {
         let disk = Self { path: self.path.clone(), database: self.database.clone() };
-        let commit = move || disk.with_database(|database| write(database, &batch, |_| Ok(())));
+        let commit = move || disk.with_database(|database| write(database, &batch, &[]));
         tokio::task::spawn_blocking(commit).await.map_err(|_| DiskError::Interrupted)?
     }
 }
 
-/// Stores the batch, and whatever `also` does, in one durable transaction.
-pub(super) fn write(
-    database: &Database,
-    batch: &Batch,
-    also: impl FnOnce(&WriteTransaction) -> Result<(), redb::Error>,
-) -> Result<(), redb::Error> {
+/// Stores the batch, and these `numbers`, in one durable transaction.
+pub(super) fn write(database: &Database, batch: &Batch, numbers: &[(&str, u64)]) -> Result<(), redb::Error> {
     let mut transaction = database.begin_write()?;
     // Otherwise redb would take damage to this commit for a power cut, and open at the one before.
     transaction.set_two_phase_commit(true);
@@ -99,10 +89,11 @@ pub(super) fn write(
         };
     }
     drop(objects);
-    if let Some(limit) = batch.revision_limit {
-        transaction.open_table(NUMBERS)?.insert(REVISION_LIMIT, limit)?;
+    for (name, number) in
+        numbers.iter().copied().chain(batch.revision_limit.map(|limit| (REVISION_LIMIT, limit)))
+    {
+        transaction.open_table(NUMBERS)?.insert(name, number)?;
     }
-    also(&transaction)?;
     Ok(transaction.commit()?)
 }
 

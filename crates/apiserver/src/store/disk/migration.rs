@@ -12,7 +12,7 @@ use prost::Message;
 
 use super::{
     Batch, DiskError, FileDisk,
-    file::{self, IS_WHOLE, NUMBERS},
+    file::{self, IS_WHOLE},
 };
 
 /// The file holds all that the journal did in the epoch of this number, and before.
@@ -74,12 +74,7 @@ impl<'a> Migration<'a> {
 
     /// One transaction stores the commits and marks the file as whole, so this can be cut off anywhere.
     pub fn commit(self) -> Result<(), DiskError> {
-        self.disk.with_database(|database| {
-            file::write(database, &self.missing, |transaction| {
-                transaction.open_table(NUMBERS)?.insert(IS_WHOLE, 1)?;
-                Ok(())
-            })
-        })
+        self.disk.with_database(|database| file::write(database, &self.missing, &[(IS_WHOLE, 1)]))
     }
 }
 

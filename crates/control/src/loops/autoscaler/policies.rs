@@ -113,10 +113,12 @@ fn keep_room(
         let servers = removable
             .flat_map(|state| index.sets_of(fleet).flat_map(|set| index.members(set).in_state(*state)));
         let order = rollout::active_spec(fleet, &SetSpec::default(), 0);
-        order::first_to_go(servers, usize::MAX, &order, view.core.allocator.candidates())
-            .iter()
-            .filter_map(|server| measure.read(key, &server.status.counters, &server.status.lists))
-            .collect()
+        order::first_to_go(servers, usize::MAX, &order, |node| {
+            view.core.allocator.candidates().servers_on(node)
+        })
+        .iter()
+        .filter_map(|server| measure.read(key, &server.status.counters, &server.status.lists))
+        .collect()
     };
     let sizing = autoscale::keep_room(policy, &capacity, first_to_go)?;
     Ok(autoscale::with_waiting(sizing, policy, template, &view.demand(fleet)))

@@ -34,7 +34,7 @@ pub async fn examine(connection: &Connection, report: &mut Report) {
     report.unless_examined("Rights", outcome);
 }
 
-/// In every namespace.
+/// Lists the live Pods with these labels, in every namespace.
 async fn live_pods(api: &Api, labels: &str) -> Result<Vec<Pod>> {
     let fields = "status.phase!=Succeeded,status.phase!=Failed".into();
     Ok(api.list(&Scope { labels: labels.into(), fields, ..Scope::default() }, |_| {}).await?.0)

@@ -93,7 +93,7 @@ impl<'a> Rows<'a> {
         Ok(())
     }
 
-    /// Each with the heading of its column.
+    /// Returns the row's cells, each with the heading of its column.
     fn cells(&self, row: &Value) -> Vec<(String, String)> {
         let (object, is_wide) = (&row["object"], self.arguments.output == Some(Style::Wide));
         let namespace = self

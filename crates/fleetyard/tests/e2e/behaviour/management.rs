@@ -50,21 +50,59 @@ async fn clients(yard: &Yard) -> [Api; 2] {
     [holding("manager").await, holding("agones-sdk").await]
 }
 
+struct Manager {
+    yard: Yard,
+    api: Api,
+    stranger: Api,
+}
+
+impl Manager {
+    async fn start() -> Self {
+        let yard = Yard::start().await;
+        let [api, stranger] = clients(&yard).await;
+        Self { yard, api, stranger }
+    }
+
+    /// A `~` in the path stands for the namespace.
+    async fn call(&self, method: Method, path: &str, body: Value) -> Result<Value, String> {
+        let path = format!("/api/v1/{}", path.replace('~', &self.yard.namespace));
+        self.api.call(method, &path, Some(&body)).await.map_err(|failure| failure.to_string())
+    }
+
+    async fn get(&self, path: &str) -> Result<Value, String> {
+        self.call(Method::GET, path, Value::Null).await
+    }
+
+    async fn lists(&self, path: &str, name: &str) -> bool {
+        self.get(path).await.unwrap()["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|item| item["metadata"]["name"] == name)
+    }
+
+    fn build(&self) -> Value {
+        let bare = json!({"apiVersion": null, "kind": null, "metadata": {"namespace": self.yard.namespace}});
+        merged(self.yard.build("arena", &[], json!({})), bare)
+    }
+
+    /// Returns the build's id, and the name of its first server.
+    async fn create_build(&self) -> (String, String) {
+        let created = self.call(Method::POST, "gameserverbuilds", self.build()).await.unwrap();
+        let server = self.yard.stands("arena", 1, 0).await[0].name().into();
+        (created["spec"]["buildID"].as_str().unwrap().into(), server)
+    }
+}
+
 #[tokio::test]
-async fn builds_and_their_servers_are_managed_by_those_who_may() {
-    let yard = Yard::start().await;
-    let [manager, stranger] = clients(&yard).await;
-    let call = async |method: Method, path: &str, body: Value| {
-        let path = format!("/api/v1/{}", path.replace('~', &yard.namespace));
-        manager.call::<Value>(method, &path, Some(&body)).await.map_err(|failure| failure.to_string())
-    };
-    let get = async |path: &str| call(Method::GET, path, Value::Null).await;
-    let build = merged(
-        yard.build("arena", &[], json!({})),
-        json!({"apiVersion": null, "kind": null, "metadata": {"namespace": yard.namespace}}),
-    );
-    let refusal =
-        stranger.call::<Value>(Method::POST, "/api/v1/gameserverbuilds", Some(&build)).await.unwrap_err();
+async fn a_stranger_and_a_bad_request_are_refused() {
+    let manager = Manager::start().await;
+    let build = manager.build();
+    let refusal = manager
+        .stranger
+        .call::<Value>(Method::POST, "/api/v1/gameserverbuilds", Some(&build))
+        .await
+        .unwrap_err();
     assert!(matches!(refusal.code(), Some(401 | 403)), "{refusal}");
 
     for (method, path, body, code, hint) in [
@@ -96,24 +134,43 @@ async fn builds_and_their_servers_are_managed_by_those_who_may() {
         (Method::GET, "gameservers/~/none", Value::Null, 404, "not found"),
         (Method::GET, "gameserverbuilds/~/..%2Fsecrets", Value::Null, 404, "not found"),
     ] {
-        let text = call(method, path, body).await.unwrap_err();
+        let text = manager.call(method, path, body).await.unwrap_err();
         assert!(
             text.starts_with(&code.to_string()) && text.contains(r#"{"error":"#) && text.contains(hint),
             "{path}: {text}"
         );
     }
+}
 
-    let created = call(Method::POST, "gameserverbuilds", build).await.unwrap();
-    let listed = |list: Value, name: &str| {
-        list["items"].as_array().unwrap().iter().any(|item| item["metadata"]["name"] == name)
-    };
-    assert!(listed(get("gameserverbuilds").await.unwrap(), "arena"));
-    let name = yard.stands("arena", 1, 0).await[0].name().to_owned();
-    assert!(listed(get("gameservers").await.unwrap(), &name));
+#[tokio::test]
+async fn a_build_is_created_listed_scaled_and_deleted() {
+    let manager = Manager::start().await;
+    let (_, name) = manager.create_build().await;
+    assert!(manager.lists("gameserverbuilds", "arena").await);
+    assert!(manager.lists("gameservers", &name).await);
+    assert_eq!(
+        manager.get("gameserverbuilds/elsewhere/arena/gameservers").await.unwrap()["items"],
+        json!([])
+    );
+
+    let sizes = json!({"standingBy": 2, "max": 6});
+    assert_eq!(
+        manager.call(Method::PATCH, "gameserverbuilds/~/arena", sizes).await.unwrap()["spec"]["max"],
+        6
+    );
+    manager.yard.stands("arena", 2, 0).await;
+    manager.call(Method::DELETE, "gameserverbuilds/~/arena", Value::Null).await.unwrap();
+    manager.yard.gone::<Fleet>("arena").await;
+}
+
+#[tokio::test]
+async fn a_session_shows_its_players_and_can_be_deleted() {
+    let manager = Manager::start().await;
+    let (yard, get) = (&manager.yard, async |path: &str| manager.get(path).await);
+    let (build, name) = manager.create_build().await;
     assert!(get(&format!("gameserverdetails/~/{name}")).await.unwrap_err().starts_with("404"));
-    assert_eq!(get("gameserverbuilds/elsewhere/arena/gameservers").await.unwrap()["items"], json!([]));
 
-    let player = yard.thundernetes().await.allocate(created["spec"]["buildID"].as_str().unwrap()).await;
+    let player = yard.thundernetes().await.allocate(&build).await;
     let session = player.ask("SESSION").await;
     player.order("CONNECT ann").await;
     let players = json!({"connectedPlayersCount": 1, "connectedPlayers": ["ann"]});
@@ -136,14 +193,6 @@ async fn builds_and_their_servers_are_managed_by_those_who_may() {
         "{status}"
     );
 
-    call(Method::DELETE, &format!("gameservers/~/{name}"), Value::Null).await.unwrap();
-    assert!(!listed(get("gameserverbuilds/~/arena/gameservers").await.unwrap(), &name));
-    assert_eq!(
-        call(Method::PATCH, "gameserverbuilds/~/arena", json!({"standingBy": 2, "max": 6})).await.unwrap()["spec"]
-            ["max"],
-        6
-    );
-    yard.stands("arena", 2, 0).await;
-    call(Method::DELETE, "gameserverbuilds/~/arena", Value::Null).await.unwrap();
-    yard.gone::<Fleet>("arena").await;
+    manager.call(Method::DELETE, &format!("gameservers/~/{name}"), Value::Null).await.unwrap();
+    assert!(!manager.lists("gameserverbuilds/~/arena/gameservers", &name).await);
 }

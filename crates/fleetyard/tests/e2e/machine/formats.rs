@@ -31,10 +31,15 @@ fn file(instance: &Instance, name: &str) -> PathBuf {
     instance.data_dir().join(name)
 }
 
+async fn back_up(instance: &Instance) -> String {
+    let archive = instance.scratch.path().join("backup.tar").display().to_string();
+    run(instance.command(&["backup", &archive])).await.unwrap();
+    archive
+}
+
 /// Migrates the store, and starts nothing.
 async fn migrate(instance: &Instance) {
-    let archive = instance.scratch.path().join(format!("{}.tar", fastrand::u32(..)));
-    run(instance.command(&["backup", archive.to_str().unwrap()])).await.unwrap();
+    run(instance.command(&["restore", &back_up(instance).await])).await.unwrap();
     assert!(!file(instance, JOURNAL).exists());
 }
 
@@ -65,6 +70,15 @@ async fn every_format_opens_whole() {
     for format in [2, 3] {
         assert_opens_whole(unpacked(format).await).await;
     }
+}
+
+#[tokio::test]
+async fn a_backup_before_the_upgrade_leaves_the_directory_to_the_last_release() {
+    let instance = unpacked(2).await;
+    let read = || ["format", "store.redb", JOURNAL].map(|name| fs::read(file(&instance, name)).unwrap());
+    let before = read();
+    back_up(&instance).await;
+    assert!(read() == before);
 }
 
 #[tokio::test]

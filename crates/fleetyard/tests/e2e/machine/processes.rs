@@ -126,6 +126,17 @@ async fn ports_are_never_shared_and_all_come_back() {
 }
 
 #[tokio::test]
+async fn a_server_gets_the_last_two_ports_beside_one_that_another_program_holds() {
+    let instance = Instance::new();
+    let first = instance.ports.first;
+    let _foreign = UdpSocket::bind(("0.0.0.0", first)).unwrap();
+    let yard = Yard::with(instance, &["--port-range", &format!("{first}-{}", first + 2)]).await;
+    let ports = ["game", "voice"].map(|name| json!({"name": name, "portPolicy": "Passthrough"}));
+    let server = yard.server("both", merged(yard.game(&[]), json!({"ports": ports})), State::Ready).await;
+    assert!(server.spec.ports.iter().all(|port| port.advertised() > first));
+}
+
+#[tokio::test]
 async fn a_second_server_waits_for_a_static_port() {
     let yard = Yard::on_machine(&[]).await;
     let spec = merged(

@@ -255,7 +255,9 @@ impl Yard {
             let mut servers = self.list::<GameServer>(&format!("{}={fleet}", names::FLEET_LABEL)).await;
             let states: Vec<_> = servers.iter().map(GameServer::effective_state).collect();
             let count = |wanted| states.iter().filter(|state| **state == wanted).count();
-            let status = self.get::<Fleet>(fleet).await.unwrap().status;
+            let Fleet { spec, status, .. } = self.get(fleet).await.unwrap();
+            // A Fleet that asks for fewer is only passing through this state.
+            when(spec.replicas as usize, |wanted| (*wanted).max(allocated) >= ready + allocated)?;
             let seen = (
                 states.len(),
                 count(State::Ready),

@@ -33,7 +33,7 @@ impl Sidecar {
         Ok(Response::new(Empty {}))
     }
 
-    /// As [`Self::on_counts`], for a call that shows that players have come, even if it fails.
+    /// Works like [`Self::on_counts`], for a call that shows that players have come, even if it fails.
     pub(super) fn confirming<T>(
         &self,
         call: &'static str,

@@ -21,21 +21,12 @@ use super::wire::ascii;
 const CERTIFICATE_FOLDER: &str = "GameCertificates";
 const SHARED_CONTENT_FOLDER: &str = "GameSharedContent";
 
-/// At the same path for the game as for the sidecar.
+/// The shared folder, which has the same path for the game as for the sidecar.
 pub struct Folder<'a>(pub &'a Path);
-
-/// Which of a port's two numbers the game listens on.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Network {
-    /// The container's.
-    Forwarded,
-    /// The host's.
-    Direct,
-}
 
 impl Folder<'_> {
     /// The file appears last, and whole. The server must have its address.
-    pub fn prepare(&self, server: &GameServer, endpoint: SocketAddr, network: Network) -> io::Result<()> {
+    pub fn prepare(&self, server: &GameServer, endpoint: SocketAddr, is_forwarded: bool) -> io::Result<()> {
         let file = self.0.join(CONFIG_FILE);
         // The game may run as any user. What holds this folder keeps the others out.
         for (folder, mode) in [
@@ -48,7 +39,7 @@ impl Folder<'_> {
             fs::set_permissions(self.0.join(folder), Permissions::from_mode(mode))?;
         }
         let partial = file.with_extension("new");
-        fs::write(&partial, ascii(&self.settings(server, endpoint, network)))?;
+        fs::write(&partial, ascii(&self.settings(server, endpoint, is_forwarded)))?;
         fs::set_permissions(&partial, Permissions::from_mode(0o644))?;
         fs::rename(partial, file)
     }
@@ -59,9 +50,9 @@ impl Folder<'_> {
         settings["heartbeatEndpoint"].as_str()?.parse().ok()
     }
 
-    fn settings(&self, server: &GameServer, endpoint: SocketAddr, network: Network) -> Value {
+    fn settings(&self, server: &GameServer, endpoint: SocketAddr, is_forwarded: bool) -> Value {
         let (ports, path) =
-            (ports(server, network), |folder: &str| self.0.join(folder).display().to_string());
+            (ports(server, is_forwarded), |folder: &str| self.0.join(folder).display().to_string());
         let listening: StringMap =
             ports.iter().map(|(name, inside, _)| (name.clone(), inside.to_string())).collect();
         let ports = ports.iter().map(|(name, inside, outside)| json!({"name": name, "serverListeningPort": inside, "clientConnectionPort": outside}));
@@ -89,7 +80,7 @@ impl Folder<'_> {
 }
 
 /// Each exposed port's name, the number to listen on, and the one that players connect to.
-fn ports(server: &GameServer, network: Network) -> Vec<(String, u16, u16)> {
+fn ports(server: &GameServer, is_forwarded: bool) -> Vec<(String, u16, u16)> {
     let of_build = server.metadata.annotations.as_ref().and_then(BuildPort::all);
     let pairs: Vec<_> = match of_build {
         Some(declared) => {
@@ -105,8 +96,6 @@ fn ports(server: &GameServer, network: Network) -> Vec<(String, u16, u16)> {
     };
     let exposed = pairs.into_iter().filter(|(_, (_, outside))| *outside != 0);
     exposed
-        .map(|(name, (inside, outside))| {
-            (name, if network == Network::Direct { outside } else { inside }, outside)
-        })
+        .map(|(name, (inside, outside))| (name, if !is_forwarded { outside } else { inside }, outside))
         .collect()
 }

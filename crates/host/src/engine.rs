@@ -26,7 +26,7 @@ use tokio_util::io::StreamReader;
 /// An engine that starts many containers at once is slow.
 const DEADLINE: Duration = Duration::from_mins(2);
 
-/// Its socket.
+/// A container engine, which is reached through the socket at this path.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Engine(PathBuf);
@@ -49,7 +49,7 @@ pub enum EngineError {
 }
 
 impl EngineError {
-    pub(super) fn is_not_found(&self) -> bool {
+    pub(crate) fn is_not_found(&self) -> bool {
         matches!(self, Self::Refused(404, _))
     }
 }
@@ -85,7 +85,7 @@ impl Engine {
         Ok(self.call(Method::GET, "/version", None).await?["Version"].as_str().unwrap_or_default().into())
     }
 
-    pub(super) async fn call(
+    pub(crate) async fn call(
         &self,
         method: Method,
         path: &str,
@@ -96,7 +96,7 @@ impl Engine {
     }
 
     /// For a call that lasts as long as a container does. An empty reply is null.
-    pub(super) async fn call_patiently(
+    pub(crate) async fn call_patiently(
         &self,
         method: Method,
         path: &str,
@@ -109,7 +109,7 @@ impl Engine {
     }
 
     /// The reply as it arrives.
-    pub(super) async fn open(
+    pub(crate) async fn open(
         &self,
         request: Builder,
         body: Option<&Value>,
@@ -137,7 +137,7 @@ impl Engine {
         Err(EngineError::Refused(head.status.as_u16(), message.unwrap_or(text)))
     }
 
-    pub(super) fn unreachable(&self, error: io::Error) -> EngineError {
+    pub(crate) fn unreachable(&self, error: io::Error) -> EngineError {
         match error.kind() {
             io::ErrorKind::PermissionDenied => EngineError::Forbidden(self.0.clone()),
             _ => EngineError::Unreachable(self.0.clone(), error),
@@ -145,6 +145,6 @@ impl Engine {
     }
 }
 
-pub(super) fn query(pairs: &[(&str, &str)]) -> String {
+pub(crate) fn query(pairs: &[(&str, &str)]) -> String {
     form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
 }

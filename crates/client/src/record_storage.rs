@@ -12,14 +12,14 @@ use serde_json::{Value, json};
 use crate::{Api, Failure};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Shelf {
+pub enum RecordStorage {
     /// On one machine, only the administrator reads these.
     ConfigMaps,
     /// In a cluster many read ConfigMaps, and nobody reads a kind of ours who was not given that.
     FleetRecords,
 }
 
-impl Shelf {
+impl RecordStorage {
     pub fn for_record<R: Record>(self) -> Self {
         if R::IS_CONFIDENTIAL { self } else { Self::ConfigMaps }
     }

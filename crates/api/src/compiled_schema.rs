@@ -18,7 +18,7 @@ pub(crate) enum Type {
     Object,
 }
 
-pub struct Shape {
+pub struct CompiledSchema {
     pub(crate) kind: Type,
     pub(crate) is_nullable: bool,
     pub(crate) default: Option<Value>,
@@ -34,15 +34,15 @@ pub struct Shape {
 
 pub(crate) enum Content {
     Unchecked,
-    /// Of every item of a list, or every value of a map.
-    Each(Box<Shape>),
+    /// Every item of a list, or every value of a map, has this schema.
+    Each(Box<CompiledSchema>),
     Fields {
-        known: Box<[(Box<str>, Shape)]>,
+        known: Box<[(Box<str>, CompiledSchema)]>,
         required: Box<[Box<str>]>,
     },
 }
 
-impl Shape {
+impl CompiledSchema {
     pub(crate) fn new(schema: &Value) -> Self {
         let limit = |keywords: &[&str]| {
             keywords.iter().find_map(|keyword| usize::try_from(schema[*keyword].as_u64()?).ok())
@@ -90,12 +90,15 @@ impl Type {
 impl Content {
     fn new(schema: &Value) -> Self {
         if let Some(each) = schema.get("additionalProperties").or(schema.get("items")) {
-            return Self::Each(Box::new(Shape::new(each)));
+            return Self::Each(Box::new(CompiledSchema::new(each)));
         }
         let Some(fields) = schema["properties"].as_object() else { return Self::Unchecked };
         let required = schema["required"].as_array().into_iter().flatten();
         Self::Fields {
-            known: fields.iter().map(|(name, field)| (name.as_str().into(), Shape::new(field))).collect(),
+            known: fields
+                .iter()
+                .map(|(name, field)| (name.as_str().into(), CompiledSchema::new(field)))
+                .collect(),
             required: required.filter_map(Value::as_str).map(Into::into).collect(),
         }
     }

@@ -2,16 +2,16 @@
 
 use fleetyard_api::{
     GameServerSpec, PortPolicy,
-    admission::{Findings, Site},
+    admission::{Findings, Platform},
     features::Features,
     problem::Path,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     Engine, Programs, containers,
-    launch::{has_image, shares_network},
     programs::ProgramError,
+    spec::{has_image, shares_network, unsupported},
 };
 
 const POD_FIELDS: &[&str] = &["containers", "terminationGracePeriodSeconds"];
@@ -19,12 +19,12 @@ const CONTAINER_FIELDS: &[&str] =
     &["name", "image", "command", "args", "env", "envFrom", "resources", "workingDir"];
 
 /// This machine, as a place to run servers.
-pub struct Machine {
+pub struct HostPlatform {
     pub programs: Programs,
     pub features: Features,
 }
 
-impl Site for Machine {
+impl Platform for HostPlatform {
     fn features(&self) -> Features {
         self.features
     }
@@ -97,16 +97,4 @@ impl Site for Machine {
                 .push(format!("{} has no effect when the game runs as a process", field.as_str()));
         }
     }
-}
-
-pub(crate) fn unsupported(object: &Value, supported: &[&str], path: &Path) -> Vec<Path> {
-    let given = object
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(_, value)| **value != json!({}) && **value != json!([]));
-    given
-        .filter(|(field, _)| !supported.contains(&field.as_str()))
-        .map(|(field, _)| path.field(field))
-        .collect()
 }

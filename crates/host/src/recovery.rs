@@ -20,13 +20,13 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Launch, ServerDirectory, Settings,
     directory::Record,
-    process::{self, Identity},
+    process::{self, ProcessId},
 };
 
-const NAME: &str = "fleetyard-testimony";
+const NAME: &str = "fleetyard-recovery";
 
 #[derive(Serialize, Deserialize)]
-struct Testimony {
+struct RecoveryRecord {
     /// Only a sidecar of this installation has it.
     token: String,
     directory: ServerDirectory,
@@ -35,28 +35,28 @@ struct Testimony {
 }
 
 impl Launch {
-    /// Replaces this sidecar's testimony in one step.
-    pub fn testify(&self, server: &GameServer) -> io::Result<()> {
+    /// Replaces this sidecar's recovery record in one step.
+    pub fn keep_recovery_record(&self, server: &GameServer) -> io::Result<()> {
         let Some(record) = self.record.clone() else { return Ok(()) };
         let server = GameServer { spec: self.spec.clone(), ..server.clone() };
-        let testimony =
-            Testimony { token: self.token.clone(), directory: self.directory.clone(), record, server };
+        let kept =
+            RecoveryRecord { token: self.token.clone(), directory: self.directory.clone(), record, server };
         let mut file = File::from(memfd_create(NAME, MemfdFlags::CLOEXEC)?);
-        file.write_all(&serde_json::to_vec(&testimony)?)?;
+        file.write_all(&serde_json::to_vec(&kept)?)?;
         Ok(rustix::stdio::dup2_stdin(file)?)
     }
 }
 
 /// This installation's running servers, as their sidecars know them. Each has its directory again on return.
-pub fn recall(settings: &Settings) -> io::Result<Vec<GameServer>> {
+pub fn recover_servers(settings: &Settings) -> io::Result<Vec<GameServer>> {
     let mut servers = Vec::new();
-    for (pid, testimony) in process::all().filter_map(|pid| Some((pid, hear(pid)?))) {
-        let Testimony { token, directory, record, server } = testimony;
+    for (pid, kept) in process::all().filter_map(|pid| Some((pid, read_from(pid)?))) {
+        let RecoveryRecord { token, directory, record, server } = kept;
         // A copy of the data directory has the same keys, and is another installation.
         let home = directory.path().parent().and_then(|home| home.canonicalize().ok());
         let is_ours = token == (settings.issue_token)(&server)
             && home == Some(settings.directory.canonicalize()?)
-            && Identity::of(pid).is_ok_and(|sidecar| sidecar == record.sidecar);
+            && ProcessId::of(pid).is_ok_and(|sidecar| sidecar == record.sidecar);
         if !is_ours {
             continue;
         }
@@ -72,7 +72,7 @@ pub fn recall(settings: &Settings) -> io::Result<Vec<GameServer>> {
 }
 
 /// Any process can pose as a sidecar, so nothing here waits for it, or reads without a bound.
-fn hear(pid: Pid) -> Option<Testimony> {
+fn read_from(pid: Pid) -> Option<RecoveryRecord> {
     let input = format!("/proc/{pid}/fd/0");
     fs::read_link(&input).ok().filter(|target| *target == Path::new(&format!("/memfd:{NAME} (deleted)")))?;
     let (file, mut bytes) =

@@ -77,6 +77,7 @@ pub mod build;
 pub mod cluster_policy;
 pub mod fleet;
 pub mod game_server;
+mod pod_template;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

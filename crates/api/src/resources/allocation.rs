@@ -5,7 +5,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{is_default, null_as_default};
-use crate::{Counter, GameServer, List, Meta, MetadataPatch, Priority, Scheduling, State, StatusPort, names};
+use crate::{
+    Counter, GameServer, List, Meta, MetadataPatch, Priority, Scheduling, State, StatusPort, names,
+};
 
 resource! {
     /// A request for a game server. It is answered and never stored.
@@ -48,7 +50,11 @@ pub struct AllocationSpec {
 impl AllocationSpec {
     /// The selectors in the order to try them, in whichever form they were given.
     pub fn ordered_selectors(&self) -> impl Iterator<Item = &ServerSelector> {
-        let deprecated = self.preferred.iter().chain([&self.required]).filter(|_| self.selectors.is_empty());
+        let deprecated = self
+            .preferred
+            .iter()
+            .chain([&self.required])
+            .filter(|_| self.selectors.is_empty());
         self.selectors.iter().chain(deprecated)
     }
 }
@@ -154,11 +160,17 @@ choice! { AllocationState { UnAllocated, Allocated, Contention } }
 pub struct AllocationStatus {
     pub state: AllocationState,
     pub game_server_name: String,
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub ports: Vec<StatusPort>,
     #[serde(skip_serializing_if = "is_default")]
     pub address: String,
-    #[serde(skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub addresses: Vec<NodeAddress>,
     #[serde(skip_serializing_if = "is_default")]
     pub node_name: String,
@@ -177,8 +189,12 @@ impl AllocationStatus {
 
     pub fn allocated(server: &GameServer) -> Self {
         let status = server.status.clone();
-        let annotations =
-            server.metadata.annotations.iter().flatten().filter(|(key, _)| *key != names::SERVED_REQUESTS);
+        let annotations = server
+            .metadata
+            .annotations
+            .iter()
+            .flatten()
+            .filter(|(key, _)| *key != names::SERVED_REQUESTS);
         Self {
             state: AllocationState::Allocated,
             game_server_name: server.name().into(),
@@ -189,7 +205,9 @@ impl AllocationStatus {
             source: Self::LOCAL.into(),
             metadata: Some(MetadataPatch {
                 labels: server.metadata.labels.clone().unwrap_or_default(),
-                annotations: annotations.map(|(key, value)| (key.clone(), value.clone())).collect(),
+                annotations: annotations
+                    .map(|(key, value)| (key.clone(), value.clone()))
+                    .collect(),
             }),
             counters: status.counters,
             lists: status.lists,
@@ -198,6 +216,9 @@ impl AllocationStatus {
 
     /// An answer with no server in it.
     pub fn empty(state: AllocationState) -> Self {
-        Self { state, ..Self::default() }
+        Self {
+            state,
+            ..Self::default()
+        }
     }
 }

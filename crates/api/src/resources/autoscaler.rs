@@ -31,7 +31,10 @@ pub struct AutoscalerSpec {
 
 impl AutoscalerSpec {
     pub fn interval(&self) -> Duration {
-        let seconds = self.sync.map(|sync| sync.fixed_interval.seconds).filter(|seconds| *seconds > 0);
+        let seconds = self
+            .sync
+            .map(|sync| sync.fixed_interval.seconds)
+            .filter(|seconds| *seconds > 0);
         Duration::from_secs(seconds.unwrap_or(30).into())
     }
 }
@@ -44,7 +47,11 @@ pub struct Policy {
     #[serde(flatten)]
     pub single: SinglePolicy,
     /// Policies to try in order. The first that gives an answer wins.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub chain: Vec<ChainEntry>,
 }
 
@@ -126,13 +133,30 @@ pub struct Endpoint {
 impl Endpoint {
     /// A Service is called over HTTPS only if there is an authority to trust.
     pub fn address(&self) -> String {
-        let Some(ServiceReference { name, namespace, path, port }) = &self.service else {
+        let Some(ServiceReference {
+            name,
+            namespace,
+            path,
+            port,
+        }) = &self.service
+        else {
             return self.url.clone().unwrap_or_default();
         };
-        let scheme = if self.ca_bundle.is_some() { "https" } else { "http" };
-        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        let scheme = if self.ca_bundle.is_some() {
+            "https"
+        } else {
+            "http"
+        };
+        let namespace = if namespace.is_empty() {
+            "default"
+        } else {
+            namespace
+        };
         let path = path.as_deref().unwrap_or_default().trim_start_matches('/');
-        format!("{scheme}://{name}.{namespace}.svc:{}/{path}", port.unwrap_or(8000))
+        format!(
+            "{scheme}://{name}.{namespace}.svc:{}/{path}",
+            port.unwrap_or(8000)
+        )
     }
 }
 
@@ -152,7 +176,11 @@ pub struct WasmPolicy {
     /// The function to call. `scale` unless given.
     #[serde(default, skip_serializing_if = "is_default")]
     pub function: String,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub config: StringMap,
     pub from: WasmSource,
     /// The module's SHA-256, in hexadecimal.

@@ -32,6 +32,7 @@ pub struct BuildSpec {
     #[schemars(range(max = MAX_REPLICAS))]
     pub max: u32,
     /// The Pod to run. An edit affects only new servers.
+    #[serde(deserialize_with = "super::pod_template::deserialize")]
     pub template: Arc<PodTemplateSpec>,
     /// The container ports that get a host port.
     pub ports_to_expose: Vec<u16>,
@@ -39,7 +40,11 @@ pub struct BuildSpec {
     #[serde(skip_serializing_if = "is_default")]
     pub crashes_to_mark_unhealthy: Option<u32>,
     /// Settings for the game. Of entries with one key, the last wins.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub build_metadata: Vec<BuildMetadataEntry>,
 }
 

@@ -28,7 +28,11 @@ pub struct ConnectionInfo {
     #[serde(default)]
     pub cluster_name: String,
     /// The allocator services, as `host` or `host:port`. With none, it is this cluster.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     #[schemars(length(min = 1))]
     pub allocation_endpoints: Vec<String>,
     /// The Secret with `tls.crt` and `tls.key` to call with, and perhaps a `ca.crt` to trust.

@@ -46,7 +46,11 @@ pub struct FleetSpec {
     #[serde(skip_serializing_if = "is_default")]
     pub scheduling: Option<Scheduling>,
     /// Which servers go first on a scale-down.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub priorities: Vec<Priority>,
     pub template: Template,
 }
@@ -63,7 +67,11 @@ pub struct SetSpec {
     #[serde(skip_serializing_if = "is_default")]
     pub scheduling: Option<Scheduling>,
     /// Which servers go first on a scale-down.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub priorities: Vec<Priority>,
     pub template: Template,
 }
@@ -79,23 +87,33 @@ pub struct Template {
 /// Labels and annotations to merge into a game server.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MetadataPatch {
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub labels: StringMap,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub annotations: StringMap,
 }
 
 impl MetadataPatch {
-    pub const SIZE_RULE: &str = "a server's labels, and its annotations, may each add up to 252 KiB at most";
+    pub const SIZE_RULE: &str =
+        "a server's labels, and its annotations, may each add up to 252 KiB at most";
 
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty() && self.annotations.is_empty()
     }
 
     pub fn apply_to(&self, metadata: &mut ObjectMeta) {
-        for (ours, theirs) in
-            [(&self.labels, &mut metadata.labels), (&self.annotations, &mut metadata.annotations)]
-        {
+        for (ours, theirs) in [
+            (&self.labels, &mut metadata.labels),
+            (&self.annotations, &mut metadata.annotations),
+        ] {
             if !ours.is_empty() {
                 theirs.get_or_insert_default().extend(ours.clone());
             }
@@ -106,9 +124,16 @@ impl MetadataPatch {
     /// latter, with room left for those that Fleetyard writes.
     pub fn fits(&self, metadata: &ObjectMeta) -> bool {
         let fits = |ours: &StringMap, theirs: &Option<StringMap>| {
-            let kept = theirs.iter().flatten().filter(|(key, _)| !ours.contains_key(*key));
+            let kept = theirs
+                .iter()
+                .flatten()
+                .filter(|(key, _)| !ours.contains_key(*key));
             ours.is_empty()
-                || kept.chain(ours).map(|(key, value)| key.len() + value.len()).sum::<usize>() <= 252 * 1024
+                || kept
+                    .chain(ours)
+                    .map(|(key, value)| key.len() + value.len())
+                    .sum::<usize>()
+                    <= 252 * 1024
         };
         fits(&self.labels, &metadata.labels) && fits(&self.annotations, &metadata.annotations)
     }
@@ -120,7 +145,8 @@ impl MetadataPatch {
 
     pub fn is_applied_to(&self, metadata: &ObjectMeta) -> bool {
         let within = |ours: &StringMap, theirs: &Option<StringMap>| {
-            ours.iter().all(|(key, value)| theirs.as_ref().and_then(|map| map.get(key)) == Some(value))
+            ours.iter()
+                .all(|(key, value)| theirs.as_ref().and_then(|map| map.get(key)) == Some(value))
         };
         within(&self.labels, &metadata.labels) && within(&self.annotations, &metadata.annotations)
     }
@@ -162,10 +188,15 @@ impl Amount {
     /// `None` unless it is a number of at least 1, or a percentage from 1 to 99.
     pub fn parse(value: &IntOrString) -> Option<Self> {
         match value {
-            IntOrString::Int(count) => u32::try_from(*count).ok().filter(|count| *count > 0).map(Self::Count),
+            IntOrString::Int(count) => u32::try_from(*count)
+                .ok()
+                .filter(|count| *count > 0)
+                .map(Self::Count),
             IntOrString::String(text) => {
                 let percent = text.strip_suffix('%')?.parse().ok()?;
-                (1..=99).contains(&percent).then_some(Self::Percent(percent))
+                (1..=99)
+                    .contains(&percent)
+                    .then_some(Self::Percent(percent))
             }
         }
     }
@@ -220,9 +251,17 @@ pub struct FleetStatus {
     pub allocations: i64,
     #[serde(skip_serializing_if = "is_default")]
     pub players: Option<PlayerTotals>,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub counters: BTreeMap<String, Totals>,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub lists: BTreeMap<String, Totals>,
     /// A Fleet has Available, Progressing and Ready. ReplicaFailure is present while servers cannot be started.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -234,7 +273,9 @@ pub struct FleetStatus {
 
 impl FleetStatus {
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions.iter().find(|condition| condition.type_ == kind)
+        self.conditions
+            .iter()
+            .find(|condition| condition.type_ == kind)
     }
 }
 

@@ -43,22 +43,34 @@ impl GameServer {
 
     /// Where a dev server runs. Fleetyard starts nothing for such a server.
     pub fn dev_address(&self) -> Option<&str> {
-        self.annotation(names::DEV_ADDRESS).filter(|address| !address.is_empty())
+        self.annotation(names::DEV_ADDRESS)
+            .filter(|address| !address.is_empty())
     }
 
     /// Whether the server has failed or is on its way out. There is no way back.
     pub fn is_finished(&self) -> bool {
-        self.is_deleting() || matches!(self.state(), State::Shutdown | State::Unhealthy | State::Error)
+        self.is_deleting()
+            || matches!(
+                self.state(),
+                State::Shutdown | State::Unhealthy | State::Error
+            )
     }
 
     /// Its state, or Shutdown once it is being deleted.
     pub fn effective_state(&self) -> State {
-        if self.is_deleting() { State::Shutdown } else { self.state() }
+        if self.is_deleting() {
+            State::Shutdown
+        } else {
+            self.state()
+        }
     }
 
     /// The name is empty if it has no Fleet.
     pub fn fleet_key(&self) -> Key {
-        Key::new(self.namespace(), self.label(names::FLEET_LABEL).unwrap_or_default())
+        Key::new(
+            self.namespace(),
+            self.label(names::FLEET_LABEL).unwrap_or_default(),
+        )
     }
 
     /// Whether players are, or may be, on the server.
@@ -75,7 +87,11 @@ pub struct GameServerSpec {
     #[schemars(length(max = 63))]
     pub container: String,
     /// The ports that players connect to.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     pub ports: Vec<Port>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub health: Health,
@@ -84,15 +100,24 @@ pub struct GameServerSpec {
     #[serde(default, skip_serializing_if = "is_default")]
     pub sdk_server: SdkServer,
     /// The Pod to run. On one machine, a container with no image runs as a process.
+    #[serde(deserialize_with = "super::pod_template::deserialize")]
     pub template: Arc<PodTemplateSpec>,
     #[serde(skip_serializing_if = "is_default")]
     pub players: Option<PlayersSpec>,
     /// The counters that the server starts with.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     #[schemars(extend("maxProperties" = 1000))]
     pub counters: BTreeMap<String, Counter>,
     /// The lists that the server starts with.
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     #[schemars(extend("maxProperties" = 1000))]
     pub lists: BTreeMap<String, List>,
     #[serde(skip_serializing_if = "is_default")]
@@ -105,12 +130,19 @@ pub struct GameServerSpec {
 
 impl GameServerSpec {
     pub fn containers(&self) -> &[Container] {
-        self.template.spec.as_ref().map_or(&[], |pod| &pod.containers)
+        self.template
+            .spec
+            .as_ref()
+            .map_or(&[], |pod| &pod.containers)
     }
 
     /// The containers that can hold a port: those that run for as long as the game does.
     pub fn lasting_containers(&self) -> impl Iterator<Item = &Container> {
-        let first = self.template.spec.iter().flat_map(|pod| pod.init_containers.iter().flatten());
+        let first = self
+            .template
+            .spec
+            .iter()
+            .flat_map(|pod| pod.init_containers.iter().flatten());
         first
             .filter(|container| container.restart_policy.as_deref() == Some("Always"))
             .chain(self.containers())
@@ -119,7 +151,10 @@ impl GameServerSpec {
     /// The container that runs the game, and its position.
     pub fn game_container(&self) -> Option<(usize, &Container)> {
         let sole = self.containers().len() == 1;
-        self.containers().iter().enumerate().find(|(_, container)| sole || container.name == self.container)
+        self.containers()
+            .iter()
+            .enumerate()
+            .find(|(_, container)| sole || container.name == self.container)
     }
 }
 
@@ -158,12 +193,19 @@ impl Port {
 
     /// The port that the game listens on, with or without a network of its own.
     pub fn inside(&self, is_forwarded: bool) -> u16 {
-        self.container_port.filter(|_| is_forwarded).unwrap_or(self.advertised())
+        self.container_port
+            .filter(|_| is_forwarded)
+            .unwrap_or(self.advertised())
     }
 
     /// The port that players connect to.
     pub fn advertised(&self) -> u16 {
-        if self.policy() == PortPolicy::None { self.container_port } else { self.host_port }.unwrap_or(0)
+        if self.policy() == PortPolicy::None {
+            self.container_port
+        } else {
+            self.host_port
+        }
+        .unwrap_or(0)
     }
 }
 
@@ -247,7 +289,10 @@ pub struct Counter {
 
 impl Default for Counter {
     fn default() -> Self {
-        Self { count: 0, capacity: 1000 }
+        Self {
+            count: 0,
+            capacity: 1000,
+        }
     }
 }
 
@@ -282,14 +327,20 @@ pub struct List {
 
 impl Default for List {
     fn default() -> Self {
-        Self { capacity: DEFAULT_LIST_CAPACITY, values: Vec::new() }
+        Self {
+            capacity: DEFAULT_LIST_CAPACITY,
+            values: Vec::new(),
+        }
     }
 }
 
 impl List {
     /// The list's length and capacity.
     pub fn as_counter(&self) -> Counter {
-        Counter { count: self.values.len() as i64, capacity: self.capacity }
+        Counter {
+            count: self.values.len() as i64,
+            capacity: self.capacity,
+        }
     }
 
     /// Changes the capacity, and drops the last values to fit.
@@ -340,7 +391,10 @@ impl State {
 
     /// Whether the game has yet to say that it is ready.
     pub fn is_pending(self) -> bool {
-        matches!(self, Self::PortAllocation | Self::Creating | Self::Starting | Self::Scheduled)
+        matches!(
+            self,
+            Self::PortAllocation | Self::Creating | Self::Starting | Self::Scheduled
+        )
     }
 }
 
@@ -360,10 +414,18 @@ pub struct GameServerStatus {
     #[serde(default, deserialize_with = "time_or_never")]
     pub reserved_until: Option<Time>,
     pub players: Option<Players>,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     #[schemars(extend("maxProperties" = 1000))]
     pub counters: BTreeMap<String, Counter>,
-    #[serde(default, skip_serializing_if = "is_default", deserialize_with = "null_as_default")]
+    #[serde(
+        default,
+        skip_serializing_if = "is_default",
+        deserialize_with = "null_as_default"
+    )]
     #[schemars(extend("maxProperties" = 1000))]
     pub lists: BTreeMap<String, List>,
     #[serde(skip_serializing_if = "is_default")]
@@ -398,6 +460,10 @@ impl Players {
 
 /// A game writes this field, and Kubernetes takes times that we cannot represent. One of those must
 /// not make the whole server unreadable.
-fn time_or_never<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Time>, D::Error> {
-    Ok(Option::<String>::deserialize(deserializer)?.and_then(|text| text.parse().ok()).map(Time))
+fn time_or_never<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Time>, D::Error> {
+    Ok(Option::<String>::deserialize(deserializer)?
+        .and_then(|text| text.parse().ok())
+        .map(Time))
 }

@@ -5,13 +5,21 @@ use prost::Message;
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=proto");
     let descriptors = protox::compile(
-        ["sdk.proto", "beta.proto", "alpha.proto", "allocation.proto", "health.proto"],
+        [
+            "sdk.proto",
+            "beta.proto",
+            "alpha.proto",
+            "allocation.proto",
+            "health.proto",
+        ],
         ["proto"],
     )?;
 
     let out = std::path::PathBuf::from(std::env::var("OUT_DIR")?);
     let mut bare = descriptors.clone();
-    bare.file.iter_mut().for_each(|file| file.source_code_info = None);
+    bare.file
+        .iter_mut()
+        .for_each(|file| file.source_code_info = None);
     std::fs::write(out.join("descriptors.bin"), bare.encode_to_vec())?;
 
     // The JSON that Agones' REST routes speak.

@@ -65,26 +65,38 @@ enum Target {
 }
 
 fn contender(text: &str) -> Result<(String, PathBuf), &'static str> {
-    text.split_once('=').map(|(name, program)| (name.into(), program.into())).ok_or("expected NAME=PROGRAM")
+    text.split_once('=')
+        .map(|(name, program)| (name.into(), program.into()))
+        .ok_or("expected NAME=PROGRAM")
 }
 
 pub fn run(words: Vec<OsString>) -> Result<()> {
-    let Arguments { runs, only, target } = Arguments::parse_from(["bench".into()].into_iter().chain(words));
+    let Arguments { runs, only, target } =
+        Arguments::parse_from(["bench".into()].into_iter().chain(words));
     // One thread, so that the load never takes both cores from what it measures.
     let runtime = Builder::new_current_thread().enable_all().build()?;
-    let halves = matches!(target, Target::Cluster { apart: true, .. }).then(Halves::divide).transpose()?;
+    let halves = matches!(target, Target::Cluster { apart: true, .. })
+        .then(Halves::divide)
+        .transpose()?;
     let mut report = Report::default();
     for _ in 0..runs {
         match &target {
             Target::Machine => report.add("Fleetyard", runtime.block_on(machine::measure(&only))?),
             Target::Cluster { beside, .. } => {
-                report.add("Fleetyard", on_new_cluster(&only, halves.as_ref(), install_fleetyard)?);
+                report.add(
+                    "Fleetyard",
+                    on_new_cluster(&only, halves.as_ref(), install_fleetyard)?,
+                );
                 for (name, program) in beside {
                     let install = || test_cluster::inside("").arg(program).run();
                     report.add(name, on_new_cluster(&only, halves.as_ref(), install)?);
                 }
             }
-            Target::Installed { kubeconfig, game_image, json } => {
+            Target::Installed {
+                kubeconfig,
+                game_image,
+                json,
+            } => {
                 let figures = runtime.block_on(cluster::measure(kubeconfig, game_image, &only))?;
                 if *json {
                     println!("{}", serde_json::to_string(&figures)?);
@@ -95,12 +107,18 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
         }
     }
     println!("\n{report}");
-    ensure!(report.is_sound(), "a server was given twice, or seats were miscounted");
+    ensure!(
+        report.is_sound(),
+        "a server was given twice, or seats were miscounted"
+    );
     Ok(())
 }
 
 fn install_fleetyard() -> Result<()> {
-    test_cluster::install(&["--set=replicas=1", "--set=sidecar.resources.requests.cpu=1m"])
+    test_cluster::install(&[
+        "--set=replicas=1",
+        "--set=sidecar.resources.requests.cpu=1m",
+    ])
 }
 
 fn on_new_cluster(
@@ -117,8 +135,13 @@ fn on_new_cluster(
         install()?;
         command("sync").run()?;
         let mut inner = test_cluster::inside("");
-        inner.arg(std::env::current_exe()?).args(["bench", "installed", "--json", "--only", only]);
-        let figures = inner.arg(test_cluster::kubeconfig()).stderr(std::io::stderr()).read()?;
+        inner
+            .arg(std::env::current_exe()?)
+            .args(["bench", "installed", "--json", "--only", only]);
+        let figures = inner
+            .arg(test_cluster::kubeconfig())
+            .stderr(std::io::stderr())
+            .read()?;
         anyhow::Ok(serde_json::from_str(&figures)?)
     };
     let figures = measure();

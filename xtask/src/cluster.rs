@@ -23,7 +23,10 @@ use crate::{
     tools,
 };
 
-const SANDBOX: Sandbox = Sandbox { network: "fleetyard-cluster", directory: DIRECTORY };
+const SANDBOX: Sandbox = Sandbox {
+    network: "fleetyard-cluster",
+    directory: DIRECTORY,
+};
 const DIRECTORY: &str = "/var/tmp/fleetyard-cluster";
 const NODE_IP: &str = "10.244.0.1";
 const POD_NETWORK: &str = "10.244.0.0/22";
@@ -98,7 +101,9 @@ pub fn run(task: Task) -> Result<()> {
 pub fn test_from_scratch() -> Result<()> {
     // Built first, so that the cluster does not share the cores with the compiler.
     let image = dist::test_image()?;
-    let outcome = run(Task::Up).and_then(|()| load(&image)).and_then(|()| install(TEST_VALUES));
+    let outcome = run(Task::Up)
+        .and_then(|()| load(&image))
+        .and_then(|()| install(TEST_VALUES));
     let outcome = outcome.and_then(|()| test("")).and_then(|()| test(CROWD));
     if outcome.is_err() {
         run(Task::Logs).ok();
@@ -120,7 +125,11 @@ fn up() -> Result<()> {
     Component::Containerd.start()?;
     Component::ApiServer.start()?;
     await_api()?;
-    load(&dist::image(components::SANDBOX_IMAGE, Path::new("/bin/busybox"), &["sleep", "infinity"])?)?;
+    load(&dist::image(
+        components::SANDBOX_IMAGE,
+        Path::new("/bin/busybox"),
+        &["sleep", "infinity"],
+    )?)?;
     load(&dist::busybox_image()?)?;
     for component in [
         Component::ControllerManager,
@@ -141,7 +150,11 @@ fn up() -> Result<()> {
 fn down() -> Result<()> {
     // Without the kubelet, nothing starts the Pods again.
     Component::Kubelet.stop();
-    for task in containerd("tasks list --quiet").read().unwrap_or_default().split_whitespace() {
+    for task in containerd("tasks list --quiet")
+        .read()
+        .unwrap_or_default()
+        .split_whitespace()
+    {
         containerd("tasks delete --force").arg(task).read().ok();
     }
     SANDBOX.destroy()
@@ -158,16 +171,21 @@ pub fn install(values: &[&str]) -> Result<()> {
         .args(values)
         .arg(format!("--set-string=podAnnotations.installed={}", fastrand::u32(..)))
         .run()?;
-    inside("kubectl rollout status deployment/fleetyard --namespace agones-system --timeout 3m").run()?;
-    inside("kubectl wait --for condition=Available apiservice/v1.allocation.agones.dev --timeout 1m").run()
+    inside("kubectl rollout status deployment/fleetyard --namespace agones-system --timeout 3m")
+        .run()?;
+    inside(
+        "kubectl wait --for condition=Available apiservice/v1.allocation.agones.dev --timeout 1m",
+    )
+    .run()
 }
 
 /// The tests of `behaviour` keep to a namespace each. Those of `cluster` disturb the whole, so they take turns.
 fn test(filter: &str) -> Result<()> {
     let tests = Tests::build()?;
-    for (module, options) in
-        [("behaviour::", "--test-threads=3"), ("cluster::", "--ignored --test-threads=1 --show-output")]
-    {
+    for (module, options) in [
+        ("behaviour::", "--test-threads=3"),
+        ("cluster::", "--ignored --test-threads=1 --show-output"),
+    ] {
         let mut wrapper = inside("");
         wrapper.env("FLEETYARD_TEST_KUBECONFIG", kubeconfig());
         tests.run(wrapper, options, |name| {
@@ -213,7 +231,9 @@ fn containerd(words: &str) -> Command {
 
 pub fn inside(words: &str) -> Command {
     let mut command = SANDBOX.command(words);
-    command.env("KUBECONFIG", kubeconfig()).env("CONTAINERD_ADDRESS", path("containerd.sock"));
+    command
+        .env("KUBECONFIG", kubeconfig())
+        .env("CONTAINERD_ADDRESS", path("containerd.sock"));
     command
 }
 

@@ -27,9 +27,11 @@ pub fn release() -> Result<()> {
 pub fn build_static(selection: &str) -> Result<PathBuf> {
     // Naming the target keeps the static flag away from build scripts and macros.
     let target = format!("{ARCH}-unknown-linux-gnu");
-    cargo(&format!("build --locked --profile dist {selection} --target {target} --target-dir target/static"))
-        .env("RUSTFLAGS", "-C target-feature=+crt-static")
-        .run()?;
+    cargo(&format!(
+        "build --locked --profile dist {selection} --target {target} --target-dir target/static"
+    ))
+    .env("RUSTFLAGS", "-C target-feature=+crt-static")
+    .run()?;
     Ok(Path::new("target/static").join(target).join("dist"))
 }
 
@@ -60,13 +62,27 @@ pub fn image(reference: &str, program: &Path, arguments: &[&str]) -> Result<Vec<
     let name = program.file_name().unwrap_or_default().to_string_lossy();
     let mut files = BTreeMap::from([(format!("usr/local/bin/{name}"), fs::read(program)?)]);
     let needed = command("ldd").arg(program).read().unwrap_or_default();
-    for library in needed.split_whitespace().filter_map(|word| word.strip_prefix('/')) {
+    for library in needed
+        .split_whitespace()
+        .filter_map(|word| word.strip_prefix('/'))
+    {
         files.insert(library.into(), fs::read(Path::new("/").join(library))?);
     }
-    let folders =
-        files.keys().flat_map(|path| path.match_indices('/').map(|(end, _)| path[..=end].to_owned()));
-    files.extend(folders.map(|folder| (folder, Vec::new())).collect::<Vec<_>>());
-    let layer = archive(&files.iter().map(|(path, bytes)| (path.as_str(), &bytes[..])).collect::<Vec<_>>())?;
+    let folders = files.keys().flat_map(|path| {
+        path.match_indices('/')
+            .map(|(end, _)| path[..=end].to_owned())
+    });
+    files.extend(
+        folders
+            .map(|folder| (folder, Vec::new()))
+            .collect::<Vec<_>>(),
+    );
+    let layer = archive(
+        &files
+            .iter()
+            .map(|(path, bytes)| (path.as_str(), &bytes[..]))
+            .collect::<Vec<_>>(),
+    )?;
     let digest = HEXLOWER.encode(ring::digest::digest(&ring::digest::SHA256, &layer).as_ref());
     let config = json!({
         "architecture": if ARCH == "aarch64" { "arm64" } else { "amd64" },
@@ -74,7 +90,8 @@ pub fn image(reference: &str, program: &Path, arguments: &[&str]) -> Result<Vec<
         "config": {"User": "1000:1000", "Env": ["PATH=/usr/local/bin"], "Entrypoint": ([&[&*name], arguments].concat())},
         "rootfs": {"type": "layers", "diff_ids": [format!("sha256:{digest}")]},
     });
-    let manifest = json!([{"Config": "config.json", "RepoTags": [reference], "Layers": ["layer.tar"]}]);
+    let manifest =
+        json!([{"Config": "config.json", "RepoTags": [reference], "Layers": ["layer.tar"]}]);
     archive(&[
         ("config.json", config.to_string().as_bytes()),
         ("layer.tar", &layer),
@@ -87,7 +104,11 @@ fn archive(entries: &[(&str, &[u8])]) -> Result<Vec<u8>> {
     let mut archive = Builder::new(Vec::new());
     for (path, contents) in entries {
         let mut header = Header::new_ustar();
-        header.set_entry_type(if path.ends_with('/') { EntryType::Directory } else { EntryType::Regular });
+        header.set_entry_type(if path.ends_with('/') {
+            EntryType::Directory
+        } else {
+            EntryType::Regular
+        });
         header.set_mode(0o755);
         header.set_uid(0);
         header.set_gid(0);

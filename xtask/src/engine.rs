@@ -16,7 +16,10 @@ use crate::{
 };
 
 const D: &str = "/var/tmp/fleetyard-engine";
-const SANDBOX: Sandbox = Sandbox { network: "fleetyard-engine", directory: D };
+const SANDBOX: Sandbox = Sandbox {
+    network: "fleetyard-engine",
+    directory: D,
+};
 /// As the tests know them.
 const REGISTRY: &str = "127.0.0.1:5000";
 const USER: &str = "studio";
@@ -42,7 +45,9 @@ pub fn test(Arguments { prefix, podman }: &Arguments) -> Result<()> {
     let outcome = up(*podman).and_then(|()| {
         let mut wrapper = inside("");
         wrapper.env("FLEETYARD_TEST_ENGINE", format!("unix://{D}/engine.sock"));
-        tests.run(wrapper, "--include-ignored --test-threads=2", |name| name.starts_with(prefix))
+        tests.run(wrapper, "--include-ignored --test-threads=2", |name| {
+            name.starts_with(prefix)
+        })
     });
     outcome.and(down())
 }
@@ -57,7 +62,10 @@ fn up(podman: bool) -> Result<()> {
         "auth": {"htpasswd": {"realm": "tests", "path": SANDBOX.path("users")}},
     });
     fs::write(SANDBOX.path("registry.json"), registry.to_string())?;
-    SANDBOX.start("registry", &mut inside(&format!("docker-registry serve {D}/registry.json")))?;
+    SANDBOX.start(
+        "registry",
+        &mut inside(&format!("docker-registry serve {D}/registry.json")),
+    )?;
 
     fs::write(SANDBOX.path("daemon.json"), "{}")?;
     fs::write(
@@ -81,7 +89,10 @@ fn up(podman: bool) -> Result<()> {
     SANDBOX.start(
         "engine",
         inside(&engine)
-            .env("CONTAINERS_REGISTRIES_CONF", SANDBOX.path("registries.conf"))
+            .env(
+                "CONTAINERS_REGISTRIES_CONF",
+                SANDBOX.path("registries.conf"),
+            )
             .env("CONTAINERS_CONF", SANDBOX.path("containers.conf"))
             // Or Podman would pull with the login for anyone.
             .env("DOCKER_CONFIG", SANDBOX.path("no-login")),
@@ -92,8 +103,7 @@ fn up(podman: bool) -> Result<()> {
         inside("docker load --quiet").feed(&image)?;
     }
     // What `docker login` would write. Podman lets it log in only over TLS.
-    let login =
-        json!({"auths": {REGISTRY: {"auth": BASE64.encode(format!("{USER}:{PASSWORD}").as_bytes())}}});
+    let login = json!({"auths": {REGISTRY: {"auth": BASE64.encode(format!("{USER}:{PASSWORD}").as_bytes())}}});
     fs::create_dir_all(SANDBOX.path("client"))?;
     fs::write(SANDBOX.path("client/config.json"), login.to_string())?;
     for name in ["by-login", "by-secret"] {
@@ -110,7 +120,11 @@ fn up(podman: bool) -> Result<()> {
 }
 
 fn down() -> Result<()> {
-    for container in inside("docker ps --all --quiet").read().unwrap_or_default().split_whitespace() {
+    for container in inside("docker ps --all --quiet")
+        .read()
+        .unwrap_or_default()
+        .split_whitespace()
+    {
         inside("docker rm --force").arg(container).read().ok();
     }
     SANDBOX.destroy()

@@ -17,8 +17,10 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// What is committed is what gets installed.
 pub fn test() -> Result<()> {
-    let (checkout, scratch) =
-        (env::current_dir()?, env::temp_dir().join(format!("fleetyard-installs-{}", std::process::id())));
+    let (checkout, scratch) = (
+        env::current_dir()?,
+        env::temp_dir().join(format!("fleetyard-installs-{}", std::process::id())),
+    );
     fs::create_dir(&scratch)?;
     let outcome = try_each(&checkout, &scratch);
     fs::remove_dir_all(scratch)?;
@@ -30,7 +32,9 @@ fn try_each(checkout: &Path, scratch: &Path) -> Result<()> {
     let play = |program: PathBuf| {
         let mut wrapper = command("env");
         wrapper.env("FLEETYARD_TEST_PROGRAM", program);
-        tests.run(wrapper, "", |name| name.ends_with("an_installed_program_runs_the_main_job_anywhere"))
+        tests.run(wrapper, "", |name| {
+            name.ends_with("an_installed_program_runs_the_main_job_anywhere")
+        })
     };
     // Debug builds, which share their dependencies.
     let install = |root: &str| {
@@ -59,7 +63,9 @@ fn try_each(checkout: &Path, scratch: &Path) -> Result<()> {
     for entry in fs::read_dir("target/package")? {
         let path = entry?.path();
         let file = path.file_name().unwrap_or_default().to_string_lossy();
-        let Some(name) = file.strip_suffix(&format!("-{VERSION}.crate")) else { continue };
+        let Some(name) = file.strip_suffix(&format!("-{VERSION}.crate")) else {
+            continue;
+        };
         tar_into(scratch, &path)?;
         // In place of the registry that they would be published to.
         if name != "fleetyard" {
@@ -69,10 +75,17 @@ fn try_each(checkout: &Path, scratch: &Path) -> Result<()> {
             ));
         }
     }
-    from_packages.arg("--path").arg(format!("fleetyard-{VERSION}")).run()?;
+    from_packages
+        .arg("--path")
+        .arg(format!("fleetyard-{VERSION}"))
+        .run()?;
     play(scratch.join("packages/bin/fleetyard"))
 }
 
 fn tar_into(folder: &Path, archive: &Path) -> Result<()> {
-    command("tar --extract --touch --file").arg(archive).arg("--directory").arg(folder).run()
+    command("tar --extract --touch --file")
+        .arg(archive)
+        .arg("--directory")
+        .arg(folder)
+        .run()
 }

@@ -96,7 +96,10 @@ fn bench(words: Vec<OsString>) -> Result<()> {
 fn bench(words: Vec<OsString>) -> Result<()> {
     let folder = dist::build_static("--package fleetyard --package xtask --features xtask/bench")?;
     dist::publish(&folder.join("fleetyard"))?;
-    command(&folder.join("xtask").to_string_lossy()).arg("bench").args(words).run()
+    command(&folder.join("xtask").to_string_lossy())
+        .arg("bench")
+        .args(words)
+        .run()
 }
 
 fn lint() -> Result<()> {
@@ -105,9 +108,11 @@ fn lint() -> Result<()> {
     cargo("clippy --locked --workspace --all-targets --features xtask/bench --target-dir target/lint -- -D warnings").run()?;
     tools::install(tools::CLIENTS)?;
     command("shellcheck .ci/run").run()?;
-    let options =
-        ["serviceMonitor", "alerts", "grafana"].map(|name| format!("--set=monitoring.{name}.enabled=true"));
-    command("helm lint --strict --quiet --kube-version 1.34 charts/fleetyard").args(options).run()?;
+    let options = ["serviceMonitor", "alerts", "grafana"]
+        .map(|name| format!("--set=monitoring.{name}.enabled=true"));
+    command("helm lint --strict --quiet --kube-version 1.34 charts/fleetyard")
+        .args(options)
+        .run()?;
     generate::check()?;
     install_node_packages()?;
     command("npm exec -- eslint --max-warnings 0 .").run()?;
@@ -128,6 +133,8 @@ fn install_node_packages() -> Result<()> {
     }
     command("npm ls")
         .read()
-        .or_else(|_| command("npm install --no-package-lock --no-audit --no-fund --loglevel error").read())
+        .or_else(|_| {
+            command("npm install --no-package-lock --no-audit --no-fund --loglevel error").read()
+        })
         .map(drop)
 }

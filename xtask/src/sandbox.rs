@@ -43,7 +43,10 @@ impl Sandbox {
             .for_each(kill);
         command("ip netns delete").arg(self.network).read().ok();
         let mounts = fs::read_to_string("/proc/mounts")?;
-        let mounts = mounts.lines().rev().filter_map(|line| line.split(' ').nth(1));
+        let mounts = mounts
+            .lines()
+            .rev()
+            .filter_map(|line| line.split(' ').nth(1));
         for mount in mounts.filter(|mount| Path::new(mount).starts_with(self.directory)) {
             command("umount --lazy").arg(mount).read().ok();
         }
@@ -54,7 +57,10 @@ impl Sandbox {
     }
 
     pub fn command(&self, words: &str) -> Command {
-        command(&format!("nsenter --net=/run/netns/{} {words}", self.network))
+        command(&format!(
+            "nsenter --net=/run/netns/{} {words}",
+            self.network
+        ))
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -63,16 +69,32 @@ impl Sandbox {
 
     /// The server outlives this process, and logs to the directory.
     pub fn start(&self, name: &str, server: &mut Command) -> Result<()> {
-        let log = File::options().create(true).append(true).open(self.path(&format!("log/{name}")))?;
-        let child =
-            server.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).process_group(0).spawn()?;
-        Ok(fs::write(self.path(&format!("pid/{name}")), child.id().to_string())?)
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.path(&format!("log/{name}")))?;
+        let child = server
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log)
+            .process_group(0)
+            .spawn()?;
+        Ok(fs::write(
+            self.path(&format!("pid/{name}")),
+            child.id().to_string(),
+        )?)
     }
 
     pub fn stop(&self, name: &str) {
-        let Ok(pid) = fs::read_to_string(self.path(&format!("pid/{name}"))) else { return };
+        let Ok(pid) = fs::read_to_string(self.path(&format!("pid/{name}"))) else {
+            return;
+        };
         // The file may be from before a reboot, and the id someone else's.
-        if command("ip netns identify").arg(&pid).read().is_ok_and(|network| network.trim() == self.network) {
+        if command("ip netns identify")
+            .arg(&pid)
+            .read()
+            .is_ok_and(|network| network.trim() == self.network)
+        {
             kill(&pid);
         }
     }
@@ -94,11 +116,20 @@ impl Sandbox {
 /// Its ports and files are free only once its last thread has ended.
 fn kill(pid: &str) {
     let has_live_threads = || {
-        let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-        let mut statuses = threads.filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok());
+        let threads = fs::read_dir(format!("/proc/{pid}/task"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let mut statuses =
+            threads.filter_map(|thread| fs::read_to_string(thread.path().join("status")).ok());
         statuses.any(|status| !status.contains("State:\tZ"))
     };
-    if pid.parse().ok().and_then(Pid::from_raw).is_some_and(|pid| kill_process(pid, Signal::KILL).is_ok()) {
+    if pid
+        .parse()
+        .ok()
+        .and_then(Pid::from_raw)
+        .is_some_and(|pid| kill_process(pid, Signal::KILL).is_ok())
+    {
         let began = Instant::now();
         while has_live_threads() && began.elapsed() < Duration::from_secs(10) {
             sleep(Duration::from_millis(10));

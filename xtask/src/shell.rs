@@ -12,15 +12,17 @@ use anyhow::{Context, Result, ensure};
 
 /// Each toolset is installed in a folder of its own in here.
 pub fn tools_folder() -> PathBuf {
-    let cache =
-        env::var_os("XDG_CACHE_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cache")));
+    let cache = env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cache")));
     cache.unwrap_or_else(env::temp_dir).join("fleetyard-tools")
 }
 
 /// Returns our tools' folders, and then the user's own `PATH`.
 pub fn search_path() -> OsString {
     let own = env::var_os("PATH").unwrap_or_default();
-    let ours = ["clients", "node", "servers"].map(|toolset| tools_folder().join(toolset).join("bin"));
+    let ours =
+        ["clients", "node", "servers"].map(|toolset| tools_folder().join(toolset).join("bin"));
     env::join_paths(ours.into_iter().chain(env::split_paths(&own))).unwrap_or(own)
 }
 
@@ -36,7 +38,10 @@ pub fn command(words: &str) -> Command {
 pub fn cargo(words: &str) -> Command {
     let mut cargo = command(&format!("cargo {words}"));
     for (name, _) in env::vars_os() {
-        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"]
+            .iter()
+            .any(|prefix| name.to_string_lossy().starts_with(prefix))
+        {
             cargo.env_remove(name);
         }
     }
@@ -56,13 +61,17 @@ pub trait Run {
 
 impl Run for Command {
     fn run(&mut self) -> Result<()> {
-        let status = self.status().with_context(|| format!("cannot run {:?}", self.get_program()))?;
+        let status = self
+            .status()
+            .with_context(|| format!("cannot run {:?}", self.get_program()))?;
         ensure!(status.success(), "`{}` failed: {status}", spelling(self));
         Ok(())
     }
 
     fn read(&mut self) -> Result<String> {
-        let output = self.output().with_context(|| format!("cannot run {:?}", self.get_program()))?;
+        let output = self
+            .output()
+            .with_context(|| format!("cannot run {:?}", self.get_program()))?;
         ensure!(
             output.status.success(),
             "`{}` failed: {}",
@@ -77,13 +86,21 @@ impl Run for Command {
             .stdin(Stdio::piped())
             .spawn()
             .with_context(|| format!("cannot run {:?}", self.get_program()))?;
-        let written = child.stdin.take().map_or(Ok(()), |mut pipe| pipe.write_all(input));
+        let written = child
+            .stdin
+            .take()
+            .map_or(Ok(()), |mut pipe| pipe.write_all(input));
         ensure!(child.wait()?.success(), "`{}` failed", spelling(self));
         Ok(written?)
     }
 }
 
 fn spelling(command: &Command) -> String {
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
+    let words = [command.get_program()]
+        .into_iter()
+        .chain(command.get_args());
+    words
+        .map(|word| word.to_string_lossy())
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -11,33 +11,49 @@ pub struct Toolset {
     packages: &'static str,
 }
 
-pub const CLIENTS: Toolset =
-    Toolset { name: "clients", packages: "kubernetes-client=1.34 kubernetes-helm=4 shellcheck" };
-pub const NODE: Toolset = Toolset { name: "node", packages: "nodejs" };
+pub const CLIENTS: Toolset = Toolset {
+    name: "clients",
+    packages: "kubernetes-client=1.34 kubernetes-helm=4 shellcheck",
+};
+pub const NODE: Toolset = Toolset {
+    name: "node",
+    packages: "nodejs",
+};
 
-pub const SERVERS: Toolset =
-    Toolset { name: "servers", packages: "kubernetes-server=1.34 kubernetes-node=1.34 coredns" };
+pub const SERVERS: Toolset = Toolset {
+    name: "servers",
+    packages: "kubernetes-server=1.34 kubernetes-node=1.34 coredns",
+};
 
 /// What a node needs of the system.
-pub const FOR_A_NODE: &str =
-    "busybox-static containerd containernetworking-plugins etcd-server iproute2 iptables procps runc";
+pub const FOR_A_NODE: &str = "busybox-static containerd containernetworking-plugins etcd-server iproute2 iptables procps runc";
 
 pub const FOR_AN_ENGINE: &str =
     "apache2-utils busybox-static docker-registry docker.io iproute2 iptables netcat-openbsd";
 pub const FOR_FAULTS: &str = "libfaketime mount";
 
 pub fn install_from_debian(packages: &str) -> Result<()> {
-    let query =
-        command("dpkg-query --show --showformat=${db:Status-Status},").args(packages.split(' ')).read();
-    if query.is_ok_and(|states| states.split_terminator(',').all(|state| state == "installed")) {
+    let query = command("dpkg-query --show --showformat=${db:Status-Status},")
+        .args(packages.split(' '))
+        .read();
+    if query.is_ok_and(|states| {
+        states
+            .split_terminator(',')
+            .all(|state| state == "installed")
+    }) {
         return Ok(());
     }
-    ensure!(is_on_path("apt-get"), "this needs Debian or Ubuntu, for the packages {packages}");
+    ensure!(
+        is_on_path("apt-get"),
+        "this needs Debian or Ubuntu, for the packages {packages}"
+    );
     command("apt-get update -qq").run()?;
-    command(&format!("apt-get install --yes -qq --no-install-recommends {packages}"))
-        .env("DEBIAN_FRONTEND", "noninteractive")
-        .read()
-        .map(drop)
+    command(&format!(
+        "apt-get install --yes -qq --no-install-recommends {packages}"
+    ))
+    .env("DEBIAN_FRONTEND", "noninteractive")
+    .read()
+    .map(drop)
 }
 
 pub fn install(toolset: Toolset) -> Result<()> {
@@ -52,9 +68,12 @@ pub fn install(toolset: Toolset) -> Result<()> {
         toolset.packages
     );
     fs::remove_dir_all(&prefix).ok();
-    command(&format!("micromamba create --yes --quiet --channel conda-forge {} --prefix", toolset.packages))
-        .arg(&prefix)
-        .run()?;
+    command(&format!(
+        "micromamba create --yes --quiet --channel conda-forge {} --prefix",
+        toolset.packages
+    ))
+    .arg(&prefix)
+    .run()?;
     Ok(fs::write(receipt, toolset.packages)?)
 }
 

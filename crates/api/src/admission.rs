@@ -16,8 +16,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy, GameServerBuild,
-    GameServerSet, GameServerSpec, Meta,
+    Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy,
+    GameServerBuild, GameServerSet, GameServerSpec, Meta,
     conform::conform,
     features::Features,
     kind::Kind,
@@ -39,12 +39,19 @@ pub struct Findings {
 impl Findings {
     /// The warnings for a request, or its refusal. `field_validation` is the query parameter that
     /// says what an unknown field is: `Strict` a refusal, `Ignore` nothing, and otherwise a warning.
-    pub fn judge(mut self, kind: Kind, name: &str, field_validation: &str) -> Result<Vec<String>, Refusal> {
+    pub fn judge(
+        mut self,
+        kind: Kind,
+        name: &str,
+        field_validation: &str,
+    ) -> Result<Vec<String>, Refusal> {
         let unknown = self.unknown_fields.iter().map(Problem::to_string);
         match field_validation {
             "Strict" if !self.unknown_fields.is_empty() => {
                 let list = unknown.collect::<Vec<_>>().join(", ");
-                return Err(status::bad_request(format!("strict decoding error: {list}")));
+                return Err(status::bad_request(format!(
+                    "strict decoding error: {list}"
+                )));
             }
             "Ignore" => {}
             _ => self.warnings.extend(unknown),
@@ -75,9 +82,17 @@ impl Platform for Features {
 }
 
 /// Defaults `object` in place and validates it. `stored` is the object that it would replace.
-pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, platform: &dyn Platform) -> Findings {
+pub fn admit(
+    kind: Kind,
+    object: &mut Value,
+    stored: Option<&Value>,
+    platform: &dyn Platform,
+) -> Findings {
     if let Some(problem) = build::outdated_shape(object).filter(|_| kind == Kind::GameServerBuild) {
-        return Findings { problems: vec![problem], ..Findings::default() };
+        return Findings {
+            problems: vec![problem],
+            ..Findings::default()
+        };
     }
     let mut review = Review::begin(kind, object, platform);
     if review.findings.problems.is_empty() {
@@ -100,15 +115,26 @@ pub fn admit(kind: Kind, object: &mut Value, stored: Option<&Value>, platform: &
 }
 
 /// Admits an allocation request, which is acted on and never stored.
-pub fn admit_allocation(mut object: Value, platform: &dyn Platform) -> (GameServerAllocation, Findings) {
+pub fn admit_allocation(
+    mut object: Value,
+    platform: &dyn Platform,
+) -> (GameServerAllocation, Findings) {
     allocation::fill_null_labels(&mut object);
     let mut review = Review::begin(Kind::GameServerAllocation, &mut object, platform);
-    let conditions =
-        review.findings.unknown_fields.extract_if(.., |field| allocation::may_narrow(field.path.as_str()));
+    let conditions = review
+        .findings
+        .unknown_fields
+        .extract_if(.., |field| allocation::may_narrow(field.path.as_str()));
     review.findings.problems.extend(conditions);
-    let mut allocation: Option<GameServerAllocation> =
-        review.findings.problems.is_empty().then(|| review.read(&object, true)).flatten();
-    allocation.iter_mut().for_each(|allocation| allocation.admit(None, &mut review));
+    let mut allocation: Option<GameServerAllocation> = review
+        .findings
+        .problems
+        .is_empty()
+        .then(|| review.read(&object, true))
+        .flatten();
+    allocation
+        .iter_mut()
+        .for_each(|allocation| allocation.admit(None, &mut review));
     (allocation.unwrap_or_default(), review.findings)
 }
 
@@ -129,7 +155,15 @@ impl<'a> Review<'a> {
         let (unknown_fields, problems) = conform(object, kind.compiled_schema())
             .into_iter()
             .partition(|problem| problem.cause == ProblemKind::Unknown);
-        Self { kind, platform, findings: Findings { problems, unknown_fields, warnings: Vec::new() } }
+        Self {
+            kind,
+            platform,
+            findings: Findings {
+                problems,
+                unknown_fields,
+                warnings: Vec::new(),
+            },
+        }
     }
 
     /// The object as its type, with its metadata checked.
@@ -138,7 +172,10 @@ impl<'a> Review<'a> {
             Ok(typed) => typed,
             Err(error) => {
                 let path = Path::new(&error.path().to_string());
-                let pointer = format!("/{}", path.as_str().replace(['.', '['], "/").replace(']', ""));
+                let pointer = format!(
+                    "/{}",
+                    path.as_str().replace(['.', '['], "/").replace(']', "")
+                );
                 self.refuse(path.invalid(object.pointer(&pointer), error.inner()));
                 return None;
             }
@@ -146,13 +183,20 @@ impl<'a> Review<'a> {
         if is_new && self.kind.is_stored() {
             metadata::check_name(self.kind, typed.metadata(), self);
         }
-        metadata::check_object(typed.metadata(), &Path::new("metadata"), metadata::places(self.kind), self);
+        metadata::check_object(
+            typed.metadata(),
+            &Path::new("metadata"),
+            metadata::places(self.kind),
+            self,
+        );
         Some(typed)
     }
 
     fn admit<K: Rules>(&mut self, object: &mut Value, stored: Option<&Value>) {
         let stored = stored.and_then(|stored| K::deserialize(stored).ok());
-        let Some(mut typed) = self.read::<K>(object, stored.is_none()) else { return };
+        let Some(mut typed) = self.read::<K>(object, stored.is_none()) else {
+            return;
+        };
         let before = typed.clone();
         typed.admit(stored.as_ref(), self);
         // Rewriting an update that needs no defaults would raise its generation for nothing.

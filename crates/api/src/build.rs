@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::{
-    GameServerBuild, GameServerSpec, List, Meta, Port, PortPolicy, Protocol, StatusPort, StringMap, Template,
-    names, options,
+    GameServerBuild, GameServerSpec, List, Meta, Port, PortPolicy, Protocol, StatusPort, StringMap,
+    Template, names, options,
 };
 
 /// A container port of a build's template. Servers carry these, because the cache drops templates.
@@ -30,7 +30,9 @@ impl BuildPort {
 
     /// The container port and the host port. The latter is 0 unless it is exposed.
     pub fn numbers(&self, ports: &[StatusPort]) -> (u16, u16) {
-        let exposing = ports.iter().find(|port| Some(&port.name) == self.exposed_as.as_ref());
+        let exposing = ports
+            .iter()
+            .find(|port| Some(&port.name) == self.exposed_as.as_ref());
         let host = exposing.map_or(0, |port| port.port);
         (if self.number == 0 { host } else { self.number }, host)
     }
@@ -40,21 +42,36 @@ impl GameServerBuild {
     /// What its Fleet makes servers from.
     pub fn server_template(&self) -> Template {
         let mut pod = Arc::unwrap_or_clone(self.spec.template.clone());
-        let (pod_metadata, pod_spec) =
-            (pod.metadata.get_or_insert_default(), pod.spec.get_or_insert_default());
+        let (pod_metadata, pod_spec) = (
+            pod.metadata.get_or_insert_default(),
+            pod.spec.get_or_insert_default(),
+        );
         pod_spec.restart_policy = Some("Never".into());
         let (ports, declared) = expose(pod_spec, &self.spec.ports_to_expose);
-        let first = pod_spec.containers.first().map(|container| container.name.clone());
-        let container = ports.first().and_then(|port| port.container.clone()).or(first).unwrap_or_default();
+        let first = pod_spec
+            .containers
+            .first()
+            .map(|container| container.name.clone());
+        let container = ports
+            .first()
+            .and_then(|port| port.container.clone())
+            .or(first)
+            .unwrap_or_default();
 
         let labels = StringMap::from([
             (names::BUILD_ID_LABEL.into(), self.spec.build_id.clone()),
             (names::BUILD_NAME_LABEL.into(), self.name().into()),
         ]);
-        pod_metadata.labels.get_or_insert_default().extend(labels.clone());
+        pod_metadata
+            .labels
+            .get_or_insert_default()
+            .extend(labels.clone());
         let annotations = self.server_annotations(pod_metadata, &declared);
-        let metadata =
-            ObjectMeta { labels: Some(labels), annotations: Some(annotations), ..ObjectMeta::default() };
+        let metadata = ObjectMeta {
+            labels: Some(labels),
+            annotations: Some(annotations),
+            ..ObjectMeta::default()
+        };
         let lists = [(names::PLAYERS_LIST.into(), List::default())].into();
         Template {
             metadata,
@@ -79,11 +96,18 @@ impl GameServerBuild {
             let given = on_pod.or_else(|| self.annotation(key).map(String::from));
             annotations.extend(given.map(|value| (key.into(), value)));
         }
-        let settings: StringMap =
-            self.spec.build_metadata.iter().map(|entry| (entry.key.clone(), entry.value.clone())).collect();
+        let settings: StringMap = self
+            .spec
+            .build_metadata
+            .iter()
+            .map(|entry| (entry.key.clone(), entry.value.clone()))
+            .collect();
         annotations.extend([
             (options::TITLE_ID.key().into(), self.spec.title_id.clone()),
-            (options::BUILD_METADATA.key().into(), json!(settings).to_string()),
+            (
+                options::BUILD_METADATA.key().into(),
+                json!(settings).to_string(),
+            ),
             (names::BUILD_PORTS.into(), json!(ports).to_string()),
         ]);
         annotations
@@ -97,14 +121,23 @@ fn expose(pod: &PodSpec, wanted: &[u16]) -> (Vec<Port>, Vec<BuildPort>) {
     for container in &pod.containers {
         let all = container.ports.as_deref().unwrap_or_default();
         for (index, port) in all.iter().enumerate() {
-            let (name, number) =
-                (port.name.clone().unwrap_or_default(), port.container_port.try_into().unwrap_or(0));
+            let (name, number) = (
+                port.name.clone().unwrap_or_default(),
+                port.container_port.try_into().unwrap_or(0),
+            );
             if !wanted.contains(&number) {
-                declared.push(BuildPort { name, number, exposed_as: None });
+                declared.push(BuildPort {
+                    name,
+                    number,
+                    exposed_as: None,
+                });
                 continue;
             }
-            let protocol =
-                if port.protocol.as_deref() == Some("UDP") { Protocol::Udp } else { Protocol::Tcp };
+            let protocol = if port.protocol.as_deref() == Some("UDP") {
+                Protocol::Udp
+            } else {
+                Protocol::Tcp
+            };
             let twin = (0..all.len())
                 .find(|other| *other != index && all[*other].container_port == port.container_port);
             let exposed_as = twin.map_or(name.clone(), |twin| {
@@ -115,7 +148,11 @@ fn expose(pod: &PodSpec, wanted: &[u16]) -> (Vec<Port>, Vec<BuildPort>) {
                 ports.push(Port {
                     name: name.clone(),
                     range: names::BUILD_PORT_RANGE.into(),
-                    port_policy: Some(if is_on_host { PortPolicy::Passthrough } else { PortPolicy::Dynamic }),
+                    port_policy: Some(if is_on_host {
+                        PortPolicy::Passthrough
+                    } else {
+                        PortPolicy::Dynamic
+                    }),
                     container: Some(container.name.clone()),
                     container_port: (!is_on_host).then_some(number),
                     host_port: None,
@@ -146,12 +183,16 @@ mod tests {
                 {{name: game, ports: [{{name: play, containerPort: 7777, protocol: UDP}}, {{name: web, containerPort: 80}},
                   {{name: rcon, containerPort: 7777}}]}}]}}}}}}}}"
         );
-        serde_saphyr::from_str::<GameServerBuild>(&text).unwrap().server_template()
+        serde_saphyr::from_str::<GameServerBuild>(&text)
+            .unwrap()
+            .server_template()
     }
 
     fn pairs(template: &Template) -> Vec<(u16, u16)> {
-        let drawn = [("play-tcp", 1), ("web", 2), ("play-udp", 1)]
-            .map(|(name, port)| StatusPort { name: name.into(), port });
+        let drawn = [("play-tcp", 1), ("web", 2), ("play-udp", 1)].map(|(name, port)| StatusPort {
+            name: name.into(),
+            port,
+        });
         let declared = BuildPort::all(template.metadata.annotations.as_ref().unwrap()).unwrap();
         declared.iter().map(|port| port.numbers(&drawn)).collect()
     }
@@ -159,19 +200,36 @@ mod tests {
     #[test]
     fn every_container_port_is_reported_in_its_order() {
         let template = template(false);
-        let ports: Vec<_> =
-            template.spec.ports.iter().map(|port| (port.name.as_str(), port.protocol.unwrap())).collect();
+        let ports: Vec<_> = template
+            .spec
+            .ports
+            .iter()
+            .map(|port| (port.name.as_str(), port.protocol.unwrap()))
+            .collect();
         assert_eq!(ports, [("play", Protocol::TcpUdp), ("web", Protocol::Tcp)]);
         assert_eq!(template.spec.container, "game");
         assert_eq!(pairs(&template), [(9090, 0), (7777, 1), (80, 2), (7777, 1)]);
-        assert_eq!(pairs(&self::template(true)), [(9090, 0), (1, 1), (2, 2), (1, 1)]);
+        assert_eq!(
+            pairs(&self::template(true)),
+            [(9090, 0), (1, 1), (2, 2), (1, 1)]
+        );
     }
 
     #[test]
     fn metadata_and_options_reach_the_servers() {
         let metadata = template(false).metadata;
-        assert_eq!(options::BUILD_METADATA.of(&metadata).unwrap(), [("a,b".into(), "c?d".into())].into());
-        assert_eq!(options::HEARTBEAT_TIMEOUT.of(&metadata).unwrap().0.as_secs(), 9);
+        assert_eq!(
+            options::BUILD_METADATA.of(&metadata).unwrap(),
+            [("a,b".into(), "c?d".into())].into()
+        );
+        assert_eq!(
+            options::HEARTBEAT_TIMEOUT
+                .of(&metadata)
+                .unwrap()
+                .0
+                .as_secs(),
+            9
+        );
         assert!(!metadata.annotations.unwrap().contains_key("other"));
     }
 }

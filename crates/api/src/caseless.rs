@@ -29,9 +29,15 @@ fn fold(value: Value) -> Value {
     match value {
         Value::Object(fields) => {
             let given = fields.into_iter().filter(|(_, value)| !value.is_null());
-            given.map(|(key, value)| (key.to_lowercase(), fold(value))).collect()
+            given
+                .map(|(key, value)| (key.to_lowercase(), fold(value)))
+                .collect()
         }
-        Value::Array(items) => items.into_iter().filter(|item| !item.is_null()).map(fold).collect(),
+        Value::Array(items) => items
+            .into_iter()
+            .filter(|item| !item.is_null())
+            .map(fold)
+            .collect(),
         other => other,
     }
 }

@@ -30,7 +30,10 @@ pub enum Cause {
 impl Cause {
     /// Whether Fleetyard chose to end the server, through no fault or wish of the game's.
     pub fn is_dismissal(self) -> bool {
-        matches!(self, Self::ScaledDown | Self::GoingDown | Self::PortTaken | Self::Drained)
+        matches!(
+            self,
+            Self::ScaledDown | Self::GoingDown | Self::PortTaken | Self::Drained
+        )
     }
 
     /// What is shown where nothing more exact is known.
@@ -57,7 +60,9 @@ impl Cause {
 impl GameServer {
     pub fn cause(&self) -> Option<Cause> {
         match self.annotation(names::CAUSE) {
-            Some(code) => Cause::deserialize(StrDeserializer::<serde::de::value::Error>::new(code)).ok(),
+            Some(code) => {
+                Cause::deserialize(StrDeserializer::<serde::de::value::Error>::new(code)).ok()
+            }
             None => self.cause_without_code(),
         }
     }
@@ -87,15 +92,19 @@ mod tests {
 
     fn cause(annotations: &[(&str, &str)]) -> Option<Cause> {
         let mut server = GameServer::default();
-        let owned = annotations.iter().map(|(key, value)| (key.to_string(), value.to_string()));
+        let owned = annotations
+            .iter()
+            .map(|(key, value)| (key.to_string(), value.to_string()));
         server.metadata.annotations = Some(owned.collect());
         server.cause()
     }
 
     #[test]
     fn the_code_decides_whatever_the_sentence_says() {
-        let annotations =
-            [(names::CAUSE, &*Cause::Crashed.code()), (names::REASON, Cause::ScaledDown.sentence())];
+        let annotations = [
+            (names::CAUSE, &*Cause::Crashed.code()),
+            (names::REASON, Cause::ScaledDown.sentence()),
+        ];
         assert_eq!(cause(&annotations), Some(Cause::Crashed));
     }
 
@@ -104,9 +113,15 @@ mod tests {
         let scaled_down = [(names::REASON, "the set no longer needs this server")];
         assert_eq!(cause(&scaled_down), Some(Cause::ScaledDown));
         assert_eq!(
-            cause(&[(names::REASON, "its Pod was deleted"), (names::LOST, "true")]),
+            cause(&[
+                (names::REASON, "its Pod was deleted"),
+                (names::LOST, "true")
+            ]),
             Some(Cause::Lost)
         );
-        assert_eq!(cause(&[(names::REASON, "the game missed 3 health pings")]), None);
+        assert_eq!(
+            cause(&[(names::REASON, "the game missed 3 health pings")]),
+            None
+        );
     }
 }

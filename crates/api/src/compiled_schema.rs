@@ -45,13 +45,19 @@ pub(crate) enum Content {
 impl CompiledSchema {
     pub(crate) fn new(schema: &Value) -> Self {
         let limit = |keywords: &[&str]| {
-            keywords.iter().find_map(|keyword| usize::try_from(schema[*keyword].as_u64()?).ok())
+            keywords
+                .iter()
+                .find_map(|keyword| usize::try_from(schema[*keyword].as_u64()?).ok())
         };
         Self {
             kind: Type::new(schema),
             is_nullable: schema["nullable"] == true,
             default: schema.get("default").cloned(),
-            choices: schema["enum"].as_array().cloned().unwrap_or_default().into(),
+            choices: schema["enum"]
+                .as_array()
+                .cloned()
+                .unwrap_or_default()
+                .into(),
             shortest: limit(&["minLength", "minItems"]).unwrap_or(0),
             longest: limit(&["maxLength", "maxItems", "maxProperties"]).unwrap_or(usize::MAX),
             minimum: schema["minimum"].as_number().cloned(),
@@ -66,8 +72,13 @@ impl CompiledSchema {
     }
 
     pub(crate) fn field(&self, name: &str) -> Option<&Self> {
-        let Content::Fields { known, .. } = &self.content else { return None };
-        known.iter().find(|(known, _)| **known == *name).map(|(_, field)| field)
+        let Content::Fields { known, .. } = &self.content else {
+            return None;
+        };
+        known
+            .iter()
+            .find(|(known, _)| **known == *name)
+            .map(|(_, field)| field)
     }
 }
 
@@ -92,7 +103,9 @@ impl Content {
         if let Some(each) = schema.get("additionalProperties").or(schema.get("items")) {
             return Self::Each(Box::new(CompiledSchema::new(each)));
         }
-        let Some(fields) = schema["properties"].as_object() else { return Self::Unchecked };
+        let Some(fields) = schema["properties"].as_object() else {
+            return Self::Unchecked;
+        };
         let required = schema["required"].as_array().into_iter().flatten();
         Self::Fields {
             known: fields

@@ -20,7 +20,12 @@ pub fn conform(value: &mut Value, schema: &CompiledSchema) -> Vec<Problem> {
     problems
 }
 
-fn check(value: &mut Value, schema: &CompiledSchema, path: Locate<'_>, problems: &mut Vec<Problem>) {
+fn check(
+    value: &mut Value,
+    schema: &CompiledSchema,
+    path: Locate<'_>,
+    problems: &mut Vec<Problem>,
+) {
     // At most half of these are unknown fields, so the value is refused whatever else is in it.
     if problems.len() >= 2 * MOST_PROBLEMS {
         return;
@@ -41,24 +46,38 @@ fn check(value: &mut Value, schema: &CompiledSchema, path: Locate<'_>, problems:
             problems.push(path().invalid(&*text, "must not be empty"));
         }
         Value::Number(number) => {
-            problems.extend(out_of_range(number, schema).map(|rule| path().invalid(&*number, rule)));
+            problems
+                .extend(out_of_range(number, schema).map(|rule| path().invalid(&*number, rule)));
         }
         Value::String(_) | Value::Bool(_) | Value::Null => {}
     }
 }
 
-fn check_items(items: &mut [Value], schema: &CompiledSchema, path: Locate<'_>, problems: &mut Vec<Problem>) {
+fn check_items(
+    items: &mut [Value],
+    schema: &CompiledSchema,
+    path: Locate<'_>,
+    problems: &mut Vec<Problem>,
+) {
     if items.len() > schema.longest {
-        problems.push(path().invalid(items.len(), format!("must have at most {} items", schema.longest)));
+        problems.push(path().invalid(
+            items.len(),
+            format!("must have at most {} items", schema.longest),
+        ));
     }
     if items.len() < schema.shortest {
         problems.push(path().invalid(&*items, "must not be empty"));
     }
-    let Content::Each(each) = &schema.content else { return };
+    let Content::Each(each) = &schema.content else {
+        return;
+    };
     let mut seen = BTreeSet::new();
     for (index, item) in items.iter_mut().enumerate() {
         check(item, each, &|| path().index(index), problems);
-        if schema.kind == Type::Set && problems.len() < 2 * MOST_PROBLEMS && !seen.insert(item.to_string()) {
+        if schema.kind == Type::Set
+            && problems.len() < 2 * MOST_PROBLEMS
+            && !seen.insert(item.to_string())
+        {
             problems.push(path().index(index).duplicate(&*item));
         }
     }
@@ -71,7 +90,10 @@ fn check_fields(
     problems: &mut Vec<Problem>,
 ) {
     if fields.len() > schema.longest {
-        problems.push(path().invalid(fields.len(), format!("must have at most {} keys", schema.longest)));
+        problems.push(path().invalid(
+            fields.len(),
+            format!("must have at most {} keys", schema.longest),
+        ));
     }
     let (known, required) = match &schema.content {
         Content::Unchecked => return,
@@ -81,26 +103,38 @@ fn check_fields(
     fields.retain(|name, value| {
         let Some(field) = schema.field(name) else {
             if problems.len() < MOST_PROBLEMS {
-                problems.push(path().field(name).unknown(name, known.iter().map(|(name, _)| &**name)));
+                problems.push(
+                    path()
+                        .field(name)
+                        .unknown(name, known.iter().map(|(name, _)| &**name)),
+                );
             }
             return false;
         };
         // Typed Go clients send an unset choice as "".
-        let unset =
-            if value.is_null() { !field.is_nullable } else { *value == "" && !field.choices.is_empty() };
+        let unset = if value.is_null() {
+            !field.is_nullable
+        } else {
+            *value == "" && !field.choices.is_empty()
+        };
         if !unset && !value.is_null() {
             check(value, field, &|| path().field(name), problems);
         }
         !unset
     });
     for (name, field) in known {
-        if let Some(default) =
-            field.default.as_ref().filter(|_| fields.get(&**name).is_none_or(Value::is_null))
+        if let Some(default) = field
+            .default
+            .as_ref()
+            .filter(|_| fields.get(&**name).is_none_or(Value::is_null))
         {
             fields.insert(name.to_string(), default.clone());
         }
     }
-    for name in required.iter().filter(|name| !fields.contains_key(&***name)) {
+    for name in required
+        .iter()
+        .filter(|name| !fields.contains_key(&***name))
+    {
         problems.push(path().field(name).required("this field must be given"));
     }
 }
@@ -135,13 +169,19 @@ fn out_of_range(number: &Number, schema: &CompiledSchema) -> Option<String> {
 
 fn type_mismatch(value: &Value, wanted: Type) -> Option<&'static str> {
     match wanted {
-        Type::IntOrString if !value.is_number() && !value.is_string() => Some("must be a number or a string"),
+        Type::IntOrString if !value.is_number() && !value.is_string() => {
+            Some("must be a number or a string")
+        }
         Type::String if value.is_boolean() => Some(
             "must be a string; put it in quotes, or YAML reads y, n, yes, no, on and off as true or false",
         ),
         Type::String if value.is_number() => Some("must be a string; put it in quotes"),
         Type::String if !value.is_string() => Some("must be a string"),
-        Type::Integer if value.as_str().is_some_and(|text| text.parse::<i64>().is_ok()) => {
+        Type::Integer
+            if value
+                .as_str()
+                .is_some_and(|text| text.parse::<i64>().is_ok()) =>
+        {
             Some("must be a whole number; remove the quotes")
         }
         Type::Integer if !value.is_i64() => Some("must be a whole number"),

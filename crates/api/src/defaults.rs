@@ -1,7 +1,8 @@
 //! What a GameServer gets where its manifest is silent.
 
 use crate::{
-    Eviction, EvictionSafe, GameServer, GameServerSpec, Players, SdkServer, State, features::Features, names,
+    Eviction, EvictionSafe, GameServer, GameServerSpec, Players, SdkServer, State,
+    features::Features, names,
 };
 
 /// Gives a new server its defaults, finalizer and first status.
@@ -9,14 +10,21 @@ pub fn default_server(server: &mut GameServer, features: Features) {
     let annotations = server.metadata.annotations.get_or_insert_default();
     annotations.insert(names::SDK_VERSION.into(), names::AGONES_VERSION.into());
     let finalizers = server.metadata.finalizers.get_or_insert_default();
-    if !finalizers.iter().any(|finalizer| finalizer == names::FINALIZER) {
+    if !finalizers
+        .iter()
+        .any(|finalizer| finalizer == names::FINALIZER)
+    {
         finalizers.push(names::FINALIZER.into());
     }
 
     let GameServer { spec, status, .. } = server;
     default_spec(spec);
     let draws_ports = spec.ports.iter().any(|port| port.policy().is_drawn());
-    status.state.get_or_insert(if draws_ports { State::PortAllocation } else { State::Creating });
+    status.state.get_or_insert(if draws_ports {
+        State::PortAllocation
+    } else {
+        State::Creating
+    });
     if features.player_tracking {
         status.players.get_or_insert_with(Players::default).capacity =
             spec.players.unwrap_or_default().initial_capacity;
@@ -27,11 +35,21 @@ pub fn default_server(server: &mut GameServer, features: Features) {
     if !spec.lists.is_empty() {
         status.lists.clone_from(&spec.lists);
     }
-    let pod_annotations = spec.template.metadata.as_ref().and_then(|metadata| metadata.annotations.as_ref());
-    let opted_in =
-        pod_annotations.and_then(|all| all.get(names::SAFE_TO_EVICT)).is_some_and(|value| value == "true");
-    status.eviction =
-        if opted_in { Some(Eviction { safe: Some(EvictionSafe::Always) }) } else { spec.eviction };
+    let pod_annotations = spec
+        .template
+        .metadata
+        .as_ref()
+        .and_then(|metadata| metadata.annotations.as_ref());
+    let opted_in = pod_annotations
+        .and_then(|all| all.get(names::SAFE_TO_EVICT))
+        .is_some_and(|value| value == "true");
+    status.eviction = if opted_in {
+        Some(Eviction {
+            safe: Some(EvictionSafe::Always),
+        })
+    } else {
+        spec.eviction
+    };
     status.immutable_replicas = Some(1);
 }
 
@@ -63,8 +81,15 @@ pub fn default_spec(spec: &mut GameServerSpec) {
     }
     spec.scheduling.get_or_insert_default();
     spec.sdk_server.log_level.get_or_insert_default();
-    spec.sdk_server.grpc_port.get_or_insert(SdkServer::GRPC_PORT);
-    spec.sdk_server.http_port.get_or_insert(SdkServer::HTTP_PORT);
-    spec.eviction.get_or_insert_default().safe.get_or_insert_default();
+    spec.sdk_server
+        .grpc_port
+        .get_or_insert(SdkServer::GRPC_PORT);
+    spec.sdk_server
+        .http_port
+        .get_or_insert(SdkServer::HTTP_PORT);
+    spec.eviction
+        .get_or_insert_default()
+        .safe
+        .get_or_insert_default();
     spec.immutable_replicas = Some(1);
 }

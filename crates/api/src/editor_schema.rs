@@ -24,7 +24,9 @@ pub fn editor_schema() -> Value {
 
 /// Says in JSON Schema's own words what OpenAPI and Kubernetes leave implied.
 fn make_strict(schema: &mut Value) {
-    let Some(node) = schema.as_object_mut() else { return };
+    let Some(node) = schema.as_object_mut() else {
+        return;
+    };
     if node.remove(INT_OR_STRING).is_some() {
         node.insert("type".into(), json!(["number", "string"]));
     } else if node.remove("nullable").is_some()
@@ -35,7 +37,9 @@ fn make_strict(schema: &mut Value) {
     node.retain(|key, _| key != "format" && key != "nullable" && !key.starts_with("x-kubernetes-"));
     for (key, child) in node.iter_mut() {
         match (key.as_str(), child) {
-            ("properties", Value::Object(properties)) => properties.values_mut().for_each(make_strict),
+            ("properties", Value::Object(properties)) => {
+                properties.values_mut().for_each(make_strict)
+            }
             ("items" | "additionalProperties", child) => make_strict(child),
             _ => {}
         }

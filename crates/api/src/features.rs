@@ -29,8 +29,11 @@ pub struct Features {
 
 impl Features {
     /// Every gate is on. A check that cannot know the server's gates uses this.
-    pub const ALL: Self =
-        Self { player_tracking: true, player_allocation_filter: true, wasm_autoscaler: true };
+    pub const ALL: Self = Self {
+        player_tracking: true,
+        player_allocation_filter: true,
+        wasm_autoscaler: true,
+    };
 }
 
 #[derive(Clone, Debug, Default)]
@@ -53,7 +56,11 @@ impl FromStr for Gates {
 
     fn from_str(text: &str) -> Result<Self, GateError> {
         let mut gates = Self::default();
-        for setting in text.split('&').map(str::trim).filter(|setting| !setting.is_empty()) {
+        for setting in text
+            .split('&')
+            .map(str::trim)
+            .filter(|setting| !setting.is_empty())
+        {
             let (name, value) = setting.split_once('=').unwrap_or_default();
             let is_on = match value.to_lowercase().as_str() {
                 "true" | "t" | "1" => true,
@@ -64,9 +71,9 @@ impl FromStr for Gates {
                 ("PlayerTracking", _) => gates.features.player_tracking = is_on,
                 ("PlayerAllocationFilter", _) => gates.features.player_allocation_filter = is_on,
                 ("WasmAutoscaler", _) => gates.features.wasm_autoscaler = is_on,
-                (_, Some((_, always))) => {
-                    gates.without_effect.extend((is_on != *always).then(|| setting.into()))
-                }
+                (_, Some((_, always))) => gates
+                    .without_effect
+                    .extend((is_on != *always).then(|| setting.into())),
                 (_, None) => {
                     let known = FIXED.iter().map(|(name, _)| *name).chain([
                         "PlayerTracking",
@@ -87,12 +94,23 @@ mod tests {
 
     #[test]
     fn gates_are_read_as_agones_writes_them() {
-        let gates: Gates =
-            "PlayerTracking=true&CountsAndLists=true&SidecarContainers=false&".parse().unwrap();
-        assert_eq!(gates.features, Features { player_tracking: true, ..Features::default() });
+        let gates: Gates = "PlayerTracking=true&CountsAndLists=true&SidecarContainers=false&"
+            .parse()
+            .unwrap();
+        assert_eq!(
+            gates.features,
+            Features {
+                player_tracking: true,
+                ..Features::default()
+            }
+        );
         assert_eq!(gates.without_effect, ["SidecarContainers=false"]);
         assert!(
-            "PlayerTraking=true".parse::<Gates>().unwrap_err().to_string().contains("\"PlayerTracking\"")
+            "PlayerTraking=true"
+                .parse::<Gates>()
+                .unwrap_err()
+                .to_string()
+                .contains("\"PlayerTracking\"")
         );
         assert!("PlayerTracking".parse::<Gates>().is_err());
     }

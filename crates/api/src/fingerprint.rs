@@ -25,7 +25,14 @@ const ZERO_IS_A_CHOICE: &[&str] = &[
 ];
 
 /// Maps whose keys the user chooses, so that every entry counts.
-const FREE_MAPS: &[&str] = &["annotations", "counters", "labels", "lists", "matchLabels", "nodeSelector"];
+const FREE_MAPS: &[&str] = &[
+    "annotations",
+    "counters",
+    "labels",
+    "lists",
+    "matchLabels",
+    "nodeSelector",
+];
 const QUANTITY_MAPS: &[&str] = &["limits", "overhead", "requests"];
 const QUANTITIES: &[&str] = &["divisor", "sizeLimit"];
 
@@ -104,11 +111,23 @@ mod tests {
     #[test]
     fn a_zero_that_is_a_choice_matters() {
         let plain = fingerprint("", "", "");
-        assert_ne!(plain, fingerprint("", "automountServiceAccountToken: false,", ""));
+        assert_ne!(
+            plain,
+            fingerprint("", "automountServiceAccountToken: false,", "")
+        );
         assert_ne!(plain, fingerprint("", "nodeSelector: {gpu: ''},", ""));
-        assert_ne!(plain, fingerprint("counters: {rooms: {capacity: 0}},", "", ""));
-        assert_ne!(plain, fingerprint("", "", "securityContext: {runAsUser: 0}"));
+        assert_ne!(
+            plain,
+            fingerprint("counters: {rooms: {capacity: 0}},", "", "")
+        );
+        assert_ne!(
+            plain,
+            fingerprint("", "", "securityContext: {runAsUser: 0}")
+        );
         assert_ne!(plain, fingerprint("", "", "args: ['']"));
-        assert_ne!(plain, fingerprint("", "", "resources: {requests: {cpu: 0}}"));
+        assert_ne!(
+            plain,
+            fingerprint("", "", "resources: {requests: {cpu: 0}}")
+        );
     }
 }

@@ -26,7 +26,9 @@ impl GameServer {
 
     /// Whether a heartbeat is on record.
     pub fn has_been_heard(&self) -> bool {
-        [names::INITIALIZING_SINCE, names::STANDING_BY_SINCE].iter().any(|key| self.annotation(key).is_some())
+        [names::INITIALIZING_SINCE, names::STANDING_BY_SINCE]
+            .iter()
+            .any(|key| self.annotation(key).is_some())
     }
 
     /// How long the game may take to send its first heartbeat, if that is limited.
@@ -40,11 +42,17 @@ impl GameServer {
 /// The node's most public IP address, IPv4 if it has one. PlayFab's clients take no DNS names.
 pub fn public_ip(addresses: &[NodeAddress]) -> &str {
     let rank = |entry: &NodeAddress| {
-        let kind = ["ExternalIP", "InternalIP"].iter().position(|kind| *kind == entry.type_)?;
+        let kind = ["ExternalIP", "InternalIP"]
+            .iter()
+            .position(|kind| *kind == entry.type_)?;
         Some((kind, entry.address.parse::<IpAddr>().ok()?.is_ipv6()))
     };
-    let ranked = addresses.iter().filter_map(|entry| Some((rank(entry)?, entry)));
-    ranked.min_by_key(|(rank, _)| *rank).map_or("", |(_, entry)| &entry.address)
+    let ranked = addresses
+        .iter()
+        .filter_map(|entry| Some((rank(entry)?, entry)));
+    ranked
+        .min_by_key(|(rank, _)| *rank)
+        .map_or("", |(_, entry)| &entry.address)
 }
 
 #[cfg(test)]
@@ -59,7 +67,10 @@ mod tests {
             ("ExternalIP", "2001:db8::1"),
             ("ExternalIP", "192.0.2.1"),
         ]
-        .map(|(kind, address)| NodeAddress { type_: kind.into(), address: address.into() });
+        .map(|(kind, address)| NodeAddress {
+            type_: kind.into(),
+            address: address.into(),
+        });
         assert_eq!(
             [public_ip(&all), public_ip(&all[..2]), public_ip(&all[..1])],
             ["192.0.2.1", "10.0.0.1", ""]

@@ -18,12 +18,18 @@ pub struct Key {
 
 impl Key {
     pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
+        Self {
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     /// Another name in the same namespace.
     pub fn sibling(&self, name: &str) -> Self {
-        Self { namespace: self.namespace.clone(), name: name.into() }
+        Self {
+            namespace: self.namespace.clone(),
+            name: name.into(),
+        }
     }
 }
 
@@ -55,15 +61,27 @@ pub trait Meta: Metadata<Ty = ObjectMeta> {
     }
 
     fn revision(&self) -> Revision {
-        self.metadata().resource_version.as_deref().and_then(|text| text.parse().ok()).unwrap_or(0)
+        self.metadata()
+            .resource_version
+            .as_deref()
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(0)
     }
 
     fn label(&self, key: &str) -> Option<&str> {
-        self.metadata().labels.as_ref()?.get(key).map(String::as_str)
+        self.metadata()
+            .labels
+            .as_ref()?
+            .get(key)
+            .map(String::as_str)
     }
 
     fn annotation(&self, key: &str) -> Option<&str> {
-        self.metadata().annotations.as_ref()?.get(key).map(String::as_str)
+        self.metadata()
+            .annotations
+            .as_ref()?
+            .get(key)
+            .map(String::as_str)
     }
 
     fn is_deleting(&self) -> bool {
@@ -74,7 +92,9 @@ pub trait Meta: Metadata<Ty = ObjectMeta> {
     fn controller<K: k8s_openapi::Resource>(&self) -> Option<&OwnerReference> {
         let mut owners = self.metadata().owner_references.iter().flatten();
         owners.find(|owner| {
-            owner.controller == Some(true) && owner.kind == K::KIND && owner.api_version == K::API_VERSION
+            owner.controller == Some(true)
+                && owner.kind == K::KIND
+                && owner.api_version == K::API_VERSION
         })
     }
 

@@ -6,8 +6,8 @@ use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace, Secret};
 use serde_json::{Value, json};
 
 use crate::{
-    Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy, GameServerBuild,
-    GameServerSet, compiled_schema::CompiledSchema, schema,
+    Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy,
+    GameServerBuild, GameServerSet, compiled_schema::CompiledSchema, schema,
 };
 
 /// In the order in which manifests are applied.
@@ -73,8 +73,16 @@ impl Facts {
     }
 
     const fn replicated(self) -> Self {
-        let scale = Scale { spec: "replicas", status: "replicas" };
-        Self { has_status_subresource: true, scale: Some(scale), columns: REPLICA_COLUMNS, ..self }
+        let scale = Scale {
+            spec: "replicas",
+            status: "replicas",
+        };
+        Self {
+            has_status_subresource: true,
+            scale: Some(scale),
+            columns: REPLICA_COLUMNS,
+            ..self
+        }
     }
 }
 
@@ -137,18 +145,35 @@ impl Kind {
             Self::ConfigMap => &const { Facts::of::<ConfigMap>(&["cm"]) },
             Self::GameServer => {
                 &const {
-                    let scale = Scale { spec: "immutableReplicas", status: "immutableReplicas" };
-                    Facts { scale: Some(scale), columns: SERVER_COLUMNS, ..Facts::of::<GameServer>(&["gs"]) }
+                    let scale = Scale {
+                        spec: "immutableReplicas",
+                        status: "immutableReplicas",
+                    };
+                    Facts {
+                        scale: Some(scale),
+                        columns: SERVER_COLUMNS,
+                        ..Facts::of::<GameServer>(&["gs"])
+                    }
                 }
             }
-            Self::GameServerSet => &const { Facts::of::<GameServerSet>(&["gss", "gsset"]).replicated() },
+            Self::GameServerSet => {
+                &const { Facts::of::<GameServerSet>(&["gss", "gsset"]).replicated() }
+            }
             Self::Fleet => &const { Facts::of::<Fleet>(&["flt"]).replicated() },
             Self::FleetAutoscaler => {
-                &const { Facts { has_status_subresource: true, ..Facts::of::<FleetAutoscaler>(&["fas"]) } }
+                &const {
+                    Facts {
+                        has_status_subresource: true,
+                        ..Facts::of::<FleetAutoscaler>(&["fas"])
+                    }
+                }
             }
             Self::GameServerBuild => {
                 &const {
-                    let scale = Some(Scale { spec: "standingBy", status: "currentStandingBy" });
+                    let scale = Some(Scale {
+                        spec: "standingBy",
+                        status: "currentStandingBy",
+                    });
                     Facts {
                         has_status_subresource: true,
                         scale,
@@ -157,9 +182,18 @@ impl Kind {
                     }
                 }
             }
-            Self::GameServerAllocationPolicy => &const { Facts::of::<GameServerAllocationPolicy>(&["gsap"]) },
+            Self::GameServerAllocationPolicy => {
+                &const { Facts::of::<GameServerAllocationPolicy>(&["gsap"]) }
+            }
             Self::GameServerAllocation => &const { Facts::of::<GameServerAllocation>(&["gsa"]) },
-            Self::Event => &const { Facts { columns: EVENT_COLUMNS, ..Facts::of::<Event>(&["ev"]) } },
+            Self::Event => {
+                &const {
+                    Facts {
+                        columns: EVENT_COLUMNS,
+                        ..Facts::of::<Event>(&["ev"])
+                    }
+                }
+            }
         }
     }
 
@@ -177,8 +211,10 @@ impl Kind {
         }
         Self::ALL.into_iter().find(|kind| {
             let facts = kind.facts();
-            let bare =
-                word.strip_suffix(facts.group).and_then(|rest| rest.strip_suffix('.')).unwrap_or(&word);
+            let bare = word
+                .strip_suffix(facts.group)
+                .and_then(|rest| rest.strip_suffix('.'))
+                .unwrap_or(&word);
             bare == facts.plural || bare == kind.singular() || facts.short_names.contains(&bare)
         })
     }
@@ -207,18 +243,30 @@ impl Kind {
     }
 
     pub fn qualify(self, word: &str) -> String {
-        if self.is_built_in() { word.into() } else { format!("{word}.{}", self.facts().group) }
+        if self.is_built_in() {
+            word.into()
+        } else {
+            format!("{word}.{}", self.facts().group)
+        }
     }
 
     /// Returns the path of the kind's API group, such as `/api/v1` or `/apis/agones.dev/v1`.
     pub fn api_path(self) -> String {
-        format!("/{}/{}", if self.is_built_in() { "api" } else { "apis" }, self.facts().api_version)
+        format!(
+            "/{}/{}",
+            if self.is_built_in() { "api" } else { "apis" },
+            self.facts().api_version
+        )
     }
 
     /// The collection in one namespace, or across all.
     pub fn collection_path(self, namespace: Option<&str>) -> String {
         match namespace.filter(|_| self.is_namespaced()) {
-            Some(namespace) => format!("{}/namespaces/{namespace}/{}", self.api_path(), self.facts().plural),
+            Some(namespace) => format!(
+                "{}/namespaces/{namespace}/{}",
+                self.api_path(),
+                self.facts().plural
+            ),
             None => format!("{}/{}", self.api_path(), self.facts().plural),
         }
     }
@@ -229,7 +277,8 @@ impl Kind {
 
     /// The structural OpenAPI schema of a whole object.
     pub fn schema(self) -> &'static Value {
-        static SCHEMAS: [OnceLock<Value>; Kind::ALL.len()] = [const { OnceLock::new() }; Kind::ALL.len()];
+        static SCHEMAS: [OnceLock<Value>; Kind::ALL.len()] =
+            [const { OnceLock::new() }; Kind::ALL.len()];
         SCHEMAS[self as usize].get_or_init(self.facts().schema)
     }
 
@@ -243,13 +292,29 @@ impl Kind {
 
 /// The discovery document of one API group and version.
 pub fn resource_list(api_version: &str) -> Value {
-    const STORED: &[&str] =
-        &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+    const STORED: &[&str] = &[
+        "create",
+        "delete",
+        "deletecollection",
+        "get",
+        "list",
+        "patch",
+        "update",
+        "watch",
+    ];
     const SUBRESOURCE: &[&str] = &["get", "patch", "update"];
 
     let mut resources = Vec::new();
-    for kind in Kind::ALL.into_iter().filter(|kind| kind.facts().api_version == api_version) {
-        let Facts { name, plural, short_names, .. } = kind.facts();
+    for kind in Kind::ALL
+        .into_iter()
+        .filter(|kind| kind.facts().api_version == api_version)
+    {
+        let Facts {
+            name,
+            plural,
+            short_names,
+            ..
+        } = kind.facts();
         resources.push(json!({
             "name": plural, "singularName": kind.singular(), "shortNames": short_names, "kind": name,
             "namespaced": kind.is_namespaced(), "verbs": if kind.is_stored() { STORED } else { &["create"] },

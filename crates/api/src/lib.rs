@@ -42,7 +42,9 @@ pub use key::{Key, Meta, Revision};
 pub use random::Random;
 pub use reach::Reach;
 pub use request::{Request, Session, Target};
-pub use resources::{allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*, game_server::*};
+pub use resources::{
+    allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*, game_server::*,
+};
 
 /// Labels or annotations.
 pub type StringMap = std::collections::BTreeMap<String, String>;

@@ -30,7 +30,10 @@ mod tests {
     fn only_what_changed_is_sent() {
         let old = json!({"same": 1, "gone": 2, "inner": {"same": [1], "list": [1, 2]}});
         let new = json!({"same": 1, "inner": {"same": [1], "list": [1]}, "added": {"a": 1}, "unset": null});
-        assert_eq!(between(&old, &new), json!({"gone": null, "inner": {"list": [1]}, "added": {"a": 1}}));
+        assert_eq!(
+            between(&old, &new),
+            json!({"gone": null, "inner": {"list": [1]}, "added": {"a": 1}})
+        );
     }
 
     /// It holds no null, which a merge patch cannot store.

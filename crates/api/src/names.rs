@@ -53,8 +53,15 @@ pub const STANDING_BY_SINCE: &str = "fleetyard.dev/standing-by-since";
 pub const BUILD_PORTS: &str = "fleetyard.dev/build-ports";
 
 /// What a sidecar writes besides the game's own annotations. The chart's admission policy lists them too.
-pub const SIDECAR_ANNOTATIONS: &[&str] =
-    &[LAST_ALLOCATED, REASON, LAST_STATE, COUNTS_WRITE_ID, COUNTS_CUT, INITIALIZING_SINCE, STANDING_BY_SINCE];
+pub const SIDECAR_ANNOTATIONS: &[&str] = &[
+    LAST_ALLOCATED,
+    REASON,
+    LAST_STATE,
+    COUNTS_WRITE_ID,
+    COUNTS_CUT,
+    INITIALIZING_SINCE,
+    STANDING_BY_SINCE,
+];
 
 pub(crate) const SESSION_ID: &str = "fleetyard.dev/session-id";
 

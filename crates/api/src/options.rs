@@ -15,33 +15,42 @@ use crate::{
 
 pub const SDK: Setting<SdkKind> = Setting::new("fleetyard.dev/sdk", &[Place::Server]);
 pub const TITLE_ID: Setting<String> = Setting::new("fleetyard.dev/title-id", &[Place::Server]);
-pub const BUILD_METADATA: Setting<StringMap> = Setting::new("fleetyard.dev/build-metadata", &[Place::Server]);
+pub const BUILD_METADATA: Setting<StringMap> =
+    Setting::new("fleetyard.dev/build-metadata", &[Place::Server]);
 pub const FIRST_HEARTBEAT_TIMEOUT: Setting<Period> =
     Setting::new("fleetyard.dev/first-heartbeat-timeout", &[Place::Server]);
 pub const HEARTBEAT_TIMEOUT: Setting<Period> =
     Setting::new("fleetyard.dev/heartbeat-timeout", &[Place::Server]);
 pub const IGNORE_REPORTED_HEALTH: Setting<bool> =
     Setting::new("fleetyard.dev/ignore-reported-health", &[Place::Server]);
-pub const EVICT_WHEN_IDLE: Setting<bool> = Setting::new("fleetyard.dev/evict-when-idle", &[Place::Server]);
+pub const EVICT_WHEN_IDLE: Setting<bool> =
+    Setting::new("fleetyard.dev/evict-when-idle", &[Place::Server]);
 
 pub const SESSION_ID: Setting<Uuid> = Setting::new(crate::names::SESSION_ID, &[Place::Session]);
-pub const SESSION_COOKIE: Setting<String> = Setting::new("fleetyard.dev/session-cookie", &[Place::Session]);
+pub const SESSION_COOKIE: Setting<String> =
+    Setting::new("fleetyard.dev/session-cookie", &[Place::Session]);
 pub const INITIAL_PLAYERS: Setting<Vec<String>> =
     Setting::new("fleetyard.dev/initial-players", &[Place::Session]);
 
-pub const REQUEST_ID: Setting<RequestId> = Setting::new("fleetyard.dev/request-id", &[Place::Request]);
+pub const REQUEST_ID: Setting<RequestId> =
+    Setting::new("fleetyard.dev/request-id", &[Place::Request]);
 pub const WAIT: Setting<Wait> = Setting::new("fleetyard.dev/wait", &[Place::Request]);
-pub const CLAIM_TIMEOUT: Setting<Period> =
-    Setting::new("fleetyard.dev/claim-timeout", &[Place::Request, Place::Server]);
-pub const CLAIM_LABEL: Setting<LabelName> = Setting::new("fleetyard.dev/claim-label", &[Place::Server]);
+pub const CLAIM_TIMEOUT: Setting<Period> = Setting::new(
+    "fleetyard.dev/claim-timeout",
+    &[Place::Request, Place::Server],
+);
+pub const CLAIM_LABEL: Setting<LabelName> =
+    Setting::new("fleetyard.dev/claim-label", &[Place::Server]);
 
 pub const PAUSED: Setting<bool> = Setting::new("fleetyard.dev/paused", &[Place::Fleet]);
 pub const PROGRESS_DEADLINE: Setting<Period> =
     Setting::new("fleetyard.dev/progress-deadline", &[Place::Fleet]);
 
-pub const SURGE_WHEN_FULL: Setting<bool> = Setting::new("fleetyard.dev/surge-when-full", &[Place::Fleet]);
+pub const SURGE_WHEN_FULL: Setting<bool> =
+    Setting::new("fleetyard.dev/surge-when-full", &[Place::Fleet]);
 pub const SLEEP_AFTER: Setting<Delay> = Setting::new("fleetyard.dev/sleep-after", &[Place::Scaler]);
-pub const SCALE_DOWN_DELAY: Setting<Delay> = Setting::new("fleetyard.dev/scale-down-delay", &[Place::Scaler]);
+pub const SCALE_DOWN_DELAY: Setting<Delay> =
+    Setting::new("fleetyard.dev/scale-down-delay", &[Place::Scaler]);
 pub const FORECAST: Setting<bool> = Setting::new("fleetyard.dev/forecast", &[Place::Scaler]);
 
 pub const ALL: &[Rule] = &[
@@ -74,19 +83,26 @@ impl GameServer {
 
     /// The rules for its health pings. A game with no SDK sends none.
     pub fn ping_rules(&self) -> Health {
-        Health { disabled: self.spec.health.disabled || self.sdk() == SdkKind::None, ..self.spec.health }
+        Health {
+            disabled: self.spec.health.disabled || self.sdk() == SdkKind::None,
+            ..self.spec.health
+        }
     }
 
     /// How long the game has to confirm its allocation, if that is limited.
     pub fn claim_timeout(&self) -> Option<Duration> {
         let asked = self.annotation(CONFIRM_WITHIN).and_then(Period::parse);
-        asked.or_else(|| CLAIM_TIMEOUT.of(&self.metadata)).map(|period| period.0)
+        asked
+            .or_else(|| CLAIM_TIMEOUT.of(&self.metadata))
+            .map(|period| period.0)
     }
 }
 
 /// The keys of the options that may stand at `place`.
 pub fn keys_at(place: Place) -> impl Iterator<Item = &'static str> {
-    ALL.iter().filter(move |rule| rule.places.contains(&place)).map(|rule| rule.key)
+    ALL.iter()
+        .filter(move |rule| rule.places.contains(&place))
+        .map(|rule| rule.key)
 }
 
 /// Whose annotations an option is read from.
@@ -129,8 +145,16 @@ pub struct Rule {
 
 impl<T: SettingValue> Setting<T> {
     const fn new(key: &'static str, places: &'static [Place]) -> Self {
-        let rule = Rule { key, places, expected: T::EXPECTED, accepts: |text| T::parse(text).is_some() };
-        Self { rule, value: PhantomData }
+        let rule = Rule {
+            key,
+            places,
+            expected: T::EXPECTED,
+            accepts: |text| T::parse(text).is_some(),
+        };
+        Self {
+            rule,
+            value: PhantomData,
+        }
     }
 
     pub const fn key(&self) -> &'static str {
@@ -181,13 +205,19 @@ pub struct Period(pub Duration);
 impl SettingValue for Period {
     const EXPECTED: &str = "a time from 1s to 8760h, such as 30s or 1h30m";
     fn parse(text: &str) -> Option<Self> {
-        Delay::parse(text).filter(|delay| delay.0 >= Duration::from_secs(1)).map(|delay| Self(delay.0))
+        Delay::parse(text)
+            .filter(|delay| delay.0 >= Duration::from_secs(1))
+            .map(|delay| Self(delay.0))
     }
 }
 
 impl fmt::Display for Period {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
+        write!(
+            f,
+            "{:#}",
+            SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX)
+        )
     }
 }
 
@@ -212,7 +242,9 @@ impl SettingValue for Wait {
     const EXPECTED: &str = "a time from 0s to 1h, such as 500ms or 30s";
 
     fn parse(text: &str) -> Option<Self> {
-        Delay::parse(text).filter(|delay| delay.0 <= Duration::from_hours(1)).map(|delay| Self(delay.0))
+        Delay::parse(text)
+            .filter(|delay| delay.0 <= Duration::from_hours(1))
+            .map(|delay| Self(delay.0))
     }
 }
 

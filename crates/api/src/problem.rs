@@ -21,7 +21,14 @@ impl Path {
 
     pub fn field(&self, name: &str) -> Self {
         let dot = if self.0.is_empty() { "" } else { "." };
-        Self([&self.0, dot, &name[..name.floor_char_boundary(LONGEST_STEP)]].concat())
+        Self(
+            [
+                &self.0,
+                dot,
+                &name[..name.floor_char_boundary(LONGEST_STEP)],
+            ]
+            .concat(),
+        )
     }
 
     pub fn index(&self, index: impl fmt::Display) -> Self {
@@ -33,7 +40,10 @@ impl Path {
     }
 
     pub fn invalid(&self, value: impl Serialize, rule: impl fmt::Display) -> Problem {
-        self.problem(ProblemKind::Invalid, format!("Invalid value: {}: {rule}", shown(value)))
+        self.problem(
+            ProblemKind::Invalid,
+            format!("Invalid value: {}: {rule}", shown(value)),
+        )
     }
 
     pub fn required(&self, rule: impl fmt::Display) -> Problem {
@@ -45,7 +55,10 @@ impl Path {
     }
 
     pub fn duplicate(&self, value: impl Serialize) -> Problem {
-        self.problem(ProblemKind::Duplicate, format!("Duplicate value: {}", shown(value)))
+        self.problem(
+            ProblemKind::Duplicate,
+            format!("Duplicate value: {}", shown(value)),
+        )
     }
 
     pub fn too_long(&self, length: usize, limit: usize) -> Problem {
@@ -60,18 +73,32 @@ impl Path {
         value: impl Serialize,
         supported: impl IntoIterator<Item: Serialize>,
     ) -> Problem {
-        let supported = supported.into_iter().map(shown).collect::<Vec<_>>().join(", ");
-        let message = format!("Unsupported value: {}: supported values: {supported}", shown(value));
+        let supported = supported
+            .into_iter()
+            .map(shown)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let message = format!(
+            "Unsupported value: {}: supported values: {supported}",
+            shown(value)
+        );
         self.problem(ProblemKind::NotSupported, message)
     }
 
     /// `name` is not among the `known` names here.
     pub fn unknown<'a>(&self, name: &str, known: impl IntoIterator<Item = &'a str>) -> Problem {
-        self.problem(ProblemKind::Unknown, format!("unknown field{}", suggestion(name, known)))
+        self.problem(
+            ProblemKind::Unknown,
+            format!("unknown field{}", suggestion(name, known)),
+        )
     }
 
     fn problem(&self, cause: ProblemKind, message: String) -> Problem {
-        Problem { path: self.clone(), cause, message }
+        Problem {
+            path: self.clone(),
+            cause,
+            message,
+        }
     }
 }
 
@@ -116,16 +143,26 @@ impl fmt::Display for Problem {
 /// `; did you mean "x"?` if one of `known` is close to `word`, and otherwise nothing.
 pub fn suggestion<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let word = format!("{word:.LONGEST_STEP$}").to_lowercase();
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
-    let nearest = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
-    nearest.map(|(_, name)| format!("; did you mean {name:?}?")).unwrap_or_default()
+    let scored = known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&word, &name.to_lowercase()), name));
+    let nearest = scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    nearest
+        .map(|(_, name)| format!("; did you mean {name:?}?"))
+        .unwrap_or_default()
 }
 
 /// `text` with its control characters escaped, so that it cannot steer a terminal or forge a log line.
 pub fn printable(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
     for character in text.chars() {
-        if character.is_control() { safe.extend(character.escape_default()) } else { safe.push(character) }
+        if character.is_control() {
+            safe.extend(character.escape_default())
+        } else {
+            safe.push(character)
+        }
     }
     safe
 }

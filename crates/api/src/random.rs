@@ -24,7 +24,9 @@ impl Random {
     }
 
     pub fn uid(&self) -> String {
-        uuid::Builder::from_random_bytes(self.rng().u128(..).to_le_bytes()).into_uuid().to_string()
+        uuid::Builder::from_random_bytes(self.rng().u128(..).to_le_bytes())
+            .into_uuid()
+            .to_string()
     }
 
     /// What Kubernetes makes of a `generateName`: at most 63 characters, the last five random.

@@ -27,7 +27,9 @@ impl Reach {
     pub fn and(self, namespace: &str) -> Self {
         match self {
             Self::Everywhere => self,
-            Self::Only(namespaces) => Self::Only(namespaces.into_iter().chain([namespace.into()]).collect()),
+            Self::Only(namespaces) => {
+                Self::Only(namespaces.into_iter().chain([namespace.into()]).collect())
+            }
         }
     }
 }

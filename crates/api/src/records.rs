@@ -30,16 +30,26 @@ pub trait Record: Clone + Default + Serialize + DeserializeOwned {
     /// One that someone has spoilt reads as empty.
     fn read(map: &ConfigMap) -> Self {
         let text = map.data.as_ref().and_then(|data| data.get(ENTRY));
-        text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+        text.and_then(|text| serde_json::from_str(text).ok())
+            .unwrap_or_default()
     }
 
     fn write(&self, fleet: &Fleet, map: &mut ConfigMap) {
-        let ObjectMeta { name, namespace, labels, owner_references, .. } = &mut map.metadata;
-        (*name, *namespace) =
-            (Some(Self::key(&fleet.key()).name.to_string()), Some(fleet.namespace().into()));
-        labels
-            .get_or_insert_default()
-            .extend([(LABEL.into(), Self::KIND.into()), (names::FLEET_LABEL.into(), fleet.name().into())]);
+        let ObjectMeta {
+            name,
+            namespace,
+            labels,
+            owner_references,
+            ..
+        } = &mut map.metadata;
+        (*name, *namespace) = (
+            Some(Self::key(&fleet.key()).name.to_string()),
+            Some(fleet.namespace().into()),
+        );
+        labels.get_or_insert_default().extend([
+            (LABEL.into(), Self::KIND.into()),
+            (names::FLEET_LABEL.into(), fleet.name().into()),
+        ]);
         *owner_references = Some(vec![fleet.as_controller()]);
         map.data = Some(StringMap::from([(ENTRY.into(), json!(self).to_string())]));
     }
@@ -114,12 +124,24 @@ impl Templates {
     /// A template that comes back gets a new revision in place of its old one, as in a Deployment.
     pub fn add(&mut self, template: &Template, since: Time) {
         let fingerprint = TemplateFingerprint::of(template);
-        if self.0.last().is_some_and(|last| TemplateFingerprint::of(&last.template) == fingerprint) {
+        if self
+            .0
+            .last()
+            .is_some_and(|last| TemplateFingerprint::of(&last.template) == fingerprint)
+        {
             return;
         }
-        let revision = self.0.last().map_or(1, |last| last.revision.saturating_add(1));
-        self.0.retain(|earlier| TemplateFingerprint::of(&earlier.template) != fingerprint);
-        self.0.push(Edition { revision, since, template: template.clone() });
+        let revision = self
+            .0
+            .last()
+            .map_or(1, |last| last.revision.saturating_add(1));
+        self.0
+            .retain(|earlier| TemplateFingerprint::of(&earlier.template) != fingerprint);
+        self.0.push(Edition {
+            revision,
+            since,
+            template: template.clone(),
+        });
         while self.0.len() > KEPT || json!(self).to_string().len() > MAX_BYTES {
             self.0.remove(0);
         }
@@ -171,7 +193,11 @@ mod tests {
             template.spec.container = container.into();
             templates.add(&template, THEN);
         }
-        let kept: Vec<_> = templates.0.iter().map(|it| (it.revision, &*it.template.spec.container)).collect();
+        let kept: Vec<_> = templates
+            .0
+            .iter()
+            .map(|it| (it.revision, &*it.template.spec.container))
+            .collect();
         assert_eq!(kept, [(2, "b"), (3, "a")]);
     }
 }

@@ -64,7 +64,9 @@ impl GameServerAllocation {
     pub fn request(&self) -> Request {
         let mut spec = self.spec.clone();
         for key in options::keys_at(Place::Request) {
-            spec.metadata.annotations.extend(self.annotation(key).map(|value| (key.into(), value.into())));
+            spec.metadata
+                .annotations
+                .extend(self.annotation(key).map(|value| (key.into(), value.into())));
         }
         Request::from(spec)
     }
@@ -74,14 +76,26 @@ impl From<AllocationSpec> for Request {
     fn from(mut spec: AllocationSpec) -> Self {
         let annotations = &mut spec.metadata.annotations;
         let id = options::REQUEST_ID.among(annotations);
-        let wait = options::WAIT.among(annotations).map_or(Duration::ZERO, |wait| wait.0);
+        let wait = options::WAIT
+            .among(annotations)
+            .map_or(Duration::ZERO, |wait| wait.0);
         let claim_timeout = options::CLAIM_TIMEOUT.among(annotations);
         for key in options::keys_at(Place::Request) {
             annotations.remove(key);
         }
-        let mut labels = spec.selectors.iter().flat_map(|selector| &selector.labels.match_labels);
+        let mut labels = spec
+            .selectors
+            .iter()
+            .flat_map(|selector| &selector.labels.match_labels);
         let is_lookup = labels.any(|labels| labels.contains_key(names::NO_SERVER));
-        Self { spec, id, wait, claim_timeout, is_lookup, ..Self::default() }
+        Self {
+            spec,
+            id,
+            wait,
+            claim_timeout,
+            is_lookup,
+            ..Self::default()
+        }
     }
 }
 
@@ -92,12 +106,17 @@ impl Request {
         let given = [
             (options::REQUEST_ID.key(), self.id.clone().map(|id| id.0)),
             (options::WAIT.key(), wait),
-            (options::CLAIM_TIMEOUT.key(), self.claim_timeout.map(|period| period.to_string())),
+            (
+                options::CLAIM_TIMEOUT.key(),
+                self.claim_timeout.map(|period| period.to_string()),
+            ),
         ];
         let mut spec = self.spec.clone();
-        spec.metadata
-            .annotations
-            .extend(given.into_iter().filter_map(|(key, value)| Some((key.into(), value?))));
+        spec.metadata.annotations.extend(
+            given
+                .into_iter()
+                .filter_map(|(key, value)| Some((key.into(), value?))),
+        );
         spec
     }
 
@@ -107,12 +126,23 @@ impl Request {
     pub fn lookup(&self) -> Self {
         let mut nothing = ServerSelector::default();
         nothing.labels.match_labels = Some([(names::NO_SERVER.into(), "true".into())].into());
-        let spec = AllocationSpec { selectors: vec![nothing], ..AllocationSpec::default() };
-        Self { spec, id: self.id.clone(), is_lookup: true, ..Self::default() }
+        let spec = AllocationSpec {
+            selectors: vec![nothing],
+            ..AllocationSpec::default()
+        };
+        Self {
+            spec,
+            id: self.id.clone(),
+            is_lookup: true,
+            ..Self::default()
+        }
     }
 
     pub fn in_namespace(self, namespace: &str) -> Self {
-        Self { target: Target::Namespace(namespace.into()), ..self }
+        Self {
+            target: Target::Namespace(namespace.into()),
+            ..self
+        }
     }
 
     pub fn limit_wait(&mut self, longest: Duration) {
@@ -126,7 +156,11 @@ impl Request {
 
     /// The id of its session, which is written to the server for the game to read.
     pub fn session_id(&self) -> Option<&str> {
-        self.spec.metadata.annotations.get(options::SESSION_ID.key()).map(String::as_str)
+        self.spec
+            .metadata
+            .annotations
+            .get(options::SESSION_ID.key())
+            .map(String::as_str)
     }
 }
 
@@ -141,12 +175,22 @@ mod tests {
         let annotations = json!({
             "fleetyard.dev/request-id": "match 7", "fleetyard.dev/wait": "1m", "fleetyard.dev/claim-timeout": "90s", "map": "dust",
         });
-        let spec: AllocationSpec = from_value(json!({"metadata": {"annotations": annotations}})).unwrap();
+        let spec: AllocationSpec =
+            from_value(json!({"metadata": {"annotations": annotations}})).unwrap();
         let first = Request::from(spec);
         for request in [Request::from(first.to_wire()), first] {
-            assert_eq!(Vec::from_iter(request.spec.metadata.annotations.keys()), ["map"]);
+            assert_eq!(
+                Vec::from_iter(request.spec.metadata.annotations.keys()),
+                ["map"]
+            );
             assert_eq!(request.id, Some(RequestId("match 7".into())));
-            assert_eq!((request.wait.as_secs(), request.claim_timeout.unwrap().0.as_secs()), (60, 90));
+            assert_eq!(
+                (
+                    request.wait.as_secs(),
+                    request.claim_timeout.unwrap().0.as_secs()
+                ),
+                (60, 90)
+            );
             assert!(!request.is_lookup && Request::from(request.lookup().to_wire()).is_lookup);
         }
     }

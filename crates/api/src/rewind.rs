@@ -16,13 +16,16 @@ impl GameServer {
         let (mut next, known) = (stored.clone(), self.status.clone());
         let status = &mut next.status;
         (status.state, status.reserved_until) = (known.state, known.reserved_until);
-        (status.counters, status.lists, status.players) = (known.counters, known.lists, known.players);
+        (status.counters, status.lists, status.players) =
+            (known.counters, known.lists, known.players);
         for (known, stored) in [
             (&self.metadata.labels, &mut next.metadata.labels),
             (&self.metadata.annotations, &mut next.metadata.annotations),
         ] {
             for (key, value) in known.iter().flatten().filter(|(key, _)| may_write(key)) {
-                stored.get_or_insert_default().insert(key.clone(), value.clone());
+                stored
+                    .get_or_insert_default()
+                    .insert(key.clone(), value.clone());
             }
         }
         next

@@ -7,7 +7,10 @@ pub const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 
 pub(crate) fn generate<K: JsonSchema>() -> Value {
     let settings = SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<K>().to_value();
+    let mut schema = settings
+        .into_generator()
+        .into_root_schema_for::<K>()
+        .to_value();
     tidy(&mut schema, true);
     for field in ["apiVersion", "kind"] {
         schema["properties"][field] = json!({"type": "string"});
@@ -17,7 +20,9 @@ pub(crate) fn generate<K: JsonSchema>() -> Value {
 
 /// Kubernetes documents its own types; their descriptions would make a CRD too large to apply.
 fn tidy(schema: &mut Value, described: bool) {
-    let Some(node) = schema.as_object_mut() else { return };
+    let Some(node) = schema.as_object_mut() else {
+        return;
+    };
     node.retain(|key, value| match key.as_str() {
         "$schema" | "title" => false,
         "default" => !value.is_null() && *value != json!(""),
@@ -36,7 +41,9 @@ fn tidy(schema: &mut Value, described: bool) {
     }
     if let Some(Value::Object(properties)) = node.get_mut("properties") {
         for (name, property) in properties {
-            let is_pod_template = property.pointer("/properties/spec/properties/containers").is_some();
+            let is_pod_template = property
+                .pointer("/properties/spec/properties/containers")
+                .is_some();
             let is_foreign =
                 is_pod_template || ["metadata", "conditions", "addresses"].contains(&name.as_str());
             tidy(property, described && !is_foreign);
@@ -46,7 +53,10 @@ fn tidy(schema: &mut Value, described: bool) {
 
 /// OpenAPI knows only `int32` and `int64`.
 fn narrow_integer(node: &mut Map<String, Value>) {
-    if matches!(node.get("format").and_then(Value::as_str), Some("uint16" | "uint32")) {
+    if matches!(
+        node.get("format").and_then(Value::as_str),
+        Some("uint16" | "uint32")
+    ) {
         node.insert("format".into(), "int32".into());
     }
 }

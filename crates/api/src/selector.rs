@@ -11,18 +11,30 @@ pub struct SyntaxError(String);
 /// An unknown operator matches nothing.
 pub fn matches(selector: &LabelSelector, labels: Option<&StringMap>) -> bool {
     let label = |key: &str| labels.and_then(|labels| labels.get(key));
-    selector.match_labels.iter().flatten().all(|(key, value)| label(key) == Some(value))
-        && selector.match_expressions.iter().flatten().all(|expression| {
-            let found = label(&expression.key);
-            let listed = expression.values.iter().flatten().any(|value| Some(value) == found);
-            match expression.operator.as_str() {
-                "In" => listed,
-                "NotIn" => !listed,
-                "Exists" => found.is_some(),
-                "DoesNotExist" => found.is_none(),
-                _ => false,
-            }
-        })
+    selector
+        .match_labels
+        .iter()
+        .flatten()
+        .all(|(key, value)| label(key) == Some(value))
+        && selector
+            .match_expressions
+            .iter()
+            .flatten()
+            .all(|expression| {
+                let found = label(&expression.key);
+                let listed = expression
+                    .values
+                    .iter()
+                    .flatten()
+                    .any(|value| Some(value) == found);
+                match expression.operator.as_str() {
+                    "In" => listed,
+                    "NotIn" => !listed,
+                    "Exists" => found.is_some(),
+                    "DoesNotExist" => found.is_none(),
+                    _ => false,
+                }
+            })
 }
 
 /// Reads the form that `kubectl -l` takes: `a=b,c!=d,e in (f,g),h,!i`.
@@ -44,7 +56,10 @@ pub fn parse(text: &str) -> Result<LabelSelector, SyntaxError> {
             Some([value]) if term.operator == "In" && !labels.contains_key(&term.key) => {
                 labels.insert(term.key, value.clone());
             }
-            _ => selector.match_expressions.get_or_insert_default().push(term),
+            _ => selector
+                .match_expressions
+                .get_or_insert_default()
+                .push(term),
         }
     }
     Ok(selector)
@@ -53,8 +68,9 @@ pub fn parse(text: &str) -> Result<LabelSelector, SyntaxError> {
 fn parse_term(term: &str) -> Option<LabelSelectorRequirement> {
     let (key, operator, values) = if let Some((head, set)) = term.split_once('(') {
         let (key, word) = head.trim_end().rsplit_once(' ')?;
-        let (_, operator) =
-            [("in", "In"), ("notin", "NotIn")].into_iter().find(|(known, _)| *known == word)?;
+        let (_, operator) = [("in", "In"), ("notin", "NotIn")]
+            .into_iter()
+            .find(|(known, _)| *known == word)?;
         (key, operator, set.strip_suffix(')')?.split(',').collect())
     } else if let Some((key, value)) = term.split_once("!=") {
         (key, "NotIn", vec![value])
@@ -65,8 +81,12 @@ fn parse_term(term: &str) -> Option<LabelSelectorRequirement> {
     } else {
         (term, "Exists", vec![])
     };
-    let values: Vec<String> = values.into_iter().map(|value| value.trim().into()).collect();
-    let valid = syntax::is_key(key.trim()) && values.iter().all(|value| syntax::is_label_value(value));
+    let values: Vec<String> = values
+        .into_iter()
+        .map(|value| value.trim().into())
+        .collect();
+    let valid =
+        syntax::is_key(key.trim()) && values.iter().all(|value| syntax::is_label_value(value));
     valid.then(|| LabelSelectorRequirement {
         key: key.trim().into(),
         operator: operator.into(),
@@ -81,7 +101,10 @@ mod tests {
 
     #[test]
     fn every_operator_selects_as_in_kubernetes() {
-        let labels = StringMap::from([("map".into(), "dust".into()), ("a.b/mode".into(), String::new())]);
+        let labels = StringMap::from([
+            ("map".into(), "dust".into()),
+            ("a.b/mode".into(), String::new()),
+        ]);
         let selects = |text| matches(&parse(text).unwrap(), Some(&labels));
         for text in [
             "",
@@ -94,14 +117,30 @@ mod tests {
         ] {
             assert!(selects(text), "{text}");
         }
-        for text in ["map=x", "map=dust,map=x", "map!=dust", "map notin (x,dust)", "gone", "!map", "gone="] {
+        for text in [
+            "map=x",
+            "map=dust,map=x",
+            "map!=dust",
+            "map notin (x,dust)",
+            "gone",
+            "!map",
+            "gone=",
+        ] {
             assert!(!selects(text), "{text}");
         }
     }
 
     #[test]
     fn malformed_selectors_are_refused() {
-        for text in ["=x", "a=b,", "a in b", "a in (b", "a within (b)", "a=b c", "a>1"] {
+        for text in [
+            "=x",
+            "a=b,",
+            "a in b",
+            "a in (b",
+            "a within (b)",
+            "a=b c",
+            "a>1",
+        ] {
             assert!(parse(text).is_err(), "{text}");
         }
     }

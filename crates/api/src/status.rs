@@ -16,7 +16,9 @@ use crate::{kind::Kind, problem::Problem};
 pub type Refusal = Box<Status>;
 
 pub fn refusal(code: u16, reason: &str, message: impl Display) -> Refusal {
-    Status::failure(&message.to_string(), reason).with_code(code).boxed()
+    Status::failure(&message.to_string(), reason)
+        .with_code(code)
+        .boxed()
 }
 
 pub fn bad_request(message: impl Display) -> Refusal {
@@ -32,7 +34,11 @@ pub fn forbidden(message: impl Display) -> Refusal {
 }
 
 pub fn no_such_route() -> Refusal {
-    refusal(404, reason::NOT_FOUND, "the server could not find the requested resource")
+    refusal(
+        404,
+        reason::NOT_FOUND,
+        "the server could not find the requested resource",
+    )
 }
 
 pub fn method_not_allowed(message: impl Display) -> Refusal {
@@ -44,7 +50,11 @@ pub fn expired(message: impl Display) -> Refusal {
 }
 
 pub fn too_large() -> Refusal {
-    refusal(413, reason::REQUEST_ENTITY_TOO_LARGE, "a request or object may be at most 3 MiB")
+    refusal(
+        413,
+        reason::REQUEST_ENTITY_TOO_LARGE,
+        "a request or object may be at most 3 MiB",
+    )
 }
 
 pub fn unsupported_media(message: impl Display) -> Refusal {
@@ -68,14 +78,26 @@ pub fn unavailable(message: impl Display) -> Refusal {
 }
 
 pub fn not_found(kind: Kind, name: &str) -> Refusal {
-    about(kind, name, refusal(404, reason::NOT_FOUND, format!("{} {name:?} not found", kind.resource())))
+    about(
+        kind,
+        name,
+        refusal(
+            404,
+            reason::NOT_FOUND,
+            format!("{} {name:?} not found", kind.resource()),
+        ),
+    )
 }
 
 pub fn already_exists(kind: Kind, name: &str) -> Refusal {
     about(
         kind,
         name,
-        refusal(409, reason::ALREADY_EXISTS, format!("{} {name:?} already exists", kind.resource())),
+        refusal(
+            409,
+            reason::ALREADY_EXISTS,
+            format!("{} {name:?} already exists", kind.resource()),
+        ),
     )
 }
 
@@ -90,16 +112,25 @@ pub fn conflict(kind: Kind, name: &str) -> Refusal {
 
 /// One cause for each problem.
 pub fn invalid(kind: Kind, name: &str, problems: &[Problem]) -> Refusal {
-    let list = problems.iter().map(Problem::to_string).collect::<Vec<_>>().join(", ");
-    let message = format!("{} {name:?} is invalid: {list}", kind.qualify(kind.facts().name));
+    let list = problems
+        .iter()
+        .map(Problem::to_string)
+        .collect::<Vec<_>>()
+        .join(", ");
+    let message = format!(
+        "{} {name:?} is invalid: {list}",
+        kind.qualify(kind.facts().name)
+    );
     let mut status = about(kind, name, unprocessable(message));
     if let Some(details) = &mut status.details {
         details.kind = kind.facts().name.into();
-        details.causes.extend(problems.iter().map(|problem| StatusCause {
-            reason: problem.cause.reason().into(),
-            message: problem.message.clone(),
-            field: problem.path.as_str().into(),
-        }));
+        details
+            .causes
+            .extend(problems.iter().map(|problem| StatusCause {
+                reason: problem.cause.reason().into(),
+                message: problem.message.clone(),
+                field: problem.path.as_str().into(),
+            }));
     }
     status
 }
@@ -128,16 +159,28 @@ fn about(kind: Kind, name: &str, mut status: Refusal) -> Refusal {
 /// The refusal as an HTTP response.
 pub fn respond<B: From<String>>(refusal: &Status) -> Response<B> {
     let mut response = Response::new(document(refusal).to_string().into());
-    *response.status_mut() = StatusCode::from_u16(refusal.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    *response.status_mut() =
+        StatusCode::from_u16(refusal.code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
 
 /// Adds the `Warning` headers that kubectl prints. They are plain ASCII whatever the texts hold.
 pub fn with_warnings<B>(mut response: Response<B>, warnings: &[String]) -> Response<B> {
     for text in warnings.iter().take(32) {
-        let plain: String =
-            text.chars().take(512).map(|c| if c.is_ascii_graphic() || c == ' ' { c } else { '?' }).collect();
+        let plain: String = text
+            .chars()
+            .take(512)
+            .map(|c| {
+                if c.is_ascii_graphic() || c == ' ' {
+                    c
+                } else {
+                    '?'
+                }
+            })
+            .collect();
         if let Ok(header) = HeaderValue::try_from(format!("299 - {}", json!(plain))) {
             response.headers_mut().append(WARNING, header);
         }

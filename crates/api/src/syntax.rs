@@ -4,8 +4,7 @@ pub const KEY_RULE: &str = "a key is an optional DNS name and '/', then up to 63
                             or '.', starting and ending with a letter or digit";
 pub const LABEL_VALUE_RULE: &str = "a label value is empty, or up to 63 letters, digits, '-', '_' or '.', \
                                     starting and ending with a letter or digit";
-pub const DNS_LABEL_RULE: &str =
-    "must be up to 63 lower-case letters, digits or '-', starting and ending with a letter or digit";
+pub const DNS_LABEL_RULE: &str = "must be up to 63 lower-case letters, digits or '-', starting and ending with a letter or digit";
 pub const DNS_NAME_RULE: &str =
     "must be lower-case letters, digits, '-' or '.', starting and ending with a letter or digit";
 
@@ -17,7 +16,11 @@ fn is_word(text: &str, edge: impl Fn(u8) -> bool, inner: &[u8]) -> bool {
 }
 
 fn is_dns_word(text: &str) -> bool {
-    is_word(text, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(), b"-")
+    is_word(
+        text,
+        |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit(),
+        b"-",
+    )
 }
 
 pub fn is_dns_label(text: &str) -> bool {
@@ -29,10 +32,13 @@ pub fn is_dns_name(text: &str) -> bool {
 }
 
 pub fn is_label_value(text: &str) -> bool {
-    text.is_empty() || (text.len() <= 63 && is_word(text, |byte| byte.is_ascii_alphanumeric(), b"-_."))
+    text.is_empty()
+        || (text.len() <= 63 && is_word(text, |byte| byte.is_ascii_alphanumeric(), b"-_."))
 }
 
 pub fn is_key(text: &str) -> bool {
-    let (prefix, name) = text.split_once('/').map_or((None, text), |(prefix, name)| (Some(prefix), name));
+    let (prefix, name) = text
+        .split_once('/')
+        .map_or((None, text), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_dns_name) && !name.is_empty() && is_label_value(name)
 }

@@ -31,10 +31,18 @@ pub fn restrict(routes: Router, right: Right) -> Router {
 
 pub(crate) fn authorize(server: &ApiServer, call: &Call, method: &Method) -> Result<(), Refusal> {
     if let Identity::Sidecar { server: own, uid } = &call.identity {
-        let target = if call.is_collection() { Filter::parse(call)?.only() } else { Some(call.key.clone()) };
-        let is_own =
-            call.kind == Kind::GameServer && call.part == Part::Whole && target.as_ref() == Some(own);
-        let is_namesake = server.store.get(Kind::GameServer, own).is_some_and(|found| *found.uid != **uid);
+        let target = if call.is_collection() {
+            Filter::parse(call)?.only()
+        } else {
+            Some(call.key.clone())
+        };
+        let is_own = call.kind == Kind::GameServer
+            && call.part == Part::Whole
+            && target.as_ref() == Some(own);
+        let is_namesake = server
+            .store
+            .get(Kind::GameServer, own)
+            .is_some_and(|found| *found.uid != **uid);
         if is_own && !is_namesake && matches!(*method, Method::GET | Method::PATCH | Method::PUT) {
             return Ok(());
         }
@@ -43,11 +51,23 @@ pub(crate) fn authorize(server: &ApiServer, call: &Call, method: &Method) -> Res
 }
 
 /// Refuses a sidecar's update that reaches beyond what the SDK writes.
-pub(crate) fn authorize_change(identity: &Identity, old: &Value, new: &Value) -> Result<(), Refusal> {
-    let Identity::Sidecar { uid, .. } = identity else { return Ok(()) };
-    let (from, to) = (old["status"]["state"].as_str(), new["status"]["state"].as_str());
+pub(crate) fn authorize_change(
+    identity: &Identity,
+    old: &Value,
+    new: &Value,
+) -> Result<(), Refusal> {
+    let Identity::Sidecar { uid, .. } = identity else {
+        return Ok(());
+    };
+    let (from, to) = (
+        old["status"]["state"].as_str(),
+        new["status"]["state"].as_str(),
+    );
     let may_move = !matches!(from, Some("Shutdown" | "Unhealthy" | "Error"))
-        && matches!(to, Some("RequestReady" | "Ready" | "Reserved" | "Allocated" | "Shutdown" | "Unhealthy"));
+        && matches!(
+            to,
+            Some("RequestReady" | "Ready" | "Reserved" | "Allocated" | "Shutdown" | "Unhealthy")
+        );
     let (mut before, after) = (beyond_sdk(old), beyond_sdk(new));
     if let Some(annotations) = before["metadata"]["annotations"].as_object_mut() {
         annotations.retain(|key, _| {
@@ -58,19 +78,28 @@ pub(crate) fn authorize_change(identity: &Identity, old: &Value, new: &Value) ->
     if old["metadata"]["uid"] == *uid && (from == to || may_move) && before == after {
         Ok(())
     } else {
-        Err(status::forbidden("a sidecar can change only the fields that the SDK writes"))
+        Err(status::forbidden(
+            "a sidecar can change only the fields that the SDK writes",
+        ))
     }
 }
 
 fn beyond_sdk(server: &Value) -> Value {
     let mut rest = server.clone();
     if let Some(status) = rest["status"].as_object_mut() {
-        let is_sdks =
-            |field: &str| ["state", "reservedUntil", "counters", "lists", "players"].contains(&field);
+        let is_sdks = |field: &str| {
+            ["state", "reservedUntil", "counters", "lists", "players"].contains(&field)
+        };
         status.retain(|field, value| !is_sdks(field) && !value.is_null());
     }
-    for (field, also) in [("labels", [].as_slice()), ("annotations", names::SIDECAR_ANNOTATIONS)] {
-        let mut map = rest["metadata"][field].as_object().cloned().unwrap_or_default();
+    for (field, also) in [
+        ("labels", [].as_slice()),
+        ("annotations", names::SIDECAR_ANNOTATIONS),
+    ] {
+        let mut map = rest["metadata"][field]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
         map.retain(|key, _| !key.starts_with(names::SDK_PREFIX) && !also.contains(&key.as_str()));
         rest["metadata"][field] = map.into();
     }

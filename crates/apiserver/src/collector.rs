@@ -16,19 +16,33 @@ use crate::{
 const AT_ONCE: usize = 256;
 
 enum Task {
-    Delete { object: Arc<Stored>, foreground: bool },
-    Disown { object: Arc<Stored>, owner: String },
-    Release { object: Arc<Stored>, finalizer: &'static str },
+    Delete {
+        object: Arc<Stored>,
+        foreground: bool,
+    },
+    Disown {
+        object: Arc<Stored>,
+        owner: String,
+    },
+    Release {
+        object: Arc<Stored>,
+        finalizer: &'static str,
+    },
 }
 
 pub async fn run(server: ApiServer) {
     loop {
         let (to_collect, tasks) = {
             let mut state = server.store.lock();
-            let to_collect: Vec<Address> =
-                std::iter::from_fn(|| state.to_collect.pop_first()).take(AT_ONCE).collect();
-            let present = to_collect.iter().filter_map(|(kind, key)| state.get(*kind, key));
-            let tasks: Vec<Task> = present.flat_map(|object| tasks_for(&state, object)).collect();
+            let to_collect: Vec<Address> = std::iter::from_fn(|| state.to_collect.pop_first())
+                .take(AT_ONCE)
+                .collect();
+            let present = to_collect
+                .iter()
+                .filter_map(|(kind, key)| state.get(*kind, key));
+            let tasks: Vec<Task> = present
+                .flat_map(|object| tasks_for(&state, object))
+                .collect();
             (to_collect, tasks)
         };
         if to_collect.is_empty() {
@@ -39,10 +53,11 @@ pub async fn run(server: ApiServer) {
         if !outcomes.is_empty() {
             server.store.lock().to_collect.extend(to_collect);
         }
-        if outcomes
-            .iter()
-            .any(|outcome| outcome.as_ref().is_err_and(|refusal| !matches!(refusal.code, 404 | 409)))
-        {
+        if outcomes.iter().any(|outcome| {
+            outcome
+                .as_ref()
+                .is_err_and(|refusal| !matches!(refusal.code, 404 | 409))
+        }) {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
         tokio::task::yield_now().await;
@@ -50,27 +65,44 @@ pub async fn run(server: ApiServer) {
 }
 
 fn tasks_for(state: &State, object: &Arc<Stored>) -> Vec<Task> {
-    let release = |finalizer| vec![Task::Release { object: object.clone(), finalizer }];
+    let release = |finalizer| {
+        vec![Task::Release {
+            object: object.clone(),
+            finalizer,
+        }]
+    };
     let has_dependents = state.dependents_of(object).next().is_some();
 
     if object.kind == Kind::Namespace && object.awaits(NAMESPACE_CONTENT) {
-        let mut content =
-            Kind::ALL.into_iter().flat_map(|kind| state.scan(kind, &object.key.name)).peekable();
+        let mut content = Kind::ALL
+            .into_iter()
+            .flat_map(|kind| state.scan(kind, &object.key.name))
+            .peekable();
         if content.peek().is_none() {
             return release(NAMESPACE_CONTENT);
         }
         let remaining = content.filter(|object| !object.is_deleting()).take(AT_ONCE);
-        return remaining.map(|object| Task::Delete { object: object.clone(), foreground: false }).collect();
+        return remaining
+            .map(|object| Task::Delete {
+                object: object.clone(),
+                foreground: false,
+            })
+            .collect();
     }
     if object.awaits(ORPHAN) && has_dependents {
         let disown = |dependent: &Arc<Stored>| Task::Disown {
             object: dependent.clone(),
             owner: object.uid.to_string(),
         };
-        return state.dependents_of(object).take(AT_ONCE).map(disown).collect();
+        return state
+            .dependents_of(object)
+            .take(AT_ONCE)
+            .map(disown)
+            .collect();
     }
-    if let Some(finalizer) =
-        [ORPHAN, FOREGROUND].into_iter().find(|finalizer| object.awaits(finalizer) && !has_dependents)
+    if let Some(finalizer) = [ORPHAN, FOREGROUND]
+        .into_iter()
+        .find(|finalizer| object.awaits(finalizer) && !has_dependents)
     {
         return release(finalizer);
     }
@@ -84,7 +116,9 @@ fn tasks_for(state: &State, object: &Arc<Stored>) -> Vec<Task> {
     let is_abandoned = !owners.is_empty()
         && owners.iter().all(|owner| {
             State::address_of_owner(object, owner).is_some_and(|(kind, key)| {
-                let found = state.get(kind, &key).filter(|found| *found.uid == *owner.uid);
+                let found = state
+                    .get(kind, &key)
+                    .filter(|found| *found.uid == *owner.uid);
                 foreground |= found.is_some();
                 found.is_none_or(|found| found.awaits(FOREGROUND))
             })
@@ -93,12 +127,20 @@ fn tasks_for(state: &State, object: &Arc<Stored>) -> Vec<Task> {
         && state
             .get(Kind::Namespace, &Key::new("", &object.key.namespace))
             .is_none_or(|home| home.is_deleting());
-    let delete = Task::Delete { object: object.clone(), foreground: foreground && has_dependents };
-    if is_abandoned || is_homeless { vec![delete] } else { Vec::new() }
+    let delete = Task::Delete {
+        object: object.clone(),
+        foreground: foreground && has_dependents,
+    };
+    if is_abandoned || is_homeless {
+        vec![delete]
+    } else {
+        Vec::new()
+    }
 }
 
 async fn carry_out(server: &ApiServer, task: &Task) -> Result<(), Refusal> {
-    let (Task::Delete { object, .. } | Task::Disown { object, .. } | Task::Release { object, .. }) = task;
+    let (Task::Delete { object, .. } | Task::Disown { object, .. } | Task::Release { object, .. }) =
+        task;
     let call = Call::internal(object.kind, object.key.clone());
     let version = object.revision.to_string();
     let (field, unwanted): (&str, &(dyn Fn(&Value) -> bool + Sync)) = match task {
@@ -111,7 +153,9 @@ async fn carry_out(server: &ApiServer, task: &Task) -> Result<(), Refusal> {
             };
             return write::delete(server, &call, &options).await.map(drop);
         }
-        Task::Disown { owner, .. } => ("ownerReferences", &move |reference| reference["uid"] == *owner),
+        Task::Disown { owner, .. } => ("ownerReferences", &move |reference| {
+            reference["uid"] == *owner
+        }),
         Task::Release { finalizer, .. } => ("finalizers", &move |name| name == finalizer),
     };
     let edit = |mut object: Value| {

@@ -20,7 +20,9 @@ pub fn serve(path: &str) -> Option<Response> {
                 "buildDate": "", "goVersion": "", "compiler": "rustc", "platform": "linux",
             })
         }
-        "/api" => json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []}),
+        "/api" => {
+            json!({"kind": "APIVersions", "versions": ["v1"], "serverAddressByClientCIDRs": []})
+        }
         "/apis" => {
             json!({"kind": "APIGroupList", "apiVersion": "v1", "groups": groups().map(group).collect::<Vec<_>>()})
         }
@@ -28,7 +30,10 @@ pub fn serve(path: &str) -> Option<Response> {
         "/openapi/v2" => return Some([(CONTENT_TYPE, "application/octet-stream")].into_response()),
         "/openapi/v3" => {
             let entry = |path: String| {
-                (path[1..].to_owned(), json!({"serverRelativeURL": format!("/openapi/v3{path}")}))
+                (
+                    path[1..].to_owned(),
+                    json!({"serverRelativeURL": format!("/openapi/v3{path}")}),
+                )
             };
             json!({"paths": Kind::ALL.into_iter().map(Kind::api_path).map(entry).collect::<Value>()})
         }
@@ -36,7 +41,9 @@ pub fn serve(path: &str) -> Option<Response> {
         _ => match (path.strip_prefix("/openapi/v3"), served_at(path)) {
             (Some(rest), _) => openapi(served_at(rest)?.facts().api_version),
             (None, Some(kind)) => resource_list(kind.facts().api_version),
-            (None, None) => group(groups().find(|(name, _)| path.strip_prefix("/apis/") == Some(name))?),
+            (None, None) => {
+                group(groups().find(|(name, _)| path.strip_prefix("/apis/") == Some(name))?)
+            }
         },
     };
     Some(reply::json(StatusCode::OK, document.to_string()))
@@ -58,9 +65,11 @@ fn group((name, version): (&str, &str)) -> Value {
 
 /// Enough for `kubectl explain`, and for kubectl to see that the server validates fields itself.
 fn openapi(api_version: &str) -> Value {
-    let mut document =
-        json!({"openapi": "3.0.0", "info": {"title": "Fleetyard", "version": env!("CARGO_PKG_VERSION")}});
-    for kind in Kind::ALL.into_iter().filter(|kind| kind.facts().api_version == api_version) {
+    let mut document = json!({"openapi": "3.0.0", "info": {"title": "Fleetyard", "version": env!("CARGO_PKG_VERSION")}});
+    for kind in Kind::ALL
+        .into_iter()
+        .filter(|kind| kind.facts().api_version == api_version)
+    {
         let facts = kind.facts();
         let identity = json!({"group": facts.group, "version": facts.version, "kind": facts.name});
         let schema_name = format!("{}.{}", api_version.replace('/', "."), facts.name);

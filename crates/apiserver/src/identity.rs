@@ -29,18 +29,24 @@ pub enum Right {
 impl Identity {
     pub(crate) fn of(extensions: &Extensions) -> Result<Self, Refusal> {
         let missing = || {
-            status::unauthorized("this API needs a client certificate; use the data directory's kubeconfig")
+            status::unauthorized(
+                "this API needs a client certificate; use the data directory's kubeconfig",
+            )
         };
         extensions.get::<Self>().cloned().ok_or_else(missing)
     }
 
     pub(crate) fn require(&self, right: Right) -> Result<(), Refusal> {
         match (self, right) {
-            (Self::Controller | Self::Administrator, _) | (Self::Matchmaker, Right::Allocate) => Ok(()),
-            (Self::Matchmaker, _) => Err(status::forbidden("the matchmaker's certificate can only allocate")),
-            (Self::Sidecar { .. }, _) => {
-                Err(status::forbidden("a sidecar can only read and update its own GameServer"))
+            (Self::Controller | Self::Administrator, _) | (Self::Matchmaker, Right::Allocate) => {
+                Ok(())
             }
+            (Self::Matchmaker, _) => Err(status::forbidden(
+                "the matchmaker's certificate can only allocate",
+            )),
+            (Self::Sidecar { .. }, _) => Err(status::forbidden(
+                "a sidecar can only read and update its own GameServer",
+            )),
         }
     }
 }

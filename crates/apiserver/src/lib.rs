@@ -56,7 +56,12 @@ impl ApiServer {
         let now = Revision::try_from(clock.now().as_microsecond()).unwrap_or(0);
         contents.revision_limit = contents.revision_limit.max(now);
         let (store, committer) = Store::open(contents, disk)?;
-        let server = Self { store, clock, random, platform };
+        let server = Self {
+            store,
+            clock,
+            random,
+            platform,
+        };
         let collector = collector::run(server.clone());
         Ok((server, async move {
             tokio::join!(committer.run(), collector);
@@ -69,13 +74,17 @@ impl ApiServer {
     }
 
     pub fn router(&self) -> Router {
-        Router::new().fallback(routes::handle).with_state(self.clone())
+        Router::new()
+            .fallback(routes::handle)
+            .with_state(self.clone())
     }
 
     /// What the router would answer to anything but a watch.
     pub async fn answer(self, identity: Identity, mut request: Request<Bytes>) -> Response<Bytes> {
         request.extensions_mut().insert(identity);
-        let (head, body) = routes::handle(State(self), request.map(Body::from)).await.into_parts();
+        let (head, body) = routes::handle(State(self), request.map(Body::from))
+            .await
+            .into_parts();
         // The body is in memory already, so reading it cannot fail.
         Response::from_parts(head, to_bytes(body, usize::MAX).await.unwrap_or_default())
     }

@@ -70,23 +70,42 @@ pub fn decode(kind: Kind, bytes: &[u8]) -> Result<Value, Refusal> {
     let unsupported = || status::unsupported_media("send this object as JSON or YAML");
     let object = parse::<Envelope>(bytes.strip_prefix(b"k8s\0").ok_or_else(unsupported)?)?.object;
     let metadata = parse::<AnyObject>(&object)?.metadata;
-    let base64 =
-        |map: ByteMap| map.into_iter().map(|(key, bytes)| (key, json!(ByteString(bytes)))).collect::<Value>();
+    let base64 = |map: ByteMap| {
+        map.into_iter()
+            .map(|(key, bytes)| (key, json!(ByteString(bytes))))
+            .collect::<Value>()
+    };
 
     let mut value = match kind {
         _ if !metadata.owner_references.is_empty() => return Err(unsupported()),
         Kind::Namespace => json!({}),
         Kind::Secret => {
-            let Secret { data, kind, string_data, immutable } = parse(&object)?;
+            let Secret {
+                data,
+                kind,
+                string_data,
+                immutable,
+            } = parse(&object)?;
             json!({"data": base64(data), "type": kind, "stringData": string_data, "immutable": immutable})
         }
         Kind::ConfigMap => {
-            let ConfigMap { data, binary_data, immutable } = parse(&object)?;
+            let ConfigMap {
+                data,
+                binary_data,
+                immutable,
+            } = parse(&object)?;
             json!({"data": data, "binaryData": base64(binary_data), "immutable": immutable})
         }
         _ => return Err(unsupported()),
     };
-    let Metadata { name, generate_name, labels, annotations, finalizers, .. } = metadata;
+    let Metadata {
+        name,
+        generate_name,
+        labels,
+        annotations,
+        finalizers,
+        ..
+    } = metadata;
     value["metadata"] = json!({
         "name": name, "generateName": generate_name, "labels": labels, "annotations": annotations, "finalizers": finalizers,
     });

@@ -29,7 +29,10 @@ const LONGEST_WATCH: Duration = Duration::from_hours(1);
 pub fn serve(server: &ApiServer, call: Call) -> Result<Response, Refusal> {
     let body = if call.options.is_watch() {
         let lines = stream::unfold(Watch::open(server, call)?, |mut watch| async {
-            watch.next_line().await.map(|line| (Ok::<_, Infallible>(line), watch))
+            watch
+                .next_line()
+                .await
+                .map(|line| (Ok::<_, Infallible>(line), watch))
         });
         Body::from_stream(lines)
     } else if call.is_collection() {
@@ -61,7 +64,10 @@ pub fn select(server: &ApiServer, call: &Call) -> Result<(Vec<Arc<Stored>>, Revi
 fn in_scope(state: &State, call: &Call, filter: &Filter) -> Vec<Arc<Stored>> {
     match filter.only() {
         Some(key) => state.get(call.kind, &key).cloned().into_iter().collect(),
-        None => state.scan(call.kind, &call.key.namespace).cloned().collect(),
+        None => state
+            .scan(call.kind, &call.key.namespace)
+            .cloned()
+            .collect(),
     }
 }
 
@@ -69,7 +75,9 @@ fn in_scope(state: &State, call: &Call, filter: &Filter) -> Vec<Arc<Stored>> {
 fn list(server: &ApiServer, call: &Call) -> Result<Vec<u8>, Refusal> {
     let (objects, revision) = select(server, call)?;
     if call.wants_table {
-        return Ok(table::render(call, &objects, revision, server.clock.now()).to_string().into());
+        return Ok(table::render(call, &objects, revision, server.clock.now())
+            .to_string()
+            .into());
     }
     let facts = call.kind.facts();
     let head = format!(
@@ -82,9 +90,14 @@ fn list(server: &ApiServer, call: &Call) -> Result<Vec<u8>, Refusal> {
 
 fn present(server: &ApiServer, call: &Call, stored: &Arc<Stored>) -> Bytes {
     if call.wants_table {
-        table::render(call, std::slice::from_ref(stored), stored.revision, server.clock.now())
-            .to_string()
-            .into()
+        table::render(
+            call,
+            std::slice::from_ref(stored),
+            stored.revision,
+            server.clock.now(),
+        )
+        .to_string()
+        .into()
     } else {
         stored.json.clone()
     }
@@ -107,30 +120,66 @@ impl Watch {
     fn open(server: &ApiServer, call: Call) -> Result<Self, Refusal> {
         let (filter, from) = (Filter::parse(&call)?, call.options.resume_from()?);
         let mut state = server.store.lock();
-        let (revision, live) = (state.revision, state.watchers.subscribe(call.kind, filter.only()));
+        let (revision, live) = (
+            state.revision,
+            state.watchers.subscribe(call.kind, filter.only()),
+        );
         let backlog = match from {
-            Some(from) => state.watchers.since(call.kind, from).filter(|_| from <= revision),
+            Some(from) => state
+                .watchers
+                .since(call.kind, from)
+                .filter(|_| from <= revision),
             None => {
-                let added = |new| Arc::new(Change { old: None, new, removed: false });
-                Some(in_scope(&state, &call, &filter).into_iter().map(added).collect())
+                let added = |new| {
+                    Arc::new(Change {
+                        old: None,
+                        new,
+                        removed: false,
+                    })
+                };
+                Some(
+                    in_scope(&state, &call, &filter)
+                        .into_iter()
+                        .map(added)
+                        .collect(),
+                )
             }
         };
         drop(state);
 
         let now = Instant::now();
         let seconds = call.options.timeout_seconds.filter(|seconds| *seconds > 0);
-        let ends = backlog
-            .is_some()
-            .then(|| now + seconds.map_or(LONGEST_WATCH, Duration::from_secs).min(LONGEST_WATCH));
+        let ends = backlog.is_some().then(|| {
+            now + seconds
+                .map_or(LONGEST_WATCH, Duration::from_secs)
+                .min(LONGEST_WATCH)
+        });
         let after_backlog = if backlog.is_none() {
-            let refusal =
-                status::expired(format!("too old resource version: {} ({revision})", from.unwrap_or(0)));
-            Some(line("ERROR", status::document(&refusal).to_string().as_bytes()))
+            let refusal = status::expired(format!(
+                "too old resource version: {} ({revision})",
+                from.unwrap_or(0)
+            ));
+            Some(line(
+                "ERROR",
+                status::document(&refusal).to_string().as_bytes(),
+            ))
         } else {
-            call.options.send_initial_events.then(|| bookmark(&call, revision, true))
+            call.options
+                .send_initial_events
+                .then(|| bookmark(&call, revision, true))
         };
-        let (backlog, next_bookmark) = (backlog.unwrap_or_default().into(), now + BOOKMARK_INTERVAL);
-        Ok(Self { server: server.clone(), call, filter, backlog, after_backlog, live, next_bookmark, ends })
+        let (backlog, next_bookmark) =
+            (backlog.unwrap_or_default().into(), now + BOOKMARK_INTERVAL);
+        Ok(Self {
+            server: server.clone(),
+            call,
+            filter,
+            backlog,
+            after_backlog,
+            live,
+            next_bookmark,
+            ends,
+        })
     }
 
     async fn next_line(&mut self) -> Option<Bytes> {
@@ -163,7 +212,10 @@ impl Watch {
 
     /// An object that stops passing the filter is deleted as far as this watch is concerned.
     fn describe(&self, change: &Change) -> Option<Bytes> {
-        let passed = change.old.as_ref().is_some_and(|old| self.filter.passes(old));
+        let passed = change
+            .old
+            .as_ref()
+            .is_some_and(|old| self.filter.passes(old));
         let event = match (passed, !change.removed && self.filter.passes(&change.new)) {
             (false, false) => return None,
             (false, true) => "ADDED",
@@ -176,7 +228,11 @@ impl Watch {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        self.server.store.lock().watchers.unsubscribe(self.call.kind, self.filter.only(), &self.live);
+        self.server.store.lock().watchers.unsubscribe(
+            self.call.kind,
+            self.filter.only(),
+            &self.live,
+        );
     }
 }
 
@@ -190,5 +246,13 @@ fn bookmark(call: &Call, revision: Revision, ends_initial_events: bool) -> Bytes
 }
 
 fn line(event: &str, object: &[u8]) -> Bytes {
-    [br#"{"type":""#, event.as_bytes(), br#"","object":"#, object, b"}\n"].concat().into()
+    [
+        br#"{"type":""#,
+        event.as_bytes(),
+        br#"","object":"#,
+        object,
+        b"}\n",
+    ]
+    .concat()
+    .into()
 }

@@ -78,8 +78,13 @@ impl Call {
 
     pub fn parse(head: &Parts, identity: Identity) -> Result<Self, Refusal> {
         let (kind, key, part) = locate(head.uri.path()).ok_or_else(status::no_such_route)?;
-        let Query(options) = Query::<Options>::try_from_uri(&head.uri).map_err(status::bad_request)?;
-        let accepted = head.headers.get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let Query(options) =
+            Query::<Options>::try_from_uri(&head.uri).map_err(status::bad_request)?;
+        let accepted = head
+            .headers
+            .get(ACCEPT)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or_default();
         Ok(Self {
             identity,
             kind,
@@ -112,7 +117,11 @@ fn locate(path: &str) -> Option<(Kind, Key, Part)> {
         [] => return None,
     };
     let kind = Kind::ALL.into_iter().find(|kind| {
-        (kind.facts().group, kind.facts().version, kind.facts().plural) == (group, version, plural)
+        (
+            kind.facts().group,
+            kind.facts().version,
+            kind.facts().plural,
+        ) == (group, version, plural)
     })?;
     let (name, part) = match rest {
         [] => ("", Part::Whole),
@@ -121,7 +130,10 @@ fn locate(path: &str) -> Option<(Kind, Key, Part)> {
         [name, "scale"] if kind.facts().scale.is_some() => (*name, Part::Scale),
         _ => return None,
     };
-    let well_placed =
-        if kind.is_namespaced() { name.is_empty() || !namespace.is_empty() } else { namespace.is_empty() };
+    let well_placed = if kind.is_namespaced() {
+        name.is_empty() || !namespace.is_empty()
+    } else {
+        namespace.is_empty()
+    };
     (well_placed && kind.is_stored()).then(|| (kind, Key::new(namespace, name), part))
 }

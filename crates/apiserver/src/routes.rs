@@ -21,14 +21,18 @@ use crate::{
 };
 
 pub async fn handle(State(server): State<ApiServer>, request: Request) -> Response {
-    dispatch(&server, request).await.unwrap_or_else(|refusal| status::respond(&refusal))
+    dispatch(&server, request)
+        .await
+        .unwrap_or_else(|refusal| status::respond(&refusal))
 }
 
 async fn dispatch(server: &ApiServer, request: Request) -> Result<Response, Refusal> {
     let (head, body) = request.into_parts();
     let identity = Identity::of(&head.extensions)?;
     // kubectl needs discovery even to create an allocation. It tells nothing about any object.
-    if let Some(document) = (head.method == Method::GET).then(|| discovery::serve(head.uri.path())).flatten()
+    if let Some(document) = (head.method == Method::GET)
+        .then(|| discovery::serve(head.uri.path()))
+        .flatten()
     {
         return Ok(document);
     }
@@ -38,27 +42,59 @@ async fn dispatch(server: &ApiServer, request: Request) -> Result<Response, Refu
         return read::serve(server, call);
     }
 
-    let bytes = to_bytes(body, MAX_DOCUMENT_BYTES).await.map_err(|_| status::too_large())?;
-    let declared = head.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let body = Body { media_type: declared.split(';').next().unwrap_or_default().trim(), bytes };
+    let bytes = to_bytes(body, MAX_DOCUMENT_BYTES)
+        .await
+        .map_err(|_| status::too_large())?;
+    let declared = head
+        .headers
+        .get(CONTENT_TYPE)
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or_default();
+    let body = Body {
+        media_type: declared.split(';').next().unwrap_or_default().trim(),
+        bytes,
+    };
     let (code, written) = match (&head.method, call.is_collection()) {
         (&Method::POST, true) if call.kind.is_namespaced() != call.key.namespace.is_empty() => {
             let is_binary = body.media_type == protobuf::MEDIA_TYPE;
-            let object = if is_binary { protobuf::decode(call.kind, &body.bytes) } else { body.object() };
-            (StatusCode::CREATED, write::create(server, &call, object?).await?)
+            let object = if is_binary {
+                protobuf::decode(call.kind, &body.bytes)
+            } else {
+                body.object()
+            };
+            (
+                StatusCode::CREATED,
+                write::create(server, &call, object?).await?,
+            )
         }
-        (&Method::PUT, false) => (StatusCode::OK, write::replace(server, &call, body.object()?).await?),
+        (&Method::PUT, false) => (
+            StatusCode::OK,
+            write::replace(server, &call, body.object()?).await?,
+        ),
         (&Method::PATCH, false) => (StatusCode::OK, patch(server, &call, &body).await?),
-        (&Method::DELETE, _) if call.part == Part::Whole => return delete(server, call, &body).await,
-        _ => return Err(status::method_not_allowed(format!("{} is not supported here", head.method))),
+        (&Method::DELETE, _) if call.part == Part::Whole => {
+            return delete(server, call, &body).await;
+        }
+        _ => {
+            return Err(status::method_not_allowed(format!(
+                "{} is not supported here",
+                head.method
+            )));
+        }
     };
     let json = match call.part {
-        Part::Scale => scale::view(call.kind, &serde_json::from_slice(&written.json).unwrap_or_default())
-            .to_string()
-            .into(),
+        Part::Scale => scale::view(
+            call.kind,
+            &serde_json::from_slice(&written.json).unwrap_or_default(),
+        )
+        .to_string()
+        .into(),
         _ => written.json,
     };
-    Ok(status::with_warnings(reply::json(code, json), &written.warnings))
+    Ok(status::with_warnings(
+        reply::json(code, json),
+        &written.warnings,
+    ))
 }
 
 struct Body<'a> {
@@ -74,7 +110,9 @@ impl Body<'_> {
     fn object(&self) -> Result<Value, Refusal> {
         match self.media_type {
             "" | "application/json" | "application/yaml" => self.value(),
-            other => Err(status::unsupported_media(format!("this API takes JSON or YAML, not {other:?}"))),
+            other => Err(status::unsupported_media(format!(
+                "this API takes JSON or YAML, not {other:?}"
+            ))),
         }
     }
 }
@@ -110,9 +148,13 @@ async fn patch(server: &ApiServer, call: &Call, body: &Body<'_>) -> Result<Writt
     }
     let patch: json_patch::Patch = serde_json::from_value(patch).map_err(status::bad_request)?;
     // Each copy can double the object.
-    let copies = patch.iter().filter(|operation| matches!(operation, json_patch::PatchOperation::Copy(_)));
+    let copies = patch
+        .iter()
+        .filter(|operation| matches!(operation, json_patch::PatchOperation::Copy(_)));
     if patch.len() > 10_000 || copies.count() > 4 {
-        return Err(status::bad_request("a JSON patch may hold at most 10000 operations, 4 of them copies"));
+        return Err(status::bad_request(
+            "a JSON patch may hold at most 10000 operations, 4 of them copies",
+        ));
     }
     write::update(server, call, |mut object| {
         for operation in patch.chunks(1) {
@@ -131,17 +173,29 @@ async fn delete(server: &ApiServer, mut call: Call, body: &Body<'_>) -> Result<R
     } else {
         serde_json::from_value(body.object()?).map_err(status::bad_request)?
     };
-    options.propagation_policy = options.propagation_policy.or(call.options.propagation_policy.take());
-    call.options.dry_run =
-        call.options.dry_run.or(options.dry_run.take().and_then(|modes| modes.into_iter().next()));
+    options.propagation_policy = options
+        .propagation_policy
+        .or(call.options.propagation_policy.take());
+    call.options.dry_run = call.options.dry_run.or(options
+        .dry_run
+        .take()
+        .and_then(|modes| modes.into_iter().next()));
 
-    let success = || reply::json(StatusCode::OK, status::document(&status::Status::success()).to_string());
+    let success = || {
+        reply::json(
+            StatusCode::OK,
+            status::document(&status::Status::success()).to_string(),
+        )
+    };
     if !call.is_collection() {
         let held = write::delete(server, &call, &options).await?;
         return Ok(held.map_or_else(success, |json| reply::json(StatusCode::OK, json)));
     }
     for stored in read::select(server, &call)?.0 {
-        let each = Call { options: call.options.clone(), ..Call::internal(call.kind, stored.key.clone()) };
+        let each = Call {
+            options: call.options.clone(),
+            ..Call::internal(call.kind, stored.key.clone())
+        };
         match write::delete(server, &each, &options).await {
             Err(refusal) if refusal.code != 404 => return Err(refusal),
             _ => {}

@@ -80,20 +80,31 @@ pub struct State {
 impl Store {
     pub fn open<D: Disk>(contents: Contents, disk: D) -> Result<(Self, Committer<D>), DiskError> {
         let revision = contents.revision_limit.max(1);
-        let mut state = State { revision, watchers: Watchers::starting_at(revision), ..State::default() };
+        let mut state = State {
+            revision,
+            watchers: Watchers::starting_at(revision),
+            ..State::default()
+        };
         for json in contents.objects {
             let damaged = |error: serde_json::Error| DiskError::Damaged(error.to_string());
             let object: Value = serde_json::from_slice(&json).map_err(damaged)?;
             let text = |field: &str| object[field].as_str().unwrap_or_default();
             let kind = Kind::find(text("apiVersion"), text("kind")).ok_or_else(|| {
-                DiskError::Damaged(format!("it holds an object of the unknown kind {:?}", text("kind")))
+                DiskError::Damaged(format!(
+                    "it holds an object of the unknown kind {:?}",
+                    text("kind")
+                ))
             })?;
             let stored = Stored::new(kind, &object, json).map_err(damaged)?;
             state.to_collect.insert(stored.address());
             state.insert(Arc::new(stored));
         }
         let (writes, submissions) = mpsc::channel(committer::QUEUE);
-        let store = Self { state: Arc::new(Mutex::new(state)), writes, collector_wakeup: Arc::default() };
+        let store = Self {
+            state: Arc::new(Mutex::new(state)),
+            writes,
+            collector_wakeup: Arc::default(),
+        };
         Ok((store.clone(), Committer::new(store, disk, submissions)))
     }
 
@@ -112,65 +123,110 @@ impl State {
     }
 
     /// The objects of a kind in one namespace, or in all if it is empty.
-    pub fn scan<'a>(&'a self, kind: Kind, namespace: &'a str) -> impl Iterator<Item = &'a Arc<Stored>> {
-        let from_here = self.objects.range((kind, Key::new(namespace, ""))..).map(|(_, stored)| stored);
+    pub fn scan<'a>(
+        &'a self,
+        kind: Kind,
+        namespace: &'a str,
+    ) -> impl Iterator<Item = &'a Arc<Stored>> {
+        let from_here = self
+            .objects
+            .range((kind, Key::new(namespace, ""))..)
+            .map(|(_, stored)| stored);
         from_here.take_while(move |stored| {
             stored.kind == kind && (namespace.is_empty() || *stored.key.namespace == *namespace)
         })
     }
 
     pub fn dependents_of(&self, owner: &Stored) -> impl Iterator<Item = &Arc<Stored>> {
-        self.dependents.get(&*owner.uid).into_iter().flatten().filter_map(|address| self.objects.get(address))
+        self.dependents
+            .get(&*owner.uid)
+            .into_iter()
+            .flatten()
+            .filter_map(|address| self.objects.get(address))
     }
 
     /// Where the owner would be, if it is of a kind that is kept here.
     pub fn address_of_owner(dependent: &Stored, owner: &OwnerReference) -> Option<Address> {
         let kind = Kind::find(&owner.api_version, &owner.kind)?;
-        Some((kind, Key::new(if kind.is_namespaced() { &dependent.key.namespace } else { "" }, &owner.name)))
+        Some((
+            kind,
+            Key::new(
+                if kind.is_namespaced() {
+                    &dependent.key.namespace
+                } else {
+                    ""
+                },
+                &owner.name,
+            ),
+        ))
     }
 
     fn publish(&mut self, new: Arc<Stored>, removed: bool) {
-        let old = if removed { self.remove(&new.address()) } else { self.insert(new.clone()) };
+        let old = if removed {
+            self.remove(&new.address())
+        } else {
+            self.insert(new.clone())
+        };
         self.revision = new.revision;
         self.suspect_around(old.as_deref(), &new, removed);
         if new.kind == Kind::Event && old.is_none() {
             self.events_by_age.push_back(new.key.clone());
-            if let Some(oldest) =
-                (self.events_by_age.len() > MAX_EVENTS).then(|| self.events_by_age.pop_front()).flatten()
+            if let Some(oldest) = (self.events_by_age.len() > MAX_EVENTS)
+                .then(|| self.events_by_age.pop_front())
+                .flatten()
             {
                 self.remove(&(Kind::Event, oldest));
             }
         }
-        self.watchers.announce(Arc::new(Change { old, new, removed }));
+        self.watchers
+            .announce(Arc::new(Change { old, new, removed }));
     }
 
     /// Notes the objects that this write may have left without an owner, or with nothing to wait for.
     fn suspect_around(&mut self, old: Option<&Stored>, new: &Stored, removed: bool) {
         let began_deleting = new.is_deleting() && !old.is_some_and(Stored::is_deleting);
-        let owners_changed = old.is_none_or(|old| old.meta.owner_references != new.meta.owner_references);
+        let owners_changed =
+            old.is_none_or(|old| old.meta.owner_references != new.meta.owner_references);
         if removed || began_deleting {
-            self.to_collect.extend(self.dependents.get(&*new.uid).into_iter().flatten().cloned());
+            self.to_collect.extend(
+                self.dependents
+                    .get(&*new.uid)
+                    .into_iter()
+                    .flatten()
+                    .cloned(),
+            );
         }
         if !removed && (began_deleting || owners_changed) {
             self.to_collect.insert(new.address());
         }
         if let Some(old) = old.filter(|_| removed || owners_changed) {
-            let owners =
-                old.meta.owner_references.iter().filter_map(|owner| Self::address_of_owner(old, owner));
+            let owners = old
+                .meta
+                .owner_references
+                .iter()
+                .filter_map(|owner| Self::address_of_owner(old, owner));
             let waiting = owners.chain([(Kind::Namespace, Key::new("", &old.key.namespace))]);
-            self.to_collect.extend(
-                waiting.filter(|address| self.objects.get(address).is_some_and(|found| found.is_deleting())),
-            );
+            self.to_collect.extend(waiting.filter(|address| {
+                self.objects
+                    .get(address)
+                    .is_some_and(|found| found.is_deleting())
+            }));
         }
     }
 
     /// Returns the version that it replaces.
     fn insert(&mut self, new: Arc<Stored>) -> Option<Arc<Stored>> {
         let old = self.objects.insert(new.address(), new.clone());
-        if old.as_ref().is_none_or(|old| old.meta.owner_references != new.meta.owner_references) {
+        if old
+            .as_ref()
+            .is_none_or(|old| old.meta.owner_references != new.meta.owner_references)
+        {
             old.iter().for_each(|old| self.disown(old));
             for owner in &new.meta.owner_references {
-                self.dependents.entry(owner.uid.clone()).or_default().insert(new.address());
+                self.dependents
+                    .entry(owner.uid.clone())
+                    .or_default()
+                    .insert(new.address());
             }
         }
         old

@@ -47,23 +47,42 @@ pub struct DeleteOptions {
 }
 
 pub async fn ensure_namespace(server: &ApiServer, name: &str) -> Result<(), Refusal> {
-    if server.store.get(Kind::Namespace, &Key::new("", name)).is_none() {
+    if server
+        .store
+        .get(Kind::Namespace, &Key::new("", name))
+        .is_none()
+    {
         let namespace = json!({"metadata": {"name": name}, "status": {"phase": "Active"}});
-        create(server, &Call::internal(Kind::Namespace, Key::default()), namespace).await?;
+        create(
+            server,
+            &Call::internal(Kind::Namespace, Key::default()),
+            namespace,
+        )
+        .await?;
     }
     Ok(())
 }
 
-pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Result<Written, Refusal> {
+pub async fn create(
+    server: &ApiServer,
+    call: &Call,
+    mut object: Value,
+) -> Result<Written, Refusal> {
     let kind = call.kind;
     check_identity(call, &mut object)?;
-    if object["metadata"]["resourceVersion"].as_str().is_some_and(|version| !version.is_empty()) {
-        return Err(status::bad_request("resourceVersion should not be set on objects to be created"));
+    if object["metadata"]["resourceVersion"]
+        .as_str()
+        .is_some_and(|version| !version.is_empty())
+    {
+        return Err(status::bad_request(
+            "resourceVersion should not be set on objects to be created",
+        ));
     }
     copy_fields(&Value::Null, &mut object["metadata"], &SERVER_OWNED);
     let metadata = &mut object["metadata"];
-    if let Some(prefix) =
-        metadata["generateName"].as_str().filter(|_| metadata["name"].as_str().is_none_or(str::is_empty))
+    if let Some(prefix) = metadata["generateName"]
+        .as_str()
+        .filter(|_| metadata["name"].as_str().is_none_or(str::is_empty))
     {
         let is_taken = |name: &str| server.store.get(kind, &call.key.sibling(name)).is_some();
         metadata["name"] = server.random.generate_name(prefix, is_taken).into();
@@ -73,7 +92,11 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     }
     let warnings = admit(server, call, &mut object, None)?;
     if kind.facts().has_status_subresource {
-        object["status"] = kind.compiled_schema().default_of("status").cloned().unwrap_or_default();
+        object["status"] = kind
+            .compiled_schema()
+            .default_of("status")
+            .cloned()
+            .unwrap_or_default();
     }
 
     let metadata = &mut object["metadata"];
@@ -82,22 +105,36 @@ pub async fn create(server: &ApiServer, call: &Call, mut object: Value) -> Resul
     if !kind.is_built_in() {
         metadata["generation"] = 1.into();
     }
-    let key = call.key.sibling(metadata["name"].as_str().unwrap_or_default());
+    let key = call
+        .key
+        .sibling(metadata["name"].as_str().unwrap_or_default());
     let taken = status::already_exists(kind, &key.name);
     if server.store.get(kind, &key).is_some() {
         return Err(taken);
     }
-    let json = commit(server, call, Write { kind, key, replaces: None, object, remove: false })
-        .await?
-        .ok_or(taken)?;
+    let json = commit(
+        server,
+        call,
+        Write {
+            kind,
+            key,
+            replaces: None,
+            object,
+            remove: false,
+        },
+    )
+    .await?
+    .ok_or(taken)?;
     Ok(Written { json, warnings })
 }
 
 pub async fn replace(server: &ApiServer, call: &Call, object: Value) -> Result<Written, Refusal> {
-    let is_versioned =
-        object["metadata"]["resourceVersion"].as_str().is_some_and(|version| !version.is_empty());
+    let is_versioned = object["metadata"]["resourceVersion"]
+        .as_str()
+        .is_some_and(|version| !version.is_empty());
     if !is_versioned && !call.kind.is_built_in() && call.part != Part::Scale {
-        let problem = Path::new("metadata.resourceVersion").invalid("", "must be specified for an update");
+        let problem =
+            Path::new("metadata.resourceVersion").invalid("", "must be specified for an update");
         return Err(status::invalid(call.kind, &call.key.name, &[problem]));
     }
     update(server, call, |_| Ok(object.clone())).await
@@ -113,7 +150,11 @@ pub async fn update(
     loop {
         let stored = find(server, call)?;
         let old = stored.value();
-        let mut edited = edit(if call.part == Part::Scale { scale::view(kind, &old) } else { old.clone() })?;
+        let mut edited = edit(if call.part == Part::Scale {
+            scale::view(kind, &old)
+        } else {
+            old.clone()
+        })?;
         check_identity(call, &mut edited)?;
         check_preconditions(&stored, &edited["metadata"])?;
 
@@ -126,10 +167,16 @@ pub async fn update(
         }
         access::authorize_change(&call.identity, &old, &new)?;
         if new == old {
-            return Ok(Written { json: stored.json.clone(), warnings });
+            return Ok(Written {
+                json: stored.json.clone(),
+                warnings,
+            });
         }
 
-        let finalizers = new["metadata"]["finalizers"].as_array().cloned().unwrap_or_default();
+        let finalizers = new["metadata"]["finalizers"]
+            .as_array()
+            .cloned()
+            .unwrap_or_default();
         if let Some(added) = finalizers
             .iter()
             .find(|name| stored.is_deleting() && !stored.awaits(name.as_str().unwrap_or_default()))
@@ -144,8 +191,13 @@ pub async fn update(
             raise_generation(&mut new);
         }
         let remove = stored.is_deleting() && finalizers.is_empty();
-        let write =
-            Write { kind, key: call.key.clone(), replaces: Some(stored.revision), object: new, remove };
+        let write = Write {
+            kind,
+            key: call.key.clone(),
+            replaces: Some(stored.revision),
+            object: new,
+            remove,
+        };
         if let Some(json) = commit(server, call, write).await? {
             return Ok(Written { json, warnings });
         }
@@ -166,7 +218,11 @@ pub async fn delete(
         None | Some("Background") => None,
         Some("Foreground") => Some(FOREGROUND),
         Some("Orphan") => Some(ORPHAN),
-        Some(other) => return Err(status::bad_request(format!("there is no propagationPolicy {other:?}"))),
+        Some(other) => {
+            return Err(status::bad_request(format!(
+                "there is no propagationPolicy {other:?}"
+            )));
+        }
     };
     loop {
         let stored = find(server, call)?;
@@ -175,8 +231,13 @@ pub async fn delete(
             return Ok(Some(stored.json.clone()));
         }
         let mut object = stored.value();
-        let finalizers: Vec<&str> =
-            stored.meta.finalizers.iter().map(String::as_str).chain(finalizer).collect();
+        let finalizers: Vec<&str> = stored
+            .meta
+            .finalizers
+            .iter()
+            .map(String::as_str)
+            .chain(finalizer)
+            .collect();
         let remove = finalizers.is_empty();
         if !remove {
             let metadata = &mut object["metadata"];
@@ -185,8 +246,13 @@ pub async fn delete(
             metadata["deletionGracePeriodSeconds"] = 0.into();
             raise_generation(&mut object);
         }
-        let write =
-            Write { kind: call.kind, key: call.key.clone(), replaces: Some(stored.revision), object, remove };
+        let write = Write {
+            kind: call.kind,
+            key: call.key.clone(),
+            replaces: Some(stored.revision),
+            object,
+            remove,
+        };
         if let Some(json) = commit(server, call, write).await? {
             return Ok((!remove).then_some(json));
         }
@@ -194,11 +260,18 @@ pub async fn delete(
 }
 
 fn find(server: &ApiServer, call: &Call) -> Result<std::sync::Arc<Stored>, Refusal> {
-    server.store.get(call.kind, &call.key).ok_or_else(|| status::not_found(call.kind, &call.key.name))
+    server
+        .store
+        .get(call.kind, &call.key)
+        .ok_or_else(|| status::not_found(call.kind, &call.key.name))
 }
 
 /// Stores the write, and returns the new version. Returns `None` if another write came first.
-pub async fn commit(server: &ApiServer, call: &Call, write: Write) -> Result<Option<Bytes>, Refusal> {
+pub async fn commit(
+    server: &ApiServer,
+    call: &Call,
+    write: Write,
+) -> Result<Option<Bytes>, Refusal> {
     if call.is_dry_run() {
         return Ok(Some(write.object.to_string().into()));
     }
@@ -227,9 +300,15 @@ fn admit(
     }
     let mut findings = admission::admit(call.kind, object, stored, &*server.platform);
     if call.kind == Kind::GameServerBuild && stored.is_none() {
-        let others: Vec<_> =
-            server.store.lock().scan(call.kind, &call.key.namespace).map(|other| other.value()).collect();
-        findings.problems.extend(admission::build::check_unique(object, others.iter()));
+        let others: Vec<_> = server
+            .store
+            .lock()
+            .scan(call.kind, &call.key.namespace)
+            .map(|other| other.value())
+            .collect();
+        findings
+            .problems
+            .extend(admission::build::check_unique(object, others.iter()));
     }
     let name = object["metadata"]["name"].as_str().unwrap_or_default();
     findings.judge(call.kind, name, &call.options.field_validation)
@@ -238,11 +317,16 @@ fn admit(
 /// Holds the body to what the path says, and fills in what it leaves out.
 fn check_identity(call: &Call, object: &mut Value) -> Result<(), Refusal> {
     if !object.is_object() || !(object["metadata"].is_object() || object["metadata"].is_null()) {
-        return Err(status::bad_request("the body and its metadata must be objects"));
+        return Err(status::bad_request(
+            "the body and its metadata must be objects",
+        ));
     }
     let facts = call.kind.facts();
-    let (api_version, kind) =
-        if call.part == Part::Scale { ("autoscaling/v1", "Scale") } else { (facts.api_version, facts.name) };
+    let (api_version, kind) = if call.part == Part::Scale {
+        ("autoscaling/v1", "Scale")
+    } else {
+        (facts.api_version, facts.name)
+    };
     let expect = |holder: &mut Value, field: &str, expected: &str| {
         if !holder[field].is_null() && holder[field] != "" && holder[field] != expected {
             return Err(status::bad_request(format!(
@@ -268,9 +352,9 @@ fn check_identity(call: &Call, object: &mut Value) -> Result<(), Refusal> {
 fn check_namespace(server: &ApiServer, name: &str) -> Result<(), Refusal> {
     match server.store.get(Kind::Namespace, &Key::new("", name)) {
         None => Err(status::not_found(Kind::Namespace, name)),
-        Some(namespace) if namespace.is_deleting() => {
-            Err(status::forbidden(format!("the namespace {name:?} is being deleted")))
-        }
+        Some(namespace) if namespace.is_deleting() => Err(status::forbidden(format!(
+            "the namespace {name:?} is being deleted"
+        ))),
         Some(_) => Ok(()),
     }
 }
@@ -338,7 +422,9 @@ mod tests {
         let call = Call::internal(Kind::Namespace, Key::default());
         for _ in 0..2 {
             server.random = Random::seeded(1);
-            create(&server, &call, json!({"metadata": {"generateName": "a-"}})).await.unwrap();
+            create(&server, &call, json!({"metadata": {"generateName": "a-"}}))
+                .await
+                .unwrap();
         }
         assert_eq!(server.store.lock().scan(Kind::Namespace, "").count(), 2);
     }

@@ -10,12 +10,19 @@ pub struct Backoff {
 
 impl Backoff {
     pub const fn new(first: Duration, longest: Duration) -> Self {
-        Self { first, longest, failures: 0 }
+        Self {
+            first,
+            longest,
+            failures: 0,
+        }
     }
 
     /// Counts a failure, and returns how long to pause after it.
     pub fn next_pause(&mut self) -> Duration {
-        let pause = self.first.saturating_mul(1 << self.failures.min(20)).min(self.longest);
+        let pause = self
+            .first
+            .saturating_mul(1 << self.failures.min(20))
+            .min(self.longest);
         self.failures = self.failures.saturating_add(1);
         pause
     }

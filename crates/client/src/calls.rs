@@ -38,7 +38,10 @@ pub trait Object:
 {
 }
 
-impl<K: Meta + Resource<DynamicType = ()> + Clone + DeserializeOwned + Send + Sync + 'static> Object for K {}
+impl<K: Meta + Resource<DynamicType = ()> + Clone + DeserializeOwned + Send + Sync + 'static> Object
+    for K
+{
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -50,12 +53,18 @@ pub enum Failure {
     Unsent(String),
     /// There was no clear answer. A write may have landed, or may yet.
     #[error("{cause}")]
-    Unknown { cause: String, retry_after: Duration },
+    Unknown {
+        cause: String,
+        retry_after: Duration,
+    },
 }
 
 impl Failure {
     pub fn unknown(cause: impl Into<String>) -> Self {
-        Self::Unknown { cause: cause.into(), retry_after: Duration::ZERO }
+        Self::Unknown {
+            cause: cause.into(),
+            retry_after: Duration::ZERO,
+        }
     }
 
     pub fn code(&self) -> Option<u16> {
@@ -92,10 +101,13 @@ impl From<kube::Error> for Failure {
                 Self::Refused(status)
             }
             kube::Error::Api(status) if is_from_admission(&status) => Self::Refused(status),
-            kube::Error::Api(status) => {
-                Self::Unknown { retry_after: retry_after(&status), cause: status.message }
-            }
-            kube::Error::Service(cause) if cause.downcast_ref().is_some_and(legacy::Error::is_connect) => {
+            kube::Error::Api(status) => Self::Unknown {
+                retry_after: retry_after(&status),
+                cause: status.message,
+            },
+            kube::Error::Service(cause)
+                if cause.downcast_ref().is_some_and(legacy::Error::is_connect) =>
+            {
                 Self::Unsent(chain(&*cause))
             }
             other => Self::unknown(chain(&other)),
@@ -104,15 +116,21 @@ impl From<kube::Error> for Failure {
 }
 
 fn retry_after(status: &Refusal) -> Duration {
-    let seconds = status.details.as_ref().map_or(0, |details| details.retry_after_seconds);
+    let seconds = status
+        .details
+        .as_ref()
+        .map_or(0, |details| details.retry_after_seconds);
     Duration::from_secs(seconds.into()).min(LONGEST_RETRY_AFTER)
 }
 
 /// Admission comes before the write, whatever code it answers with. Only its text tells it from other 500s.
 fn is_from_admission(status: &Refusal) -> bool {
-    ["Internal error occurred: failed calling webhook", "admission webhook"]
-        .iter()
-        .any(|start| status.message.starts_with(start))
+    [
+        "Internal error occurred: failed calling webhook",
+        "admission webhook",
+    ]
+    .iter()
+    .any(|start| status.message.starts_with(start))
 }
 
 /// What stands between a client and its API.
@@ -169,12 +187,19 @@ impl Api {
 
     pub fn connect(config: kube::Config) -> Result<Self, kube::Error> {
         let [calls, watches] = transport::connect(config)?;
-        Ok(Self { watches, distance: Distance::Remote, ..Self::new(calls) })
+        Ok(Self {
+            watches,
+            distance: Distance::Remote,
+            ..Self::new(calls)
+        })
     }
 
     /// The same API, for one of a cluster's sidecars, which must not all return at once after an outage.
     pub fn in_a_crowd(self) -> Self {
-        Self { distance: Distance::InACrowd, ..self }
+        Self {
+            distance: Distance::InACrowd,
+            ..self
+        }
     }
 
     /// The pauses between attempts at something that must be tried until it works.
@@ -188,11 +213,17 @@ impl Api {
     }
 
     /// Sends single calls straight to `answer`, an API in this process, and not through the client's queue and task.
-    pub fn with_shortcut<F>(self, answer: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static) -> Self
+    pub fn with_shortcut<F>(
+        self,
+        answer: impl Fn(Request<Bytes>) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Response<Bytes>> + Send + 'static,
     {
-        Self { shortcut: Some(Arc::new(move |request| answer(request).boxed())), ..self }
+        Self {
+            shortcut: Some(Arc::new(move |request| answer(request).boxed())),
+            ..self
+        }
     }
 
     pub fn client(&self) -> &Client {
@@ -201,17 +232,26 @@ impl Api {
 
     /// The same API, with its `Warning` headers passed to `handler`.
     pub fn on_warning(&self, handler: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { on_warning: Some(Arc::new(handler)), ..self.clone() }
+        Self {
+            on_warning: Some(Arc::new(handler)),
+            ..self.clone()
+        }
     }
 
     /// The same API, with single calls made under someone else's `Authorization` header.
     pub fn on_behalf_of(&self, authorization: HeaderValue) -> Self {
-        Self { authorization: Some(authorization), ..self.clone() }
+        Self {
+            authorization: Some(authorization),
+            ..self.clone()
+        }
     }
 
     /// The same API, for a call that is meant to wait for up to `wait`, and may then write.
     pub fn waiting(&self, wait: Duration) -> Self {
-        Self { deadline: Some(WRITE_DEADLINE + wait), ..self.clone() }
+        Self {
+            deadline: Some(WRITE_DEADLINE + wait),
+            ..self.clone()
+        }
     }
 
     /// Shows `observer` every call of this API and of its clones. The first observer stays.
@@ -231,7 +271,12 @@ impl Api {
     }
 
     pub async fn create<K: Object + Serialize>(&self, object: &K) -> Result<K, Failure> {
-        self.call(Method::POST, &collection::<K>(object.namespace()), Some(&json!(object))).await
+        self.call(
+            Method::POST,
+            &collection::<K>(object.namespace()),
+            Some(&json!(object)),
+        )
+        .await
     }
 
     /// Creates an object that has a name of our choosing, and does not return until it is known
@@ -241,8 +286,10 @@ impl Api {
             Err(doubt @ Failure::Unknown { .. }) => doubt,
             clear => return clear,
         };
-        let (mut backoff, mut repeats) =
-            (Backoff::new(Duration::from_millis(50), Duration::from_secs(2)), 0..3);
+        let (mut backoff, mut repeats) = (
+            Backoff::new(Duration::from_millis(50), Duration::from_secs(2)),
+            0..3,
+        );
         loop {
             match self.get(&object.key()).await {
                 Ok(Some(found)) => return Ok(found),
@@ -266,24 +313,37 @@ impl Api {
     }
 
     /// Writes the difference like [`Self::change`], but through the status subresource.
-    pub async fn change_status<K: Object + Serialize>(&self, old: &K, new: &K) -> Result<K, Failure> {
+    pub async fn change_status<K: Object + Serialize>(
+        &self,
+        old: &K,
+        new: &K,
+    ) -> Result<K, Failure> {
         let path = format!("{}/status", path::<K>(&old.key()));
-        self.call(Method::PATCH, &path, Some(&guarded_patch(old, new))).await
+        self.call(Method::PATCH, &path, Some(&guarded_patch(old, new)))
+            .await
     }
 
     pub async fn patch<K: Object>(&self, key: &Key, merge_patch: &Value) -> Result<K, Failure> {
-        self.call(Method::PATCH, &path::<K>(key), Some(merge_patch)).await
+        self.call(Method::PATCH, &path::<K>(key), Some(merge_patch))
+            .await
     }
 
     /// Deletes the object unless it has changed. Returns it if a finalizer is holding it.
     pub async fn delete<K: Object>(&self, object: &K) -> Result<Option<K>, Failure> {
-        let unchanged = json!({"uid": object.uid(), "resourceVersion": object.metadata().resource_version});
+        let unchanged =
+            json!({"uid": object.uid(), "resourceVersion": object.metadata().resource_version});
         self.delete_if(&object.key(), unchanged).await
     }
 
-    pub async fn delete_if<K: Object>(&self, key: &Key, preconditions: Value) -> Result<Option<K>, Failure> {
+    pub async fn delete_if<K: Object>(
+        &self,
+        key: &Key,
+        preconditions: Value,
+    ) -> Result<Option<K>, Failure> {
         let options = json!({"propagationPolicy": "Background", "preconditions": preconditions});
-        let reply: Value = self.call(Method::DELETE, &path::<K>(key), Some(&options)).await?;
+        let reply: Value = self
+            .call(Method::DELETE, &path::<K>(key), Some(&options))
+            .await?;
         Ok(K::deserialize(reply).ok().filter(Meta::is_deleting))
     }
 
@@ -294,28 +354,46 @@ impl Api {
         path: &str,
         body: Option<&Value>,
     ) -> Result<T, Failure> {
-        let body = body.map(|body| body.to_string().into_bytes()).unwrap_or_default();
+        let body = body
+            .map(|body| body.to_string().into_bytes())
+            .unwrap_or_default();
         read(&self.exchange(request(method, path), body).await?)
     }
 
     /// An object or list as the rows that `kubectl get` prints.
     pub async fn get_table(&self, path: &str) -> Result<Value, Failure> {
-        read(&self.exchange(Request::get(path).header(ACCEPT, AS_TABLE), Vec::new()).await?)
+        read(
+            &self
+                .exchange(Request::get(path).header(ACCEPT, AS_TABLE), Vec::new())
+                .await?,
+        )
     }
 
     /// A reply that is not JSON, such as a log.
     pub async fn get_bytes(&self, path: &str) -> Result<Vec<u8>, Failure> {
-        self.exchange(Request::get(path), Vec::new()).await.map(Vec::from)
+        self.exchange(Request::get(path), Vec::new())
+            .await
+            .map(Vec::from)
     }
 
     async fn exchange(&self, request: Builder, body: Vec<u8>) -> Result<Bytes, Failure> {
-        let request =
-            self.authorization.iter().fold(request, |request, value| request.header(AUTHORIZATION, value));
-        let request =
-            request.body(Bytes::from(body)).map_err(|error| Failure::Refused(status::bad_request(error)))?;
-        let (method, uri, began, mut code) =
-            (request.method().clone(), request.uri().clone(), Instant::now(), None);
-        let deadline = self.deadline.unwrap_or(if method == Method::GET { DEADLINE } else { WRITE_DEADLINE });
+        let request = self.authorization.iter().fold(request, |request, value| {
+            request.header(AUTHORIZATION, value)
+        });
+        let request = request
+            .body(Bytes::from(body))
+            .map_err(|error| Failure::Refused(status::bad_request(error)))?;
+        let (method, uri, began, mut code) = (
+            request.method().clone(),
+            request.uri().clone(),
+            Instant::now(),
+            None,
+        );
+        let deadline = self.deadline.unwrap_or(if method == Method::GET {
+            DEADLINE
+        } else {
+            WRITE_DEADLINE
+        });
         let bytes = within(deadline, async {
             let response = match &self.shortcut {
                 Some(answer) => answer(request).await.map(Body::from),
@@ -324,34 +402,77 @@ impl Api {
             let (head, body) = response.into_parts();
             code = Some(head.status.as_u16());
             if let Some(handler) = &self.on_warning {
-                head.headers.get_all(WARNING).iter().filter_map(warning_text).for_each(|text| handler(&text));
+                head.headers
+                    .get_all(WARNING)
+                    .iter()
+                    .filter_map(warning_text)
+                    .for_each(|text| handler(&text));
             }
             let bytes = body.collect_bytes().await?;
-            if head.status.is_success() { Ok(bytes) } else { Err(refusal(&head, &bytes)) }
+            if head.status.is_success() {
+                Ok(bytes)
+            } else {
+                Err(refusal(&head, &bytes))
+            }
         })
         .await;
         if let Some(observer) = self.observer.get() {
-            observer(Exchange { method: &method, path: uri.path(), code, took: began.elapsed() });
+            observer(Exchange {
+                method: &method,
+                path: uri.path(),
+                code,
+                took: began.elapsed(),
+            });
         }
         bytes
     }
 }
 
 fn request(method: Method, path: &str) -> Builder {
-    let content_type =
-        if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
-    Request::builder().method(method).uri(path).header(CONTENT_TYPE, HeaderValue::from_static(content_type))
+    let content_type = if method == Method::PATCH {
+        "application/merge-patch+json"
+    } else {
+        "application/json"
+    };
+    Request::builder()
+        .method(method)
+        .uri(path)
+        .header(CONTENT_TYPE, HeaderValue::from_static(content_type))
 }
 
 /// What an answer that is no success says.
 pub(crate) fn refusal(head: &Parts, body: &[u8]) -> kube::Error {
-    let plain =
-        || status::refusal(0, "", format!("{}: {:.200}", head.status, String::from_utf8_lossy(body).trim()));
-    let said = serde_json::from_slice(body).ok().filter(|status: &Refusal| !status.message.is_empty());
-    let mut status = said.unwrap_or_else(plain).with_code(head.status.as_u16()).boxed();
-    if let Some(seconds) = head.headers.get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok()) {
-        status.details = status.details.take().or_else(|| serde_json::from_str("{}").ok());
-        status.details.iter_mut().for_each(|details| details.retry_after_seconds = seconds);
+    let plain = || {
+        status::refusal(
+            0,
+            "",
+            format!(
+                "{}: {:.200}",
+                head.status,
+                String::from_utf8_lossy(body).trim()
+            ),
+        )
+    };
+    let said = serde_json::from_slice(body)
+        .ok()
+        .filter(|status: &Refusal| !status.message.is_empty());
+    let mut status = said
+        .unwrap_or_else(plain)
+        .with_code(head.status.as_u16())
+        .boxed();
+    if let Some(seconds) = head
+        .headers
+        .get(RETRY_AFTER)
+        .and_then(|value| value.to_str().ok()?.parse().ok())
+    {
+        status.details = status
+            .details
+            .take()
+            .or_else(|| serde_json::from_str("{}").ok());
+        status
+            .details
+            .iter_mut()
+            .for_each(|details| details.retry_after_seconds = seconds);
     }
     kube::Error::Api(status)
 }
@@ -365,7 +486,9 @@ pub(crate) async fn within<T>(
     call: impl Future<Output = kube::Result<T>>,
 ) -> Result<T, Failure> {
     let late = || Failure::unknown(format!("the API did not answer within {deadline:?}"));
-    Ok(tokio::time::timeout(deadline, call).await.map_err(|_| late())??)
+    Ok(tokio::time::timeout(deadline, call)
+        .await
+        .map_err(|_| late())??)
 }
 
 fn read<T: DeserializeOwned>(reply: &[u8]) -> Result<T, Failure> {
@@ -382,7 +505,10 @@ fn guarded_patch<K: Meta + Serialize>(old: &K, new: &K) -> Value {
 
 /// An empty namespace is all of them, or none for a kind that has none.
 pub(crate) fn collection<K: Object>(namespace: &str) -> String {
-    K::url_path(&(), Some(namespace).filter(|namespace| !namespace.is_empty()))
+    K::url_path(
+        &(),
+        Some(namespace).filter(|namespace| !namespace.is_empty()),
+    )
 }
 
 fn path<K: Object>(key: &Key) -> String {

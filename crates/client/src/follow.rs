@@ -81,7 +81,11 @@ struct Page {
 
 impl Page {
     fn revision(&self) -> Revision {
-        self.metadata.resource_version.as_ref().and_then(|text| text.parse().ok()).unwrap_or(0)
+        self.metadata
+            .resource_version
+            .as_ref()
+            .and_then(|text| text.parse().ok())
+            .unwrap_or(0)
     }
 }
 
@@ -97,7 +101,9 @@ fn decode<K: Object>(json: &RawValue, trim: impl Fn(&mut K)) -> Option<K> {
             error.to_string()
         );
     };
-    let mut object = serde_json::from_str(json.get()).inspect_err(complain).ok()?;
+    let mut object = serde_json::from_str(json.get())
+        .inspect_err(complain)
+        .ok()?;
     trim(&mut object);
     Some(object)
 }
@@ -110,8 +116,12 @@ impl Api {
         trim: impl Fn(&mut K),
     ) -> Result<(Vec<K>, Revision), Failure> {
         let [label_selector, field_selector] = scope.selectors();
-        let mut params =
-            ListParams { label_selector, field_selector, limit: Some(PAGE), ..ListParams::default() };
+        let mut params = ListParams {
+            label_selector,
+            field_selector,
+            limit: Some(PAGE),
+            ..ListParams::default()
+        };
         let mut objects = Vec::new();
         loop {
             let page = self.page::<K>(scope, &params).await?;
@@ -136,16 +146,23 @@ impl Api {
             let outcome = match &mut position {
                 None => self.list(scope, &trim).await.map(|(objects, revision)| {
                     let is_monitored = self.distance == Distance::Local;
-                    position =
-                        Some(Position { revision, is_monitored, is_doubtful: false, watching_since: None });
+                    position = Some(Position {
+                        revision,
+                        is_monitored,
+                        is_doubtful: false,
+                        watching_since: None,
+                    });
                     report(Update::Listed(objects, revision));
                 }),
                 // Kubernetes accepts a watch from a version that it has yet to reach, and then sends nothing.
                 Some(reached) if reached.is_doubtful => {
                     let present = self.present_revision::<K>(scope).await;
                     reached.is_doubtful = present.is_err();
-                    position
-                        .take_if(|reached| present.as_ref().is_ok_and(|present| *present < reached.revision));
+                    position.take_if(|reached| {
+                        present
+                            .as_ref()
+                            .is_ok_and(|present| *present < reached.revision)
+                    });
                     present.map(drop)
                 }
                 Some(reached) => {
@@ -180,7 +197,11 @@ impl Api {
 
     async fn present_revision<K: Object>(&self, scope: &Scope) -> Result<Revision, Failure> {
         let [_, field_selector] = scope.selectors();
-        let params = ListParams { field_selector, limit: Some(1), ..ListParams::default() };
+        let params = ListParams {
+            field_selector,
+            limit: Some(1),
+            ..ListParams::default()
+        };
         Ok(self.page::<K>(scope, &params).await?.revision())
     }
 
@@ -188,7 +209,8 @@ impl Api {
         let request = Request::new(collection::<K>(&scope.namespace))
             .list(params)
             .map_err(kube::Error::BuildRequest)?;
-        self.call(Method::GET, &request.uri().to_string(), None).await
+        self.call(Method::GET, &request.uri().to_string(), None)
+            .await
     }
 
     /// Follows one object, which may or may not exist, until dropped.
@@ -209,13 +231,21 @@ impl Api {
         mut report: impl FnMut(Update<K>),
     ) -> Result<(), Failure> {
         let [label_selector, field_selector] = scope.selectors();
-        let seconds = if position.is_monitored { WATCH_SECONDS } else { UNPINGED_WATCH_SECONDS };
-        let params =
-            WatchParams { label_selector, field_selector, timeout: Some(seconds), ..WatchParams::default() };
+        let seconds = if position.is_monitored {
+            WATCH_SECONDS
+        } else {
+            UNPINGED_WATCH_SECONDS
+        };
+        let params = WatchParams {
+            label_selector,
+            field_selector,
+            timeout: Some(seconds),
+            ..WatchParams::default()
+        };
         // A connection that outlives the server's own limit is dead.
         let overdue = Instant::now() + Duration::from_secs(seconds.into()) + DEADLINE;
-        let request =
-            Request::new(collection::<K>(&scope.namespace)).watch(&params, &position.revision.to_string());
+        let request = Request::new(collection::<K>(&scope.namespace))
+            .watch(&params, &position.revision.to_string());
         let (version, body) = within(DEADLINE, async {
             let request = request.map_err(kube::Error::BuildRequest)?.map(Body::from);
             let (head, body) = self.watches.send(request).await?.into_parts();
@@ -229,15 +259,25 @@ impl Api {
         position.watching_since = Some(Instant::now());
         position.is_monitored = self.distance == Distance::Local || version == Version::HTTP_2;
 
-        let broken = |cause: &dyn std::fmt::Display| Failure::unknown(format!("the watch broke: {cause}"));
-        let mut lines = body.into_data_stream().map_err(std::io::Error::other).into_async_read().lines();
+        let broken =
+            |cause: &dyn std::fmt::Display| Failure::unknown(format!("the watch broke: {cause}"));
+        let mut lines = body
+            .into_data_stream()
+            .map_err(std::io::Error::other)
+            .into_async_read()
+            .lines();
         let reached = &mut position.revision;
-        while let Some(line) = timeout_at(overdue, lines.next()).await.map_err(|late| broken(&late))? {
+        while let Some(line) = timeout_at(overdue, lines.next())
+            .await
+            .map_err(|late| broken(&late))?
+        {
             let line = line.map_err(|error| broken(&error))?;
             let event: WatchEvent<Box<RawValue>> =
                 serde_json::from_str(&line).map_err(|error| broken(&error))?;
             let (json, update): (_, fn(K) -> Update<K>) = match event {
-                WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, Update::Applied),
+                WatchEvent::Added(object) | WatchEvent::Modified(object) => {
+                    (object, Update::Applied)
+                }
                 WatchEvent::Deleted(object) => (object, Update::Deleted),
                 WatchEvent::Bookmark(mark) => {
                     *reached = mark.metadata.resource_version.parse().unwrap_or(*reached);

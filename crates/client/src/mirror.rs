@@ -28,7 +28,11 @@ pub struct Mirror<K> {
 
 impl<K> Default for Mirror<K> {
     fn default() -> Self {
-        Self { objects: BTreeMap::new(), watched: None, buried: BTreeSet::new() }
+        Self {
+            objects: BTreeMap::new(),
+            watched: None,
+            buried: BTreeSet::new(),
+        }
     }
 }
 
@@ -56,23 +60,31 @@ impl<K: Meta> Mirror<K> {
             Update::Deleted(object) => {
                 let key = object.key();
                 self.buried.remove(object.uid());
-                if self
-                    .get(&key)
-                    .is_some_and(|held| held.uid() == object.uid() || held.revision() <= object.revision())
-                {
+                if self.get(&key).is_some_and(|held| {
+                    held.uid() == object.uid() || held.revision() <= object.revision()
+                }) {
                     changes.extend(self.remove(&key));
                 }
                 object.revision()
             }
             Update::Listed(objects, revision) => {
                 // Versions fall only when the API was restored from a backup. Then the list rules.
-                let trusted_above = if self.watched > Some(revision) { Revision::MAX } else { revision };
-                self.buried = objects.iter().filter_map(|object| self.buried.take(object.uid())).collect();
-                let mut listed: BTreeMap<Key, K> =
-                    objects.into_iter().map(|object| (object.key(), object)).collect();
-                let gone = self
+                let trusted_above = if self.watched > Some(revision) {
+                    Revision::MAX
+                } else {
+                    revision
+                };
+                self.buried = objects
                     .iter()
-                    .filter(|(key, held)| held.revision() <= trusted_above && !listed.contains_key(key));
+                    .filter_map(|object| self.buried.take(object.uid()))
+                    .collect();
+                let mut listed: BTreeMap<Key, K> = objects
+                    .into_iter()
+                    .map(|object| (object.key(), object))
+                    .collect();
+                let gone = self.iter().filter(|(key, held)| {
+                    held.revision() <= trusted_above && !listed.contains_key(key)
+                });
                 for key in gone.map(|(key, _)| key.clone()).collect::<Vec<_>>() {
                     changes.extend(self.remove(&key));
                 }
@@ -81,7 +93,9 @@ impl<K: Meta> Mirror<K> {
                         held.revision() <= trusted_above && held.revision() != object.revision()
                     })
                 });
-                listed.into_values().for_each(|object| self.put(object, &mut changes));
+                listed
+                    .into_values()
+                    .for_each(|object| self.put(object, &mut changes));
                 revision
             }
         };
@@ -109,11 +123,18 @@ impl<K: Meta> Mirror<K> {
     }
 
     fn remove(&mut self, key: &Key) -> Option<Change<K>> {
-        self.objects.remove_entry(key).map(|(key, old)| Change { key, old: Some(old), new: None })
+        self.objects.remove_entry(key).map(|(key, old)| Change {
+            key,
+            old: Some(old),
+            new: None,
+        })
     }
 
     fn put_if_newer(&mut self, object: K, changes: &mut Vec<Change<K>>) {
-        if self.get(&object.key()).is_none_or(|held| held.revision() < object.revision()) {
+        if self
+            .get(&object.key())
+            .is_none_or(|held| held.revision() < object.revision())
+        {
             self.put(object, changes);
         }
     }
@@ -129,7 +150,11 @@ impl<K: Meta> Mirror<K> {
         }
         let new = Arc::new(object);
         let old = self.objects.insert(key.clone(), new.clone());
-        changes.push(Change { key, old, new: Some(new) });
+        changes.push(Change {
+            key,
+            old,
+            new: Some(new),
+        });
     }
 }
 
@@ -148,7 +173,10 @@ mod tests {
     }
 
     fn contents(mirror: &Mirror<Fleet>) -> Vec<(&str, Revision)> {
-        mirror.iter().map(|(_, fleet)| (fleet.name(), fleet.revision())).collect()
+        mirror
+            .iter()
+            .map(|(_, fleet)| (fleet.name(), fleet.revision()))
+            .collect()
     }
 
     #[test]

@@ -85,7 +85,11 @@ struct Failing {
 
 impl Failing {
     fn new() -> Self {
-        Self { retry: RETRY, cool_down: COOL_DOWN, not_before: Instant::now() }
+        Self {
+            retry: RETRY,
+            cool_down: COOL_DOWN,
+            not_before: Instant::now(),
+        }
     }
 
     fn next_pause(&mut self, failure: &impl PassFailure) -> Duration {
@@ -129,7 +133,10 @@ impl Queue {
                 && let Some(key) = self.begin()
             {
                 // Its timer is still set, and brings it back.
-                if failing.get(&key).is_some_and(|failing| Instant::now() < failing.not_before) {
+                if failing
+                    .get(&key)
+                    .is_some_and(|failing| Instant::now() < failing.not_before)
+                {
                     self.finish(key);
                     continue;
                 }
@@ -163,8 +170,15 @@ impl Queue {
     }
 
     pub fn load(&self) -> QueueLoad {
-        let depth = self.inbox.lock().as_ref().map_or(0, |inbox| inbox.waiting.len());
-        QueueLoad { depth, ..self.load.lock().clone() }
+        let depth = self
+            .inbox
+            .lock()
+            .as_ref()
+            .map_or(0, |inbox| inbox.waiting.len());
+        QueueLoad {
+            depth,
+            ..self.load.lock().clone()
+        }
     }
 
     fn count_pass(&self, began: Instant, has_failed: bool) {
@@ -178,7 +192,10 @@ impl Queue {
         let mut inbox = self.inbox.lock();
         let inbox = inbox.as_mut()?;
         let (key, since) = inbox.waiting.pop_front()?;
-        self.load.lock().seconds_waiting.observe(since.elapsed().as_secs_f64());
+        self.load
+            .lock()
+            .seconds_waiting
+            .observe(since.elapsed().as_secs_f64());
         inbox.wanted.remove(&key);
         inbox.running.insert(key.clone());
         Some(key)
@@ -223,7 +240,9 @@ impl Timers {
     }
 
     async fn next(&mut self) -> Key {
-        let Some((due, key)) = self.by_time.first().cloned() else { return std::future::pending().await };
+        let Some((due, key)) = self.by_time.first().cloned() else {
+            return std::future::pending().await;
+        };
         sleep_until(due).await;
         self.cancel(&key);
         key
@@ -256,7 +275,10 @@ mod tests {
             }
         };
         tokio::select! { () = queue.work("test", 4, &Vec::new, &pass) => {} () = pester => {} }
-        assert!((12..=26).contains(&*passes.lock()), "{passes:?} in a minute");
+        assert!(
+            (12..=26).contains(&*passes.lock()),
+            "{passes:?} in a minute"
+        );
     }
 
     #[tokio::test(start_paused = true)]
@@ -271,17 +293,27 @@ mod tests {
                     (0..3).for_each(|_| queue.push(&key));
                     sleep(Duration::from_millis(100)).await;
                 }
-                if (2..5).contains(&number) { Err("failed") } else { Ok(None) }
+                if (2..5).contains(&number) {
+                    Err("failed")
+                } else {
+                    Ok(None)
+                }
             }
             .boxed()
         };
-        timeout(Duration::from_secs(60), queue.work("test", 4, &|| vec![Key::default()], &pass))
-            .await
-            .unwrap_err();
+        timeout(
+            Duration::from_secs(60),
+            queue.work("test", 4, &|| vec![Key::default()], &pass),
+        )
+        .await
+        .unwrap_err();
         let passes = passes.lock().clone();
         assert_eq!((&passes[..2], passes.len()), (&[0, 100][..], 5));
         for (pair, longest) in passes[1..].windows(2).zip([5, 10, 20]) {
-            assert!((longest / 2..=longest + 1).contains(&(pair[1] - pair[0])), "{passes:?}");
+            assert!(
+                (longest / 2..=longest + 1).contains(&(pair[1] - pair[0])),
+                "{passes:?}"
+            );
         }
 
         queue.push(&Key::default());

@@ -26,7 +26,10 @@ pub fn connect(mut config: Config) -> Result<[Client; 2], kube::Error> {
     // The client's own retries would repeat a write whose outcome is unknown.
     config.default_retry = false;
     // Only a person's kubeconfig or another replica has these. Watches are then kept short instead.
-    if config.proxy_url.is_some() || config.tls_server_name.is_some() || config.auth_info.exec.is_some() {
+    if config.proxy_url.is_some()
+        || config.tls_server_name.is_some()
+        || config.auth_info.exec.is_some()
+    {
         return Client::try_from(config).map(|client| [client.clone(), client]);
     }
     let mut tcp = HttpConnector::new();
@@ -35,7 +38,11 @@ pub fn connect(mut config: Config) -> Result<[Client; 2], kube::Error> {
     tcp.set_connect_timeout(config.connect_timeout);
     tcp.set_tcp_user_timeout(Some(PING_AFTER + PONG_WITHIN));
     let tls = config.rustls_client_config()?;
-    let over_tls = || HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
+    let over_tls = || {
+        HttpsConnectorBuilder::new()
+            .with_tls_config(tls.clone())
+            .https_or_http()
+    };
     let client = |connector| {
         let pool = legacy::Client::builder(TokioExecutor::new())
             .timer(TokioTimer::new())

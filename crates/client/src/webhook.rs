@@ -53,13 +53,21 @@ impl Webhook {
                 .into_iter()
                 .map(pem::Pem::into_contents)
                 .collect(),
-            None => webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|der| der.to_vec()).collect(),
+            None => webpki_root_certs::TLS_SERVER_ROOT_CERTS
+                .iter()
+                .map(|der| der.to_vec())
+                .collect(),
         };
         Self::at(endpoint.address().parse().map_err(unusable)?, authorities)
     }
 
     fn at(url: Url, authorities: Arc<[Vec<u8>]>) -> Result<Self, WebhookError> {
-        let mut config = Config::new(url.origin().ascii_serialization().parse().map_err(unusable)?);
+        let mut config = Config::new(
+            url.origin()
+                .ascii_serialization()
+                .parse()
+                .map_err(unusable)?,
+        );
         config.default_retry = false;
         config.root_cert = Some(authorities.to_vec());
         Ok(Self {
@@ -83,7 +91,10 @@ impl Webhook {
             let mut target = self.clone();
             for _ in 0..=MAX_REDIRECTS {
                 let (head, bytes) = target.send(body.clone(), limit).await?;
-                let location = head.headers.get(LOCATION).and_then(|location| location.to_str().ok());
+                let location = head
+                    .headers
+                    .get(LOCATION)
+                    .and_then(|location| location.to_str().ok());
                 match (head.status.as_u16(), location) {
                     (200, _) => return Ok(bytes),
                     (code @ (301..=303 | 307 | 308), Some(location)) => {
@@ -95,7 +106,9 @@ impl Webhook {
             }
             Err(WebhookError::Circle)
         };
-        tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| WebhookError::Late)?
+        tokio::time::timeout(DEADLINE, exchange)
+            .await
+            .map_err(|_| WebhookError::Late)?
     }
 
     fn moved_to(self, location: &str) -> Result<Self, WebhookError> {
@@ -107,15 +120,24 @@ impl Webhook {
         }
     }
 
-    async fn send(&self, body: Option<String>, limit: usize) -> Result<(Parts, Vec<u8>), WebhookError> {
+    async fn send(
+        &self,
+        body: Option<String>,
+        limit: usize,
+    ) -> Result<(Parts, Vec<u8>), WebhookError> {
         let path = &self.url[Position::BeforePath..Position::AfterQuery];
         let request = match body {
             Some(_) => Request::post(path).header(CONTENT_TYPE, "application/json"),
             None => Request::get(path),
         };
-        let request = request.body(body.unwrap_or_default().into_bytes().into()).map_err(unusable)?;
-        let response =
-            self.client.send(request).await.map_err(|error| WebhookError::Unreachable(chain(&error)))?;
+        let request = request
+            .body(body.unwrap_or_default().into_bytes().into())
+            .map_err(unusable)?;
+        let response = self
+            .client
+            .send(request)
+            .await
+            .map_err(|error| WebhookError::Unreachable(chain(&error)))?;
         // The body is read even after a refusal, or the connection could not be used again.
         let (head, body) = response.into_parts();
         let bytes = Limited::new(body, limit)
@@ -151,9 +173,12 @@ mod tests {
 
     #[tokio::test]
     async fn redirects_are_followed_to_another_host_but_not_for_ever() {
-        let far =
-            serve(Router::new().route("/echo", post(async |body: String| body)).route("/code", get("wasm")))
-                .await;
+        let far = serve(
+            Router::new()
+                .route("/echo", post(async |body: String| body))
+                .route("/code", get("wasm")),
+        )
+        .await;
         let near = serve(
             Router::new()
                 .route("/a/scale", any(Redirect::permanent("next")))
@@ -162,10 +187,15 @@ mod tests {
                 .route("/circle", any(Redirect::to("/circle"))),
         )
         .await;
-        let at = |path: &str| Webhook::at(format!("{near}{path}").parse().unwrap(), Arc::new([])).unwrap();
+        let at = |path: &str| {
+            Webhook::at(format!("{near}{path}").parse().unwrap(), Arc::new([])).unwrap()
+        };
 
         assert_eq!(at("/a/scale").call(&json!([1])).await.unwrap(), b"[1]");
         assert_eq!(at("/plugin").download().await.unwrap(), b"wasm");
-        assert!(matches!(at("/circle").download().await, Err(WebhookError::Circle)));
+        assert!(matches!(
+            at("/circle").download().await,
+            Err(WebhookError::Circle)
+        ));
     }
 }

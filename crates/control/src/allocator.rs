@@ -36,7 +36,8 @@ mod waiters;
 use std::{collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
-    AllocationState, AllocationStatus, Clock, GameServer, Key, Meta, Random, features::Features, names,
+    AllocationState, AllocationStatus, Clock, GameServer, Key, Meta, Random, features::Features,
+    names,
 };
 use fleetyard_client::Change;
 use fleetyard_plan::{
@@ -92,7 +93,12 @@ pub struct Allocator {
 }
 
 impl Allocator {
-    pub fn new(instances: Arc<dyn Instances>, features: Features, clock: Clock, random: Random) -> Self {
+    pub fn new(
+        instances: Arc<dyn Instances>,
+        features: Features,
+        clock: Clock,
+        random: Random,
+    ) -> Self {
         Self {
             candidates: Candidates::default(),
             claims: BTreeMap::new(),
@@ -198,10 +204,18 @@ impl Allocator {
     pub fn holder(&self, index: &Index, key: &IdempotencyKey) -> Option<AllocationStatus> {
         let is_alive = |server: &GameServer| {
             server.dev_address().is_some()
-                || self.instances.observe(&server.key()).is_some_and(|instance| instance.ending.is_none())
+                || self
+                    .instances
+                    .observe(&server.key())
+                    .is_some_and(|instance| instance.ending.is_none())
         };
         // If a write landed after its request had failed, the repeat's is the later.
-        let stamp = |server: &GameServer| server.annotation(names::LAST_ALLOCATED)?.parse::<Timestamp>().ok();
+        let stamp = |server: &GameServer| {
+            server
+                .annotation(names::LAST_ALLOCATED)?
+                .parse::<Timestamp>()
+                .ok()
+        };
         self.holders
             .of(key)
             .filter_map(|server| index.servers.get(server))
@@ -243,7 +257,11 @@ impl Allocator {
             Some(Ok(AllocationStatus::empty(AllocationState::Contention)))
         } else {
             // An earlier attempt's write can land late, and then it is the very thing that this one lost to.
-            allocation.guards.iter().find_map(|guard| self.holder(index, guard.key())).map(Ok)
+            allocation
+                .guards
+                .iter()
+                .find_map(|guard| self.holder(index, guard.key()))
+                .map(Ok)
         }
     }
 
@@ -252,19 +270,34 @@ impl Allocator {
         let node_age: &dyn Fn(&str) -> i64 = &|node| self.instances.node_age(node);
         let node_age = (allocation.node_order == NodeOrder::Youngest).then_some(node_age);
         let is_in_doubt = |server: &GameServer| {
-            let place = self.instances.observe(&server.key()).and_then(|instance| instance.placement);
+            let place = self
+                .instances
+                .observe(&server.key())
+                .and_then(|instance| instance.placement);
             place.is_some_and(|place| place.fate != NodeFate::Staying)
         };
-        let Allocation { namespace, request, .. } = allocation;
+        let Allocation {
+            namespace, request, ..
+        } = allocation;
         let best = |allows_doubt: bool| {
-            self.candidates.choose(namespace, &request.spec, &mut self.random.rng(), node_age, |_, server| {
-                self.is_usable(index, server) && (allows_doubt || !is_in_doubt(server))
-            })
+            self.candidates.choose(
+                namespace,
+                &request.spec,
+                &mut self.random.rng(),
+                node_age,
+                |_, server| self.is_usable(index, server) && (allows_doubt || !is_in_doubt(server)),
+            )
         };
         let first = best(true)?;
         // A node that may be removed is the last choice, but only among the servers of one selector.
-        let safer = if is_in_doubt(first.1) { best(false) } else { None };
-        let (selector, server) = safer.filter(|(selector, _)| *selector == first.0).unwrap_or(first);
+        let safer = if is_in_doubt(first.1) {
+            best(false)
+        } else {
+            None
+        };
+        let (selector, server) = safer
+            .filter(|(selector, _)| *selector == first.0)
+            .unwrap_or(first);
         Some((selector, server.clone()))
     }
 
@@ -287,6 +320,7 @@ impl Allocator {
 
     fn is_usable(&self, index: &Index, server: &GameServer) -> bool {
         let key = server.key();
-        index.forgotten(&key).is_none() && can_take_players(server, self.instances.observe(&key).as_ref())
+        index.forgotten(&key).is_none()
+            && can_take_players(server, self.instances.observe(&key).as_ref())
     }
 }

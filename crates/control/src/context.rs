@@ -67,15 +67,24 @@ impl Context {
 
     pub fn view(&self) -> View<'_> {
         let core = self.core.lock();
-        View { core, scaling: self.scaling.lock(), now: self.clock.now() }
+        View {
+            core,
+            scaling: self.scaling.lock(),
+            now: self.clock.now(),
+        }
     }
 
     /// Lets `edit` change the index, and passes on the transitions that it returns.
-    pub fn update_index<T: IntoIterator<Item = Transition>>(&self, edit: impl FnOnce(&mut Index) -> T) {
+    pub fn update_index<T: IntoIterator<Item = Transition>>(
+        &self,
+        edit: impl FnOnce(&mut Index) -> T,
+    ) {
         let mut observers = self.observers.lock();
         let transitions = self.with_allocator(|allocator, index| {
             let transitions = Vec::from_iter(edit(index));
-            transitions.iter().for_each(|transition| allocator.follow(index, transition));
+            transitions
+                .iter()
+                .for_each(|transition| allocator.follow(index, transition));
             transitions
         });
         for transition in &transitions {
@@ -120,17 +129,24 @@ impl Context {
     }
 
     pub async fn create<K: Indexed>(&self, object: &K) -> Result<(), Failure> {
-        self.api.create_settled(object).await.map(|created| self.remember(created))
+        self.api
+            .create_settled(object)
+            .await
+            .map(|created| self.remember(created))
     }
 
     pub async fn change<K: Indexed>(&self, old: &K, new: &K) -> Result<(), Failure> {
         let outcome = self.api.change(old, new).await;
-        self.refresh_if_stale(old, outcome).await.map(|written| self.remember(written))
+        self.refresh_if_stale(old, outcome)
+            .await
+            .map(|written| self.remember(written))
     }
 
     pub async fn change_status<K: Indexed>(&self, old: &K, new: &K) -> Result<(), Failure> {
         let outcome = self.api.change_status(old, new).await;
-        self.refresh_if_stale(old, outcome).await.map(|written| self.remember(written))
+        self.refresh_if_stale(old, outcome)
+            .await
+            .map(|written| self.remember(written))
     }
 
     pub async fn delete<K: Indexed>(&self, object: &K) -> Result<(), Failure> {

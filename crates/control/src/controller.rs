@@ -11,8 +11,8 @@ use std::{
 };
 
 use fleetyard_api::{
-    BufferPolicy, Clock, Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Random, Request,
-    features::Features,
+    BufferPolicy, Clock, Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Random,
+    Request, features::Features,
 };
 use fleetyard_client::{Api, Failure, Mirror, QueueLoad, RecordStorage, together};
 use fleetyard_plan::{
@@ -79,14 +79,27 @@ pub struct Controller {
 impl Controller {
     /// Nothing happens until [`Self::follow`] and [`Self::lead`] are run.
     pub fn new(api: Api, runtime: Arc<dyn Runtime>, settings: Settings) -> Self {
-        let Settings { port_ranges, features, record_storage, owner, clock, random } = settings;
+        let Settings {
+            port_ranges,
+            features,
+            record_storage,
+            owner,
+            clock,
+            random,
+        } = settings;
         let traffic = Arc::<Mutex<Traffic>>::default();
         let recorded = traffic.clone();
         api.observe(move |exchange| recorded.lock().record(exchange));
 
-        let instances = Arc::new(RuntimeInstances { runtime: runtime.clone(), clock: clock.clone() });
+        let instances = Arc::new(RuntimeInstances {
+            runtime: runtime.clone(),
+            clock: clock.clone(),
+        });
         let core = Core {
-            index: Index::new(PortBook::new(&port_ranges, runtime.port_sharing()), owner.kind()),
+            index: Index::new(
+                PortBook::new(&port_ranges, runtime.port_sharing()),
+                owner.kind(),
+            ),
             allocator: Allocator::new(instances, features, clock.clone(), random.clone()),
         };
         let events = Recorder::new(clock.clone(), random.clone());
@@ -136,11 +149,18 @@ impl Controller {
     pub async fn synced(&self) {
         self.context.runtime.synced().await;
         self.context.owner.synced().await;
-        self.context.is_synced.subscribe().wait_for(|is_synced| *is_synced).await.ok();
+        self.context
+            .is_synced
+            .subscribe()
+            .wait_for(|is_synced| *is_synced)
+            .await
+            .ok();
     }
 
     pub fn is_synced(&self) -> bool {
-        tokio::task::unconstrained(self.synced()).now_or_never().is_some()
+        tokio::task::unconstrained(self.synced())
+            .now_or_never()
+            .is_some()
     }
 
     /// Runs the loops, and those of the Fleets' owner, until dropped. One replica does this, though two
@@ -163,7 +183,9 @@ impl Controller {
         let span = tracing::debug_span!("allocation", number);
         tracing::debug!(parent: &span, from = ?request.target, id = ?request.id, "received");
         self.synced().await;
-        let answer = requests::allocate(&self.context, request).instrument(span.clone()).await;
+        let answer = requests::allocate(&self.context, request)
+            .instrument(span.clone())
+            .await;
         match &answer {
             Ok(status) => {
                 tracing::debug!(parent: &span, state = %status.state, server = status.game_server_name, "answered")
@@ -179,7 +201,9 @@ impl Controller {
     }
 
     pub fn owned_fleets(&self) -> OwnedFleets {
-        OwnedFleets { context: self.context.clone() }
+        OwnedFleets {
+            context: self.context.clone(),
+        }
     }
 
     /// How many whole days ago the node joined.
@@ -189,9 +213,16 @@ impl Controller {
 
     /// Moves on to `mode`, unless the controller is already past it.
     pub fn wind_down(&self, mode: Mode) {
-        if self.context.with_allocator(|allocator, index| allocator.wind_down(index, mode)) {
+        if self
+            .context
+            .with_allocator(|allocator, index| allocator.wind_down(index, mode))
+        {
             let changes = self.context.runtime.changes();
-            self.context.index().servers.iter().for_each(|(key, _)| changes.push(key));
+            self.context
+                .index()
+                .servers
+                .iter()
+                .for_each(|(key, _)| changes.push(key));
         }
     }
 
@@ -231,19 +262,25 @@ impl Controller {
 
         let view = context.view();
         let index = view.index();
-        let up_to_date = |fleet: &Fleet| index.active_set(fleet).map_or(0, |set| index.members(set).live());
-        let buffers = index
-            .autoscalers
-            .iter()
-            .filter_map(|(key, autoscaler)| Some((key.clone(), view.buffer_in_force(autoscaler)?.clone())));
-        let forecasts = view
-            .scaling
-            .usage
-            .iter()
-            .filter_map(|(key, usage)| Some((key.clone(), usage.forecaster.as_ref()?.buffer())));
+        let up_to_date = |fleet: &Fleet| {
+            index
+                .active_set(fleet)
+                .map_or(0, |set| index.members(set).live())
+        };
+        let buffers = index.autoscalers.iter().filter_map(|(key, autoscaler)| {
+            Some((key.clone(), view.buffer_in_force(autoscaler)?.clone()))
+        });
+        let forecasts =
+            view.scaling.usage.iter().filter_map(|(key, usage)| {
+                Some((key.clone(), usage.forecaster.as_ref()?.buffer()))
+            });
         Snapshot {
             servers: all(&index.servers),
-            fleets: index.fleets.iter().map(|(_, fleet)| (fleet.clone(), up_to_date(fleet))).collect(),
+            fleets: index
+                .fleets
+                .iter()
+                .map(|(_, fleet)| (fleet.clone(), up_to_date(fleet)))
+                .collect(),
             autoscalers: all(&index.autoscalers),
             buffers: buffers.collect(),
             nodes,
@@ -262,7 +299,9 @@ fn all<K: Meta>(mirror: &Mirror<K>) -> Vec<Arc<K>> {
 }
 
 fn node_age(runtime: &dyn Runtime, clock: &Clock, node: &str) -> i64 {
-    runtime.node_since(node).map_or(0, |since| clock.now().duration_since(since).as_hours() / 24)
+    runtime
+        .node_since(node)
+        .map_or(0, |since| clock.now().duration_since(since).as_hours() / 24)
 }
 
 struct RuntimeInstances {

@@ -14,13 +14,22 @@ const ATTEMPTS: u32 = 5;
 /// Returns false if the eviction must wait.
 pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<bool, Failure> {
     let indexed = context.index().servers.get(key).cloned();
-    let known = if indexed.is_some() { indexed } else { look_up(context, key).await? };
-    let Some(known) = known.filter(|server| server.dev_address().is_none()) else { return Ok(true) };
+    let known = if indexed.is_some() {
+        indexed
+    } else {
+        look_up(context, key).await?
+    };
+    let Some(known) = known.filter(|server| server.dev_address().is_none()) else {
+        return Ok(true);
+    };
     match options::EVICT_WHEN_IDLE.of(&known.metadata) {
         Some(true) => end_if_idle(context, &known, State::Shutdown, is_dry_run).await,
         // The budget goes on to refuse the eviction of any Pod that is not taken out from under it here.
         None if !is_dry_run && context.runtime.guards_only_matches(&key.namespace) => {
-            if end_if_idle(context, &known, State::Unhealthy, false).await.unwrap_or(false) {
+            if end_if_idle(context, &known, State::Unhealthy, false)
+                .await
+                .unwrap_or(false)
+            {
                 context.runtime.protect(key, false).await.ok();
             }
             Ok(true)
@@ -32,7 +41,13 @@ pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<b
 /// A replica whose watch lags may not have heard of a server that is already in play. But every eviction
 /// in the cluster comes here, so a failure holds up only those in a namespace that has game servers.
 async fn look_up(context: &Context, key: &Key) -> Result<Option<Arc<GameServer>>, Failure> {
-    let has_games = || context.index().servers.iter().any(|(other, _)| other.namespace == key.namespace);
+    let has_games = || {
+        context
+            .index()
+            .servers
+            .iter()
+            .any(|(other, _)| other.namespace == key.namespace)
+    };
     match context.api.get(key).await {
         Err(_) if !has_games() => Ok(None),
         found => Ok(found?.map(Arc::new)),
@@ -47,7 +62,11 @@ async fn end_if_idle(
     is_dry_run: bool,
 ) -> Result<bool, Failure> {
     for _ in 0..ATTEMPTS {
-        let Some(server) = context.refresh(known).await?.filter(|server| !server.is_finished()) else {
+        let Some(server) = context
+            .refresh(known)
+            .await?
+            .filter(|server| !server.is_finished())
+        else {
             return Ok(true);
         };
         let is_busy = server.is_busy()
@@ -56,8 +75,13 @@ async fn end_if_idle(
         if is_busy || is_dry_run {
             return Ok(!is_busy);
         }
-        let ended =
-            lifecycle::ended(&server, state, Cause::Drained, Cause::Drained.sentence(), context.clock.now());
+        let ended = lifecycle::ended(
+            &server,
+            state,
+            Cause::Drained,
+            Cause::Drained.sentence(),
+            context.clock.now(),
+        );
         match context.change(&server, &ended).await {
             Err(failure) if failure.is_stale() => {}
             outcome => return outcome.map(|()| true),

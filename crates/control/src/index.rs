@@ -10,8 +10,8 @@ use std::{
 };
 
 use fleetyard_api::{
-    Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Session, State, TemplateFingerprint,
-    kind::Kind,
+    Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Session, State,
+    TemplateFingerprint, kind::Kind,
 };
 use fleetyard_client::{Change, Mirror};
 use fleetyard_plan::{
@@ -87,7 +87,10 @@ impl Index {
         now: Timestamp,
     ) -> Vec<Transition> {
         let changes = edit(K::mirror(self));
-        changes.into_iter().map(|change| K::reindex(self, change, now)).collect()
+        changes
+            .into_iter()
+            .map(|change| K::reindex(self, change, now))
+            .collect()
     }
 
     pub fn set_policy(&mut self, fleet: &Key, policy: Option<FleetPolicy>) -> Transition {
@@ -101,31 +104,53 @@ impl Index {
     }
 
     /// Records why the set could not create a server, or that it could.
-    pub fn note_refusal(&mut self, set: &GameServerSet, refusal: Option<Blocker>) -> Option<Transition> {
+    pub fn note_refusal(
+        &mut self,
+        set: &GameServerSet,
+        refusal: Option<Blocker>,
+    ) -> Option<Transition> {
         let is_known = self.fingerprints.contains_key(set.uid());
         if !is_known || self.members(set).starts.refusal == refusal {
             return None;
         }
-        self.members.entry(set.uid().into()).or_default().starts.refusal = refusal;
+        self.members
+            .entry(set.uid().into())
+            .or_default()
+            .starts
+            .refusal = refusal;
         Some(Transition::Blockers(set.key()))
     }
 
     /// Records what keeps a set's server from serving, or that nothing does.
-    pub fn note_blocker(&mut self, server: &GameServer, blocker: Option<Blocker>) -> Option<Transition> {
+    pub fn note_blocker(
+        &mut self,
+        server: &GameServer,
+        blocker: Option<Blocker>,
+    ) -> Option<Transition> {
         let owner = server.controller::<GameServerSet>()?;
         let set = server.key().sibling(&owner.name);
         // A replacement would land on the same node.
-        let pod = self.sets.get(&set).and_then(|set| set.spec.template.spec.template.spec.as_ref());
+        let pod = self
+            .sets
+            .get(&set)
+            .and_then(|set| set.spec.template.spec.template.spec.as_ref());
         let is_pinned = pod.is_some_and(|pod| pod.node_name.is_some());
         let blocker = blocker.filter(|blocker| *blocker != Blocker::Cordoned || !is_pinned);
-        let is_news = self.members.get_mut(&owner.uid)?.note_blocker(&server.key(), blocker);
+        let is_news = self
+            .members
+            .get_mut(&owner.uid)?
+            .note_blocker(&server.key(), blocker);
         is_news.then_some(Transition::Blockers(set))
     }
 
     /// Books the ports of the server at `key` and no others. A dev server's are on another machine.
     pub fn book_ports(&mut self, key: &Key) {
-        let server = self.servers.get(key).filter(|server| server.dev_address().is_none());
-        self.ports.book(key, server.map_or(&[], |server| &server.spec.ports));
+        let server = self
+            .servers
+            .get(key)
+            .filter(|server| server.dev_address().is_none());
+        self.ports
+            .book(key, server.map_or(&[], |server| &server.spec.ports));
     }
 
     /// Records that the store has been told of the match that it had forgotten.
@@ -153,11 +178,17 @@ impl Index {
     }
 
     pub fn sets_of(&self, fleet: &Fleet) -> impl Iterator<Item = &Arc<GameServerSet>> {
-        self.sets_of_fleet.get(fleet.uid()).into_iter().flatten().filter_map(|key| self.sets.get(key))
+        self.sets_of_fleet
+            .get(fleet.uid())
+            .into_iter()
+            .flatten()
+            .filter_map(|key| self.sets.get(key))
     }
 
     pub fn sets_with_members(&self, fleet: &Fleet) -> Vec<(&GameServerSet, &Members)> {
-        self.sets_of(fleet).map(|set| (&**set, self.members(set))).collect()
+        self.sets_of(fleet)
+            .map(|set| (&**set, self.members(set)))
+            .collect()
     }
 
     /// Returns the set that has the Fleet's template. Of two, that is the older.
@@ -165,12 +196,19 @@ impl Index {
         let template = self.fingerprints.get(fleet.uid());
         self.sets_of(fleet)
             .filter(|set| !set.is_deleting() && self.fingerprints.get(set.uid()) == template)
-            .min_by_key(|set| (&set.metadata.creation_timestamp, std::cmp::Reverse(set.spec.replicas)))
+            .min_by_key(|set| {
+                (
+                    &set.metadata.creation_timestamp,
+                    std::cmp::Reverse(set.spec.replicas),
+                )
+            })
     }
 
     pub fn fleet_of(&self, set: &GameServerSet) -> Option<&Arc<Fleet>> {
         let owner = set.controller::<Fleet>()?;
-        self.fleets.get(&set.key().sibling(&owner.name)).filter(|fleet| fleet.uid() == owner.uid)
+        self.fleets
+            .get(&set.key().sibling(&owner.name))
+            .filter(|fleet| fleet.uid() == owner.uid)
     }
 
     /// Every autoscaler that names the Fleet.
@@ -188,7 +226,9 @@ impl Index {
 
     /// Counts the Fleet's servers in the states that are `wanted`.
     pub fn count_in(&self, fleet: &Fleet, wanted: impl Fn(State) -> bool) -> u32 {
-        self.sets_of(fleet).map(|set| self.members(set).count_where(&wanted)).sum()
+        self.sets_of(fleet)
+            .map(|set| self.members(set).count_where(&wanted))
+            .sum()
     }
 
     pub fn has_template(&self, fleet: &Fleet, template: &TemplateFingerprint) -> bool {
@@ -198,9 +238,16 @@ impl Index {
     /// The [`crate::FleetOwner`] that the Fleet names, whether or not that still exists.
     pub fn owner_of<'a>(&self, fleet: &'a Fleet) -> Option<&'a OwnerReference> {
         let kind = self.owner_kind.facts();
-        fleet.metadata.owner_references.iter().flatten().find(|owner| {
-            owner.controller == Some(true) && owner.kind == kind.name && owner.api_version == kind.api_version
-        })
+        fleet
+            .metadata
+            .owner_references
+            .iter()
+            .flatten()
+            .find(|owner| {
+                owner.controller == Some(true)
+                    && owner.kind == kind.name
+                    && owner.api_version == kind.api_version
+            })
     }
 
     /// The policy of the owner at this key, whose Fleet may not exist yet.
@@ -210,30 +257,46 @@ impl Index {
 
     pub fn policy_of(&self, fleet: &Fleet) -> Option<&FleetPolicy> {
         let owner = self.owner_of(fleet)?;
-        self.policy_at(&fleet.key()).filter(|policy| policy.owner_uid == owner.uid)
+        self.policy_at(&fleet.key())
+            .filter(|policy| policy.owner_uid == owner.uid)
     }
 
     /// Whether the Fleet must start and remove nothing: it has crashed too often, or its owner is gone or going.
     pub fn is_frozen(&self, fleet: &Fleet) -> bool {
-        let Some(policy) = self.policy_of(fleet) else { return self.owner_of(fleet).is_some() };
+        let Some(policy) = self.policy_of(fleet) else {
+            return self.owner_of(fleet).is_some();
+        };
         policy.is_owner_leaving
-            || policy.crash_budget.is_spent(self.sets_of(fleet).map(|set| self.members(set)))
+            || policy
+                .crash_budget
+                .is_spent(self.sets_of(fleet).map(|set| self.members(set)))
     }
 
     /// The Fleets that serve a group's sessions, by their owner's policy or by labelling their servers.
     pub fn fleets_in_group(&self, group: &str) -> BTreeSet<Key> {
-        let owned = self.policies.iter().filter(|(_, policy)| policy.session_group == group);
+        let owned = self
+            .policies
+            .iter()
+            .filter(|(_, policy)| policy.session_group == group);
         let labelled = self.fleets.iter().filter(|(_, fleet)| {
             let labels = fleet.spec.template.metadata.labels.as_ref();
-            labels.and_then(|labels| labels.get(Session::GROUP_LABEL)).is_some_and(|label| label == group)
+            labels
+                .and_then(|labels| labels.get(Session::GROUP_LABEL))
+                .is_some_and(|label| label == group)
         });
-        owned.map(|(key, _)| key).chain(labelled.map(|(key, _)| key)).cloned().collect()
+        owned
+            .map(|(key, _)| key)
+            .chain(labelled.map(|(key, _)| key))
+            .cloned()
+            .collect()
     }
 }
 
 /// Removes `child` from under `parent`, and the parent too once it has none.
 pub fn unlink<P: Ord>(index: &mut BTreeMap<P, BTreeSet<Key>>, parent: &P, child: &Key) {
-    let Some(children) = index.get_mut(parent) else { return };
+    let Some(children) = index.get_mut(parent) else {
+        return;
+    };
     children.remove(child);
     if children.is_empty() {
         index.remove(parent);

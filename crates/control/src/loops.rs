@@ -41,7 +41,9 @@ impl PassFailure for PassError {
         const TOLERATED_FAILURES: u32 = 3;
         match self {
             Self::Api(failure) if failure.code() == Some(409) => None,
-            Self::Api(failure @ Failure::Refused(_)) if !failure.is_stale() => Some(failure.retry_after()),
+            Self::Api(failure @ Failure::Refused(_)) if !failure.is_stale() => {
+                Some(failure.retry_after())
+            }
             Self::Api(failure) | Self::Runtime(RuntimeError::Api(failure))
                 if !failure.retry_after().is_zero() =>
             {
@@ -71,12 +73,17 @@ pub async fn run(context: &Context) {
         }
         .run(&|key| servers.pass(key).boxed()),
         // All at once, so that no number of silent webhooks holds up another Fleet.
-        Loop { concurrency: usize::MAX, ..Loop::over::<FleetAutoscaler>(context, &queues.autoscalers) }
-            .run(&|key| autoscalers.pass(key).boxed()),
+        Loop {
+            concurrency: usize::MAX,
+            ..Loop::over::<FleetAutoscaler>(context, &queues.autoscalers)
+        }
+        .run(&|key| autoscalers.pass(key).boxed()),
         Loop::over::<Fleet>(context, &queues.fleets).run(&|key| fleet::pass(context, key).boxed()),
         Loop::over::<Fleet>(context, &queues.demand).run(&|key| demand.pass(key).boxed()),
-        Loop::over::<Fleet>(context, &queues.records).run(&|key| records::pass(context, key).boxed()),
-        Loop::over::<GameServerSet>(context, &queues.sets).run(&|key| set::pass(context, key).boxed()),
+        Loop::over::<Fleet>(context, &queues.records)
+            .run(&|key| records::pass(context, key).boxed()),
+        Loop::over::<GameServerSet>(context, &queues.sets)
+            .run(&|key| set::pass(context, key).boxed()),
         Loop::over::<GameServerSet>(context, &queues.set_statuses)
             .run(&|key| status::of_set(context, key).boxed()),
         Loop::over::<Fleet>(context, &queues.fleet_statuses)
@@ -106,7 +113,12 @@ impl<'a> Loop<'a> {
             queue,
             kind: K::KIND,
             concurrency: CONCURRENCY,
-            keys: |context| K::mirror(&mut context.index()).iter().map(|(key, _)| key.clone()).collect(),
+            keys: |context| {
+                K::mirror(&mut context.index())
+                    .iter()
+                    .map(|(key, _)| key.clone())
+                    .collect()
+            },
             other_keys: |_| Vec::new(),
         }
     }
@@ -114,7 +126,9 @@ impl<'a> Loop<'a> {
     fn run(self, pass: &'a (dyn Fn(Key) -> BoxFuture<'a, Pass> + Sync)) -> BoxFuture<'a, ()> {
         Box::pin(async move {
             let first = || [(self.keys)(self.context), (self.other_keys)(self.context)].concat();
-            self.queue.work(self.kind, self.concurrency, &first, pass).await
+            self.queue
+                .work(self.kind, self.concurrency, &first, pass)
+                .await
         })
     }
 }

@@ -61,13 +61,19 @@ impl Observers {
     pub fn observe(&mut self, transition: &Transition, now: Timestamp) {
         match transition {
             Transition::Server(Change { key, new: None, .. }) => self.ledger.server_removed(key),
-            Transition::Server(Change { old, new: Some(new), .. }) if self.is_leading => {
+            Transition::Server(Change {
+                old,
+                new: Some(new),
+                ..
+            }) if self.is_leading => {
                 self.ledger.server_changed(old.as_deref(), new, now);
                 if let Some(old) = old {
                     self.report(old, new, now);
                 }
             }
-            Transition::Fleet(Change { key, new: Some(_), .. }) => self.ledger.fleet_exists(key),
+            Transition::Fleet(Change {
+                key, new: Some(_), ..
+            }) => self.ledger.fleet_exists(key),
             Transition::Fleet(Change { key, new: None, .. }) => {
                 self.ledger.fleet_removed(key);
                 self.unrecorded.remove(key);
@@ -80,15 +86,21 @@ impl Observers {
         if old.state() != new.state() {
             self.events.transition(new);
         }
-        let has_just_failed =
-            old.annotation(names::LAST_STATE).is_none() && new.annotation(names::LAST_STATE).is_some();
+        let has_just_failed = old.annotation(names::LAST_STATE).is_none()
+            && new.annotation(names::LAST_STATE).is_some();
         if has_just_failed {
-            self.recent.failed(new.fleet_key(), FailedServer::new(new, &[], Time(now)));
+            self.recent
+                .failed(new.fleet_key(), FailedServer::new(new, &[], Time(now)));
         }
-        let is_games_write = old.annotation(names::COUNTS_WRITE_ID) != new.annotation(names::COUNTS_WRITE_ID);
+        let is_games_write =
+            old.annotation(names::COUNTS_WRITE_ID) != new.annotation(names::COUNTS_WRITE_ID);
         if is_games_write && let Some(cut) = new.annotation(names::COUNTS_CUT) {
             self.ledger.activity.cut_writes += 1;
-            self.events.warn(new, "CutToCapacity", format!("The game's changes did not fit in: {cut:.500}"));
+            self.events.warn(
+                new,
+                "CutToCapacity",
+                format!("The game's changes did not fit in: {cut:.500}"),
+            );
         }
     }
 }

@@ -11,7 +11,8 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::{
     allocator::{
-        Allocation, AllocationError, Answer, IdScope, IdempotencyGuard, IdempotencyKey, Outcome, Place,
+        Allocation, AllocationError, Answer, IdScope, IdempotencyGuard, IdempotencyKey, Outcome,
+        Place,
     },
     context::Context,
     index::Indexed,
@@ -22,9 +23,16 @@ use crate::{
 const GUARD_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub async fn allocate(context: &Context, request: Request) -> Answer {
-    let _slot = context.allocation_slots.try_acquire().map_err(|_| AllocationError::Overloaded)?;
+    let _slot = context
+        .allocation_slots
+        .try_acquire()
+        .map_err(|_| AllocationError::Overloaded)?;
     match request.target.clone() {
-        Target::Namespace(namespace) => serve(context, Allocation::new(&namespace, request)).await.answer,
+        Target::Namespace(namespace) => {
+            serve(context, Allocation::new(&namespace, request))
+                .await
+                .answer
+        }
         Target::Group(group) => sessions::allocate(context, &group, request).await,
     }
 }
@@ -35,7 +43,11 @@ async fn serve(context: &Context, mut allocation: Allocation) -> Outcome {
         match check_repeat(context, key, allocation.deadline()).await {
             Repeat::No(guard) => allocation.guards.push(guard),
             Repeat::Answered(answer) => {
-                return Outcome { answer: *answer, attempts: 1, took: allocation.began.elapsed() };
+                return Outcome {
+                    answer: *answer,
+                    attempts: 1,
+                    took: allocation.began.elapsed(),
+                };
             }
         }
     }
@@ -47,8 +59,18 @@ async fn serve(context: &Context, mut allocation: Allocation) -> Outcome {
     if !is_lookup {
         let status = outcome.answer.as_ref().ok();
         let mut observers = context.observers.lock();
-        observers.ledger.allocated(&namespace, scheduling, status, outcome.took, outcome.attempts);
-        observers.recent.allocation(status.map(|status| status.state), outcome.took, context.clock.now());
+        observers.ledger.allocated(
+            &namespace,
+            scheduling,
+            status,
+            outcome.took,
+            outcome.attempts,
+        );
+        observers.recent.allocation(
+            status.map(|status| status.state),
+            outcome.took,
+            context.clock.now(),
+        );
     }
     outcome
 }
@@ -56,7 +78,8 @@ async fn serve(context: &Context, mut allocation: Allocation) -> Outcome {
 async fn submit(context: &Context, allocation: Allocation) -> Outcome {
     let began = allocation.began;
     let deadline = allocation.deadline();
-    let mut receipt = context.with_allocator(|allocator, index| allocator.submit(index, allocation));
+    let mut receipt =
+        context.with_allocator(|allocator, index| allocator.submit(index, allocation));
     let mut in_time = None;
     if let Some(place) = receipt.place {
         let _waiting = Waiting { context, place };
@@ -82,7 +105,8 @@ struct Waiting<'a> {
 
 impl Drop for Waiting<'_> {
     fn drop(&mut self) {
-        self.context.with_allocator(|allocator, _| allocator.stop_waiting(&self.place));
+        self.context
+            .with_allocator(|allocator, _| allocator.stop_waiting(&self.place));
     }
 }
 
@@ -96,7 +120,12 @@ enum Repeat {
 /// `deadline` is when the request's own wait ends.
 async fn check_repeat(context: &Context, key: IdempotencyKey, deadline: Instant) -> Repeat {
     let answered = |answer: Answer| Repeat::Answered(answer.into());
-    let Ok(guard) = timeout_at(deadline + GUARD_TIMEOUT, context.guards.acquire(key.clone())).await else {
+    let Ok(guard) = timeout_at(
+        deadline + GUARD_TIMEOUT,
+        context.guards.acquire(key.clone()),
+    )
+    .await
+    else {
         return answered(Ok(AllocationStatus::empty(AllocationState::Contention)));
     };
     if let Err(error) = verify(context, &key.scope).await {
@@ -110,24 +139,36 @@ async fn check_repeat(context: &Context, key: IdempotencyKey, deadline: Instant)
 
 /// Reads the scope's servers from the API, if the index may lack a write that gave one of them a key.
 async fn verify(context: &Context, scope: &IdScope) -> Result<(), AllocationError> {
-    let _only_reader = context.guards.acquire(IdempotencyKey::for_reading(scope.clone())).await;
+    let _only_reader = context
+        .guards
+        .acquire(IdempotencyKey::for_reading(scope.clone()))
+        .await;
     let unverified = context.with_allocator(|allocator, _| match allocator.is_leading() {
         true => Ok(allocator.holders().unverified(scope)),
         false => Err(AllocationError::NotLeading),
     });
-    let Some(read) = unverified? else { return Ok(()) };
+    let Some(read) = unverified? else {
+        return Ok(());
+    };
 
     let scope = match scope {
-        IdScope::Namespace(name) => Scope { namespace: name.clone(), ..Scope::default() },
-        IdScope::Group(group) => {
-            Scope { labels: format!("{}={group}", Session::GROUP_LABEL), ..Scope::default() }
-        }
+        IdScope::Namespace(name) => Scope {
+            namespace: name.clone(),
+            ..Scope::default()
+        },
+        IdScope::Group(group) => Scope {
+            labels: format!("{}={group}", Session::GROUP_LABEL),
+            ..Scope::default()
+        },
     };
     let listed = context.api.list(&scope, GameServer::trim).await;
-    let (servers, _) = listed.map_err(|failure| AllocationError::Unreachable(failure.to_string()))?;
+    let (servers, _) =
+        listed.map_err(|failure| AllocationError::Unreachable(failure.to_string()))?;
     // An empty scope is not noted, so that made-up namespaces do not add up.
     if !servers.is_empty() {
-        servers.into_iter().for_each(|server| context.remember(server));
+        servers
+            .into_iter()
+            .for_each(|server| context.remember(server));
         context.with_allocator(|allocator, _| allocator.holders().verify(read));
     }
     Ok(())

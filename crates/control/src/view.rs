@@ -64,7 +64,10 @@ pub struct OldSet {
 
 impl Rollout {
     pub fn target_of(&self, set: &GameServerSet) -> u32 {
-        self.old.iter().find(|old| old.set.uid() == set.uid()).map_or(self.active_target, |old| old.target)
+        self.old
+            .iter()
+            .find(|old| old.set.uid() == set.uid())
+            .map_or(self.active_target, |old| old.target)
     }
 }
 
@@ -74,13 +77,19 @@ impl View<'_> {
     }
 
     pub fn load(&self, fleet: &Fleet) -> FleetLoad<'_> {
-        FleetLoad { waiting: self.servers_awaited(&fleet.key()), ..self.load_without_waiters(fleet) }
+        FleetLoad {
+            waiting: self.servers_awaited(&fleet.key()),
+            ..self.load_without_waiters(fleet)
+        }
     }
 
     /// The load of the Fleet that an owner is about to create.
     pub fn load_of_absent(&self, policy: &FleetPolicy) -> FleetLoad<'_> {
-        let scaler =
-            Scaler { options: policy.scaling, buffer: Some(policy.buffer), has_other_template: false };
+        let scaler = Scaler {
+            options: policy.scaling,
+            buffer: Some(policy.buffer),
+            has_other_template: false,
+        };
         FleetLoad {
             replicas: 0,
             allocated: 0,
@@ -108,17 +117,26 @@ impl View<'_> {
     pub fn scaler_of(&self, fleet: &Fleet) -> Option<Scaler> {
         if let Some(policy) = self.index().policy_of(fleet) {
             let has_other_template = !self.index().has_template(fleet, &policy.template);
-            return Some(Scaler { options: policy.scaling, buffer: Some(policy.buffer), has_other_template });
+            return Some(Scaler {
+                options: policy.scaling,
+                buffer: Some(policy.buffer),
+                has_other_template,
+            });
         }
         let autoscaler = self.index().autoscaler_of(&fleet.key())?;
         Some(Scaler {
             options: ScalingOptions::of(&autoscaler.metadata),
-            buffer: self.buffer_in_force(autoscaler).and_then(|policy| Buffer::parse(policy).ok()),
+            buffer: self
+                .buffer_in_force(autoscaler)
+                .and_then(|policy| Buffer::parse(policy).ok()),
             has_other_template: false,
         })
     }
 
-    pub fn buffer_in_force<'a>(&'a self, autoscaler: &'a FleetAutoscaler) -> Option<&'a BufferPolicy> {
+    pub fn buffer_in_force<'a>(
+        &'a self,
+        autoscaler: &'a FleetAutoscaler,
+    ) -> Option<&'a BufferPolicy> {
         let basic = &autoscaler.spec.policy.single.basic;
         if basic.kind == PolicyType::Buffer {
             return basic.buffer.as_ref();
@@ -130,11 +148,15 @@ impl View<'_> {
     pub fn rollout(&self, fleet: &Fleet) -> Rollout {
         let progress = self.progress(fleet);
         let targets = progress.targets();
-        let old = self.old_sets(fleet).zip(targets.old).enumerate().map(|(position, (set, target))| OldSet {
-            set: set.clone(),
-            target,
-            is_spent: progress.is_spent(position),
-        });
+        let old =
+            self.old_sets(fleet)
+                .zip(targets.old)
+                .enumerate()
+                .map(|(position, (set, target))| OldSet {
+                    set: set.clone(),
+                    target,
+                    is_spent: progress.is_spent(position),
+                });
         Rollout {
             active: self.index().active_set(fleet).cloned(),
             active_target: targets.active,
@@ -159,23 +181,37 @@ impl View<'_> {
 
     /// The Fleet's counts and totals.
     pub fn summary(&self, fleet: &Fleet) -> FleetStatus {
-        let counted = self.scaling.usage.get(&fleet.key()).map_or(0, |usage| usage.allocations);
+        let counted = self
+            .scaling
+            .usage
+            .get(&fleet.key())
+            .map_or(0, |usage| usage.allocations);
         FleetStatus {
             allocations: counted.max(fleet.status.allocations),
-            ..rollup::summarize(&self.index().sets_with_members(fleet), &fleet.status, self.now)
+            ..rollup::summarize(
+                &self.index().sets_with_members(fleet),
+                &fleet.status,
+                self.now,
+            )
         }
     }
 
     fn old_sets(&self, fleet: &Fleet) -> impl Iterator<Item = &Arc<GameServerSet>> {
         let active = self.index().active_set(fleet).map(|set| set.uid());
-        self.index().sets_of(fleet).filter(move |set| Some(set.uid()) != active)
+        self.index()
+            .sets_of(fleet)
+            .filter(move |set| Some(set.uid()) != active)
     }
 
     fn load_without_waiters(&self, fleet: &Fleet) -> FleetLoad<'_> {
         FleetLoad {
             replicas: fleet.spec.replicas,
-            allocated: self.index().count_in(fleet, |state| state == State::Allocated),
-            reserved: self.index().count_in(fleet, |state| state == State::Reserved),
+            allocated: self
+                .index()
+                .count_in(fleet, |state| state == State::Allocated),
+            reserved: self
+                .index()
+                .count_in(fleet, |state| state == State::Reserved),
             waiting: 0,
             scaler: self.scaler_of(fleet),
             usage: self.scaling.usage.get(&fleet.key()),
@@ -187,7 +223,10 @@ impl View<'_> {
     fn servers_awaited(&self, fleet: &Key) -> u32 {
         let waiters = self.core.allocator.waiters();
         let is_ready = |server: &&Key| {
-            self.index().servers.get(server).is_some_and(|server| server.state() == State::Ready)
+            self.index()
+                .servers
+                .get(server)
+                .is_some_and(|server| server.state() == State::Ready)
         };
         let handovers = waiters.handovers_in(fleet).filter(is_ready).count() as u32;
         let shares = waiters.lists_for(fleet).map(|(waiting, suppliers)| {
@@ -199,8 +238,12 @@ impl View<'_> {
     /// A Fleet that cannot start servers has none.
     fn headroom(&self, fleet: &Key) -> u32 {
         let index = self.index();
-        let Some(fleet) = index.fleets.get(fleet) else { return 0 };
-        let is_stuck = index.sets_of(fleet).any(|set| index.members(set).is_stuck());
+        let Some(fleet) = index.fleets.get(fleet) else {
+            return 0;
+        };
+        let is_stuck = index
+            .sets_of(fleet)
+            .any(|set| index.members(set).is_stuck());
         if is_stuck || fleet.is_deleting() || index.is_frozen(fleet) {
             return 0;
         }

@@ -7,5 +7,6 @@ mod no_server;
 mod remembered;
 
 pub use self::{
-    data_dir::DataDirArgument, gates::GateArgument, no_server::NoServerArgument, remembered::Remembered,
+    data_dir::DataDirArgument, gates::GateArgument, no_server::NoServerArgument,
+    remembered::Remembered,
 };

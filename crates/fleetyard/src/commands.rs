@@ -36,18 +36,29 @@ fn kind_and_names(words: &[String]) -> Result<(Kind, Vec<&str>)> {
     let Some((first, rest)) = words.split_first() else {
         bail!(misuse("say which kind, such as fleet or gs"))
     };
-    let (word, name) =
-        first.split_once('/').map_or((first.as_str(), None), |(word, name)| (word, Some(name)));
-    let stored = || Kind::ALL.into_iter().filter(|kind| kind.is_stored()).map(|kind| kind.facts().plural);
-    let kind = Kind::from_word(word).filter(|kind| kind.is_stored()).ok_or_else(|| {
-        misuse(format!(
-            "the kind comes first, and {word:?} is none of {}{}",
-            stored().collect::<Vec<_>>().join(", "),
-            suggestion(word, stored())
-        ))
-    })?;
-    let names =
-        name.into_iter().chain(rest.iter().map(String::as_str)).map(checked_name).collect::<Result<_>>()?;
+    let (word, name) = first
+        .split_once('/')
+        .map_or((first.as_str(), None), |(word, name)| (word, Some(name)));
+    let stored = || {
+        Kind::ALL
+            .into_iter()
+            .filter(|kind| kind.is_stored())
+            .map(|kind| kind.facts().plural)
+    };
+    let kind = Kind::from_word(word)
+        .filter(|kind| kind.is_stored())
+        .ok_or_else(|| {
+            misuse(format!(
+                "the kind comes first, and {word:?} is none of {}{}",
+                stored().collect::<Vec<_>>().join(", "),
+                suggestion(word, stored())
+            ))
+        })?;
+    let names = name
+        .into_iter()
+        .chain(rest.iter().map(String::as_str))
+        .map(checked_name)
+        .collect::<Result<_>>()?;
     Ok((kind, names))
 }
 
@@ -55,12 +66,16 @@ fn kind_and_names(words: &[String]) -> Result<(Kind, Vec<&str>)> {
 fn checked_name(name: &str) -> Result<&str> {
     ensure!(
         is_dns_name(name),
-        misuse(format!("{name:?} cannot be a name: names are lower-case letters, digits, '-' and '.'"))
+        misuse(format!(
+            "{name:?} cannot be a name: names are lower-case letters, digits, '-' and '.'"
+        ))
     );
     Ok(name)
 }
 
 /// Checks the value of a flag that stands for an option, and so takes the same values.
 fn option_value<T: SettingValue>(text: &str) -> Result<String, String> {
-    T::parse(text).map(|_| text.into()).ok_or_else(|| format!("must be {}", T::EXPECTED))
+    T::parse(text)
+        .map(|_| text.into())
+        .ok_or_else(|| format!("must be {}", T::EXPECTED))
 }

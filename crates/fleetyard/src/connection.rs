@@ -49,16 +49,23 @@ impl ConnectionArguments {
 
     pub async fn connect(&self) -> Result<Connection> {
         let (kubeconfig, advice) = if let Some(path) = &self.kubeconfig {
-            (Kubeconfig::read_from(path)?, format!("it is named in {}", path.display()))
+            (
+                Kubeconfig::read_from(path)?,
+                format!("it is named in {}", path.display()),
+            )
         } else if self.names_a_kubeconfig() {
             (
                 Kubeconfig::read()?,
-                "it is named in your kubeconfig; for this machine's Fleetyard, give --data-dir".into(),
+                "it is named in your kubeconfig; for this machine's Fleetyard, give --data-dir"
+                    .into(),
             )
         } else {
             return Connection::to_machine(&self.data_dir.resolve()?, self.namespace.clone()).await;
         };
-        let options = KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let options = KubeConfigOptions {
+            context: self.context.clone(),
+            ..KubeConfigOptions::default()
+        };
         Connection::open(
             Config::from_custom_kubeconfig(kubeconfig, &options).await?,
             self.namespace.clone(),
@@ -80,37 +87,58 @@ impl Connection {
             "there is no Fleetyard here yet; {advice}"
         );
         let kubeconfig = Kubeconfig::read_from(data_dir.kubeconfig())?;
-        let mut config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
+        let mut config =
+            Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await?;
         config.proxy_url = None;
         Self::open(config, namespace, &advice).await
     }
 
     async fn open(config: Config, namespace: Option<String>, advice: &str) -> Result<Self> {
-        let (url, namespace) =
-            (config.cluster_url.clone(), namespace.unwrap_or_else(|| config.default_namespace.clone()));
-        ensure!(is_dns_label(&namespace), "{namespace:?} cannot be the name of a namespace");
+        let (url, namespace) = (
+            config.cluster_url.clone(),
+            namespace.unwrap_or_else(|| config.default_namespace.clone()),
+        );
+        ensure!(
+            is_dns_label(&namespace),
+            "{namespace:?} cannot be the name of a namespace"
+        );
         let api = Api::connect(config).context("cannot use the kubeconfig")?;
-        let version: Value =
-            api.call(Method::GET, "/version", None).await.map_err(|failure| match failure {
+        let version: Value = api
+            .call(Method::GET, "/version", None)
+            .await
+            .map_err(|failure| match failure {
                 Failure::Unsent(cause) | Failure::Unknown { cause, .. } => anyhow!(
                     "cannot reach {url} ({}); {advice}",
                     cause.rsplit(": ").next().unwrap_or_default()
                 ),
                 refused => refused.into(),
             })?;
-        let is_one_machine =
-            version["gitVersion"].as_str().is_some_and(|version| version.contains("fleetyard"));
-        Ok(Self { api, namespace, is_one_machine })
+        let is_one_machine = version["gitVersion"]
+            .as_str()
+            .is_some_and(|version| version.contains("fleetyard"));
+        Ok(Self {
+            api,
+            namespace,
+            is_one_machine,
+        })
     }
 
     /// The Fleet's record of one kind, which is empty if there is none.
     pub async fn record<R: Record>(&self, fleet: &Key) -> Result<R> {
-        let stored = self.record_storage().for_record::<R>().get(&self.api, &R::key(fleet)).await?;
+        let stored = self
+            .record_storage()
+            .for_record::<R>()
+            .get(&self.api, &R::key(fleet))
+            .await?;
         Ok(stored.map(|map| R::read(&map)).unwrap_or_default())
     }
 
     pub fn record_storage(&self) -> RecordStorage {
-        if self.is_one_machine { RecordStorage::ConfigMaps } else { RecordStorage::FleetRecords }
+        if self.is_one_machine {
+            RecordStorage::ConfigMaps
+        } else {
+            RecordStorage::FleetRecords
+        }
     }
 
     pub fn path(&self, kind: Kind, name: &str) -> String {

@@ -76,7 +76,12 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut terminate = signal(SignalKind::terminate())?;
     let play = async {
         match &arguments.gsdk_config {
-            _ if arguments.no_sdk => Sockets::bind(arguments.port.clone()).await?.serve(NoSdk).await,
+            _ if arguments.no_sdk => {
+                Sockets::bind(arguments.port.clone())
+                    .await?
+                    .serve(NoSdk)
+                    .await
+            }
             Some(file) => gsdk::play(file, &arguments).await,
             None => agones::play(&arguments).await,
         }

@@ -18,8 +18,8 @@ use tokio::runtime::Builder;
 
 use crate::{
     commands::{
-        allocate, apply, backup, check, controller, convert_values, delete, describe, doctor, down, get,
-        init, logs, pod_sidecar, rollout, scale, sdk, up,
+        allocate, apply, backup, check, controller, convert_values, delete, describe, doctor, down,
+        get, init, logs, pod_sidecar, rollout, scale, sdk, up,
     },
     output::LogArgument,
 };
@@ -103,29 +103,45 @@ fn main() -> ExitCode {
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             output::error(format_args!("{error:#}"));
-            if error.is::<commands::Misuse>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+            if error.is::<commands::Misuse>() {
+                ExitCode::from(2)
+            } else {
+                ExitCode::FAILURE
+            }
         }
     };
     output::finish();
     code
 }
 
-fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
+fn run(
+    Cli {
+        command,
+        max_list_capacity,
+    }: Cli,
+) -> Result<ExitCode> {
     // Only the embedded API has work for several threads. Elsewhere, waking them costs more than it gains.
     let holds_the_api = matches!(command, Command::Up(_) | Command::Down(_));
     if let Some(limit) = max_list_capacity.filter(|_| !holds_the_api) {
         fleetyard_api::set_max_list_capacity(limit);
     }
-    let runtime = if holds_the_api { Builder::new_multi_thread() } else { Builder::new_current_thread() }
-        .enable_all()
-        .build()?;
+    let runtime = if holds_the_api {
+        Builder::new_multi_thread()
+    } else {
+        Builder::new_current_thread()
+    }
+    .enable_all()
+    .build()?;
     let log = match &command {
         Command::Up(arguments) => arguments.log,
         Command::Controller(arguments) => arguments.log,
         Command::Sidecar(arguments) => arguments.log,
         _ => LogArgument::default(),
     };
-    output::start_logging(log, holds_the_api || matches!(command, Command::Controller(_)));
+    output::start_logging(
+        log,
+        holds_the_api || matches!(command, Command::Controller(_)),
+    );
     runtime.block_on(async {
         match command {
             Command::Init(arguments) => init::run(&arguments),
@@ -151,7 +167,9 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
             Command::Controller(arguments) => Box::pin(controller::run(*arguments)).await,
             Command::Sidecar(arguments) => Box::pin(pod_sidecar::run(arguments)).await,
             Command::AwaitSettings => fleetyard_kubernetes::await_settings().await,
-            Command::ContainerAnchor { sdk_ports } => Ok(fleetyard_host::run_anchor(&sdk_ports).await?),
+            Command::ContainerAnchor { sdk_ports } => {
+                Ok(fleetyard_host::run_anchor(&sdk_ports).await?)
+            }
             Command::ProcessSidecar { .. } => Box::pin(fleetyard_machine::run_sidecar()).await,
         }
         .map(|()| ExitCode::SUCCESS)
@@ -160,8 +178,13 @@ fn run(Cli { command, max_list_capacity }: Cli) -> Result<ExitCode> {
 
 fn print_completions(shell: clap_complete::Shell) -> Result<()> {
     let everything = Cli::command();
-    let shown = everything.get_subcommands().filter(|command| !command.is_hide_set()).cloned();
-    let mut commands = clap::Command::new("fleetyard").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    let shown = everything
+        .get_subcommands()
+        .filter(|command| !command.is_hide_set())
+        .cloned();
+    let mut commands = clap::Command::new("fleetyard")
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommands(shown);
     // Gathered first, because the generator panics on a closed pipe.
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut commands, "fleetyard", &mut script);

@@ -23,15 +23,27 @@ pub fn read_all(sources: &[PathBuf]) -> Result<Manifest> {
     for source in sources {
         let before = all.documents.len() + all.foreign.len();
         for file in files_of(source).with_context(|| format!("cannot read {}", source.display()))? {
-            let name =
-                if file == Path::new("-") { "standard input".into() } else { file.display().to_string() };
-            let manifest =
-                manifest::read(&name, &contents(&file).with_context(|| format!("cannot read {name}"))?)?;
-            manifest.warnings.iter().for_each(|warning| output::warn(format_args!("{warning}")));
+            let name = if file == Path::new("-") {
+                "standard input".into()
+            } else {
+                file.display().to_string()
+            };
+            let manifest = manifest::read(
+                &name,
+                &contents(&file).with_context(|| format!("cannot read {name}"))?,
+            )?;
+            manifest
+                .warnings
+                .iter()
+                .for_each(|warning| output::warn(format_args!("{warning}")));
             all.documents.extend(manifest.documents);
             all.foreign.extend(manifest.foreign);
         }
-        ensure!(all.documents.len() + all.foreign.len() > before, "{} holds no objects", source.display());
+        ensure!(
+            all.documents.len() + all.foreign.len() > before,
+            "{} holds no objects",
+            source.display()
+        );
     }
     Ok(all)
 }
@@ -43,7 +55,10 @@ pub fn read(sources: &[PathBuf]) -> Result<Vec<Document>> {
 
 pub fn skip_foreign(manifest: Manifest) -> Vec<Document> {
     for object in &manifest.foreign {
-        output::warn(format_args!("{}", object.remark("is skipped, because Fleetyard has no such kind")));
+        output::warn(format_args!(
+            "{}",
+            object.remark("is skipped, because Fleetyard has no such kind")
+        ));
     }
     manifest.documents
 }
@@ -51,9 +66,14 @@ pub fn skip_foreign(manifest: Manifest) -> Vec<Document> {
 /// Skips foreign kinds like [`skip_foreign`], but fails if one of ours needs what only a cluster could give it.
 pub fn for_one_machine(manifest: Manifest) -> Result<Vec<Document>> {
     let needed = manifest.foreign.iter().filter_map(|object| {
-        let user = manifest.documents.iter().find(|document| object.is_needed_by(document))?;
+        let user = manifest
+            .documents
+            .iter()
+            .find(|document| object.is_needed_by(document))?;
         let (kind, name) = (user.kind.facts().name, user.name().unwrap_or_default());
-        Some(object.remark(&format!("is needed by the {kind} {name:?}, and one machine has no such kind")))
+        Some(object.remark(&format!(
+            "is needed by the {kind} {name:?}, and one machine has no such kind"
+        )))
     });
     refuse(&needed.collect::<Vec<_>>())?;
     Ok(skip_foreign(manifest))
@@ -64,7 +84,11 @@ pub fn check(documents: &[Document], namespace: &str, platform: &dyn Platform) -
     refuse(&errors(documents, namespace, platform))
 }
 
-pub fn errors(documents: &[Document], namespace: &str, platform: &dyn Platform) -> Vec<ManifestError> {
+pub fn errors(
+    documents: &[Document],
+    namespace: &str,
+    platform: &dyn Platform,
+) -> Vec<ManifestError> {
     let mut seen = BTreeSet::new();
     let mut errors = Vec::new();
     for (index, document) in documents.iter().enumerate() {
@@ -72,27 +96,33 @@ pub fn errors(documents: &[Document], namespace: &str, platform: &dyn Platform) 
         if document.kind == Kind::GameServerBuild {
             let is_neighbour = |other: &&Document| {
                 other.kind == document.kind
-                    && other.namespace().unwrap_or(namespace) == document.namespace().unwrap_or(namespace)
+                    && other.namespace().unwrap_or(namespace)
+                        == document.namespace().unwrap_or(namespace)
             };
-            let earlier = documents[..index].iter().filter(is_neighbour).map(|other| &other.object);
-            errors.extend(check_unique(&document.object, earlier).map(|problem| document.locate(&problem)));
+            let earlier = documents[..index]
+                .iter()
+                .filter(is_neighbour)
+                .map(|other| &other.object);
+            errors.extend(
+                check_unique(&document.object, earlier).map(|problem| document.locate(&problem)),
+            );
         }
         if document.kind == Kind::GameServerAllocation {
-            errors.push(
-                document.error(
-                    "kind",
-                    "an allocation is not applied; send it with `fleetyard allocate -f`".into(),
-                ),
-            );
+            errors.push(document.error(
+                "kind",
+                "an allocation is not applied; send it with `fleetyard allocate -f`".into(),
+            ));
         } else if let Some(name) = document.name()
-            && !seen.insert((document.kind, document.namespace().unwrap_or(namespace), name))
+            && !seen.insert((
+                document.kind,
+                document.namespace().unwrap_or(namespace),
+                name,
+            ))
         {
-            errors.push(
-                document.error(
-                    "metadata.name",
-                    format!("{} {name:?} is given twice", document.kind.facts().name),
-                ),
-            );
+            errors.push(document.error(
+                "metadata.name",
+                format!("{} {name:?} is given twice", document.kind.facts().name),
+            ));
         }
     }
     errors
@@ -105,7 +135,11 @@ pub fn refuse(errors: &[ManifestError]) -> Result<()> {
         _ => bail!(
             "{} problems:\n  {}",
             errors.len(),
-            errors.iter().map(ManifestError::to_string).collect::<Vec<_>>().join("\n  ")
+            errors
+                .iter()
+                .map(ManifestError::to_string)
+                .collect::<Vec<_>>()
+                .join("\n  ")
         ),
     }
 }
@@ -114,11 +148,17 @@ fn files_of(source: &Path) -> io::Result<Vec<PathBuf>> {
     if !source.is_dir() {
         return Ok(vec![source.into()]);
     }
-    let mut files = fs::read_dir(source)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let mut files = fs::read_dir(source)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<io::Result<Vec<_>>>()?;
     files.retain(|path| {
-        let is_hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let is_hidden = path
+            .file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_manifest = |ending: &std::ffi::OsStr| {
-            ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known))
+            ["yaml", "yml", "json"]
+                .iter()
+                .any(|known| ending.eq_ignore_ascii_case(known))
         };
         !is_hidden && !path.is_dir() && path.extension().is_some_and(is_manifest)
     });
@@ -128,9 +168,14 @@ fn files_of(source: &Path) -> io::Result<Vec<PathBuf>> {
 
 /// Reads one byte past the limit, which is enough for the manifest to be refused.
 pub fn contents(file: &Path) -> io::Result<Vec<u8>> {
-    let input: Box<dyn Read> =
-        if file == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
+    let input: Box<dyn Read> = if file == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(file)?)
+    };
     let mut bytes = Vec::new();
-    input.take(MAX_DOCUMENT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    input
+        .take(MAX_DOCUMENT_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)?;
     Ok(bytes)
 }

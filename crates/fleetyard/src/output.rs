@@ -80,12 +80,18 @@ fn is_serving() -> bool {
 }
 
 pub fn add_metrics(page: &mut Page) {
-    page.count("fleetyard_dropped_log_lines", &[], STDOUT.dropped() + STDERR.dropped());
+    page.count(
+        "fleetyard_dropped_log_lines",
+        &[],
+        STDOUT.dropped() + STDERR.dropped(),
+    );
 }
 
 /// Gives the last lines their chance, before the process exits.
 pub fn finish() {
-    [&STDOUT, &STDERR].iter().for_each(|stream| stream.settle(MOMENT * 10));
+    [&STDOUT, &STDERR]
+        .iter()
+        .for_each(|stream| stream.settle(MOMENT * 10));
 }
 
 pub fn warn(line: impl Display) {
@@ -97,7 +103,11 @@ pub fn warn(line: impl Display) {
 }
 
 pub fn error(line: impl Display) {
-    if logs_as_json() { tracing::error!("{line}") } else { tell(format_args!("{BAD}error:{BAD:#} {line}")) }
+    if logs_as_json() {
+        tracing::error!("{line}")
+    } else {
+        tell(format_args!("{BAD}error:{BAD:#} {line}"))
+    }
 }
 
 /// A line that says what is being waited for. It shows only on a terminal, and goes when dropped.
@@ -144,7 +154,9 @@ pub fn yaml(value: &Value) -> Result<String> {
 /// Whether the reader has gone, as happens when the output is piped into `head`.
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
     error.chain().count() == 1
-        && error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        && error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 /// Shows Fleetyard's own messages. Failures inside libraries reach us as errors, and are reported once.
@@ -152,13 +164,23 @@ pub fn start_logging(log: LogArgument, is_serving: bool) {
     use tracing_subscriber::{filter::Targets, fmt, prelude::*};
     LOGS_AS_JSON.store(log.log_format == LogFormat::Json, Ordering::Relaxed);
     IS_SERVING.store(is_serving, Ordering::Relaxed);
-    let lines =
-        fmt::layer().with_target(false).with_writer(|| spool::Writer(&STDERR)).log_internal_errors(false);
+    let lines = fmt::layer()
+        .with_target(false)
+        .with_writer(|| spool::Writer(&STDERR))
+        .log_internal_errors(false);
     tracing_subscriber::registry()
-        .with(if logs_as_json() { lines.json().flatten_event(true).boxed() } else { lines.boxed() })
+        .with(if logs_as_json() {
+            lines.json().flatten_event(true).boxed()
+        } else {
+            lines.boxed()
+        })
         .with(Targets::new().with_target(
             "fleetyard",
-            if log.log_debug { tracing::Level::DEBUG } else { tracing::Level::INFO },
+            if log.log_debug {
+                tracing::Level::DEBUG
+            } else {
+                tracing::Level::INFO
+            },
         ))
         .init();
 }
@@ -170,7 +192,12 @@ pub fn logs_as_json() -> bool {
 #[derive(Args, Clone, Copy, Default)]
 pub struct LogArgument {
     /// How Fleetyard writes its own log
-    #[arg(long, value_name = "FORMAT", env = "FLEETYARD_LOG_FORMAT", default_value = "text")]
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        env = "FLEETYARD_LOG_FORMAT",
+        default_value = "text"
+    )]
     pub log_format: LogFormat,
     /// Also log each step of each allocation
     #[arg(long, env = "FLEETYARD_LOG_DEBUG")]
@@ -179,9 +206,15 @@ pub struct LogArgument {
 
 /// `word` as a shell would need it.
 pub fn quoted(word: &str) -> String {
-    let is_plain =
-        !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+:@".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "/._-+:@".contains(c));
+    if is_plain {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 pub fn count(number: usize, singular: &str, plural: &str) -> String {
@@ -190,19 +223,40 @@ pub fn count(number: usize, singular: &str, plural: &str) -> String {
 
 /// This program as it was typed, which after `cargo run` is a path into `target`.
 pub fn program() -> String {
-    quoted(&std::env::args_os().next().map_or("fleetyard".into(), |name| name.display().to_string()))
+    quoted(
+        &std::env::args_os()
+            .next()
+            .map_or("fleetyard".into(), |name| name.display().to_string()),
+    )
 }
 
 /// The image, or the command line of a process.
 pub fn game(spec: &GameServerSpec) -> String {
-    let Some((_, container)) = spec.game_container() else { return String::new() };
-    let words = [&container.command, &container.args].into_iter().flatten().flatten().map(String::as_str);
-    printable(&container.image.clone().unwrap_or_else(|| words.collect::<Vec<_>>().join(" ")))
+    let Some((_, container)) = spec.game_container() else {
+        return String::new();
+    };
+    let words = [&container.command, &container.args]
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(String::as_str);
+    printable(
+        &container
+            .image
+            .clone()
+            .unwrap_or_else(|| words.collect::<Vec<_>>().join(" ")),
+    )
 }
 
 /// Returns the value on one line, and with nothing that a terminal would obey.
 pub fn text(value: &Value) -> String {
-    let nested = |value: &Value| if value.is_object() { format!("({})", text(value)) } else { text(value) };
+    let nested = |value: &Value| {
+        if value.is_object() {
+            format!("({})", text(value))
+        } else {
+            text(value)
+        }
+    };
     match value {
         Value::Null => String::new(),
         Value::String(text) => printable(text),

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use fleetyard_api::{
-    BuildHealth, Fleet, FleetAutoscaler, FleetStatus, GameServer, GameServerBuild, GameServerSet, Key, Meta,
+    BuildHealth, Fleet, FleetAutoscaler, FleetStatus, GameServer, GameServerBuild, GameServerSet,
+    Key, Meta,
     kind::Kind,
     names,
     options::{self, Delay, PAUSED, Place, SettingValue},
@@ -58,7 +59,11 @@ type StillAwaited = Result<Option<String>>;
 
 impl<'a> Waiter<'a> {
     pub fn new(api: &'a Api, limit: Option<Delay>) -> Self {
-        Self { api, began: Instant::now(), limit: limit.map_or(Duration::MAX, |limit| limit.0) }
+        Self {
+            api,
+            began: Instant::now(),
+            limit: limit.map_or(Duration::MAX, |limit| limit.0),
+        }
     }
 
     /// Until every idle server has the present template.
@@ -76,11 +81,17 @@ impl<'a> Waiter<'a> {
             Kind::FleetAutoscaler => {
                 self.until(key, autoscaler_seen).await?;
                 let limit = self.limit.min(self.began.elapsed() + AUTOSCALER_TIMEOUT);
-                Waiter { limit, ..*self }.until(key, autoscaler_able).await?;
+                Waiter { limit, ..*self }
+                    .until(key, autoscaler_able)
+                    .await?;
             }
             _ => return Ok(()),
         }
-        Ok(output::print(format_args!("{}/{} is ready", kind.singular(), key.name))?)
+        Ok(output::print(format_args!(
+            "{}/{} is ready",
+            kind.singular(),
+            key.name
+        ))?)
     }
 
     async fn until<K: Object>(&self, key: &Key, judge: fn(&K) -> StillAwaited) -> Result<()> {
@@ -90,11 +101,14 @@ impl<'a> Waiter<'a> {
         let report = async {
             loop {
                 seen.changed().await?;
-                let still_awaited =
-                    judge(seen.borrow_and_update().as_ref().with_context(|| format!("{name} was deleted"))?);
-                match still_awaited
-                    .map_err(|why| anyhow!("{name}: {why}\n`fleetyard describe {name}` says more"))?
-                {
+                let still_awaited = judge(
+                    seen.borrow_and_update()
+                        .as_ref()
+                        .with_context(|| format!("{name} was deleted"))?,
+                );
+                match still_awaited.map_err(|why| {
+                    anyhow!("{name}: {why}\n`fleetyard describe {name}` says more")
+                })? {
                     Some(reason) => last = printable(&reason),
                     None => return Ok(()),
                 }
@@ -123,16 +137,23 @@ fn rollout(fleet: &Fleet) -> StillAwaited {
     } else {
         String::new()
     };
-    ensure!(condition.status != "False", "{}{way_back}", printable(&condition.message));
-    let is_done =
-        condition.reason == COMPLETE || (condition.reason == SCALING_UP && is_busy_and_available(fleet));
+    ensure!(
+        condition.status != "False",
+        "{}{way_back}",
+        printable(&condition.message)
+    );
+    let is_done = condition.reason == COMPLETE
+        || (condition.reason == SCALING_UP && is_busy_and_available(fleet));
     Ok((!is_done).then(|| condition.message.clone()))
 }
 
 /// A Fleet that is in use is always starting some server.
 fn is_busy_and_available(fleet: &Fleet) -> bool {
     fleet.status.allocated_replicas > 0
-        && fleet.status.condition(AVAILABLE).is_some_and(|it| it.status == "True")
+        && fleet
+            .status
+            .condition(AVAILABLE)
+            .is_some_and(|it| it.status == "True")
 }
 
 fn progressing(fleet: &Fleet) -> Option<&Condition> {
@@ -143,13 +164,25 @@ fn progressing(fleet: &Fleet) -> Option<&Condition> {
 }
 
 fn fleet_size(fleet: &Fleet) -> StillAwaited {
-    let Some(condition) = progressing(fleet) else { return Ok(unseen()) };
+    let Some(condition) = progressing(fleet) else {
+        return Ok(unseen());
+    };
     let (status, wanted) = (&fleet.status, fleet.spec.replicas);
     let still_awaited = size(wanted, status)?;
-    let is_short = status.ready_replicas + status.allocated_replicas + status.reserved_replicas < wanted;
-    ensure!(!is_short || condition.status != "False", "{}", printable(&condition.message));
-    Ok(still_awaited
-        .map(|tally| if condition.reason == SCALING_UP { condition.message.clone() } else { tally }))
+    let is_short =
+        status.ready_replicas + status.allocated_replicas + status.reserved_replicas < wanted;
+    ensure!(
+        !is_short || condition.status != "False",
+        "{}",
+        printable(&condition.message)
+    );
+    Ok(still_awaited.map(|tally| {
+        if condition.reason == SCALING_UP {
+            condition.message.clone()
+        } else {
+            tally
+        }
+    }))
 }
 
 fn set_size(set: &GameServerSet) -> StillAwaited {
@@ -157,10 +190,16 @@ fn set_size(set: &GameServerSet) -> StillAwaited {
 }
 
 fn size(wanted: u32, status: &FleetStatus) -> StillAwaited {
-    let (ready, busy) = (status.ready_replicas, status.allocated_replicas + status.reserved_replicas);
+    let (ready, busy) = (
+        status.ready_replicas,
+        status.allocated_replicas + status.reserved_replicas,
+    );
     if ready + busy < wanted {
         check_starts(&status.conditions)?;
-        return Ok(Some(format!("{} of {wanted} servers are Ready or in use", ready + busy)));
+        return Ok(Some(format!(
+            "{} of {wanted} servers are Ready or in use",
+            ready + busy
+        )));
     }
     let surplus = status.replicas.saturating_sub(wanted.max(busy));
     Ok((surplus > 0).then(|| format!("{surplus} idle server(s) have yet to stop")))
@@ -173,7 +212,9 @@ fn build(build: &GameServerBuild) -> StillAwaited {
         "it is Unhealthy after {} crashes",
         status.crashes_count
     );
-    let wanted = spec.standing_by.min(spec.max.saturating_sub(status.current_active));
+    let wanted = spec
+        .standing_by
+        .min(spec.max.saturating_sub(status.current_active));
     let starting = status.current_pending + status.current_initializing;
     let may_sleep = options::SLEEP_AFTER.of(&build.metadata).is_some();
     let sizes_itself = options::keys_at(Place::Scaler).any(|key| build.annotation(key).is_some());
@@ -192,8 +233,15 @@ fn build(build: &GameServerBuild) -> StillAwaited {
 }
 
 fn server(server: &GameServer) -> StillAwaited {
-    let (state, reason) = (server.state(), server.annotation(names::REASON).unwrap_or_default());
-    ensure!(!server.is_finished(), "it is {state}: {}", printable(reason));
+    let (state, reason) = (
+        server.state(),
+        server.annotation(names::REASON).unwrap_or_default(),
+    );
+    ensure!(
+        !server.is_finished(),
+        "it is {state}: {}",
+        printable(reason)
+    );
     Ok(waiting_for(server).map(|what| format!("waiting for {what}")))
 }
 
@@ -202,14 +250,22 @@ fn autoscaler_seen(autoscaler: &FleetAutoscaler) -> StillAwaited {
 }
 
 fn autoscaler_able(autoscaler: &FleetAutoscaler) -> StillAwaited {
-    let why =
-        || format!("it cannot scale its Fleet; `fleetyard describe fas {}` says why", autoscaler.name());
+    let why = || {
+        format!(
+            "it cannot scale its Fleet; `fleetyard describe fas {}` says why",
+            autoscaler.name()
+        )
+    };
     Ok((!autoscaler.status.able_to_scale).then(why))
 }
 
 fn check_starts(conditions: &[Condition]) -> Result<()> {
-    let failure = conditions.iter().find(|condition| condition.type_ == "ReplicaFailure");
-    failure.map_or(Ok(()), |failure| bail!("servers cannot start: {}", printable(&failure.message)))
+    let failure = conditions
+        .iter()
+        .find(|condition| condition.type_ == "ReplicaFailure");
+    failure.map_or(Ok(()), |failure| {
+        bail!("servers cannot start: {}", printable(&failure.message))
+    })
 }
 
 fn unseen() -> Option<String> {

@@ -19,11 +19,15 @@ const CRATES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
 #[test]
 fn no_crate_has_an_import_circle() {
-    let crates = fs::read_dir(CRATES).unwrap().map(|entry| entry.unwrap().path());
+    let crates = fs::read_dir(CRATES)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let mut found = Vec::new();
     for folder in crates.chain([Path::new(CRATES).join("../xtask")]) {
         let imports = imports(&folder.join("src")).unwrap();
-        found.extend(circle(&imports).map(|circle| format!("{}: {}", folder.display(), circle.join(" -> "))));
+        found.extend(
+            circle(&imports).map(|circle| format!("{}: {}", folder.display(), circle.join(" -> "))),
+        );
     }
     assert!(found.is_empty(), "{found:#?}");
 }
@@ -34,30 +38,50 @@ fn the_controller_knows_nothing_of_playfab() {
     assert!(files.len() > 10);
     for file in files {
         let text = fs::read_to_string(&file).unwrap().to_lowercase();
-        let known = ["playfab", "thundernetes", "gsdk", "gameserverbuild"].map(|word| text.contains(word));
+        let known =
+            ["playfab", "thundernetes", "gsdk", "gameserverbuild"].map(|word| text.contains(word));
         assert_eq!(known, [false; 4], "{}", file.display());
     }
 }
 
 fn imports(source: &Path) -> Result<Imports> {
-    let root = ["lib.rs", "main.rs"].map(|name| source.join(name)).into_iter().find(|path| path.exists());
+    let root = ["lib.rs", "main.rs"]
+        .map(|name| source.join(name))
+        .into_iter()
+        .find(|path| path.exists());
     let root = root.with_context(|| format!("{} has no root module", source.display()))?;
     let mut imports = Imports::new();
     for file in rust_files(source)?.into_iter().filter(|file| *file != root) {
         let inner = file.strip_prefix(source)?.with_extension("");
-        let module = inner.iter().next().unwrap_or_default().to_string_lossy().into_owned();
-        names_from_root(tokens(&file)?, inner.iter().count(), imports.entry(module).or_default());
+        let module = inner
+            .iter()
+            .next()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        names_from_root(
+            tokens(&file)?,
+            inner.iter().count(),
+            imports.entry(module).or_default(),
+        );
     }
 
     let modules: BTreeSet<_> = imports.keys().cloned().collect();
     let exports = re_exports(tokens(&root)?, &modules);
     let root_words = tokens(&root)?.to_string();
-    let from_glob =
-        |name: &String| exports.get("*").filter(|_| !root_words.split(' ').any(|word| word == name));
+    let from_glob = |name: &String| {
+        exports
+            .get("*")
+            .filter(|_| !root_words.split(' ').any(|word| word == name))
+    };
     for (module, names) in &mut imports {
-        let sources =
-            names.iter().filter_map(|name| modules.get(name).or(exports.get(name)).or(from_glob(name)));
-        *names = sources.filter(|source| *source != module).cloned().collect();
+        let sources = names
+            .iter()
+            .filter_map(|name| modules.get(name).or(exports.get(name)).or(from_glob(name)));
+        *names = sources
+            .filter(|source| *source != module)
+            .cloned()
+            .collect();
     }
     Ok(imports)
 }
@@ -68,7 +92,9 @@ fn rust_files(folder: &Path) -> Result<Vec<PathBuf>> {
         let path = entry?.path();
         if path.is_dir() {
             files.extend(rust_files(&path)?);
-        } else if path.extension().is_some_and(|extension| extension == "rs") && !path.ends_with("tests.rs") {
+        } else if path.extension().is_some_and(|extension| extension == "rs")
+            && !path.ends_with("tests.rs")
+        {
             files.push(path);
         }
     }
@@ -78,8 +104,13 @@ fn rust_files(folder: &Path) -> Result<Vec<PathBuf>> {
 /// Leaves out the tests at the end of the file, which may use anything.
 fn tokens(file: &Path) -> Result<TokenStream> {
     let text = fs::read_to_string(file)?;
-    let product = text.split("\n#[cfg(test)]\nmod tests {").next().unwrap_or_default();
-    product.parse().map_err(|error| anyhow!("cannot read {}: {error}", file.display()))
+    let product = text
+        .split("\n#[cfg(test)]\nmod tests {")
+        .next()
+        .unwrap_or_default();
+    product
+        .parse()
+        .map_err(|error| anyhow!("cannot read {}: {error}", file.display()))
 }
 
 /// Adds every name that follows `crate::`, or `depth` times `super::`.
@@ -113,15 +144,23 @@ fn names_from_root(tokens: TokenStream, depth: usize, names: &mut BTreeSet<Strin
 /// Returns the first word of each item in a list with commas.
 fn first_words(list: TokenStream) -> Vec<String> {
     let words: Vec<_> = list.into_iter().map(|token| token.to_string()).collect();
-    words.split(|word| word == ",").filter_map(|item| item.first().cloned()).collect()
+    words
+        .split(|word| word == ",")
+        .filter_map(|item| item.first().cloned())
+        .collect()
 }
 
 /// Returns the module behind each name that the root takes from one with `use`. A glob is the name `*`.
 fn re_exports(root: TokenStream, modules: &BTreeSet<String>) -> BTreeMap<String, String> {
     let text = root.to_string();
     let mut exports = BTreeMap::new();
-    for statement in text.split(';').filter_map(|statement| statement.rsplit_once("use ")) {
-        let mut words = statement.1.split(|letter: char| !letter.is_alphanumeric() && !"_*".contains(letter));
+    for statement in text
+        .split(';')
+        .filter_map(|statement| statement.rsplit_once("use "))
+    {
+        let mut words = statement
+            .1
+            .split(|letter: char| !letter.is_alphanumeric() && !"_*".contains(letter));
         if let Some(module) = words.find_map(|word| modules.get(word)) {
             exports.extend(words.map(|name| (name.to_owned(), module.clone())));
         }
@@ -134,9 +173,16 @@ fn circle(imports: &Imports) -> Option<Vec<&str>> {
     // What is left once every module that imports none of the others has been taken away leads to a circle.
     let mut left: BTreeSet<&str> = imports.keys().map(String::as_str).collect();
     let next = |module: &str, left: &BTreeSet<&str>| {
-        imports[module].iter().map(String::as_str).find(|other| left.contains(other))
+        imports[module]
+            .iter()
+            .map(String::as_str)
+            .find(|other| left.contains(other))
     };
-    while let Some(leaf) = left.iter().copied().find(|module| next(module, &left).is_none()) {
+    while let Some(leaf) = left
+        .iter()
+        .copied()
+        .find(|module| next(module, &left).is_none())
+    {
         left.remove(leaf);
     }
     let mut path = vec![*left.first()?];
@@ -153,7 +199,10 @@ fn circle(imports: &Imports) -> Option<Vec<&str>> {
 fn circle_in(files: &[(&str, &str)]) -> Option<String> {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("a")).unwrap();
-    let root = ("lib.rs", "mod a; mod b; pub use a::{First, Second, inner::*};");
+    let root = (
+        "lib.rs",
+        "mod a; mod b; pub use a::{First, Second, inner::*};",
+    );
     for (name, text) in files.iter().chain([&root]) {
         fs::write(folder.path().join(name), text).unwrap();
     }
@@ -169,8 +218,15 @@ fn a_circle_is_found_however_it_is_spelt() {
         "use crate::Third;",
         "fn f() { m!(crate::First) }",
     ] {
-        for (file, forth) in [("a.rs", "use crate::b;"), ("a/inner.rs", "use super::super::b;")] {
-            assert_eq!(circle_in(&[(file, forth), ("b.rs", back)]).as_deref(), Some("a b a"), "{back}");
+        for (file, forth) in [
+            ("a.rs", "use crate::b;"),
+            ("a/inner.rs", "use super::super::b;"),
+        ] {
+            assert_eq!(
+                circle_in(&[(file, forth), ("b.rs", back)]).as_deref(),
+                Some("a b a"),
+                "{back}"
+            );
         }
     }
 }
@@ -179,7 +235,11 @@ fn a_circle_is_found_however_it_is_spelt() {
 fn comments_tests_and_a_modules_own_names_make_none() {
     let b = "// crate::a\npub(crate) fn a() {}\n#[cfg(test)]\nmod tests { use crate::a; }";
     assert_eq!(
-        circle_in(&[("a.rs", "use crate::{b, First};"), ("a/inner.rs", "use super::b;"), ("b.rs", b)]),
+        circle_in(&[
+            ("a.rs", "use crate::{b, First};"),
+            ("a/inner.rs", "use super::b;"),
+            ("b.rs", b)
+        ]),
         None
     );
 }

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use fleetyard_api::{
-    AllocationSpec, AllocationState, AllocationStatus, Counter, List, MetadataPatch, ServerSelector,
-    StatusPort, WantedState,
+    AllocationSpec, AllocationState, AllocationStatus, Counter, List, MetadataPatch,
+    ServerSelector, StatusPort, WantedState,
 };
 use fleetyard_proto::{
     Int64Value,
@@ -27,15 +27,32 @@ pub fn to_resource(request: &wire::AllocationRequest) -> Value {
         &request.lists,
         |action| json!({"addValues": action.add_values, "deleteValues": action.delete_values, "capacity": action.capacity.map(|capacity| capacity.value)}),
     );
-    let priority = |it: &wire::Priority| json!({"type": it.r#type(), "key": it.key, "order": it.order()});
+    let priority =
+        |it: &wire::Priority| json!({"type": it.r#type(), "key": it.key, "order": it.order()});
     let spec = object([
         ("multiClusterSetting", json!(request.multi_cluster_setting)),
-        ("required", request.required_game_server_selector.as_ref().map(selector).into()),
-        ("preferred", selectors(&request.preferred_game_server_selectors)),
+        (
+            "required",
+            request
+                .required_game_server_selector
+                .as_ref()
+                .map(selector)
+                .into(),
+        ),
+        (
+            "preferred",
+            selectors(&request.preferred_game_server_selectors),
+        ),
         ("selectors", selectors(&request.game_server_selectors)),
         ("scheduling", json!(request.scheduling())),
-        ("priorities", request.priorities.iter().map(priority).collect()),
-        ("metadata", json!(request.metadata.as_ref().or(request.meta_patch.as_ref()))),
+        (
+            "priorities",
+            request.priorities.iter().map(priority).collect(),
+        ),
+        (
+            "metadata",
+            json!(request.metadata.as_ref().or(request.meta_patch.as_ref())),
+        ),
         ("counters", counters),
         ("lists", lists),
     ]);
@@ -77,11 +94,16 @@ fn object<const N: usize>(fields: [(&str, Value); N]) -> Value {
         Value::Object(entries) => !entries.is_empty(),
         _ => true,
     };
-    fields.into_iter().filter(|(_, value)| is_given(value)).collect()
+    fields
+        .into_iter()
+        .filter(|(_, value)| is_given(value))
+        .collect()
 }
 
 fn each<T>(map: &BTreeMap<String, T>, convert: impl Fn(&T) -> Value) -> Value {
-    map.iter().map(|(key, value)| (key, convert(value))).collect()
+    map.iter()
+        .map(|(key, value)| (key, convert(value)))
+        .collect()
 }
 
 pub fn to_response(status: AllocationStatus) -> wire::AllocationResponse {
@@ -90,29 +112,55 @@ pub fn to_response(status: AllocationStatus) -> wire::AllocationResponse {
         ports: status
             .ports
             .into_iter()
-            .map(|port| wire::Port { name: port.name, port: port.port.into() })
+            .map(|port| wire::Port {
+                name: port.name,
+                port: port.port.into(),
+            })
             .collect(),
         address: status.address,
         addresses: status
             .addresses
             .into_iter()
-            .map(|it| wire::Address { r#type: it.type_, address: it.address })
+            .map(|it| wire::Address {
+                r#type: it.type_,
+                address: it.address,
+            })
             .collect(),
         node_name: status.node_name,
         source: status.source,
-        metadata: status.metadata.map(|it| wire::Metadata { labels: it.labels, annotations: it.annotations }),
+        metadata: status.metadata.map(|it| wire::Metadata {
+            labels: it.labels,
+            annotations: it.annotations,
+        }),
         counters: (status.counters.into_iter())
             .map(|(key, it)| {
-                (key, wire::Counter { count: Some(it.count.into()), capacity: Some(it.capacity.into()) })
+                (
+                    key,
+                    wire::Counter {
+                        count: Some(it.count.into()),
+                        capacity: Some(it.capacity.into()),
+                    },
+                )
             })
             .collect(),
         lists: (status.lists.into_iter())
-            .map(|(key, it)| (key, wire::List { values: it.values, capacity: Some(it.capacity.into()) }))
+            .map(|(key, it)| {
+                (
+                    key,
+                    wire::List {
+                        values: it.values,
+                        capacity: Some(it.capacity.into()),
+                    },
+                )
+            })
             .collect(),
     }
 }
 
-pub fn to_request(namespace: &str, spec: &AllocationSpec) -> serde_json::Result<wire::AllocationRequest> {
+pub fn to_request(
+    namespace: &str,
+    spec: &AllocationSpec,
+) -> serde_json::Result<wire::AllocationRequest> {
     let selector = |selector: &ServerSelector| {
         let mut message = json!(selector);
         message["gameServerState"] = selector.game_server_state.to_string().to_uppercase().into();
@@ -128,7 +176,10 @@ pub fn to_request(namespace: &str, spec: &AllocationSpec) -> serde_json::Result<
 }
 
 pub fn from_metadata(metadata: wire::Metadata) -> MetadataPatch {
-    MetadataPatch { labels: metadata.labels, annotations: metadata.annotations }
+    MetadataPatch {
+        labels: metadata.labels,
+        annotations: metadata.annotations,
+    }
 }
 
 pub fn from_response(response: wire::AllocationResponse, source: &str) -> AllocationStatus {
@@ -139,13 +190,19 @@ pub fn from_response(response: wire::AllocationResponse, source: &str) -> Alloca
         ports: response
             .ports
             .into_iter()
-            .map(|it| StatusPort { name: it.name, port: it.port.try_into().unwrap_or(0) })
+            .map(|it| StatusPort {
+                name: it.name,
+                port: it.port.try_into().unwrap_or(0),
+            })
             .collect(),
         address: response.address,
         addresses: response
             .addresses
             .into_iter()
-            .map(|it| NodeAddress { type_: it.r#type, address: it.address })
+            .map(|it| NodeAddress {
+                type_: it.r#type,
+                address: it.address,
+            })
             .collect(),
         node_name: response.node_name,
         source: source.into(),
@@ -153,12 +210,28 @@ pub fn from_response(response: wire::AllocationResponse, source: &str) -> Alloca
         counters: response
             .counters
             .into_iter()
-            .map(|(key, it)| (key, Counter { count: number(it.count), capacity: number(it.capacity) }))
+            .map(|(key, it)| {
+                (
+                    key,
+                    Counter {
+                        count: number(it.count),
+                        capacity: number(it.capacity),
+                    },
+                )
+            })
             .collect(),
         lists: response
             .lists
             .into_iter()
-            .map(|(key, it)| (key, List { values: it.values, capacity: number(it.capacity) }))
+            .map(|(key, it)| {
+                (
+                    key,
+                    List {
+                        values: it.values,
+                        capacity: number(it.capacity),
+                    },
+                )
+            })
             .collect(),
     }
 }

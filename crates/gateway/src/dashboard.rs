@@ -17,8 +17,16 @@ use http::{
 use crate::{Forwarder, overview::Search};
 
 const FILES: [(&str, &str, &str); 5] = [
-    ("/", "text/html; charset=utf-8", include_str!("dashboard/page/index.html")),
-    ("/page.css", "text/css; charset=utf-8", include_str!("dashboard/page/page.css")),
+    (
+        "/",
+        "text/html; charset=utf-8",
+        include_str!("dashboard/page/index.html"),
+    ),
+    (
+        "/page.css",
+        "text/css; charset=utf-8",
+        include_str!("dashboard/page/page.css"),
+    ),
     ("/page.js", SCRIPT, include_str!("dashboard/page/page.js")),
     ("/chart.js", SCRIPT, include_str!("dashboard/page/chart.js")),
     ("/dom.js", SCRIPT, include_str!("dashboard/page/dom.js")),
@@ -30,9 +38,14 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; c
 /// Answers requests for an IP address, for localhost, and for the `host_names`.
 pub fn dashboard_routes(source: Arc<Forwarder>, host_names: Vec<String>) -> Router {
     let overview = async move |Query(search): Query<Search>| Json(source.overview(search).await);
-    let routes = FILES.into_iter().fold(Router::new(), |routes, (path, media_type, text)| {
-        routes.route(path, get(async move || ([(CONTENT_TYPE, media_type)], text)))
-    });
+    let routes = FILES
+        .into_iter()
+        .fold(Router::new(), |routes, (path, media_type, text)| {
+            routes.route(
+                path,
+                get(async move || ([(CONTENT_TYPE, media_type)], text)),
+            )
+        });
     routes.route("/overview.json", get(overview)).route_layer(from_fn(move |request: Request, next: Next| {
         let is_ours = names_us(&request, &host_names);
         async move {

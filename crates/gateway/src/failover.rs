@@ -12,7 +12,10 @@ use crate::Allocator;
 const HANDOVER_TIME: Duration = Duration::from_secs(5);
 
 /// Repeats the request after a 503, with whatever is left of its wait.
-pub async fn until_led(allocator: &dyn Allocator, mut request: Request) -> Result<AllocationStatus, Refusal> {
+pub async fn until_led(
+    allocator: &dyn Allocator,
+    mut request: Request,
+) -> Result<AllocationStatus, Refusal> {
     let deadline = Instant::now() + request.wait;
     let mut paused = Duration::ZERO;
     let mut backoff = Backoff::new(Duration::from_millis(10), Duration::from_millis(250));

@@ -41,31 +41,41 @@ const OVERVIEW: &str = "/fleetyard/v1/overview";
 pub fn replica_routes(local: Controller) -> Router {
     let observed = local.clone();
     let overview = async move |Json(search): Json<Search>| Json(overview::of(&observed, &search));
-    let routes = allocation_routes(Arc::new(local.clone()), Duration::MAX).route(OVERVIEW, post(overview));
+    let routes =
+        allocation_routes(Arc::new(local.clone()), Duration::MAX).route(OVERVIEW, post(overview));
     let allocate_session =
         async move |RawQuery(reach), Json((group, spec)): Json<(String, AllocationSpec)>| {
             let answer = match reach.as_deref().unwrap_or("*").parse() {
                 Ok(reach) => {
                     Allocator::allocate(
                         &local,
-                        Request { target: Target::Group(group), reach, ..spec.into() },
+                        Request {
+                            target: Target::Group(group),
+                            reach,
+                            ..spec.into()
+                        },
                     )
                     .await
                 }
                 Err(error) => Err(status::bad_request(error)),
             };
-            answer.map_or_else(|refusal| status::respond(&refusal), |status| Json(status).into_response())
+            answer.map_or_else(
+                |refusal| status::respond(&refusal),
+                |status| Json(status).into_response(),
+            )
         };
-    routes.route(SESSIONS, post(allocate_session)).layer(map_response(async |response: Response| {
-        match response.status() {
-            StatusCode::SERVICE_UNAVAILABLE => status::respond(&status::refusal(
-                TRY_YOURSELF,
-                "",
-                "it cannot reach the API, or no longer leads",
-            )),
-            _ => response,
-        }
-    }))
+    routes
+        .route(SESSIONS, post(allocate_session))
+        .layer(map_response(async |response: Response| {
+            match response.status() {
+                StatusCode::SERVICE_UNAVAILABLE => status::respond(&status::refusal(
+                    TRY_YOURSELF,
+                    "",
+                    "it cannot reach the API, or no longer leads",
+                )),
+                _ => response,
+            }
+        }))
 }
 
 /// Another replica that holds the Lease, and a client of its [`replica_routes`].
@@ -84,14 +94,24 @@ pub struct Forwarder {
 
 impl Forwarder {
     /// `leader` gives `None` while this replica leads, or none does.
-    pub fn new(local: Controller, leader: impl Fn() -> Option<Leader> + Send + Sync + 'static) -> Self {
-        Self { local, leader: Box::new(leader), unreachable: Mutex::default() }
+    pub fn new(
+        local: Controller,
+        leader: impl Fn() -> Option<Leader> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            local,
+            leader: Box::new(leader),
+            unreachable: Mutex::default(),
+        }
     }
 
     /// Returns the leader's overview if it can, because only the leader sees every allocation.
     pub(crate) async fn overview(&self, search: Search) -> Value {
         if let Some(leader) = self.usable_leader()
-            && let Ok(overview) = leader.api.call(Method::POST, OVERVIEW, Some(&json!(search))).await
+            && let Ok(overview) = leader
+                .api
+                .call(Method::POST, OVERVIEW, Some(&json!(search)))
+                .await
         {
             return overview;
         }
@@ -119,12 +139,15 @@ impl Allocator for Forwarder {
     async fn allocate(&self, mut request: Request) -> Result<AllocationStatus, Refusal> {
         let deadline = Instant::now() + request.wait;
         // No server is in a namespace whose name could not stand in a path.
-        let can_forward = !matches!(&request.target, Target::Namespace(name) if !is_dns_label(name));
+        let can_forward =
+            !matches!(&request.target, Target::Namespace(name) if !is_dns_label(name));
         if can_forward && let Some(leader) = self.usable_leader() {
             match judge(forward(&leader.api, &request).await) {
                 Ok(answer) => return answer,
                 // Only the leader can serve a session, so the next attempt must ask it again.
-                Err(_) if matches!(request.target, Target::Group(_)) || self.is_left_alone(&leader) => {}
+                Err(_)
+                    if matches!(request.target, Target::Group(_))
+                        || self.is_left_alone(&leader) => {}
                 Err(cause) => {
                     tracing::warn!("allocating here, because the leader cannot: {cause}");
                     *self.unreachable.lock() = Some((leader.address, Instant::now()));
@@ -141,13 +164,18 @@ async fn forward(leader: &Api, request: &Request) -> Result<AllocationStatus, Fa
     let spec = request.to_wire();
     match &request.target {
         Target::Namespace(namespace) => {
-            let mut allocation = GameServerAllocation { spec, ..GameServerAllocation::default() };
+            let mut allocation = GameServerAllocation {
+                spec,
+                ..GameServerAllocation::default()
+            };
             allocation.metadata.namespace = Some(namespace.clone());
             Ok(leader.create(&allocation).await?.status)
         }
         Target::Group(group) => {
             let path = format!("{SESSIONS}?{}", request.reach);
-            leader.call(Method::POST, &path, Some(&json!([group, spec]))).await
+            leader
+                .call(Method::POST, &path, Some(&json!([group, spec])))
+                .await
         }
     }
 }
@@ -158,10 +186,12 @@ fn judge<T>(outcome: Result<T, Failure>) -> Result<Result<T, Refusal>, String> {
         Ok(answer) => Ok(Ok(answer)),
         Err(Failure::Unsent(cause)) => Err(cause),
         // A 401 means that the replicas' authority is being replaced.
-        Err(failure) if matches!(failure.code(), Some(401 | TRY_YOURSELF)) => Err(failure.to_string()),
-        Err(Failure::Refused(refusal)) => Ok(Err(refusal)),
-        Err(Failure::Unknown { cause: doubt, .. }) => {
-            Ok(Err(status::internal(format!("the leader gave no clear answer: {doubt}"))))
+        Err(failure) if matches!(failure.code(), Some(401 | TRY_YOURSELF)) => {
+            Err(failure.to_string())
         }
+        Err(Failure::Refused(refusal)) => Ok(Err(refusal)),
+        Err(Failure::Unknown { cause: doubt, .. }) => Ok(Err(status::internal(format!(
+            "the leader gave no clear answer: {doubt}"
+        )))),
     }
 }

@@ -23,7 +23,10 @@ pub struct Page {
     histograms: BTreeMap<&'static str, BTreeMap<Labels, Histogram>>,
 }
 
-pub fn render(snapshot: &Snapshot, add_more: impl Fn(&Snapshot, &mut Page)) -> Result<String, fmt::Error> {
+pub fn render(
+    snapshot: &Snapshot,
+    add_more: impl Fn(&Snapshot, &mut Page),
+) -> Result<String, fmt::Error> {
     let mut page = Page::default();
     page.agones(snapshot);
     page.own(snapshot);
@@ -36,14 +39,25 @@ pub fn render(snapshot: &Snapshot, add_more: impl Fn(&Snapshot, &mut Page)) -> R
 /// The encoder escapes nothing, so a value that would need it is not shown.
 fn labels(pairs: &[(&'static str, &str)]) -> Labels {
     let is_plain = |value: &str| !value.is_empty() && value.split('.').all(is_label_value);
-    pairs.iter().map(|(name, value)| (*name, if is_plain(value) { value } else { "none" }.into())).collect()
+    pairs
+        .iter()
+        .map(|(name, value)| (*name, if is_plain(value) { value } else { "none" }.into()))
+        .collect()
 }
 
 impl Page {
     /// The series that neither Agones nor Thundernetes has.
     fn own(&mut self, snapshot: &Snapshot) {
-        self.count("fleetyard_sdk_cut_writes", &[], snapshot.activity.cut_writes);
-        self.add("fleetyard_waiting_allocations", &[], snapshot.waiting_requests as i64);
+        self.count(
+            "fleetyard_sdk_cut_writes",
+            &[],
+            snapshot.activity.cut_writes,
+        );
+        self.add(
+            "fleetyard_waiting_allocations",
+            &[],
+            snapshot.waiting_requests as i64,
+        );
         for (fleet, buffer) in snapshot.forecasts.iter().filter(|_| snapshot.is_leading) {
             self.add(
                 "fleetyard_forecast_buffer",
@@ -54,24 +68,49 @@ impl Page {
     }
 
     /// Adds `amount` to a gauge.
-    pub fn add(&mut self, name: &'static str, pairs: &[(&'static str, &str)], amount: impl Into<i64>) {
-        *self.gauges.entry(name).or_default().entry(labels(pairs)).or_default() += amount.into();
+    pub fn add(
+        &mut self,
+        name: &'static str,
+        pairs: &[(&'static str, &str)],
+        amount: impl Into<i64>,
+    ) {
+        *self
+            .gauges
+            .entry(name)
+            .or_default()
+            .entry(labels(pairs))
+            .or_default() += amount.into();
     }
 
     /// Adds to a counter. The encoder ends its name with `_total`.
     pub fn count(&mut self, name: &'static str, pairs: &[(&'static str, &str)], count: u64) {
-        *self.counters.entry(name).or_default().entry(labels(pairs)).or_default() += count;
+        *self
+            .counters
+            .entry(name)
+            .or_default()
+            .entry(labels(pairs))
+            .or_default() += count;
     }
 
-    pub fn show(&mut self, name: &'static str, pairs: &[(&'static str, &str)], histogram: &Histogram) {
-        self.histograms.entry(name).or_default().insert(labels(pairs), histogram.clone());
+    pub fn show(
+        &mut self,
+        name: &'static str,
+        pairs: &[(&'static str, &str)],
+        histogram: &Histogram,
+    ) {
+        self.histograms
+            .entry(name)
+            .or_default()
+            .insert(labels(pairs), histogram.clone());
     }
 }
 
 impl Collector for Page {
     fn encode(&self, mut encoder: DescriptorEncoder<'_>) -> fmt::Result {
         write(&mut encoder, &self.gauges, |value| ConstGauge::new(*value))?;
-        write(&mut encoder, &self.counters, |value| ConstCounter::new(*value))?;
+        write(&mut encoder, &self.counters, |value| {
+            ConstCounter::new(*value)
+        })?;
         write(&mut encoder, &self.histograms, Histogram::clone)
     }
 }
@@ -82,9 +121,15 @@ fn write<T, M: EncodeMetric>(
     as_metric: impl Fn(&T) -> M,
 ) -> fmt::Result {
     for (name, series) in metrics {
-        let Some(first) = series.values().next() else { continue };
-        let mut family =
-            encoder.encode_descriptor(name, "See docs/metrics.md.", None, as_metric(first).metric_type())?;
+        let Some(first) = series.values().next() else {
+            continue;
+        };
+        let mut family = encoder.encode_descriptor(
+            name,
+            "See docs/metrics.md.",
+            None,
+            as_metric(first).metric_type(),
+        )?;
         for (labels, value) in series {
             as_metric(value).encode(family.encode_family(labels)?)?;
         }

@@ -6,8 +6,8 @@ use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key, Random, Request,
-    Target,
+    AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key, Random,
+    Request, Target,
     features::Features,
     selector,
     status::{self, Refusal},
@@ -66,7 +66,13 @@ impl MultiCluster {
     }
 
     pub fn with(api: Api, local: Arc<dyn Allocator>, random: Random, connect: Connect) -> Self {
-        Self { connect, api, random, local, links: Mutex::default() }
+        Self {
+            connect,
+            api,
+            random,
+            local,
+            links: Mutex::default(),
+        }
     }
 
     async fn allocate_here(&self, request: Request) -> Result<AllocationStatus, Refusal> {
@@ -83,11 +89,16 @@ impl MultiCluster {
         stops: &'a [Stop<'a>],
         request: &Request,
     ) -> Result<(AllocationStatus, &'a Stop<'a>), Refusal> {
-        let mut outcome = Err(status::internal("no multi-cluster allocation policy is specified"));
+        let mut outcome = Err(status::internal(
+            "no multi-cluster allocation policy is specified",
+        ));
         for stop @ (cluster, link) in stops {
             let attempt = match link {
                 Some(link) => self.call(link, cluster, request).await,
-                None => self.allocate_here(request.clone().in_namespace(&cluster.namespace)).await,
+                None => {
+                    self.allocate_here(request.clone().in_namespace(&cluster.namespace))
+                        .await
+                }
             };
             match attempt {
                 Ok(answer) if is_final(&answer, request) => return Ok((answer, stop)),
@@ -108,18 +119,25 @@ impl MultiCluster {
         cluster: &ConnectionInfo,
         request: &Request,
     ) -> Result<AllocationStatus, Refusal> {
-        let failed =
-            |cause: &str| status::unavailable(format!("cannot allocate from {}: {cause}", link.name));
+        let failed = |cause: &str| {
+            status::unavailable(format!("cannot allocate from {}: {cause}", link.name))
+        };
         let message = convert::to_request(&cluster.namespace, &request.to_wire())
             .map_err(|error| failed(&error.to_string()))?;
-        let mut client =
-            AllocationServiceClient::new(self.channel(link, cluster).await.map_err(|cause| failed(&cause))?);
+        let mut client = AllocationServiceClient::new(
+            self.channel(link, cluster)
+                .await
+                .map_err(|cause| failed(&cause))?,
+        );
         let exchange = async {
             for condition in
                 Condition::of(&request.spec).filter(|condition| !self.understands(link, *condition))
             {
                 condition.probe(&mut client, &cluster.namespace).await?;
-                self.links.lock().entry(link.clone()).and_modify(|link| link.understood.push(condition));
+                self.links
+                    .lock()
+                    .entry(link.clone())
+                    .and_modify(|link| link.understood.push(condition));
             }
             client.allocate(message).await
         };
@@ -157,7 +175,10 @@ impl MultiCluster {
     }
 
     fn understands(&self, link: &Key, condition: Condition) -> bool {
-        self.links.lock().get(link).is_some_and(|link| link.understood.contains(&condition))
+        self.links
+            .lock()
+            .get(link)
+            .is_some_and(|link| link.understood.contains(&condition))
     }
 
     /// The connection is kept for as long as the credentials stay the same.
@@ -165,17 +186,34 @@ impl MultiCluster {
         let name = Some(&cluster.secret_name)
             .filter(|name| is_dns_name(name))
             .ok_or("its policy names no Secret")?;
-        let secret =
-            self.api.get::<Secret>(&key.sibling(name)).await.map_err(|failure| failure.to_string())?;
-        let mut data = secret.ok_or_else(|| format!("there is no Secret {name:?}"))?.data.unwrap_or_default();
+        let secret = self
+            .api
+            .get::<Secret>(&key.sibling(name))
+            .await
+            .map_err(|failure| failure.to_string())?;
+        let mut data = secret
+            .ok_or_else(|| format!("there is no Secret {name:?}"))?
+            .data
+            .unwrap_or_default();
         let mut text = |entry: &str| {
-            data.remove(entry).map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned()).unwrap_or_default()
+            data.remove(entry)
+                .map(|bytes| String::from_utf8_lossy(&bytes.0).into_owned())
+                .unwrap_or_default()
         };
-        let authorities = [cluster.server_ca.clone().unwrap_or_default().0, text("ca.crt").into()]
-            .join(&b'\n')
-            .trim_ascii()
-            .to_vec();
-        let made_from = (Credential { certificate: text("tls.crt"), key: text("tls.key") }, authorities);
+        let authorities = [
+            cluster.server_ca.clone().unwrap_or_default().0,
+            text("ca.crt").into(),
+        ]
+        .join(&b'\n')
+        .trim_ascii()
+        .to_vec();
+        let made_from = (
+            Credential {
+                certificate: text("tls.crt"),
+                key: text("tls.key"),
+            },
+            authorities,
+        );
 
         let mut links = self.links.lock();
         if let Some(link) = links.get(key).filter(|link| link.made_from == made_from) {
@@ -187,7 +225,12 @@ impl MultiCluster {
         }
         links.insert(
             key.clone(),
-            Link { made_from, channel: channel.clone(), failed: None, understood: Vec::new() },
+            Link {
+                made_from,
+                channel: channel.clone(),
+                failed: None,
+                understood: Vec::new(),
+            },
         );
         Ok(channel)
     }
@@ -206,15 +249,24 @@ impl Allocator for MultiCluster {
             _ => return self.allocate_here(request).await,
         };
         let reach = &request.reach;
-        let scope = Scope { namespace: namespace.clone(), ..Scope::default() };
-        let (policies, _) =
-            self.api.list::<GameServerAllocationPolicy>(&scope, |_| {}).await.map_err(status::unavailable)?;
-        let chosen = policies
-            .iter()
-            .filter(|policy| selector::matches(&setting.policy_selector, policy.metadata.labels.as_ref()));
+        let scope = Scope {
+            namespace: namespace.clone(),
+            ..Scope::default()
+        };
+        let (policies, _) = self
+            .api
+            .list::<GameServerAllocationPolicy>(&scope, |_| {})
+            .await
+            .map_err(status::unavailable)?;
+        let chosen = policies.iter().filter(|policy| {
+            selector::matches(&setting.policy_selector, policy.metadata.labels.as_ref())
+        });
 
         // Duplicates that arrive together must meet in the same cluster.
-        let mut rng = request.id.as_ref().map_or_else(|| self.random.rng(), clusters::rng_for);
+        let mut rng = request
+            .id
+            .as_ref()
+            .map_or_else(|| self.random.rng(), clusters::rng_for);
         let mut stops = Vec::new();
         for cluster in clusters::order(chosen.map(|policy| &policy.spec), &mut rng) {
             stops.extend(
@@ -244,7 +296,10 @@ impl Allocator for MultiCluster {
         stops.sort_by_cached_key(|(_, link)| link.as_ref().is_some_and(has_just_failed));
 
         let deadline = Instant::now() + request.wait;
-        let at_once = Request { wait: Duration::ZERO, ..request.clone() };
+        let at_once = Request {
+            wait: Duration::ZERO,
+            ..request.clone()
+        };
         if request.id.is_some()
             && stops.len() > 1
             && let Ok((earlier, _)) = self.ask_each(&stops, &request.lookup()).await
@@ -267,19 +322,34 @@ fn is_final(answer: &AllocationStatus, request: &Request) -> bool {
         || (answer.state == AllocationState::Contention && request.id.is_some())
 }
 
-fn connect_over_tls(endpoint: &str, credential: &Credential, authorities: &[u8]) -> Result<Channel, String> {
+fn connect_over_tls(
+    endpoint: &str,
+    credential: &Credential,
+    authorities: &[u8],
+) -> Result<Channel, String> {
     let dialer = Dialer::new(credential, authorities).map_err(|error| chain(&error))?;
-    let bracketed =
-        endpoint.parse::<std::net::Ipv6Addr>().map_or(endpoint.into(), |address| format!("[{address}]"));
-    let authority: Authority = bracketed.parse().map_err(|_| "it is not a host or host:port")?;
+    let bracketed = endpoint
+        .parse::<std::net::Ipv6Addr>()
+        .map_or(endpoint.into(), |address| format!("[{address}]"));
+    let authority: Authority = bracketed
+        .parse()
+        .map_err(|_| "it is not a host or host:port")?;
     // The dialer does the TLS, so tonic must not.
-    let target = Endpoint::from_shared(format!("http://{authority}")).map_err(|error| error.to_string())?;
-    Ok(target.connect_with_connector_lazy(tower::service_fn(move |_: Uri| {
-        let (dialer, authority) = (dialer.clone(), authority.clone());
-        async move {
-            let dial =
-                dialer.dial(authority.host().trim_matches(['[', ']']), authority.port_u16().unwrap_or(443));
-            timeout(CONNECT_LIMIT, dial).await.map_err(io::Error::from)?.map(TokioIo::new)
-        }
-    })))
+    let target =
+        Endpoint::from_shared(format!("http://{authority}")).map_err(|error| error.to_string())?;
+    Ok(
+        target.connect_with_connector_lazy(tower::service_fn(move |_: Uri| {
+            let (dialer, authority) = (dialer.clone(), authority.clone());
+            async move {
+                let dial = dialer.dial(
+                    authority.host().trim_matches(['[', ']']),
+                    authority.port_u16().unwrap_or(443),
+                );
+                timeout(CONNECT_LIMIT, dial)
+                    .await
+                    .map_err(io::Error::from)?
+                    .map(TokioIo::new)
+            }
+        })),
+    )
 }

@@ -26,11 +26,17 @@ pub fn operator_routes(
     Router::new()
         .route("/live", get(async || "ok\n"))
         .route("/ready", get(ready))
-        .route("/metrics", get(async move || scrape(&controller, add_metrics)))
+        .route(
+            "/metrics",
+            get(async move || scrape(&controller, add_metrics)),
+        )
 }
 
 fn scrape(controller: &Controller, add_metrics: impl Fn(&Snapshot, &mut Page)) -> Response {
-    let content_type = [(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")];
+    let content_type = [(
+        CONTENT_TYPE,
+        "application/openmetrics-text; version=1.0.0; charset=utf-8",
+    )];
     metrics::render(&controller.snapshot(), add_metrics)
         .map(|text| (content_type, text))
         .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)

@@ -14,9 +14,15 @@ pub fn take_id(headers: &HeaderMap, request: &mut Request) -> Result<(), Refusal
     for header in headers.get_all(IDEMPOTENCY_KEY) {
         // The header's draft standard puts the key in quotes, and most clients do not.
         let text = str::from_utf8(header.as_bytes()).unwrap_or_default();
-        let text = text.strip_prefix('"').and_then(|text| text.strip_suffix('"')).unwrap_or(text);
+        let text = text
+            .strip_prefix('"')
+            .and_then(|text| text.strip_suffix('"'))
+            .unwrap_or(text);
         let id = RequestId::parse(text).ok_or_else(|| {
-            status::bad_request(format!("Idempotency-Key must be text, {}", RequestId::EXPECTED))
+            status::bad_request(format!(
+                "Idempotency-Key must be text, {}",
+                RequestId::EXPECTED
+            ))
         })?;
         if request.id.as_ref().is_some_and(|other| *other != id) {
             return Err(status::bad_request(format!(

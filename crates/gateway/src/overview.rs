@@ -3,7 +3,9 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use fleetyard_api::{Fleet, GameServer, GameServerBuild, Meta, State, names, records::FailedServer};
+use fleetyard_api::{
+    Fleet, GameServer, GameServerBuild, Meta, State, names, records::FailedServer,
+};
 use fleetyard_control::{Controller, Decision, Recent, Slot, Snapshot};
 use fleetyard_plan::progress::PROGRESSING;
 use serde::{Deserialize, Serialize};
@@ -25,10 +27,16 @@ pub fn of(controller: &Controller, Search { search }: &Search) -> Value {
     let snapshot = controller.snapshot();
     let recent = controller.recent();
     let now = controller.clock().now();
-    let (mut all, mut by_fleet, mut by_node) =
-        (Census::new(), BTreeMap::<_, Census>::new(), BTreeMap::<_, Census>::new());
+    let (mut all, mut by_fleet, mut by_node) = (
+        Census::new(),
+        BTreeMap::<_, Census>::new(),
+        BTreeMap::<_, Census>::new(),
+    );
     for server in &snapshot.servers {
-        let fleet = (server.namespace(), server.label(names::FLEET_LABEL).unwrap_or_default());
+        let fleet = (
+            server.namespace(),
+            server.label(names::FLEET_LABEL).unwrap_or_default(),
+        );
         for census in [
             &mut all,
             by_fleet.entry(fleet).or_default(),
@@ -39,12 +47,25 @@ pub fn of(controller: &Controller, Search { search }: &Search) -> Value {
     }
 
     let mut fleets: Vec<_> = snapshot.fleets.iter().collect();
-    fleets
-        .sort_by_key(|(fleet, _)| fleet.status.condition(PROGRESSING).is_none_or(|it| it.status != "False"));
+    fleets.sort_by_key(|(fleet, _)| {
+        fleet
+            .status
+            .condition(PROGRESSING)
+            .is_none_or(|it| it.status != "False")
+    });
     let mut nodes: Vec<_> = by_node.iter().collect();
     nodes.sort_by_key(|(_, census)| Reverse(census.values().sum::<u32>()));
-    let words: Vec<_> = search.to_lowercase().split_whitespace().take(8).map(String::from).collect();
-    let servers: Vec<_> = snapshot.servers.iter().filter(|server| holds(server, &words)).collect();
+    let words: Vec<_> = search
+        .to_lowercase()
+        .split_whitespace()
+        .take(8)
+        .map(String::from)
+        .collect();
+    let servers: Vec<_> = snapshot
+        .servers
+        .iter()
+        .filter(|server| holds(server, &words))
+        .collect();
 
     json!({
         "version": env!("CARGO_PKG_VERSION"),
@@ -70,7 +91,12 @@ fn holds(server: &GameServer, words: &[String]) -> bool {
     if words.is_empty() {
         return true;
     }
-    let labels = server.metadata.labels.iter().flatten().map(|(key, value)| format!(" {key}={value}"));
+    let labels = server
+        .metadata
+        .labels
+        .iter()
+        .flatten()
+        .map(|(key, value)| format!(" {key}={value}"));
     let text = format!(
         "{} {} {} {}",
         server.key(),
@@ -80,20 +106,26 @@ fn holds(server: &GameServer, words: &[String]) -> bool {
     );
     let text = text.to_lowercase() + " ";
     // A whole label must match whole, or one Fleet would find the servers of another with a longer name.
-    words
-        .iter()
-        .all(|word| text.contains(&if word.contains('=') { format!("{word} ") } else { word.clone() }))
+    words.iter().all(|word| {
+        text.contains(&if word.contains('=') {
+            format!("{word} ")
+        } else {
+            word.clone()
+        })
+    })
 }
 
 fn fleet(fleet: &Fleet, current: u32, census: Option<&Census>, snapshot: &Snapshot) -> Value {
     let mut autoscalers = snapshot.autoscalers.iter();
-    let autoscaler =
-        autoscalers.find(|it| it.namespace() == fleet.namespace() && it.spec.fleet_name == fleet.name());
-    let scaler = autoscaler.map(|it| match (it.status.able_to_scale, it.status.scaling_limited) {
-        (false, _) => format!("{}, unable to scale", it.spec.policy.single.basic.kind),
-        (_, true) => format!("{}, at its limit", it.spec.policy.single.basic.kind),
-        _ => it.spec.policy.single.basic.kind.to_string(),
-    });
+    let autoscaler = autoscalers
+        .find(|it| it.namespace() == fleet.namespace() && it.spec.fleet_name == fleet.name());
+    let scaler = autoscaler.map(
+        |it| match (it.status.able_to_scale, it.status.scaling_limited) {
+            (false, _) => format!("{}, unable to scale", it.spec.policy.single.basic.kind),
+            (_, true) => format!("{}, at its limit", it.spec.policy.single.basic.kind),
+            _ => it.spec.policy.single.basic.kind.to_string(),
+        },
+    );
     json!({
         "namespace": fleet.namespace(),
         "name": fleet.name(),
@@ -120,20 +152,41 @@ fn server(server: &GameServer) -> Value {
     })
 }
 
-fn decision(Decision { time, fleet, from, to, demand }: &Decision) -> Value {
+fn decision(
+    Decision {
+        time,
+        fleet,
+        from,
+        to,
+        demand,
+    }: &Decision,
+) -> Value {
     let causes = [
         (demand.allocated + demand.reserved, "in use"),
         (demand.waiting, "waited for"),
         (demand.forecast, "forecast"),
     ];
-    let causes = causes.iter().enumerate().filter(|(position, (count, _))| *position == 0 || *count > 0);
+    let causes = causes
+        .iter()
+        .enumerate()
+        .filter(|(position, (count, _))| *position == 0 || *count > 0);
     let causes = causes
         .map(|(_, (count, what))| format!("{count} {what}"))
         .chain(demand.is_asleep.then(|| "asleep".into()));
     json!({"time": time, "fleet": &*fleet.name, "from": from, "to": to, "demand": causes.collect::<Vec<_>>().join(", ")})
 }
 
-fn failure(fleet: &str, FailedServer { name, time, node, last_state, reason, .. }: &FailedServer) -> Value {
+fn failure(
+    fleet: &str,
+    FailedServer {
+        name,
+        time,
+        node,
+        last_state,
+        reason,
+        ..
+    }: &FailedServer,
+) -> Value {
     json!({"time": time, "fleet": fleet, "name": name, "node": node, "lastState": last_state, "reason": reason})
 }
 
@@ -141,7 +194,8 @@ fn failure(fleet: &str, FailedServer { name, time, node, last_state, reason, .. 
 fn timeline(recent: &Recent, present: i64) -> Value {
     let point = |number: i64| {
         let slot = recent.slots.iter().find(|slot| slot.number == number);
-        let rate = |count: fn(&Slot) -> u32| f64::from(slot.map_or(0, count)) / Slot::SECONDS as f64;
+        let rate =
+            |count: fn(&Slot) -> u32| f64::from(slot.map_or(0, count)) / Slot::SECONDS as f64;
         let millis = |share: f64| slot.map(|slot| slot.latency(share).as_secs_f64() * 1000.0);
         json!({
             "time": number * Slot::SECONDS,

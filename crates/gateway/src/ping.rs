@@ -38,7 +38,10 @@ struct RateLimit {
 
 impl RateLimit {
     fn new(now: Instant) -> Self {
-        Self { second_began: now, echoes: HashMap::new() }
+        Self {
+            second_began: now,
+            echoes: HashMap::new(),
+        }
     }
 
     fn admits(&mut self, sender: IpAddr, now: Instant) -> bool {
@@ -60,7 +63,10 @@ mod tests {
 
     #[test]
     fn each_sender_gets_its_own_share_of_each_second() {
-        let (began, [flood, other]) = (Instant::now(), [1, 2].map(|last| IpAddr::from([192, 0, 2, last])));
+        let (began, [flood, other]) = (
+            Instant::now(),
+            [1, 2].map(|last| IpAddr::from([192, 0, 2, last])),
+        );
         let mut limit = RateLimit::new(began);
         assert_eq!((0..100).filter(|_| limit.admits(flood, began)).count(), 20);
         assert!(limit.admits(other, began) && limit.admits(flood, began + Duration::from_secs(1)));

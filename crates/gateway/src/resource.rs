@@ -42,7 +42,10 @@ pub fn allocation_routes(allocator: Arc<dyn Allocator>, time_limit: Duration) ->
         ))
     };
     Router::new()
-        .route(&KIND.collection_path(Some("{namespace}")), post(create).fallback(only_create))
+        .route(
+            &KIND.collection_path(Some("{namespace}")),
+            post(create).fallback(only_create),
+        )
         .with_state((allocator, time_limit))
 }
 
@@ -54,7 +57,9 @@ async fn create(
     body: Body,
 ) -> Response {
     let answer = async {
-        let bytes = to_bytes(body, MAX_DOCUMENT_BYTES).await.map_err(|_| status::too_large())?;
+        let bytes = to_bytes(body, MAX_DOCUMENT_BYTES)
+            .await
+            .map_err(|_| status::too_large())?;
         let (mut allocation, warnings) = admit(
             manifest::read_body(&bytes).map_err(status::bad_request)?,
             allocator.features(),
@@ -65,8 +70,9 @@ async fn create(
         }
         let mut request = allocation.request().in_namespace(&namespace);
         take_id(&headers, &mut request)?;
-        let asked =
-            Delay::parse(&options.timeout).map(|timeout| timeout.0).filter(|timeout| !timeout.is_zero());
+        let asked = Delay::parse(&options.timeout)
+            .map(|timeout| timeout.0)
+            .filter(|timeout| !timeout.is_zero());
         // The rest is for the answer to get back.
         request.limit_wait(asked.unwrap_or(time_limit).min(time_limit) / 12 * 11);
         allocation.status = allocator.allocate(request).await?;
@@ -74,9 +80,14 @@ async fn create(
             allocation.metadata.name = Some(allocation.status.game_server_name.clone());
         }
         allocation.metadata.namespace = Some(namespace);
-        Ok(status::with_warnings((StatusCode::CREATED, Json(allocation)).into_response(), &warnings))
+        Ok(status::with_warnings(
+            (StatusCode::CREATED, Json(allocation)).into_response(),
+            &warnings,
+        ))
     };
-    answer.await.unwrap_or_else(|refusal: Refusal| status::respond(&refusal))
+    answer
+        .await
+        .unwrap_or_else(|refusal: Refusal| status::respond(&refusal))
 }
 
 /// The admitted request, and warnings about it.
@@ -85,8 +96,14 @@ pub fn admit(
     features: Features,
     field_validation: &str,
 ) -> Result<(GameServerAllocation, Vec<String>), Refusal> {
-    if object["kind"].as_str().is_some_and(|kind| kind != KIND.facts().name) {
-        return Err(status::bad_request(format!("expected a GameServerAllocation, not {}", object["kind"])));
+    if object["kind"]
+        .as_str()
+        .is_some_and(|kind| kind != KIND.facts().name)
+    {
+        return Err(status::bad_request(format!(
+            "expected a GameServerAllocation, not {}",
+            object["kind"]
+        )));
     }
     let (allocation, findings) = admission::admit_allocation(object, &features);
     Ok((allocation, findings.judge(KIND, "", field_validation)?))

@@ -57,8 +57,13 @@ impl FromStr for NoServerStatus {
     type Err = UnmappedStatus;
 
     fn from_str(text: &str) -> Result<Self, UnmappedStatus> {
-        let codes = [Code::Internal].into_iter().chain((0..=16).map(Code::from_i32));
-        codes.map(Self).find(|status| rest::http_status(status.0).as_str() == text).ok_or(UnmappedStatus)
+        let codes = [Code::Internal]
+            .into_iter()
+            .chain((0..=16).map(Code::from_i32));
+        codes
+            .map(Self)
+            .find(|status| rest::http_status(status.0).as_str() == text)
+            .ok_or(UnmappedStatus)
     }
 }
 
@@ -69,12 +74,22 @@ struct Service {
 }
 
 pub fn service_routes(allocator: Arc<dyn Allocator>, no_server: NoServerStatus) -> Router {
-    let service = Service { allocator, no_server };
-    let over_grpc = from_fn(refuse_unknown_fields).layer(AllocationServiceServer::new(service.clone()));
+    let service = Service {
+        allocator,
+        no_server,
+    };
+    let over_grpc =
+        from_fn(refuse_unknown_fields).layer(AllocationServiceServer::new(service.clone()));
     Router::new()
-        .route("/gameserverallocation", post(over_rest).fallback(rest::wrong_method))
+        .route(
+            "/gameserverallocation",
+            post(over_rest).fallback(rest::wrong_method),
+        )
         .route_service("/allocation.AllocationService/{method}", over_grpc)
-        .route_service("/grpc.health.v1.Health/{method}", HealthServer::new(service.clone()))
+        .route_service(
+            "/grpc.health.v1.Health/{method}",
+            HealthServer::new(service.clone()),
+        )
         .with_state(service)
 }
 
@@ -84,21 +99,32 @@ async fn over_rest(
     extensions: Extensions,
     body: Fields,
 ) -> HttpResponse {
-    let request = body.read().and_then(|(request, unknown)| check_understood(&unknown).map(|()| request));
+    let request = body
+        .read()
+        .and_then(|(request, unknown)| check_understood(&unknown).map(|()| request));
     let request: AllocationRequest = match request {
         Ok(request) => request,
         Err(status) => return rest::refuse(&status),
     };
     // gRPC has no code that would become 422.
     if let Some(metadata) = request.metadata.as_ref().or(request.meta_patch.as_ref())
-        && let Some(problem) =
-            reserved_keys(&convert::from_metadata(metadata.clone()), &Path::new("metadata")).next()
+        && let Some(problem) = reserved_keys(
+            &convert::from_metadata(metadata.clone()),
+            &Path::new("metadata"),
+        )
+        .next()
     {
         let refusal = rest::refuse(&Status::invalid_argument(problem.to_string()));
         return (StatusCode::UNPROCESSABLE_ENTITY, refusal).into_response();
     }
     rest::reply(
-        service.allocate(Request::from_parts(MetadataMap::from_headers(headers), extensions, request)).await,
+        service
+            .allocate(Request::from_parts(
+                MetadataMap::from_headers(headers),
+                extensions,
+                request,
+            ))
+            .await,
     )
 }
 
@@ -120,8 +146,14 @@ async fn refuse_unknown_fields(request: HttpRequest, next: Next) -> HttpResponse
 }
 
 fn check_understood(unknown: &[Unknown]) -> Result<(), Status> {
-    let Some(field) = unknown.iter().find(|field| may_narrow(field)) else { return Ok(()) };
-    let hint = if field == "selectors" { r#"; did you mean "gameServerSelectors"?"# } else { "" };
+    let Some(field) = unknown.iter().find(|field| may_narrow(field)) else {
+        return Ok(());
+    };
+    let hint = if field == "selectors" {
+        r#"; did you mean "gameServerSelectors"?"#
+    } else {
+        ""
+    };
     Err(Status::invalid_argument(format!(
         "{}: unknown field, which could be a condition on the server{hint}",
         printable(field)
@@ -141,23 +173,32 @@ impl AllocationService for Service {
                 "this certificate allocates only in the namespace {reach}"
             )));
         }
-        let (allocation, _) =
-            admit(convert::to_resource(&request), self.allocator.features(), "").map_err(from_refusal)?;
+        let (allocation, _) = admit(
+            convert::to_resource(&request),
+            self.allocator.features(),
+            "",
+        )
+        .map_err(from_refusal)?;
         let mut request = allocation.request().in_namespace(&request.namespace);
         request.reach = reach.clone();
         take_id(&metadata.into_headers(), &mut request).map_err(from_refusal)?;
-        let status = self.allocator.allocate(request).await.map_err(from_refusal)?;
+        let status = self
+            .allocator
+            .allocate(request)
+            .await
+            .map_err(from_refusal)?;
         match status.state {
             AllocationState::Allocated => Ok(Response::new(convert::to_response(status))),
             AllocationState::UnAllocated if self.no_server.0 == Code::Ok => {
                 Ok(Response::new(AllocationResponse::default()))
             }
-            AllocationState::UnAllocated => {
-                Err(Status::new(self.no_server.0, "there is no available GameServer to allocate"))
-            }
-            AllocationState::Contention => {
-                Err(Status::aborted("too many concurrent requests have overwhelmed the system"))
-            }
+            AllocationState::UnAllocated => Err(Status::new(
+                self.no_server.0,
+                "there is no available GameServer to allocate",
+            )),
+            AllocationState::Contention => Err(Status::aborted(
+                "too many concurrent requests have overwhelmed the system",
+            )),
         }
     }
 }
@@ -178,8 +219,13 @@ fn from_refusal(refusal: Refusal) -> Status {
 impl Health for Service {
     type WatchStream = BoxStream<'static, Result<HealthCheckResponse, Status>>;
 
-    async fn check(&self, _: Request<HealthCheckRequest>) -> Result<Response<HealthCheckResponse>, Status> {
-        Ok(Response::new(HealthCheckResponse { status: ServingStatus::Serving.into() }))
+    async fn check(
+        &self,
+        _: Request<HealthCheckRequest>,
+    ) -> Result<Response<HealthCheckResponse>, Status> {
+        Ok(Response::new(HealthCheckResponse {
+            status: ServingStatus::Serving.into(),
+        }))
     }
 
     async fn watch(

@@ -38,7 +38,11 @@ pub struct SdkListener {
 
 impl SdkListener {
     pub(crate) fn new(listener: TcpListener, family: SharedFamily) -> Self {
-        Self { listener, family, lookup: None }
+        Self {
+            listener,
+            family,
+            lookup: None,
+        }
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -54,7 +58,9 @@ impl SdkListener {
         let (SocketAddr::V4(caller), Ok(SocketAddr::V4(callee))) = (caller, self.address()) else {
             return false;
         };
-        let lookup = self.lookup.get_or_insert_with(|| Lookup::that_finds(callee));
+        let lookup = self
+            .lookup
+            .get_or_insert_with(|| Lookup::that_finds(callee));
         lookup
             .find(caller, callee)
             .is_some_and(|socket| elders.iter().any(|elder| is_in_line_of(*elder, socket)))

@@ -38,14 +38,28 @@ pub struct Child {
 impl Child {
     /// Starts the game in a session of its own, with a cleared environment and only its three
     /// standard descriptors. It dies with this thread.
-    pub fn start(program: &Program, launch: &Launch, sdk_variables: &StringMap) -> io::Result<Self> {
+    pub fn start(
+        program: &Program,
+        launch: &Launch,
+        sdk_variables: &StringMap,
+    ) -> io::Result<Self> {
         let environment = resolve(&program.environment, sdk_variables);
-        let mut arguments = program.arguments.iter().map(|argument| expand(argument, &environment));
+        let mut arguments = program
+            .arguments
+            .iter()
+            .map(|argument| expand(argument, &environment));
         let (reader, writer) = io::pipe()?;
 
         let mut command = Command::new(&program.path);
-        command.arg0(arguments.next().unwrap_or_default()).args(arguments).env_clear().envs(&environment);
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        command
+            .arg0(arguments.next().unwrap_or_default())
+            .args(arguments)
+            .env_clear()
+            .envs(&environment);
+        command
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
         if let Some(directory) = &program.working_directory {
             command.current_dir(directory);
         }
@@ -53,7 +67,9 @@ impl Child {
             std::os::unix::fs::lchown(folder, Some(user.uid), Some(user.gid))?;
         }
         // This comes first, because a change of user would undo the death signal.
-        program.sandbox.confine(&mut command, program.user, launch.sdk_folder.as_deref())?;
+        program
+            .sandbox
+            .confine(&mut command, program.user, launch.sdk_folder.as_deref())?;
         // SAFETY: all are bare system calls, which are safe between fork and exec.
         #[expect(unsafe_code)]
         unsafe {
@@ -67,11 +83,17 @@ impl Child {
 
         // Whatever the game abandons becomes our child, so that it can be found and ended.
         system::set_child_subreaper(Some(system::getpid()))?;
-        let (log, child_exits) = (Log::create(&launch.directory, None)?, signal(SignalKind::child())?);
+        let (log, child_exits) = (
+            Log::create(&launch.directory, None)?,
+            signal(SignalKind::child())?,
+        );
         let output = pipe::Receiver::from_owned_fd(reader.into())?;
         launch.directory.set_running(true)?;
         let cannot_run = |error: io::Error| {
-            io::Error::new(error.kind(), format!("cannot run {:?}: {error}", program.path))
+            io::Error::new(
+                error.kind(),
+                format!("cannot run {:?}: {error}", program.path),
+            )
         };
         let pid = Pid::from_child(&command.spawn().map_err(cannot_run)?);
         Ok(Self {
@@ -124,15 +146,19 @@ impl Child {
 /// Reaps the children that have exited, up to the game.
 fn reap(game: Pid) -> Option<WaitStatus> {
     let exited = std::iter::from_fn(|| system::wait(WaitOptions::NOHANG).ok().flatten());
-    exited.into_iter().find(|(pid, _)| *pid == game).map(|(_, status)| status)
+    exited
+        .into_iter()
+        .find(|(pid, _)| *pid == game)
+        .map(|(_, status)| status)
 }
 
 fn describe(status: WaitStatus) -> Ending {
     match (status.exit_status(), status.terminating_signal()) {
         (Some(0), _) => Ending::Completed,
-        (Some(code), _) => {
-            Ending::Failed { reason: format!("the game exited with code {code}"), exit_code: Some(code) }
-        }
+        (Some(code), _) => Ending::Failed {
+            reason: format!("the game exited with code {code}"),
+            exit_code: Some(code),
+        },
         (None, signal) => {
             let signal = signal.unwrap_or(0);
             Ending::Failed {

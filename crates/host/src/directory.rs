@@ -74,24 +74,49 @@ impl ServerDirectory {
 
     pub(crate) fn ending(&self) -> Option<Ending> {
         Some(match self.read(ENDING).ok()?? {
-            EndingFile { exit_code: Some(0), .. } => Ending::Completed,
-            EndingFile { reason, started: false, .. } => Ending::NeverStarted { reason },
-            EndingFile { reason, exit_code, lost: true, .. } => Ending::Lost { reason, exit_code },
-            EndingFile { reason, exit_code, .. } => Ending::Failed { reason, exit_code },
+            EndingFile {
+                exit_code: Some(0), ..
+            } => Ending::Completed,
+            EndingFile {
+                reason,
+                started: false,
+                ..
+            } => Ending::NeverStarted { reason },
+            EndingFile {
+                reason,
+                exit_code,
+                lost: true,
+                ..
+            } => Ending::Lost { reason, exit_code },
+            EndingFile {
+                reason, exit_code, ..
+            } => Ending::Failed { reason, exit_code },
         })
     }
 
     /// The first ending stands: a game that is stopped for missing its pings has not merely exited.
     pub fn write_ending(&self, ending: Ending) -> io::Result<()> {
-        let (started, lost) =
-            (!matches!(ending, Ending::NeverStarted { .. }), matches!(ending, Ending::Lost { .. }));
+        let (started, lost) = (
+            !matches!(ending, Ending::NeverStarted { .. }),
+            matches!(ending, Ending::Lost { .. }),
+        );
         let (reason, exit_code) = match ending {
             _ if self.ending().is_some() => return Ok(()),
             Ending::Completed => (String::new(), Some(0)),
-            Ending::Failed { reason, exit_code } | Ending::Lost { reason, exit_code } => (reason, exit_code),
+            Ending::Failed { reason, exit_code } | Ending::Lost { reason, exit_code } => {
+                (reason, exit_code)
+            }
             Ending::NeverStarted { reason } => (reason, None),
         };
-        self.write(ENDING, &EndingFile { reason, exit_code, started, lost })
+        self.write(
+            ENDING,
+            &EndingFile {
+                reason,
+                exit_code,
+                started,
+                lost,
+            },
+        )
     }
 
     pub(crate) fn is_running(&self) -> bool {
@@ -99,7 +124,11 @@ impl ServerDirectory {
     }
 
     pub(crate) fn set_running(&self, running: bool) -> io::Result<()> {
-        if running { fs::write(self.0.join(RUNNING), "") } else { fs::remove_file(self.0.join(RUNNING)) }
+        if running {
+            fs::write(self.0.join(RUNNING), "")
+        } else {
+            fs::remove_file(self.0.join(RUNNING))
+        }
     }
 
     /// A file that a power cut left empty or torn counts as missing: its process is gone too.

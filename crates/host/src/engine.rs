@@ -40,7 +40,9 @@ pub enum EngineError {
     Absent,
     #[error("{0} must name a socket on this machine, as unix:///PATH")]
     Remote(&'static str),
-    #[error("this user may not use the container engine at {0:?}; for Docker, add it to the group docker")]
+    #[error(
+        "this user may not use the container engine at {0:?}; for Docker, add it to the group docker"
+    )]
     Forbidden(PathBuf),
     #[error("the container engine at {0:?} does not answer ({1}); is Docker or Podman running?")]
     Unreachable(PathBuf, io::Error),
@@ -71,10 +73,16 @@ impl Engine {
                     .ok_or(EngineError::Remote(name));
             }
         }
-        let folders = env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter().chain(["/run".into()]);
-        let mut usual =
-            folders.flat_map(|folder| ["docker.sock", "podman/podman.sock"].map(|name| folder.join(name)));
-        usual.find(|path| path.exists()).map(Self).ok_or(EngineError::Absent)
+        let folders = env::var_os("XDG_RUNTIME_DIR")
+            .map(PathBuf::from)
+            .into_iter()
+            .chain(["/run".into()]);
+        let mut usual = folders
+            .flat_map(|folder| ["docker.sock", "podman/podman.sock"].map(|name| folder.join(name)));
+        usual
+            .find(|path| path.exists())
+            .map(Self)
+            .ok_or(EngineError::Absent)
     }
 
     pub fn socket(&self) -> &Path {
@@ -82,7 +90,10 @@ impl Engine {
     }
 
     pub async fn version(&self) -> Result<String, EngineError> {
-        Ok(self.call(Method::GET, "/version", None).await?["Version"].as_str().unwrap_or_default().into())
+        Ok(self.call(Method::GET, "/version", None).await?["Version"]
+            .as_str()
+            .unwrap_or_default()
+            .into())
     }
 
     pub(crate) async fn call(
@@ -92,7 +103,9 @@ impl Engine {
         body: Option<&Value>,
     ) -> Result<Value, EngineError> {
         let late = |elapsed: tokio::time::error::Elapsed| self.unreachable(elapsed.into());
-        timeout(DEADLINE, self.call_patiently(method, path, body)).await.map_err(late)?
+        timeout(DEADLINE, self.call_patiently(method, path, body))
+            .await
+            .map_err(late)?
     }
 
     /// For a call that lasts as long as a container does. An empty reply is null.
@@ -102,9 +115,15 @@ impl Engine {
         path: &str,
         body: Option<&Value>,
     ) -> Result<Value, EngineError> {
-        let (mut reply, mut bytes) =
-            (self.open(Request::builder().method(method).uri(path), body).await?, Vec::new());
-        reply.read_to_end(&mut bytes).await.map_err(|error| self.unreachable(error))?;
+        let (mut reply, mut bytes) = (
+            self.open(Request::builder().method(method).uri(path), body)
+                .await?,
+            Vec::new(),
+        );
+        reply
+            .read_to_end(&mut bytes)
+            .await
+            .map_err(|error| self.unreachable(error))?;
         Ok(serde_json::from_slice(&bytes).unwrap_or_default())
     }
 
@@ -115,16 +134,23 @@ impl Engine {
         body: Option<&Value>,
     ) -> Result<impl AsyncBufRead + Unpin + use<>, EngineError> {
         let exchange = async {
-            let request = request.header(HOST, "localhost").header(CONTENT_TYPE, "application/json");
-            let request =
-                request.body(body.map(Value::to_string).unwrap_or_default()).map_err(io::Error::other)?;
+            let request = request
+                .header(HOST, "localhost")
+                .header(CONTENT_TYPE, "application/json");
+            let request = request
+                .body(body.map(Value::to_string).unwrap_or_default())
+                .map_err(io::Error::other)?;
             let stream = TokioIo::new(UnixStream::connect(&self.0).await?);
-            let (mut sender, connection) =
-                hyper::client::conn::http1::handshake(stream).await.map_err(io::Error::other)?;
+            let (mut sender, connection) = hyper::client::conn::http1::handshake(stream)
+                .await
+                .map_err(io::Error::other)?;
             tokio::spawn(connection);
             sender.send_request(request).await.map_err(io::Error::other)
         };
-        let (head, body) = exchange.await.map_err(|error| self.unreachable(error))?.into_parts();
+        let (head, body) = exchange
+            .await
+            .map_err(|error| self.unreachable(error))?
+            .into_parts();
         let mut reply = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
         if head.status.as_u16() < 400 {
             return Ok(reply);
@@ -134,7 +160,10 @@ impl Engine {
         let message = serde_json::from_str::<Value>(&text)
             .ok()
             .and_then(|said| Some(said["message"].as_str()?.to_owned()));
-        Err(EngineError::Refused(head.status.as_u16(), message.unwrap_or(text)))
+        Err(EngineError::Refused(
+            head.status.as_u16(),
+            message.unwrap_or(text),
+        ))
     }
 
     pub(crate) fn unreachable(&self, error: io::Error) -> EngineError {
@@ -146,5 +175,7 @@ impl Engine {
 }
 
 pub(crate) fn query(pairs: &[(&str, &str)]) -> String {
-    form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+    form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs)
+        .finish()
 }

@@ -24,7 +24,11 @@ pub struct Variable {
 
 impl Variable {
     fn literal(name: impl Into<String>, value: impl Into<String>) -> Self {
-        Self { name: name.into(), value: value.into(), expands: false }
+        Self {
+            name: name.into(),
+            value: value.into(),
+            expands: false,
+        }
     }
 }
 
@@ -67,18 +71,32 @@ pub async fn gather(
     sources: &Sources<'_>,
 ) -> Result<Vec<Variable>, EnvironmentError> {
     let spec = &sources.server.spec;
-    let has_host_network = spec.template.spec.as_ref().is_some_and(|pod| pod.host_network == Some(true));
+    let has_host_network = spec
+        .template
+        .spec
+        .as_ref()
+        .is_some_and(|pod| pod.host_network == Some(true));
     let mut own = port_variables(&spec.ports, search_path.is_none() && !has_host_network);
     own.push((MARKER.into(), sources.server.uid().into()));
-    let ours = || own.iter().map(|(name, value)| Variable::literal(name, value));
+    let ours = || {
+        own.iter()
+            .map(|(name, value)| Variable::literal(name, value))
+    };
 
     // Ours come first so that the user's can refer to them, and last so that they are not replaced.
-    let mut variables: Vec<Variable> =
-        ours().chain(search_path.map(|path| Variable::literal("PATH", path))).collect();
+    let mut variables: Vec<Variable> = ours()
+        .chain(search_path.map(|path| Variable::literal("PATH", path)))
+        .collect();
     for source in container.env_from.iter().flatten() {
-        let secret = source.secret_ref.iter().map(|from| (SourceKind::Secret, &from.name, from.optional));
+        let secret = source
+            .secret_ref
+            .iter()
+            .map(|from| (SourceKind::Secret, &from.name, from.optional));
         for (store, name, optional) in secret.chain(
-            source.config_map_ref.iter().map(|from| (SourceKind::ConfigMap, &from.name, from.optional)),
+            source
+                .config_map_ref
+                .iter()
+                .map(|from| (SourceKind::ConfigMap, &from.name, from.optional)),
         ) {
             let prefix = source.prefix.as_deref().unwrap_or_default();
             let entries = sources.read(store, name, optional).await?;
@@ -95,8 +113,12 @@ pub async fn gather(
                 value: variable.value.clone().unwrap_or_default(),
                 expands: true,
             }),
-            Some(source) => variables
-                .extend(sources.value(&name, source).await?.map(|value| Variable::literal(name, value))),
+            Some(source) => variables.extend(
+                sources
+                    .value(&name, source)
+                    .await?
+                    .map(|value| Variable::literal(name, value)),
+            ),
         }
     }
     variables.extend(ours());
@@ -106,10 +128,22 @@ pub async fn gather(
 /// The final environment. The `fixed` variables can be referred to, but not replaced.
 pub fn resolve(variables: &[Variable], fixed: &StringMap) -> StringMap {
     let mut environment = fixed.clone();
-    for Variable { name, value, expands } in
-        variables.iter().filter(|variable| !fixed.contains_key(&variable.name))
+    for Variable {
+        name,
+        value,
+        expands,
+    } in variables
+        .iter()
+        .filter(|variable| !fixed.contains_key(&variable.name))
     {
-        environment.insert(name.clone(), if *expands { expand(value, &environment) } else { value.clone() });
+        environment.insert(
+            name.clone(),
+            if *expands {
+                expand(value, &environment)
+            } else {
+                value.clone()
+            },
+        );
     }
     environment
 }
@@ -120,7 +154,9 @@ pub fn expand(text: &str, environment: &StringMap) -> String {
     // Variables can double one another. Linux starts no program with a value of even this length.
     while let Some((before, after)) = rest.split_once('$').filter(|_| expanded.len() < 1 << 18) {
         expanded.push_str(before);
-        let reference = after.strip_prefix('(').and_then(|inner| inner.split_once(')'));
+        let reference = after
+            .strip_prefix('(')
+            .and_then(|inner| inner.split_once(')'));
         rest = match reference.and_then(|(name, after)| Some((environment.get(name)?, after))) {
             Some((value, after)) => {
                 expanded.push_str(value);
@@ -137,23 +173,39 @@ pub fn expand(text: &str, environment: &StringMap) -> String {
 
 /// Undoes [`expand`] in an error that may quote a command, because reasons are shown without credentials.
 pub fn conceal(text: String, environment: &StringMap) -> String {
-    let mut telling: Vec<_> = environment.iter().filter(|(_, value)| value.len() > 4).collect();
+    let mut telling: Vec<_> = environment
+        .iter()
+        .filter(|(_, value)| value.len() > 4)
+        .collect();
     telling.sort_by_key(|(_, value)| std::cmp::Reverse(value.len()));
-    telling.into_iter().fold(text, |text, (name, value)| text.replace(value, &format!("$({name})")))
+    telling.into_iter().fold(text, |text, (name, value)| {
+        text.replace(value, &format!("$({name})"))
+    })
 }
 
 /// The numbers that the game should listen on.
 fn port_variables(ports: &[Port], is_forwarded: bool) -> Vec<(String, String)> {
     let number = |port: &Port| port.inside(is_forwarded).to_string();
-    let mut variables = Vec::from_iter(ports.first().map(|port| ("FLEETYARD_PORT".into(), number(port))));
+    let mut variables = Vec::from_iter(
+        ports
+            .first()
+            .map(|port| ("FLEETYARD_PORT".into(), number(port))),
+    );
     for port in ports {
         // A TCPUDP port keeps the name that the manifest gave it, beside those of its halves.
-        let unsplit = port
-            .name
-            .strip_suffix("-tcp")
-            .filter(|base| ports.iter().any(|other| other.name == format!("{base}-udp")));
-        for name in unsplit.into_iter().chain([port.name.as_str()]).filter(|name| !name.is_empty()) {
-            let suffix = name.to_ascii_uppercase().replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+        let unsplit = port.name.strip_suffix("-tcp").filter(|base| {
+            ports
+                .iter()
+                .any(|other| other.name == format!("{base}-udp"))
+        });
+        for name in unsplit
+            .into_iter()
+            .chain([port.name.as_str()])
+            .filter(|name| !name.is_empty())
+        {
+            let suffix = name
+                .to_ascii_uppercase()
+                .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
             variables.push((format!("FLEETYARD_PORT_{suffix}"), number(port)));
         }
     }
@@ -161,28 +213,40 @@ fn port_variables(ports: &[Port], is_forwarded: bool) -> Vec<(String, String)> {
 }
 
 impl Sources<'_> {
-    async fn value(&self, variable: &str, source: &EnvVarSource) -> Result<Option<String>, EnvironmentError> {
-        let (store, name, key, optional) = match (&source.secret_key_ref, &source.config_map_key_ref) {
-            (Some(from), _) => (SourceKind::Secret, &from.name, &from.key, from.optional),
-            (_, Some(from)) => (SourceKind::ConfigMap, &from.name, &from.key, from.optional),
-            _ => {
-                let value = source.field_ref.as_ref().and_then(|field| self.field(&field.field_path));
-                return value
-                    .map(|value| Some(value.into()))
-                    .ok_or_else(|| EnvironmentError::Unsupported(variable.into()));
-            }
-        };
+    async fn value(
+        &self,
+        variable: &str,
+        source: &EnvVarSource,
+    ) -> Result<Option<String>, EnvironmentError> {
+        let (store, name, key, optional) =
+            match (&source.secret_key_ref, &source.config_map_key_ref) {
+                (Some(from), _) => (SourceKind::Secret, &from.name, &from.key, from.optional),
+                (_, Some(from)) => (SourceKind::ConfigMap, &from.name, &from.key, from.optional),
+                _ => {
+                    let value = source
+                        .field_ref
+                        .as_ref()
+                        .and_then(|field| self.field(&field.field_path));
+                    return value
+                        .map(|value| Some(value.into()))
+                        .ok_or_else(|| EnvironmentError::Unsupported(variable.into()));
+                }
+            };
         match self.read(store, name, optional).await?.remove(key) {
-            None if optional != Some(true) => {
-                Err(EnvironmentError::Missing(format!("the key {key:?} of {store:?} {name:?}")))
-            }
+            None if optional != Some(true) => Err(EnvironmentError::Missing(format!(
+                "the key {key:?} of {store:?} {name:?}"
+            ))),
             value => Ok(value.map(|bytes| String::from_utf8_lossy(&bytes).into())),
         }
     }
 
     fn field(&self, path: &str) -> Option<&str> {
         let pod = self.server.spec.template.metadata.as_ref();
-        let entry = |field: &str| path.strip_prefix(field)?.strip_prefix("['")?.strip_suffix("']");
+        let entry = |field: &str| {
+            path.strip_prefix(field)?
+                .strip_prefix("['")?
+                .strip_suffix("']")
+        };
         let (map, key) = match path {
             "metadata.name" => return Some(self.server.name()),
             "metadata.namespace" => return Some(self.server.namespace()),
@@ -191,7 +255,10 @@ impl Sources<'_> {
             "status.hostIP" | "status.podIP" => return Some(self.address),
             _ => match entry("metadata.labels") {
                 Some(key) => (pod.and_then(|pod| pod.labels.as_ref()), key),
-                None => (pod.and_then(|pod| pod.annotations.as_ref()), entry("metadata.annotations")?),
+                None => (
+                    pod.and_then(|pod| pod.annotations.as_ref()),
+                    entry("metadata.annotations")?,
+                ),
             },
         };
         Some(map.and_then(|map| map.get(key)).map_or("", String::as_str))
@@ -205,19 +272,30 @@ impl Sources<'_> {
     ) -> Result<BTreeMap<String, Vec<u8>>, EnvironmentError> {
         let key = Key::new(self.server.namespace(), name);
         let bytes = |entries: Option<BTreeMap<String, ByteString>>| {
-            entries.into_iter().flatten().map(|(key, bytes)| (key, bytes.0))
+            entries
+                .into_iter()
+                .flatten()
+                .map(|(key, bytes)| (key, bytes.0))
         };
         let found = match store {
             SourceKind::ConfigMap => self.api.get::<ConfigMap>(&key).await?.map(|map| {
-                let texts = map.data.into_iter().flatten().map(|(key, text)| (key, text.into_bytes()));
+                let texts = map
+                    .data
+                    .into_iter()
+                    .flatten()
+                    .map(|(key, text)| (key, text.into_bytes()));
                 texts.chain(bytes(map.binary_data)).collect()
             }),
-            SourceKind::Secret => {
-                self.api.get::<Secret>(&key).await?.map(|secret| bytes(secret.data).collect())
-            }
+            SourceKind::Secret => self
+                .api
+                .get::<Secret>(&key)
+                .await?
+                .map(|secret| bytes(secret.data).collect()),
         };
         found
-            .or(optional.filter(|optional| *optional).map(|_| BTreeMap::new()))
+            .or(optional
+                .filter(|optional| *optional)
+                .map(|_| BTreeMap::new()))
             .ok_or_else(|| EnvironmentError::Missing(format!("{store:?} {name:?}")))
     }
 }

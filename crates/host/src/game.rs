@@ -28,7 +28,10 @@ enum Body<'a> {
 impl<'a> Game<'a> {
     /// Prepares the game, and returns a socket on its localhost for each of the `sdk_ports`. Where the game
     /// shares this machine's network, those have other numbers.
-    pub async fn prepare(launch: &'a Launch, sdk_ports: &[u16]) -> io::Result<(Self, Vec<SdkListener>)> {
+    pub async fn prepare(
+        launch: &'a Launch,
+        sdk_ports: &[u16],
+    ) -> io::Result<(Self, Vec<SdkListener>)> {
         let mut listeners = Vec::new();
         let body = match &launch.workload {
             Workload::Process(program) => Body::Process(program),
@@ -40,8 +43,13 @@ impl<'a> Game<'a> {
                     launch.grace_seconds,
                 )
                 .await?;
-                listeners =
-                    containers.anchor(if containers.has_own_network() { sdk_ports } else { &[] }).await?;
+                listeners = containers
+                    .anchor(if containers.has_own_network() {
+                        sdk_ports
+                    } else {
+                        &[]
+                    })
+                    .await?;
                 Body::Containers(containers)
             }
         };
@@ -54,12 +62,22 @@ impl<'a> Game<'a> {
             Body::Process(_) => Arc::new(Family::Children.into()),
             Body::Containers(containers) => containers.family.clone(),
         };
-        let listeners =
-            Vec::from_iter(listeners.into_iter().map(|listener| SdkListener::new(listener, family.clone())));
+        let listeners = Vec::from_iter(
+            listeners
+                .into_iter()
+                .map(|listener| SdkListener::new(listener, family.clone())),
+        );
         if listeners.len() != sdk_ports.len() {
             return Err(io::Error::other("the SDK got no sockets"));
         }
-        Ok((Self { launch, body, started: SetOnce::new() }, listeners))
+        Ok((
+            Self {
+                launch,
+                body,
+                started: SetOnce::new(),
+            },
+            listeners,
+        ))
     }
 
     /// Whether it listens on its container ports rather than on its host ports.
@@ -69,23 +87,31 @@ impl<'a> Game<'a> {
 
     /// The folder that lists the sockets of its network.
     pub fn socket_tables(&self) -> PathBuf {
-        let own =
-            if let Body::Containers(containers) = &self.body { containers.socket_tables() } else { None };
+        let own = if let Body::Containers(containers) = &self.body {
+            containers.socket_tables()
+        } else {
+            None
+        };
         own.unwrap_or_else(|| "/proc/net".into())
     }
 
     /// Runs the game, keeps its output and records how it ended. Once `stop` resolves, it gets
     /// SIGTERM, and SIGKILL after its grace period.
-    pub async fn run(&self, sdk_variables: &StringMap, stop: impl Future<Output = ()>) -> io::Result<()> {
+    pub async fn run(
+        &self,
+        sdk_variables: &StringMap,
+        stop: impl Future<Output = ()>,
+    ) -> io::Result<()> {
         match &self.body {
             Body::Process(program) => {
                 let child = Child::start(program, self.launch, sdk_variables)?;
                 self.started.set(()).ok();
                 child.supervise(stop).await
             }
-            Body::Containers(containers) => {
-                self.launch.directory.write_ending(containers.run(sdk_variables, &self.started, stop).await?)
-            }
+            Body::Containers(containers) => self
+                .launch
+                .directory
+                .write_ending(containers.run(sdk_variables, &self.started, stop).await?),
         }
     }
 
@@ -102,8 +128,8 @@ async fn free_listener(launch: &Launch) -> io::Result<TcpListener> {
     loop {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
-        let is_for_games =
-            launch.game_ports.iter().any(|range| range.contains(&port)) && rejected.len() < ATTEMPTS;
+        let is_for_games = launch.game_ports.iter().any(|range| range.contains(&port))
+            && rejected.len() < ATTEMPTS;
         if !is_for_games && ![SdkServer::GRPC_PORT, SdkServer::HTTP_PORT].contains(&port) {
             return Ok(listener);
         }

@@ -67,13 +67,19 @@ impl Program {
             return Err(RuntimeError::Refused(confinement.describe()));
         }
         let command: Vec<&String> = container.command.iter().flatten().collect();
-        let path = programs.find(container).map_err(|error| match command.first() {
-            Some(name) => RuntimeError::Refused(format!("cannot run {name:?}: {error}")),
-            None => RuntimeError::Refused(error.to_string()),
-        })?;
+        let path = programs
+            .find(container)
+            .map_err(|error| match command.first() {
+                Some(name) => RuntimeError::Refused(format!("cannot run {name:?}: {error}")),
+                None => RuntimeError::Refused(error.to_string()),
+            })?;
         let sandbox = Sandbox::new(confinement, &settings.data_dir, Some(&programs.own));
         let given = working_directory(container);
-        if let Some(hidden) = given.into_iter().chain([path.as_path()]).find(|path| sandbox.hides(path)) {
+        if let Some(hidden) = given
+            .into_iter()
+            .chain([path.as_path()])
+            .find(|path| sandbox.hides(path))
+        {
             return Err(RuntimeError::Refused(format!(
                 "{hidden:?} is in the data directory, which games cannot see; move it"
             )));
@@ -82,8 +88,13 @@ impl Program {
         let elsewhere = sandbox.hides(Path::new(".")).then_some(Path::new("/"));
         Ok(Self {
             path,
-            arguments: command.into_iter().chain(container.args.iter().flatten()).cloned().collect(),
-            environment: environment::gather(container, Some(&programs.search_path), sources).await?,
+            arguments: command
+                .into_iter()
+                .chain(container.args.iter().flatten())
+                .cloned()
+                .collect(),
+            environment: environment::gather(container, Some(&programs.search_path), sources)
+                .await?,
             working_directory: given.or(elsewhere).map(PathBuf::from),
             user: settings.game_user,
             sandbox,

@@ -30,7 +30,11 @@ pub struct Log {
 impl Log {
     pub fn create(directory: &ServerDirectory, container: Option<&str>) -> io::Result<Self> {
         let files = files(directory, container);
-        Ok(Self { file: File::create(&files[1])?, files, written: 0 })
+        Ok(Self {
+            file: File::create(&files[1])?,
+            files,
+            written: 0,
+        })
     }
 
     /// On a full disk the output is lost, and the match goes on.
@@ -71,10 +75,17 @@ pub fn tail(directory: &ServerDirectory, container: Option<&str>, length: usize)
     let end_of = |path: PathBuf, length: usize| {
         let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
         file.seek(SeekFrom::End(-(length as i64))).ok();
-        file.take(length as u64).read_to_end(&mut bytes).ok().map(|_| bytes)
+        file.take(length as u64)
+            .read_to_end(&mut bytes)
+            .ok()
+            .map(|_| bytes)
     };
     let current = end_of(current, length).unwrap_or_default();
-    [end_of(previous, length - current.len()).unwrap_or_default(), current].concat()
+    [
+        end_of(previous, length - current.len()).unwrap_or_default(),
+        current,
+    ]
+    .concat()
 }
 
 /// All the output that is kept, and then whatever follows for as long as `is_growing`.
@@ -85,27 +96,35 @@ pub fn read<F: Fn() -> bool + Send>(
 ) -> impl Stream<Item = io::Result<Vec<u8>>> + Send + use<F> {
     let files = files(directory, container);
     let file = files.iter().find_map(|path| File::open(path).ok());
-    stream::try_unfold((files, file, is_growing), |(files, mut file, is_growing)| async move {
-        let mut chunk = Vec::new();
-        loop {
-            // Both are looked at before reading, so that nothing written in between is skipped.
-            let (may_grow, current) = (is_growing(), File::open(&files[1]).ok());
-            if let Some(file) = &mut file
-                && file.take(64 << 10).read_to_end(&mut chunk)? > 0
-            {
-                break;
+    stream::try_unfold(
+        (files, file, is_growing),
+        |(files, mut file, is_growing)| async move {
+            let mut chunk = Vec::new();
+            loop {
+                // Both are looked at before reading, so that nothing written in between is skipped.
+                let (may_grow, current) = (is_growing(), File::open(&files[1]).ok());
+                if let Some(file) = &mut file
+                    && file.take(64 << 10).read_to_end(&mut chunk)? > 0
+                {
+                    break;
+                }
+                let inode = |file: &Option<File>| {
+                    file.as_ref()?
+                        .metadata()
+                        .ok()
+                        .map(|metadata| metadata.ino())
+                };
+                if current.is_some() && inode(&current) != inode(&file) {
+                    file = current;
+                } else if may_grow {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                } else {
+                    return Ok(None);
+                }
             }
-            let inode = |file: &Option<File>| file.as_ref()?.metadata().ok().map(|metadata| metadata.ino());
-            if current.is_some() && inode(&current) != inode(&file) {
-                file = current;
-            } else if may_grow {
-                tokio::time::sleep(Duration::from_millis(100)).await;
-            } else {
-                return Ok(None);
-            }
-        }
-        Ok(Some((chunk, (files, file, is_growing))))
-    })
+            Ok(Some((chunk, (files, file, is_growing))))
+        },
+    )
 }
 
 #[cfg(test)]

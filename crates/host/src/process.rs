@@ -21,9 +21,13 @@ pub struct ProcessId {
 
 impl ProcessId {
     pub fn of(pid: Pid) -> io::Result<Self> {
-        let started =
-            stat_field(pid, 22).ok_or_else(|| io::Error::other(format!("cannot read /proc/{pid}/stat")))?;
-        Ok(Self { pid: pid.as_raw_pid(), started, boot: BOOT.trim().into() })
+        let started = stat_field(pid, 22)
+            .ok_or_else(|| io::Error::other(format!("cannot read /proc/{pid}/stat")))?;
+        Ok(Self {
+            pid: pid.as_raw_pid(),
+            started,
+            boot: BOOT.trim().into(),
+        })
     }
 
     pub fn is_of_this_boot(&self) -> bool {
@@ -39,12 +43,15 @@ impl Process {
         let handle = pidfd_open(pid, PidfdFlags::empty())?;
         // SAFETY: an `OwnedFd` keeps one descriptor open for as long as it lives.
         #[expect(unsafe_code)]
-        Ok(Self(unsafe { AsyncFd::register_with_interest(handle, Interest::READABLE) }?))
+        Ok(Self(unsafe {
+            AsyncFd::register_with_interest(handle, Interest::READABLE)
+        }?))
     }
 
     /// The process, if it is still running. An error means that this could not be found out.
     pub fn find(identity: &ProcessId) -> io::Result<Option<Self>> {
-        let Some(pid) = Pid::from_raw(identity.pid.max(0)).filter(|_| identity.is_of_this_boot()) else {
+        let Some(pid) = Pid::from_raw(identity.pid.max(0)).filter(|_| identity.is_of_this_boot())
+        else {
             return Ok(None);
         };
         // The handle comes first: if the identity holds afterwards, it held when the handle was taken.
@@ -72,7 +79,11 @@ impl Process {
     /// Clears the zombie, if it is our child.
     pub fn reap(&self) {
         use std::os::fd::AsFd;
-        waitid(WaitId::PidFd(self.0.get_ref().as_fd()), WaitIdOptions::EXITED | WaitIdOptions::NOHANG).ok();
+        waitid(
+            WaitId::PidFd(self.0.get_ref().as_fd()),
+            WaitIdOptions::EXITED | WaitIdOptions::NOHANG,
+        )
+        .ok();
     }
 }
 
@@ -96,10 +107,17 @@ pub fn children_of(parent: Pid) -> Vec<Pid> {
     if !*ARE_LISTED {
         return all().filter(|pid| is_child_of(parent, *pid)).collect();
     }
-    let threads = fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
-    let lists: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    lists.split_whitespace().filter_map(|number| Pid::from_raw(number.parse().ok()?)).collect()
+    let threads = fs::read_dir(format!("/proc/{parent}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let lists: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    lists
+        .split_whitespace()
+        .filter_map(|number| Pid::from_raw(number.parse().ok()?))
+        .collect()
 }
 
 /// Whether the process is a zombie, or has let go of its memory on the way to being one.
@@ -114,16 +132,26 @@ pub fn is_child_of(parent: Pid, pid: Pid) -> bool {
 /// Whether the process was started with `variable`, given as `NAME=value`.
 pub fn has_variable(variable: &str, pid: Pid) -> bool {
     let environment = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-    environment.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes())
+    environment
+        .split(|byte| *byte == 0)
+        .any(|entry| entry == variable.as_bytes())
 }
 
 fn stat_field(pid: Pid, number: usize) -> Option<u64> {
-    field(&fs::read_to_string(format!("/proc/{pid}/stat")).ok()?, number)?.parse().ok()
+    field(
+        &fs::read_to_string(format!("/proc/{pid}/stat")).ok()?,
+        number,
+    )?
+    .parse()
+    .ok()
 }
 
 /// Numbered as in proc(5). Field 2, the name, may itself hold spaces and brackets.
 fn field(stat: &str, number: usize) -> Option<&str> {
-    stat.rsplit_once(')')?.1.split_whitespace().nth(number.checked_sub(3)?)
+    stat.rsplit_once(')')?
+        .1
+        .split_whitespace()
+        .nth(number.checked_sub(3)?)
 }
 
 #[cfg(test)]
@@ -134,7 +162,21 @@ mod tests {
     async fn a_reused_process_id_is_not_found() {
         let own = ProcessId::of(rustix::process::getpid()).unwrap();
         assert!(Process::find(&own).unwrap().is_some());
-        assert!(Process::find(&ProcessId { started: own.started + 1, ..own.clone() }).unwrap().is_none());
-        assert!(Process::find(&ProcessId { boot: "an earlier boot".into(), ..own }).unwrap().is_none());
+        assert!(
+            Process::find(&ProcessId {
+                started: own.started + 1,
+                ..own.clone()
+            })
+            .unwrap()
+            .is_none()
+        );
+        assert!(
+            Process::find(&ProcessId {
+                boot: "an earlier boot".into(),
+                ..own
+            })
+            .unwrap()
+            .is_none()
+        );
     }
 }

@@ -31,19 +31,29 @@ pub struct Programs {
 
 impl Programs {
     pub fn of_this_process() -> std::io::Result<Self> {
-        let search_path = env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into());
-        Ok(Self { own: env::current_exe()?, search_path })
+        let search_path =
+            env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into());
+        Ok(Self {
+            own: env::current_exe()?,
+            search_path,
+        })
     }
 
     pub(crate) fn find(&self, container: &Container) -> Result<PathBuf, ProgramError> {
-        let name = container.command.iter().flatten().next().ok_or(ProgramError::NoCommand)?;
+        let name = container
+            .command
+            .iter()
+            .flatten()
+            .next()
+            .ok_or(ProgramError::NoCommand)?;
         let base = working_directory(container).unwrap_or(Path::new("."));
         if !base.is_dir() {
             return Err(ProgramError::NoWorkingDirectory);
         }
         let locate = |path: PathBuf| std::path::absolute(base.join(&path)).unwrap_or(path);
         let is_executable = |path: &PathBuf| {
-            path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+            path.metadata()
+                .is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
         };
 
         if name == "fleetyard" {
@@ -55,8 +65,14 @@ impl Programs {
                 path => Err(ProgramError::Missing(path)),
             }
         } else {
-            let own_path = container.env.iter().flatten().rfind(|variable| variable.name == "PATH");
-            let search_path = own_path.and_then(|variable| variable.value.as_deref()).unwrap_or("$(PATH)");
+            let own_path = container
+                .env
+                .iter()
+                .flatten()
+                .rfind(|variable| variable.name == "PATH");
+            let search_path = own_path
+                .and_then(|variable| variable.value.as_deref())
+                .unwrap_or("$(PATH)");
             let search_path = search_path.replace("$(PATH)", &self.search_path);
             env::split_paths(&search_path)
                 .map(|folder| locate(folder.join(name)))
@@ -67,5 +83,9 @@ impl Programs {
 }
 
 pub(crate) fn working_directory(container: &Container) -> Option<&Path> {
-    container.working_dir.as_deref().filter(|path| !path.is_empty()).map(Path::new)
+    container
+        .working_dir
+        .as_deref()
+        .filter(|path| !path.is_empty())
+        .map(Path::new)
 }

@@ -37,10 +37,19 @@ struct RecoveryRecord {
 impl Launch {
     /// Replaces this sidecar's recovery record in one step.
     pub fn keep_recovery_record(&self, server: &GameServer) -> io::Result<()> {
-        let Some(record) = self.record.clone() else { return Ok(()) };
-        let server = GameServer { spec: self.spec.clone(), ..server.clone() };
-        let kept =
-            RecoveryRecord { token: self.token.clone(), directory: self.directory.clone(), record, server };
+        let Some(record) = self.record.clone() else {
+            return Ok(());
+        };
+        let server = GameServer {
+            spec: self.spec.clone(),
+            ..server.clone()
+        };
+        let kept = RecoveryRecord {
+            token: self.token.clone(),
+            directory: self.directory.clone(),
+            record,
+            server,
+        };
         let mut file = File::from(memfd_create(NAME, MemfdFlags::CLOEXEC)?);
         file.write_all(&serde_json::to_vec(&kept)?)?;
         Ok(rustix::stdio::dup2_stdin(file)?)
@@ -51,9 +60,17 @@ impl Launch {
 pub fn recover_servers(settings: &Settings) -> io::Result<Vec<GameServer>> {
     let mut servers = Vec::new();
     for (pid, kept) in process::all().filter_map(|pid| Some((pid, read_from(pid)?))) {
-        let RecoveryRecord { token, directory, record, server } = kept;
+        let RecoveryRecord {
+            token,
+            directory,
+            record,
+            server,
+        } = kept;
         // A copy of the data directory has the same keys, and is another installation.
-        let home = directory.path().parent().and_then(|home| home.canonicalize().ok());
+        let home = directory
+            .path()
+            .parent()
+            .and_then(|home| home.canonicalize().ok());
         let is_ours = token == (settings.issue_token)(&server)
             && home == Some(settings.directory.canonicalize()?)
             && ProcessId::of(pid).is_ok_and(|sidecar| sidecar == record.sidecar);
@@ -74,9 +91,19 @@ pub fn recover_servers(settings: &Settings) -> io::Result<Vec<GameServer>> {
 /// Any process can pose as a sidecar, so nothing here waits for it, or reads without a bound.
 fn read_from(pid: Pid) -> Option<RecoveryRecord> {
     let input = format!("/proc/{pid}/fd/0");
-    fs::read_link(&input).ok().filter(|target| *target == Path::new(&format!("/memfd:{NAME} (deleted)")))?;
-    let (file, mut bytes) =
-        (File::options().read(true).custom_flags(libc::O_NONBLOCK).open(input).ok()?, Vec::new());
-    file.take(2 * MAX_DOCUMENT_BYTES as u64).read_to_end(&mut bytes).ok()?;
+    fs::read_link(&input)
+        .ok()
+        .filter(|target| *target == Path::new(&format!("/memfd:{NAME} (deleted)")))?;
+    let (file, mut bytes) = (
+        File::options()
+            .read(true)
+            .custom_flags(libc::O_NONBLOCK)
+            .open(input)
+            .ok()?,
+        Vec::new(),
+    );
+    file.take(2 * MAX_DOCUMENT_BYTES as u64)
+        .read_to_end(&mut bytes)
+        .ok()?;
     serde_json::from_slice(&bytes).ok()
 }

@@ -20,7 +20,10 @@ impl FromStr for Quantity {
     type Err = NoQuantity;
 
     fn from_str(text: &str) -> Result<Self, NoQuantity> {
-        quantity::nanos(text).and_then(|nanos| nanos.try_into().ok()).map(Self).ok_or(NoQuantity)
+        quantity::nanos(text)
+            .and_then(|nanos| nanos.try_into().ok())
+            .map(Self)
+            .ok_or(NoQuantity)
     }
 }
 
@@ -39,10 +42,14 @@ pub struct Resources {
 impl Resources {
     /// All that the machine has of whichever is not given.
     pub fn of_machine(cpu: Option<Quantity>, memory: Option<Quantity>) -> Self {
-        let (cores, system) =
-            (std::thread::available_parallelism().map_or(1, usize::from), rustix::system::sysinfo());
-        let whole =
-            Self { millicores: cores as u64 * 1000, bytes: system.totalram * u64::from(system.mem_unit) };
+        let (cores, system) = (
+            std::thread::available_parallelism().map_or(1, usize::from),
+            rustix::system::sysinfo(),
+        );
+        let whole = Self {
+            millicores: cores as u64 * 1000,
+            bytes: system.totalram * u64::from(system.mem_unit),
+        };
         whole.with(cpu, memory)
     }
 
@@ -52,14 +59,24 @@ impl Resources {
             return Self::of_container(game);
         }
         let (mut lasting, mut peak) = (Self::default(), Self::default());
-        for container in spec.template.spec.iter().flat_map(|pod| pod.init_containers.iter().flatten()) {
+        for container in spec
+            .template
+            .spec
+            .iter()
+            .flat_map(|pod| pod.init_containers.iter().flatten())
+        {
             let with_it = lasting + Self::of_container(container);
             peak = peak.max(with_it);
             if container.restart_policy.as_deref() == Some("Always") {
                 lasting = with_it;
             }
         }
-        peak.max(spec.containers().iter().map(Self::of_container).fold(lasting, Add::add))
+        peak.max(
+            spec.containers()
+                .iter()
+                .map(Self::of_container)
+                .fold(lasting, Add::add),
+        )
     }
 
     /// What is short, if these requests do not fit in `total` beside those that are `taken`.
@@ -102,7 +119,10 @@ impl Resources {
     }
 
     fn max(self, other: Self) -> Self {
-        Self { millicores: self.millicores.max(other.millicores), bytes: self.bytes.max(other.bytes) }
+        Self {
+            millicores: self.millicores.max(other.millicores),
+            bytes: self.bytes.max(other.bytes),
+        }
     }
 }
 
@@ -133,6 +153,12 @@ mod tests {
             "containers": [{"name": "game", "image": "game", "resources": {"requests": {"cpu": "1"}, "limits": {"cpu": "4", "memory": "2Ki"}}}],
         });
         let spec = serde_json::from_value(json!({"template": {"spec": pod}})).unwrap();
-        assert_eq!(Resources::requested_by(&spec), Resources { millicores: 2100, bytes: 3072 });
+        assert_eq!(
+            Resources::requested_by(&spec),
+            Resources {
+                millicores: 2100,
+                bytes: 3072
+            }
+        );
     }
 }

@@ -14,7 +14,8 @@ use std::{
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    GameServer, Key, Meta, Protocol, problem::printable, records::FailedServer, syntax::is_dns_label,
+    GameServer, Key, Meta, Protocol, problem::printable, records::FailedServer,
+    syntax::is_dns_label,
 };
 use fleetyard_client::{Api, Backoff, Queue};
 use fleetyard_plan::{
@@ -79,7 +80,10 @@ impl HostRuntime {
     /// Takes over what an earlier run left. On return, every server that has died is known to have.
     pub fn adopt(settings: Settings, api: Api) -> io::Result<Self> {
         let address = settings.address.to_string();
-        let addresses = vec![NodeAddress { address: address.clone(), type_: "ExternalIP".into() }];
+        let addresses = vec![NodeAddress {
+            address: address.clone(),
+            type_: "ExternalIP".into(),
+        }];
         let placement = Placement {
             node: NODE.into(),
             address,
@@ -90,7 +94,11 @@ impl HostRuntime {
             fate: NodeFate::Staying,
         };
         let shared = Shared {
-            terms: SandboxSettings::in_force(&settings.data_dir, settings.confinement, settings.game_user)?,
+            terms: SandboxSettings::in_force(
+                &settings.data_dir,
+                settings.confinement,
+                settings.game_user,
+            )?,
             settings,
             api,
             placement: placement.into(),
@@ -104,7 +112,12 @@ impl HostRuntime {
         let mut found = Vec::new();
         for entry in fs::read_dir(&runtime.0.settings.directory)? {
             let directory = ServerDirectory::new(entry?.path());
-            match directory.path().is_dir().then(|| directory.record()).transpose()? {
+            match directory
+                .path()
+                .is_dir()
+                .then(|| directory.record())
+                .transpose()?
+            {
                 Some(Some(record)) => found.push((Process::find(&record.sidecar)?, record)),
                 // Its sidecar was never told what to run, and has left.
                 Some(None) => fs::remove_dir_all(directory.path())?,
@@ -114,7 +127,10 @@ impl HostRuntime {
         // A directory that could not be removed must not pass for its living namesake.
         found.sort_by_key(|(sidecar, _)| sidecar.is_none());
         for (sidecar, record) in found {
-            if runtime.observe(&Key::new(&record.namespace, &record.name)).is_none() {
+            if runtime
+                .observe(&Key::new(&record.namespace, &record.name))
+                .is_none()
+            {
                 runtime.track(record, sidecar);
             } else if sidecar.is_none() {
                 fs::remove_dir_all(runtime.directory(&record.uid).path()).ok();
@@ -141,10 +157,15 @@ impl HostRuntime {
         container: &str,
         follow: bool,
     ) -> Option<impl Stream<Item = io::Result<Vec<u8>>> + Send + use<>> {
-        let (uid, game) =
-            self.0.servers.lock().get(&key).map(|server| (server.uid.clone(), server.game.clone()))?;
+        let (uid, game) = self
+            .0
+            .servers
+            .lock()
+            .get(&key)
+            .map(|server| (server.uid.clone(), server.game.clone()))?;
         let (runtime, directory) = (self.clone(), self.directory(&uid));
-        let other = Some(container).filter(|name| !name.is_empty() && game.is_some_and(|game| game != *name));
+        let other = Some(container)
+            .filter(|name| !name.is_empty() && game.is_some_and(|game| game != *name));
         if other.is_some_and(|name| !is_dns_label(name) || !log::exists(&directory, Some(name))) {
             return None;
         }
@@ -175,8 +196,14 @@ impl HostRuntime {
     }
 
     fn track(&self, record: Record, sidecar: Option<Process>) {
-        let (key, stop) = (Key::new(&record.namespace, &record.name), CancellationToken::new());
-        let ending = self.directory(&record.uid).ending().or_else(|| sidecar.is_none().then(vanished));
+        let (key, stop) = (
+            Key::new(&record.namespace, &record.name),
+            CancellationToken::new(),
+        );
+        let ending = self
+            .directory(&record.uid)
+            .ending()
+            .or_else(|| sidecar.is_none().then(vanished));
         let outdated = self.why_outdated(&record).filter(|_| ending.is_none());
         if let Some(why) = outdated {
             tracing::warn!("GameServer {key} gets no new match, because {why}");
@@ -198,13 +225,22 @@ impl HostRuntime {
     }
 
     /// Sees one server through: its exit or its stopping, and then the removal of its files.
-    async fn supervise(self, key: Key, record: Record, sidecar: Option<Process>, stop: CancellationToken) {
+    async fn supervise(
+        self,
+        key: Key,
+        record: Record,
+        sidecar: Option<Process>,
+        stop: CancellationToken,
+    ) {
         if let Some(sidecar) = sidecar {
             if stop.run_until_cancelled(sidecar.exited()).await.is_none() {
                 sidecar.signal(STOP_SIGNAL);
-                if timeout(Duration::from_secs(record.grace_seconds) + SIDECAR_GRACE, sidecar.exited())
-                    .await
-                    .is_err()
+                if timeout(
+                    Duration::from_secs(record.grace_seconds) + SIDECAR_GRACE,
+                    sidecar.exited(),
+                )
+                .await
+                .is_err()
                 {
                     sidecar.signal(Signal::KILL);
                     sidecar.exited().await;
@@ -214,10 +250,13 @@ impl HostRuntime {
         }
         let directory = self.directory(&record.uid);
         let ending = directory.ending().unwrap_or_else(vanished);
-        if let Some(line) =
-            log::last_line(&directory).filter(|_| ending != Ending::Completed && !stop.is_cancelled())
+        if let Some(line) = log::last_line(&directory)
+            .filter(|_| ending != Ending::Completed && !stop.is_cancelled())
         {
-            tracing::warn!("GameServer {key}: its last output was: {}", printable(&line));
+            tracing::warn!(
+                "GameServer {key}: its last output was: {}",
+                printable(&line)
+            );
         }
         self.edit(&key, |server| server.ending = Some(ending));
 
@@ -225,9 +264,11 @@ impl HostRuntime {
             self.remove_containers(engine, &key, &record).await;
         } else if directory.is_running() && record.sidecar.is_of_this_boot() {
             let marker = format!("{MARKER}={}", record.uid);
-            tokio::task::spawn_blocking(move || process::kill_all(|pid| process::has_variable(&marker, pid)))
-                .await
-                .ok();
+            tokio::task::spawn_blocking(move || {
+                process::kill_all(|pid| process::has_variable(&marker, pid))
+            })
+            .await
+            .ok();
             directory.set_running(false).ok();
         }
         self.edit(&key, |server| server.is_alive = false);
@@ -309,15 +350,23 @@ impl Runtime for HostRuntime {
             }
             runtime.check_ports(&server)?;
             runtime.check_resources(&server)?;
-            runtime
-                .spawn(launch, &server)
-                .map_err(|error| RuntimeError::Passing(format!("cannot start its sidecar: {error}")))
+            runtime.spawn(launch, &server).map_err(|error| {
+                RuntimeError::Passing(format!("cannot start its sidecar: {error}"))
+            })
         };
-        tokio::task::spawn_blocking(start).await.map_err(|error| RuntimeError::Passing(error.to_string()))?
+        tokio::task::spawn_blocking(start)
+            .await
+            .map_err(|error| RuntimeError::Passing(error.to_string()))?
     }
 
     async fn stop(&self, key: &Key, owner: &str) -> Result<(), RuntimeError> {
-        if let Some(server) = self.0.servers.lock().get(key).filter(|server| server.uid == owner) {
+        if let Some(server) = self
+            .0
+            .servers
+            .lock()
+            .get(key)
+            .filter(|server| server.uid == owner)
+        {
             server.stop.cancel();
         }
         Ok(())

@@ -37,7 +37,15 @@ const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::SYS_NICE);
 
 /// Where container engines listen, under `/run` or a user's runtime directory.
-const ENGINES: [&str; 7] = ["docker.sock", "docker", "podman", "containerd", "crio", "k3s", "buildkit"];
+const ENGINES: [&str; 7] = [
+    "docker.sock",
+    "docker",
+    "podman",
+    "containerd",
+    "crio",
+    "k3s",
+    "buildkit",
+];
 /// Where systemd takes orders to start a program, under the same.
 const SERVICE_MANAGERS: [&str; 2] = ["systemd/private", "bus"];
 
@@ -63,7 +71,11 @@ impl Confinement {
         [Self::Mounts, Self::MountsInUserNamespace, Self::Landlock]
             .into_iter()
             .find(|confinement| Sandbox::new(*confinement, data_dir, None).works(user))
-            .unwrap_or(if has_own_account { Self::Account } else { Self::Impossible })
+            .unwrap_or(if has_own_account {
+                Self::Account
+            } else {
+                Self::Impossible
+            })
     }
 
     pub fn is_safe(self) -> bool {
@@ -109,9 +121,17 @@ pub(crate) struct SandboxSettings {
 }
 
 impl SandboxSettings {
-    pub fn in_force(data_dir: &Path, confinement: Confinement, user: Option<User>) -> io::Result<Self> {
+    pub fn in_force(
+        data_dir: &Path,
+        confinement: Confinement,
+        user: Option<User>,
+    ) -> io::Result<Self> {
         let found = fs::metadata(data_dir)?;
-        Ok(Self { confinement, user, data_dir: (found.ino(), found.created().ok()) })
+        Ok(Self {
+            confinement,
+            user,
+            data_dir: (found.ino(), found.created().ok()),
+        })
     }
 }
 
@@ -131,30 +151,51 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     pub fn new(confinement: Confinement, data_dir: &Path, own_program: Option<&Path>) -> Self {
         let own_runtime = PathBuf::from(format!("/run/user/{}", geteuid().as_raw()));
-        let runtimes =
-            ["/run".into(), own_runtime].into_iter().chain(env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from));
+        let runtimes = ["/run".into(), own_runtime]
+            .into_iter()
+            .chain(env::var_os("XDG_RUNTIME_DIR").map(PathBuf::from));
         let in_runtimes = |names: &[&str]| -> Vec<PathBuf> {
-            runtimes.clone().flat_map(|folder| names.iter().map(move |name| folder.join(name))).collect()
+            runtimes
+                .clone()
+                .flat_map(|folder| names.iter().map(move |name| folder.join(name)))
+                .collect()
         };
         let (mut engines, mut escapes) = (in_runtimes(&ENGINES), in_runtimes(&SERVICE_MANAGERS));
         engines.extend(Engine::find().map(|engine| engine.socket().to_owned()));
         let mut read_only = Vec::from_iter(own_program.map(Path::to_owned));
         if geteuid().is_root() {
             let devices = fs::read_dir("/dev").into_iter().flatten().flatten();
-            let disks = devices.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_block_device()));
-            escapes.extend(disks.map(|disk| disk.path()).chain(["/run/dbus/system_bus_socket".into()]));
+            let disks =
+                devices.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_block_device()));
+            escapes.extend(
+                disks
+                    .map(|disk| disk.path())
+                    .chain(["/run/dbus/system_bus_socket".into()]),
+            );
             read_only.extend(["/proc/sys", "/proc/sysrq-trigger", "/sys"].map(PathBuf::from));
         }
-        let [engines, escapes, read_only] = [engines, escapes, read_only]
-            .map(|paths| paths.iter().filter_map(|path| path.canonicalize().ok()).collect());
+        let [engines, escapes, read_only] = [engines, escapes, read_only].map(|paths| {
+            paths
+                .iter()
+                .filter_map(|path| path.canonicalize().ok())
+                .collect()
+        });
         let data_dir = data_dir.canonicalize().unwrap_or_else(|_| data_dir.into());
-        Self { confinement, data_dir, engines, escapes, read_only }
+        Self {
+            confinement,
+            data_dir,
+            engines,
+            escapes,
+            read_only,
+        }
     }
 
     /// Whether the game will find nothing at `path`.
     pub fn hides(&self, path: &Path) -> bool {
         self.confinement != Confinement::Waived
-            && path.canonicalize().is_ok_and(|path| path.starts_with(&self.data_dir))
+            && path
+                .canonicalize()
+                .is_ok_and(|path| path.starts_with(&self.data_dir))
     }
 
     /// Makes `command` run confined, as `user`. It keeps `own_folder`, wherever that lies.
@@ -164,12 +205,16 @@ impl Sandbox {
         user: Option<User>,
         own_folder: Option<&Path>,
     ) -> io::Result<()> {
-        let own_folder = own_folder.map(Path::canonicalize).transpose()?.filter(|folder| self.hides(folder));
+        let own_folder = own_folder
+            .map(Path::canonicalize)
+            .transpose()?
+            .filter(|folder| self.hides(folder));
         let own_folder = own_folder.as_deref();
         let (mounts, rules) = match self.confinement {
-            Confinement::Mounts | Confinement::MountsInUserNamespace => {
-                (Some(Mounts::plan(self, own_folder)?), Some(Rules::on_signals()?))
-            }
+            Confinement::Mounts | Confinement::MountsInUserNamespace => (
+                Some(Mounts::plan(self, own_folder)?),
+                Some(Rules::on_signals()?),
+            ),
             Confinement::Landlock => (None, Some(Rules::on_files(self, own_folder)?)),
             Confinement::Account => (None, Some(Rules::on_signals()?)),
             Confinement::Waived => (None, None),
@@ -179,7 +224,9 @@ impl Sandbox {
             mounts.as_ref().map_or(Ok(()), Mounts::enter)?;
             user.filter(|user| user.uid != geteuid().as_raw() || user.uid == 0)
                 .map_or(Ok(()), become_user)?;
-            rules.as_ref().map_or(Ok(()), |rules| shed_privileges().and_then(|()| rules.enforce()))
+            rules.as_ref().map_or(Ok(()), |rules| {
+                shed_privileges().and_then(|()| rules.enforce())
+            })
         };
         // SAFETY: these are bare system calls, which are safe between fork and exec.
         #[expect(unsafe_code)]
@@ -190,7 +237,10 @@ impl Sandbox {
     }
 
     fn hidden(&self) -> impl Iterator<Item = &PathBuf> {
-        self.engines.iter().chain(&self.escapes).chain([&self.data_dir])
+        self.engines
+            .iter()
+            .chain(&self.escapes)
+            .chain([&self.data_dir])
     }
 
     /// Forks, enters the sandbox, and reports that in place of running anything.
@@ -219,6 +269,13 @@ fn shed_privileges() -> io::Result<()> {
     let held = thread::capabilities(None)?;
     let [effective, permitted, inheritable] =
         [held.effective, held.permitted, held.inheritable].map(|set| set & KEPT);
-    thread::set_capabilities(None, CapabilitySets { effective, permitted, inheritable })?;
+    thread::set_capabilities(
+        None,
+        CapabilitySets {
+            effective,
+            permitted,
+            inheritable,
+        },
+    )?;
     Ok(thread::set_no_new_privs(true)?)
 }

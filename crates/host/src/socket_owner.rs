@@ -48,13 +48,31 @@ impl Lookup {
 
 /// The messages are `inet_diag_req_v2` and `inet_diag_msg` of sock_diag(7), each after a netlink header.
 fn diagnose(local: SocketAddrV4, remote: SocketAddrV4) -> io::Result<Socket> {
-    let header =
-        [&72_u32.to_ne_bytes()[..], &SOCK_DIAG_BY_FAMILY.to_ne_bytes(), &1_u16.to_ne_bytes(), &[0; 8]]
-            .concat();
+    let header = [
+        &72_u32.to_ne_bytes()[..],
+        &SOCK_DIAG_BY_FAMILY.to_ne_bytes(),
+        &1_u16.to_ne_bytes(),
+        &[0; 8],
+    ]
+    .concat();
     let (tcp_in_any_state, any_cookie) = ([2, 6, 0, 0, 0xff, 0xff, 0xff, 0xff], [0xff; 8]);
     let ports = [local.port().to_be_bytes(), remote.port().to_be_bytes()].concat();
-    let addresses = [&local.ip().octets()[..], &[0; 12], &remote.ip().octets(), &[0; 12]].concat();
-    let request = [&header[..], &tcp_in_any_state, &ports, &addresses, &[0; 4], &any_cookie].concat();
+    let addresses = [
+        &local.ip().octets()[..],
+        &[0; 12],
+        &remote.ip().octets(),
+        &[0; 12],
+    ]
+    .concat();
+    let request = [
+        &header[..],
+        &tcp_in_any_state,
+        &ports,
+        &addresses,
+        &[0; 4],
+        &any_cookie,
+    ]
+    .concat();
 
     let kernel = socket_with(
         AddressFamily::NETLINK,
@@ -68,14 +86,24 @@ fn diagnose(local: SocketAddrV4, remote: SocketAddrV4) -> io::Result<Socket> {
     if reply[4..6] != SOCK_DIAG_BY_FAMILY.to_ne_bytes() {
         return Err(io::ErrorKind::NotFound.into());
     }
-    let number = |at: usize| u32::from_ne_bytes([reply[at], reply[at + 1], reply[at + 2], reply[at + 3]]);
-    Ok(Socket { state: reply[17], uid: number(80), inode: number(84).into() })
+    let number =
+        |at: usize| u32::from_ne_bytes([reply[at], reply[at + 1], reply[at + 2], reply[at + 3]]);
+    Ok(Socket {
+        state: reply[17],
+        uid: number(80),
+        inode: number(84).into(),
+    })
 }
 
 /// An IPv6 socket's address ends as the IPv4 address that it maps is spelt.
 fn search_tables(local: SocketAddrV4, remote: SocketAddrV4) -> Option<Socket> {
-    let [local, remote] = [local, remote]
-        .map(|end| format!("{:08X}:{:04X}", u32::from_ne_bytes(end.ip().octets()), end.port()));
+    let [local, remote] = [local, remote].map(|end| {
+        format!(
+            "{:08X}:{:04X}",
+            u32::from_ne_bytes(end.ip().octets()),
+            end.port()
+        )
+    });
     let read = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [_, here, there, state, _, _, _, uid, _, inode, ..]
             if here.ends_with(&local) && there.ends_with(&remote) =>

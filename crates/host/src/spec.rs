@@ -11,8 +11,13 @@ pub(crate) fn has_image(game: &Container) -> bool {
 
 /// Whether the game listens in the machine's own network.
 pub(crate) fn shares_network(spec: &GameServerSpec) -> bool {
-    spec.game_container().is_none_or(|(_, game)| !has_image(game))
-        || spec.template.spec.as_ref().is_some_and(|pod| pod.host_network == Some(true))
+    spec.game_container()
+        .is_none_or(|(_, game)| !has_image(game))
+        || spec
+            .template
+            .spec
+            .as_ref()
+            .is_some_and(|pod| pod.host_network == Some(true))
 }
 
 /// Returns the paths of the fields that `object` sets, other than the `supported` ones.

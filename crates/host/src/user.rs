@@ -20,11 +20,21 @@ impl FromStr for User {
     /// Reads `/etc/passwd` itself, because a static binary has no name service.
     fn from_str(text: &str) -> Result<Self, UnknownUser> {
         let accounts = std::fs::read_to_string("/etc/passwd").unwrap_or_default();
-        let listed = accounts.lines().find_map(|line| match line.split(':').collect::<Vec<_>>()[..] {
-            [name, _, uid, gid, ..] if name == text || uid == text => Some((uid, gid)),
-            _ => None,
-        });
+        let listed =
+            accounts
+                .lines()
+                .find_map(|line| match line.split(':').collect::<Vec<_>>()[..] {
+                    [name, _, uid, gid, ..] if name == text || uid == text => Some((uid, gid)),
+                    _ => None,
+                });
         let (uid, gid) = listed.or(text.split_once(':')).unwrap_or((text, text));
-        uid.parse().and_then(|uid| Ok(Self { uid, gid: gid.parse()? })).map_err(|_| UnknownUser)
+        uid.parse()
+            .and_then(|uid| {
+                Ok(Self {
+                    uid,
+                    gid: gid.parse()?,
+                })
+            })
+            .map_err(|_| UnknownUser)
     }
 }

@@ -58,7 +58,11 @@ struct Rules {
 
 impl FrontProxy {
     pub fn new(api: Api) -> Self {
-        Self { api, rules: watch::Sender::new(None), grants: Mutex::default() }
+        Self {
+            api,
+            rules: watch::Sender::new(None),
+            grants: Mutex::default(),
+        }
     }
 
     /// Follows the cluster's settings, until dropped.
@@ -66,7 +70,9 @@ impl FrontProxy {
         let key = Key::new("kube-system", "extension-apiserver-authentication");
         let report = |settings: Option<ConfigMap>| {
             self.rules.send_replace(Some(Arc::new(
-                settings.and_then(|map| Rules::parse(&map.data?)).unwrap_or_default(),
+                settings
+                    .and_then(|map| Rules::parse(&map.data?))
+                    .unwrap_or_default(),
             )));
         };
         self.api.follow_one(&key, report).await
@@ -89,23 +95,36 @@ impl FrontProxy {
         let constant = |document: Value| get(move || std::future::ready(Json(document.clone())));
         allocation
             .route_layer(from_fn_with_state(self.clone(), guard))
-            .route(&KIND.api_path(), constant(resource_list(KIND.facts().api_version)))
-            .route("/openapi/v2", constant(json!({"swagger": "2.0", "info": info, "paths": {}})))
+            .route(
+                &KIND.api_path(),
+                constant(resource_list(KIND.facts().api_version)),
+            )
+            .route(
+                "/openapi/v2",
+                constant(json!({"swagger": "2.0", "info": info, "paths": {}})),
+            )
             .route("/openapi/v3", constant(json!({"paths": {}})))
     }
 
     async fn authorize(&self, namespace: &str, headers: &HeaderMap) -> Result<(), Refusal> {
         let rules = self.rules.borrow().clone().unwrap_or_default();
-        let mut spec =
-            rules.user(headers).ok_or_else(|| status::unauthorized("the request names no user"))?;
+        let mut spec = rules
+            .user(headers)
+            .ok_or_else(|| status::unauthorized("the request names no user"))?;
         let facts = KIND.facts();
         spec["resourceAttributes"] = json!({"namespace": namespace, "verb": "create", "group": facts.group, "version": "v1", "resource": facts.plural});
 
         let question = spec.to_string();
-        if self.grants.lock().get(&question).is_some_and(|granted| granted.elapsed() < GRANT_LIFETIME) {
+        if self
+            .grants
+            .lock()
+            .get(&question)
+            .is_some_and(|granted| granted.elapsed() < GRANT_LIFETIME)
+        {
             return Ok(());
         }
-        let unknown = |failure| status::unavailable(format!("cannot check the caller's rights: {failure}"));
+        let unknown =
+            |failure| status::unavailable(format!("cannot check the caller's rights: {failure}"));
         if !is_allowed(&self.api, &spec).await.map_err(unknown)? {
             return Err(status::forbidden(format!(
                 "user {} cannot create {} in namespace {namespace:?}",
@@ -130,7 +149,9 @@ async fn guard(
 ) -> Response {
     let verdict = match request.extensions().get::<ProxyPeer>() {
         Some(ProxyPeer) => proxy.authorize(&namespace, request.headers()).await,
-        None => Err(status::unauthorized("only the Kubernetes API server may call this port")),
+        None => Err(status::unauthorized(
+            "only the Kubernetes API server may call this port",
+        )),
     };
     match verdict {
         Ok(()) => next.run(request).await,
@@ -166,8 +187,10 @@ impl Rules {
         };
         let mut extra = BTreeMap::new();
         for name in headers.keys().map(|name| name.as_str()) {
-            if let Some(key) =
-                self.extra_prefixes.iter().find_map(|prefix| name.strip_prefix(&prefix.to_lowercase()))
+            if let Some(key) = self
+                .extra_prefixes
+                .iter()
+                .find_map(|prefix| name.strip_prefix(&prefix.to_lowercase()))
             {
                 extra.insert(
                     percent_encoding::percent_decode_str(key).decode_utf8_lossy(),
@@ -175,8 +198,12 @@ impl Rules {
                 );
             }
         }
-        let (user, uid) =
-            (values(&self.user_headers).into_iter().next()?, values(&self.uid_headers).into_iter().next());
-        Some(json!({"user": user, "uid": uid, "groups": values(&self.group_headers), "extra": extra}))
+        let (user, uid) = (
+            values(&self.user_headers).into_iter().next()?,
+            values(&self.uid_headers).into_iter().next(),
+        );
+        Some(
+            json!({"user": user, "uid": uid, "groups": values(&self.group_headers), "extra": extra}),
+        )
     }
 }

@@ -44,7 +44,12 @@ struct State {
 
 impl Budgets {
     pub fn new(api: Api, release: Release) -> Self {
-        Self { api, release, state: Mutex::default(), changed: Notify::new() }
+        Self {
+            api,
+            release,
+            state: Mutex::default(),
+            changed: Notify::new(),
+        }
     }
 
     /// Records that Pods came to a namespace, or left it.
@@ -64,14 +69,22 @@ impl Budgets {
 
     /// Whether the namespace has the budget only because it was made here.
     pub fn is_unasked(&self, namespace: &str) -> bool {
-        self.state.lock().covered.as_ref().is_some_and(|all| all.get(namespace) == Some(&true))
+        self.state
+            .lock()
+            .covered
+            .as_ref()
+            .is_some_and(|all| all.get(namespace) == Some(&true))
     }
 
     /// Keeps the budgets up to date until dropped.
     pub async fn maintain(&self) {
-        let scope = Scope { fields: format!("metadata.name={NAME}"), ..Scope::default() };
+        let scope = Scope {
+            fields: format!("metadata.name={NAME}"),
+            ..Scope::default()
+        };
         tokio::join!(
-            self.api.follow(&scope, |_| {}, |update| self.observe(update)),
+            self.api
+                .follow(&scope, |_| {}, |update| self.observe(update)),
             self.create_what_is_missing()
         );
     }
@@ -100,7 +113,9 @@ impl Budgets {
                 match self.create(&namespace).await {
                     Err(failure) if failure.code() != Some(409) => {
                         if backoff.failures() % 60 == 6 {
-                            tracing::warn!("matches in the namespace {namespace} can be evicted: {failure}");
+                            tracing::warn!(
+                                "matches in the namespace {namespace} can be evicted: {failure}"
+                            );
                         }
                         last_failure = Some(failure);
                     }
@@ -119,7 +134,11 @@ impl Budgets {
     fn uncovered(&self) -> Vec<String> {
         let State { pods, covered } = &*self.state.lock();
         pods.keys()
-            .filter(|namespace| covered.as_ref().is_some_and(|all| !all.contains_key(*namespace)))
+            .filter(|namespace| {
+                covered
+                    .as_ref()
+                    .is_some_and(|all| !all.contains_key(*namespace))
+            })
             .cloned()
             .collect()
     }

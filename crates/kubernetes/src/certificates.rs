@@ -128,7 +128,10 @@ impl Certificates {
                     Ok(()) => backoff.reset(),
                     Err(error) => {
                         if backoff.failures() % 30 == 3 {
-                            tracing::warn!("cannot bring the certificates up to date: {}", chain(&error));
+                            tracing::warn!(
+                                "cannot bring the certificates up to date: {}",
+                                chain(&error)
+                            );
                         }
                         pause = backoff.next_pause();
                     }
@@ -138,25 +141,38 @@ impl Certificates {
         };
         tokio::join!(
             renew,
-            join_all(
-                secrets.iter().map(|key| self.api.follow_one(key, |_: Option<Secret>| changed.notify_one()))
-            ),
-            self.api.follow_one(&service, |_: Option<Service>| changed.notify_one()),
+            join_all(secrets.iter().map(|key| {
+                self.api
+                    .follow_one(key, |_: Option<Secret>| changed.notify_one())
+            })),
+            self.api
+                .follow_one(&service, |_: Option<Service>| changed.notify_one()),
             trust_bundle::follow(&self.api, || changed.notify_one()),
         );
     }
 
     pub async fn loaded(&self) {
-        self.is_loaded.subscribe().wait_for(|loaded| *loaded).await.ok();
+        self.is_loaded
+            .subscribe()
+            .wait_for(|loaded| *loaded)
+            .await
+            .ok();
     }
 
     /// `None` if it is no matchmaker's.
     pub fn reach_of(&self, chain: &Chain) -> Option<Reach> {
-        self.state.read().matchmakers.reach_of(chain, &self.settings.wider_reaches)
+        self.state
+            .read()
+            .matchmakers
+            .reach_of(chain, &self.settings.wider_reaches)
     }
 
     pub fn is_replica(&self, chain: &Chain) -> bool {
-        self.state.read().replicas.identify(chain).is_some_and(|name| name == PeerIdentity::NAME)
+        self.state
+            .read()
+            .replicas
+            .identify(chain)
+            .is_some_and(|name| name == PeerIdentity::NAME)
     }
 
     /// Digests are compared, so that the time taken says nothing about the secret.
@@ -171,38 +187,64 @@ impl Certificates {
     /// One unusable Secret does not hold up the others.
     async fn refresh(&self) -> Result<(), CertificateError> {
         let generate = || Authority::generate().map(|own| pair(own, None));
-        let own = credential(&self.ensure(self.key(AUTHORITY), String::new(), None, generate).await?);
+        let own = credential(
+            &self
+                .ensure(self.key(AUTHORITY), String::new(), None, generate)
+                .await?,
+        );
         self.state.write().eviction_secret = digest(["eviction", &own.key]);
         let issuer = Authority::load(&own)
-            .map(|authority| Issuer { authority, certificate: own.certificate.clone() })
+            .map(|authority| Issuer {
+                authority,
+                certificate: own.certificate.clone(),
+            })
             .map_err(|error| CertificateError::Unusable(AUTHORITY.into(), error));
-        let identity = issuer.as_ref().map_or(Ok(()), |issuer| self.refresh_identity(issuer));
+        let identity = issuer
+            .as_ref()
+            .map_or(Ok(()), |issuer| self.refresh_identity(issuer));
         // Without an authority nothing is issued, and whatever the other Secrets hold is used.
         let usable = issuer.as_ref().ok().filter(|_| identity.is_ok());
-        let (webhook, allocator) = tokio::join!(self.refresh_webhook(usable), self.refresh_allocator(usable));
+        let (webhook, allocator) =
+            tokio::join!(self.refresh_webhook(usable), self.refresh_allocator(usable));
         let matchmakers = self.refresh_matchmakers(usable).await;
         // A new replica has no last good pair, and must not take the place of one that has.
         if webhook.is_ok() && allocator.is_ok() {
             self.is_loaded.send_replace(true);
         }
-        issuer.and(identity).and(webhook).and(allocator).and(matchmakers)
+        issuer
+            .and(identity)
+            .and(webhook)
+            .and(allocator)
+            .and(matchmakers)
     }
 
     fn refresh_identity(&self, issuer: &Issuer) -> Result<(), CertificateError> {
-        if self.peer_identity().is_none_or(|identity| identity.authority != issuer.certificate) {
+        if self
+            .peer_identity()
+            .is_none_or(|identity| identity.authority != issuer.certificate)
+        {
             let names = [PeerIdentity::NAME.into()];
-            let own = issuer.authority.issue(PeerIdentity::NAME, Purpose::Peer(&names), CLIENT_LIFETIME)?;
+            let own = issuer.authority.issue(
+                PeerIdentity::NAME,
+                Purpose::Peer(&names),
+                CLIENT_LIFETIME,
+            )?;
             self.replica.replace(&own)?;
             let mut state = self.state.write();
             state.replicas = Trust::new(issuer.certificate.as_bytes());
-            state.identity = Some(PeerIdentity { own, authority: issuer.certificate.clone() });
+            state.identity = Some(PeerIdentity {
+                own,
+                authority: issuer.certificate.clone(),
+            });
         }
         Ok(())
     }
 
     async fn refresh_webhook(&self, issuer: Option<&Issuer>) -> Result<(), CertificateError> {
         let name = &self.settings.webhook_secret;
-        let secret = self.ensure_server(name, self.service_names(WEBHOOK_SERVICE), issuer).await?;
+        let secret = self
+            .ensure_server(name, self.service_names(WEBHOOK_SERVICE), issuer)
+            .await?;
         let (fresh, serving) = (credential(&secret), self.state.read().webhook.clone());
         ServerCertificate::default()
             .replace(&fresh)
@@ -210,7 +252,12 @@ impl Certificates {
 
         let authority = Some(text(&secret, "ca.crt")).filter(|pem| !pem.is_empty());
         let secret = self.state.read().eviction_secret.clone();
-        trust_bundle::publish(&self.api, authority.as_ref().unwrap_or(&fresh.certificate), &secret).await?;
+        trust_bundle::publish(
+            &self.api,
+            authority.as_ref().unwrap_or(&fresh.certificate),
+            &secret,
+        )
+        .await?;
         if serving.is_some_and(|serving| serving != fresh) {
             sleep(BUNDLE_SPREADS_IN).await;
         }
@@ -220,25 +267,40 @@ impl Certificates {
     }
 
     async fn refresh_allocator(&self, issuer: Option<&Issuer>) -> Result<(), CertificateError> {
-        let service = self.api.get::<Service>(&self.key(ALLOCATOR_SERVICE)).await?;
-        let balancers =
-            service.and_then(|service| service.status?.load_balancer?.ingress).into_iter().flatten();
-        let mut hosts =
-            [self.service_names(ALLOCATOR_SERVICE), self.settings.allocator_hosts.clone()].concat();
-        hosts.extend(balancers.flat_map(|balancer| [balancer.ip, balancer.hostname]).flatten());
+        let service = self
+            .api
+            .get::<Service>(&self.key(ALLOCATOR_SERVICE))
+            .await?;
+        let balancers = service
+            .and_then(|service| service.status?.load_balancer?.ingress)
+            .into_iter()
+            .flatten();
+        let mut hosts = [
+            self.service_names(ALLOCATOR_SERVICE),
+            self.settings.allocator_hosts.clone(),
+        ]
+        .concat();
+        hosts.extend(
+            balancers
+                .flat_map(|balancer| [balancer.ip, balancer.hostname])
+                .flatten(),
+        );
 
         let secret = self.ensure_server(ALLOCATOR, hosts, issuer).await?;
         self.allocator
             .replace(&credential(&secret))
             .map_err(|error| CertificateError::Unusable(ALLOCATOR.into(), error))?;
         if is_ours(&secret) {
-            self.ensure_bundle(ALLOCATOR_AUTHORITY, "tls-ca.crt", issuer).await?;
+            self.ensure_bundle(ALLOCATOR_AUTHORITY, "tls-ca.crt", issuer)
+                .await?;
         }
         Ok(())
     }
 
     async fn refresh_matchmakers(&self, issuer: Option<&Issuer>) -> Result<(), CertificateError> {
-        let bundle = self.ensure_bundle(MATCHMAKER_AUTHORITIES, OWN_ENTRY, issuer).await?;
+        let bundle = self
+            .ensure_bundle(MATCHMAKER_AUTHORITIES, OWN_ENTRY, issuer)
+            .await?;
         let entries = bundle
             .data
             .iter()
@@ -247,7 +309,10 @@ impl Certificates {
             .filter(|name| name.ends_with(".crt") || name.ends_with(".pem"));
         let trusted: String = entries.map(|name| text(&bundle, name) + "\n").collect();
         // The bundle's own entry is still ours while the authority's Secret is spoilt.
-        let ours = issuer.map_or_else(|| text(&bundle, OWN_ENTRY), |issuer| issuer.certificate.clone());
+        let ours = issuer.map_or_else(
+            || text(&bundle, OWN_ENTRY),
+            |issuer| issuer.certificate.clone(),
+        );
         {
             let matchmakers = &mut self.state.write().matchmakers;
             (matchmakers.trusted, matchmakers.ours) =
@@ -256,7 +321,12 @@ impl Certificates {
 
         // A certificate of ours would be of no use where only the user's authorities are trusted.
         let mut outcome = Ok(());
-        for namespace in self.settings.matchmaker_namespaces.iter().filter(|_| trusted.contains(&ours)) {
+        for namespace in self
+            .settings
+            .matchmaker_namespaces
+            .iter()
+            .filter(|_| trusted.contains(&ours))
+        {
             outcome = outcome.and(self.refresh_matchmaker(namespace, issuer).await);
         }
         outcome
@@ -269,15 +339,37 @@ impl Certificates {
     ) -> Result<(), CertificateError> {
         let key = Key::new(namespace, &format!("allocator-client.{namespace}"));
         let Some(issuer) = issuer else {
-            return self.as_it_is(key).await.map(|secret| self.note_stored(&secret));
+            return self
+                .as_it_is(key)
+                .await
+                .map(|secret| self.note_stored(&secret));
         };
-        let issue = || issuer.issue(&matchmakers::name_for(namespace), Purpose::Client, CLIENT_LIFETIME);
-        self.note_stored(&self.ensure(key, digest(&issuer.certificate), Some(CLIENT_LIFETIME), issue).await?);
+        let issue = || {
+            issuer.issue(
+                &matchmakers::name_for(namespace),
+                Purpose::Client,
+                CLIENT_LIFETIME,
+            )
+        };
+        self.note_stored(
+            &self
+                .ensure(
+                    key,
+                    digest(&issuer.certificate),
+                    Some(CLIENT_LIFETIME),
+                    issue,
+                )
+                .await?,
+        );
         Ok(())
     }
 
     fn note_stored(&self, secret: &Secret) {
-        self.state.write().matchmakers.stored.insert(secret.namespace().into(), text(secret, "tls.crt"));
+        self.state
+            .write()
+            .matchmakers
+            .stored
+            .insert(secret.namespace().into(), text(secret, "tls.crt"));
     }
 
     async fn ensure_server(
@@ -286,9 +378,17 @@ impl Certificates {
         hosts: Vec<String>,
         issuer: Option<&Issuer>,
     ) -> Result<Secret, CertificateError> {
-        let Some(issuer) = issuer else { return self.as_it_is(self.key(name)).await };
+        let Some(issuer) = issuer else {
+            return self.as_it_is(self.key(name)).await;
+        };
         let issue = || issuer.issue("fleetyard", Purpose::Server(&hosts), SERVER_LIFETIME);
-        self.ensure(self.key(name), digest((&issuer.certificate, &hosts)), Some(SERVER_LIFETIME), issue).await
+        self.ensure(
+            self.key(name),
+            digest((&issuer.certificate, &hosts)),
+            Some(SERVER_LIFETIME),
+            issue,
+        )
+        .await
     }
 
     async fn ensure_bundle(
@@ -297,13 +397,19 @@ impl Certificates {
         entry: &str,
         issuer: Option<&Issuer>,
     ) -> Result<Secret, CertificateError> {
-        let Some(issuer) = issuer else { return self.as_it_is(self.key(name)).await };
+        let Some(issuer) = issuer else {
+            return self.as_it_is(self.key(name)).await;
+        };
         let bundle = || Ok([(entry.into(), issuer.certificate.clone())].into());
-        self.ensure(self.key(name), digest(&issuer.certificate), None, bundle).await
+        self.ensure(self.key(name), digest(&issuer.certificate), None, bundle)
+            .await
     }
 
     async fn as_it_is(&self, key: Key) -> Result<Secret, CertificateError> {
-        self.api.get(&key).await?.ok_or(CertificateError::Missing(key))
+        self.api
+            .get(&key)
+            .await?
+            .ok_or(CertificateError::Missing(key))
     }
 
     /// The Secret, made or renewed if that is ours to do. It is renewed after two thirds of its `lifetime`.
@@ -324,20 +430,32 @@ impl Certificates {
                 return Ok(stored.clone());
             }
         }
-        let data: BTreeMap<_, _> =
-            make()?.into_iter().map(|(name, text)| (name, ByteString(text.into_bytes()))).collect();
+        let data: BTreeMap<_, _> = make()?
+            .into_iter()
+            .map(|(name, text)| (name, ByteString(text.into_bytes())))
+            .collect();
         let mut secret = stored.clone().unwrap_or_default();
         secret.metadata.name = Some(key.name.to_string());
         secret.metadata.namespace = Some(key.namespace.to_string());
         secret.type_.get_or_insert_with(|| {
-            if data.contains_key("tls.key") { "kubernetes.io/tls" } else { "Opaque" }.into()
+            if data.contains_key("tls.key") {
+                "kubernetes.io/tls"
+            } else {
+                "Opaque"
+            }
+            .into()
         });
         let annotations = secret.metadata.annotations.get_or_insert_default();
-        annotations.extend([(WRITTEN.into(), digest(&data)), (MADE_FROM.into(), made_from)]);
-        annotations.extend(
-            lifetime
-                .map(|lifetime| (RENEW_AFTER.into(), format!("{:.0}", Timestamp::now() + lifetime * 2 / 3))),
-        );
+        annotations.extend([
+            (WRITTEN.into(), digest(&data)),
+            (MADE_FROM.into(), made_from),
+        ]);
+        annotations.extend(lifetime.map(|lifetime| {
+            (
+                RENEW_AFTER.into(),
+                format!("{:.0}", Timestamp::now() + lifetime * 2 / 3),
+            )
+        }));
         secret.data = Some(data);
 
         let written = match &stored {
@@ -365,8 +483,16 @@ struct Issuer {
 }
 
 impl Issuer {
-    fn issue(&self, name: &str, purpose: Purpose<'_>, lifetime: Duration) -> Result<StringMap, TlsError> {
-        Ok(pair(self.authority.issue(name, purpose, lifetime)?, Some(&self.certificate)))
+    fn issue(
+        &self,
+        name: &str,
+        purpose: Purpose<'_>,
+        lifetime: Duration,
+    ) -> Result<StringMap, TlsError> {
+        Ok(pair(
+            self.authority.issue(name, purpose, lifetime)?,
+            Some(&self.certificate),
+        ))
     }
 }
 
@@ -376,16 +502,24 @@ fn pair(credential: Credential, authority: Option<&String>) -> StringMap {
         ("tls.key", Some(credential.key)),
         ("ca.crt", authority.cloned()),
     ];
-    entries.into_iter().filter_map(|(name, text)| Some((name.into(), text?))).collect()
+    entries
+        .into_iter()
+        .filter_map(|(name, text)| Some((name.into(), text?)))
+        .collect()
 }
 
 fn credential(secret: &Secret) -> Credential {
-    Credential { certificate: text(secret, "tls.crt"), key: text(secret, "tls.key") }
+    Credential {
+        certificate: text(secret, "tls.crt"),
+        key: text(secret, "tls.key"),
+    }
 }
 
 fn text(secret: &Secret, entry: &str) -> String {
     let bytes = secret.data.as_ref().and_then(|data| data.get(entry));
-    bytes.map(|bytes| String::from_utf8_lossy(&bytes.0).into()).unwrap_or_default()
+    bytes
+        .map(|bytes| String::from_utf8_lossy(&bytes.0).into())
+        .unwrap_or_default()
 }
 
 fn is_ours(secret: &Secret) -> bool {

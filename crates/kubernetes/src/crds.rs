@@ -3,7 +3,10 @@
 use fleetyard_api::kind::Kind;
 use serde_json::{Value, json};
 
-const CHART_COPY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../charts/fleetyard/generated/crds.yaml");
+const CHART_COPY: &str = concat!(
+    env!("CARGO_MANIFEST_DIR"),
+    "/../../charts/fleetyard/generated/crds.yaml"
+);
 
 /// Deleting a CRD deletes its objects, and with them every match.
 fn kept(name: &str) -> Value {
@@ -72,7 +75,9 @@ fn definition(kind: Kind) -> Value {
 #[test]
 fn the_charts_crds_are_current() {
     let mut expected = String::from("# Generated from the Rust types by `cargo xtask generate`.\n");
-    let kinds = Kind::ALL.into_iter().filter(|kind| kind.is_stored() && !kind.is_built_in());
+    let kinds = Kind::ALL
+        .into_iter()
+        .filter(|kind| kind.is_stored() && !kind.is_built_in());
     for definition in kinds.map(definition).chain([records_definition()]) {
         expected += &format!("---\n{}", serde_saphyr::to_string(&definition).unwrap());
     }

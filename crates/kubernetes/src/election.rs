@@ -43,13 +43,20 @@ impl Election {
 
     /// Follows the Lease, until dropped.
     pub async fn follow(&self) {
-        self.api.follow_one(&self.key, |lease| self.note(lease)).await
+        self.api
+            .follow_one(&self.key, |lease| self.note(lease))
+            .await
     }
 
     /// The address of the leader, if that is another replica.
     pub fn other_leader(&self) -> Option<SocketAddr> {
         let (holder, expires) = self.other_holder()?;
-        holder.rsplit_once('_').filter(|_| Instant::now() < expires)?.1.parse().ok()
+        holder
+            .rsplit_once('_')
+            .filter(|_| Instant::now() < expires)?
+            .1
+            .parse()
+            .ok()
     }
 
     /// Runs `lead` whenever this replica holds the Lease, and drops it when it no longer does.
@@ -67,8 +74,11 @@ impl Election {
     /// Hands the Lease over, if it is ours. [`Self::campaign`] must have been dropped.
     pub async fn resign(&self) {
         let release = async {
-            while let Some(lease) =
-                self.api.get::<Lease>(&self.key).await?.filter(|lease| holder(lease) == Some(&self.identity))
+            while let Some(lease) = self
+                .api
+                .get::<Lease>(&self.key)
+                .await?
+                .filter(|lease| holder(lease) == Some(&self.identity))
             {
                 let mut released = lease.clone();
                 released.spec.get_or_insert_default().holder_identity = None;
@@ -91,7 +101,9 @@ impl Election {
             changes.mark_unchanged();
             let now = Instant::now();
             match self.other_holder() {
-                Some((_, expires)) if now < expires => drop(timeout_at(expires, changes.changed()).await),
+                Some((_, expires)) if now < expires => {
+                    drop(timeout_at(expires, changes.changed()).await)
+                }
                 _ => match self.claim().await {
                     Ok(()) => return now,
                     Err(failure) => sleep(RETRY.max(failure.retry_after())).await,
@@ -116,16 +128,25 @@ impl Election {
     /// Writes our name into the Lease as last seen, unless that shows a live holder.
     async fn claim(&self) -> Result<(), Failure> {
         let old = self.seen.borrow().0.clone();
-        if self.other_holder().is_some_and(|(_, expires)| Instant::now() < expires) {
+        if self
+            .other_holder()
+            .is_some_and(|(_, expires)| Instant::now() < expires)
+        {
             return Err(Failure::Unsent("another replica holds the Lease".into()));
         }
         let mut new = old.clone().unwrap_or_default();
         new.metadata.name = Some(self.key.name.to_string());
         new.metadata.namespace = Some(self.key.namespace.to_string());
-        let (spec, now) = (new.spec.get_or_insert_default(), Some(MicroTime(Timestamp::now())));
+        let (spec, now) = (
+            new.spec.get_or_insert_default(),
+            Some(MicroTime(Timestamp::now())),
+        );
         if spec.holder_identity.replace(self.identity.clone()).as_ref() != Some(&self.identity) {
             spec.acquire_time.clone_from(&now);
-            spec.lease_transitions = Some(spec.lease_transitions.map_or(0, |count| count.saturating_add(1)));
+            spec.lease_transitions = Some(
+                spec.lease_transitions
+                    .map_or(0, |count| count.saturating_add(1)),
+            );
         }
         spec.renew_time = now;
         spec.lease_duration_seconds = Some(LEASE.as_secs() as i32);
@@ -166,5 +187,10 @@ impl Election {
 }
 
 fn holder(lease: &Lease) -> Option<&String> {
-    lease.spec.as_ref()?.holder_identity.as_ref().filter(|holder| !holder.is_empty())
+    lease
+        .spec
+        .as_ref()?
+        .holder_identity
+        .as_ref()
+        .filter(|holder| !holder.is_empty())
 }

@@ -50,11 +50,16 @@ pub fn eviction_routes(controller: Controller, certificates: Arc<Certificates>) 
 async fn judge(controller: &Controller, request: &Request) -> Result<(), Refusal> {
     // `kubectl drain --dry-run=server` says so only inside the Eviction.
     let is_dry_run = request.dry_run || !request.object["deleteOptions"]["dryRun"][0].is_null();
-    match controller.release(&Key::new(&request.namespace, &request.name), is_dry_run).await {
+    match controller
+        .release(&Key::new(&request.namespace, &request.name), is_dry_run)
+        .await
+    {
         Ok(true) => Ok(()),
-        Ok(false) => Err(status::too_many_requests("a match is being played on this server")),
-        Err(failure) => {
-            Err(status::too_many_requests(format!("cannot tell whether this server is in use: {failure}")))
-        }
+        Ok(false) => Err(status::too_many_requests(
+            "a match is being played on this server",
+        )),
+        Err(failure) => Err(status::too_many_requests(format!(
+            "cannot tell whether this server is in use: {failure}"
+        ))),
     }
 }

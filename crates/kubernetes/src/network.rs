@@ -6,11 +6,17 @@ use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 
 pub fn in_cluster() -> Result<kube::Config> {
-    kube::Config::incluster().context("this command runs in a Pod; on one machine, use `fleetyard up`")
+    kube::Config::incluster()
+        .context("this command runs in a Pod; on one machine, use `fleetyard up`")
 }
 
 /// Listens on both IP families where the Pod has both.
 pub async fn listen(port: u16) -> Result<TcpListener> {
-    let everywhere = [SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)), (Ipv4Addr::UNSPECIFIED, port).into()];
-    TcpListener::bind(&everywhere[..]).await.with_context(|| format!("cannot listen on port {port}"))
+    let everywhere = [
+        SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)),
+        (Ipv4Addr::UNSPECIFIED, port).into(),
+    ];
+    TcpListener::bind(&everywhere[..])
+        .await
+        .with_context(|| format!("cannot listen on port {port}"))
 }

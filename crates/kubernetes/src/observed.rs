@@ -198,10 +198,14 @@ impl Pod {
     /// Leaves first the container that decides: the game's or, in a build's Pod, any that has ended.
     pub fn trim(&mut self) {
         let labels = self.metadata.labels.take().unwrap_or_default();
-        let Some(annotations) = self.metadata.annotations.take() else { return };
+        let Some(annotations) = self.metadata.annotations.take() else {
+            return;
+        };
         self.obstacle = self.find_obstacle();
         (self.status.conditions, self.status.init_container_statuses) = Default::default();
-        self.spec.tolerations.retain(|toleration| !taints::is_routine(toleration));
+        self.spec
+            .tolerations
+            .retain(|toleration| !taints::is_routine(toleration));
         self.spec.tolerations.shrink_to_fit();
         let containers = &mut self.status.container_statuses;
         containers.retain(|container| {
@@ -209,12 +213,22 @@ impl Pod {
                 || (labels.contains_key(BUILD_SERVER_LABEL) && container.state.terminated.is_some())
         });
         containers.sort_by_key(|container| {
-            Reverse(container.state.terminated.as_ref().map(|end| end.exit_code != 0))
+            Reverse(
+                container
+                    .state
+                    .terminated
+                    .as_ref()
+                    .map(|end| end.exit_code != 0),
+            )
         });
-        self.eviction = annotations.get(IDLE_EVICTION_ANNOTATION).map(|when_idle| EvictionMarks {
-            is_protected: labels.get(EVICTABLE_LABEL).is_some_and(|value| value == "false"),
-            is_safe_when_idle: when_idle == "true",
-        });
+        self.eviction = annotations
+            .get(IDLE_EVICTION_ANNOTATION)
+            .map(|when_idle| EvictionMarks {
+                is_protected: labels
+                    .get(EVICTABLE_LABEL)
+                    .is_some_and(|value| value == "false"),
+                is_safe_when_idle: when_idle == "true",
+            });
     }
 
     pub fn node(&self) -> &str {
@@ -244,8 +258,12 @@ impl Pod {
             .and_then(|game| game.state.terminated.as_ref())
             .filter(|_| run == Run::Only || self.has_ended());
         // The replacement for a Pod that tolerates them all could land on the same node.
-        let is_tolerated =
-            |taint: &Taint| self.spec.tolerations.iter().any(|it| taints::tolerates(it, taint));
+        let is_tolerated = |taint: &Taint| {
+            self.spec
+                .tolerations
+                .iter()
+                .any(|it| taints::tolerates(it, taint))
+        };
         let is_cordoned = node.is_some_and(|node| !node.spec.taints.iter().all(is_tolerated));
         let is_stranded = node.is_none() && !self.node().is_empty();
         let stranded = || {
@@ -262,47 +280,76 @@ impl Pod {
             run,
             started: game.and_then(|game| game.state.running.as_ref()?.started_at),
             is_protected: self.eviction.map(|marks| marks.is_protected),
-            blocker: if is_cordoned { Some(Blocker::Cordoned) } else { self.obstacle.clone() },
+            blocker: if is_cordoned {
+                Some(Blocker::Cordoned)
+            } else {
+                self.obstacle.clone()
+            },
         })
     }
 
     /// The container whose output tells why the trimmed Pod ended, and whether it may have been restarted since.
     pub fn witness(&self) -> Option<(&str, bool)> {
-        Some((&self.status.container_statuses.first()?.name, self.spec.restart_policy != "Never"))
+        Some((
+            &self.status.container_statuses.first()?.name,
+            self.spec.restart_policy != "Never",
+        ))
     }
 
     fn find_obstacle(&self) -> Option<Blocker> {
-        let PodStatus { conditions, init_container_statuses, container_statuses, .. } = &self.status;
-        if let Some(Explanation { message, .. }) =
-            conditions.iter().find(|cause| cause.reason == "Unschedulable")
+        let PodStatus {
+            conditions,
+            init_container_statuses,
+            container_statuses,
+            ..
+        } = &self.status;
+        if let Some(Explanation { message, .. }) = conditions
+            .iter()
+            .find(|cause| cause.reason == "Unschedulable")
         {
-            return Some(Blocker::NoRoom(format!("no node can take its Pod: {message:.300}")));
+            return Some(Blocker::NoRoom(format!(
+                "no node can take its Pod: {message:.300}"
+            )));
         }
-        init_container_statuses.iter().chain(container_statuses).find_map(
-            |ContainerStatus { name, state, .. }| {
+        init_container_statuses
+            .iter()
+            .chain(container_statuses)
+            .find_map(|ContainerStatus { name, state, .. }| {
                 let is_ordinary = |cause: &Explanation| {
                     ["", "ContainerCreating", "PodInitializing"].contains(&cause.reason.as_str())
                 };
                 let Explanation { reason, message } =
                     state.waiting.as_ref().filter(|cause| !is_ordinary(cause))?;
-                Some(Blocker::Stuck(format!("the container {name} is in {reason}: {message:.300}")))
-            },
-        )
+                Some(Blocker::Stuck(format!(
+                    "the container {name} is in {reason}: {message:.300}"
+                )))
+            })
     }
 
     fn ending(&self, exit: Option<&Terminated>) -> Option<Ending> {
-        let PodStatus { phase, reason, message, .. } = &self.status;
+        let PodStatus {
+            phase,
+            reason,
+            message,
+            ..
+        } = &self.status;
         let exit_code = exit.map(|exit| exit.exit_code);
         let lost = |reason| Some(Ending::Lost { reason, exit_code });
         let reason = match exit {
             None if !self.has_ended() && reason != "Evicted" => return None,
-            _ if !reason.is_empty() => return lost(format!("its Pod failed ({reason}): {message:.300}")),
+            _ if !reason.is_empty() => {
+                return lost(format!("its Pod failed ({reason}): {message:.300}"));
+            }
             // A game that is told to stop often exits with 0, but its match did not end by itself.
             _ if self.is_deleting() => return lost("its Pod was deleted".into()),
             Some(Terminated { exit_code: 0, .. }) => return Some(Ending::Completed),
             None if phase == "Succeeded" => return Some(Ending::Completed),
             None => "its Pod failed".into(),
-            Some(Terminated { exit_code, reason, message }) => match reason.as_str() {
+            Some(Terminated {
+                exit_code,
+                reason,
+                message,
+            }) => match reason.as_str() {
                 "" | "Error" => format!("the game exited with code {exit_code}"),
                 "StartError" => format!("the game could not be started: {message:.300}"),
                 other => format!("the game exited with code {exit_code} ({other})"),
@@ -312,11 +359,10 @@ impl Pod {
     }
 
     fn placement(&self, node: &Node) -> Option<Placement> {
-        let own = self
-            .status
-            .pod_ips
-            .iter()
-            .map(|pod| NodeAddress { address: pod.ip.clone(), type_: POD_IP.into() });
+        let own = self.status.pod_ips.iter().map(|pod| NodeAddress {
+            address: pod.ip.clone(),
+            type_: POD_IP.into(),
+        });
         Some(Placement {
             address: node.address()?.into(),
             lacks_pod_ip: self.status.pod_ips.is_empty(),
@@ -338,28 +384,50 @@ impl Node {
     pub fn trim(&mut self, removals: &RemovalTaints) {
         let taints = &mut self.spec.taints;
         taints.extend(self.spec.unschedulable.then(taints::cordon));
-        self.fate = taints.iter().map(|taint| removals.fate(taint)).max().unwrap_or_default();
+        self.fate = taints
+            .iter()
+            .map(|taint| removals.fate(taint))
+            .max()
+            .unwrap_or_default();
         taints.retain(|taint| removals.fate(taint) == NodeFate::Going);
-        let ObjectMeta { name, uid, resource_version, creation_timestamp, .. } =
-            std::mem::take(&mut self.metadata);
-        self.metadata =
-            ObjectMeta { name, uid, resource_version, creation_timestamp, ..ObjectMeta::default() };
-        self.status.conditions.retain(|condition| condition.r#type == "Ready");
+        let ObjectMeta {
+            name,
+            uid,
+            resource_version,
+            creation_timestamp,
+            ..
+        } = std::mem::take(&mut self.metadata);
+        self.metadata = ObjectMeta {
+            name,
+            uid,
+            resource_version,
+            creation_timestamp,
+            ..ObjectMeta::default()
+        };
+        self.status
+            .conditions
+            .retain(|condition| condition.r#type == "Ready");
     }
 
     /// The first address of the most public type.
     pub fn address(&self) -> Option<&str> {
-        ["ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"].into_iter().find_map(|wanted| {
-            let mut of_type = self
-                .status
-                .addresses
-                .iter()
-                .filter(|entry| entry.type_ == wanted)
-                .map(|entry| entry.address.as_str());
-            of_type.find(|address| {
-                if wanted.ends_with("IP") { address.parse::<IpAddr>().is_ok() } else { !address.is_empty() }
+        ["ExternalDNS", "ExternalIP", "InternalDNS", "InternalIP"]
+            .into_iter()
+            .find_map(|wanted| {
+                let mut of_type = self
+                    .status
+                    .addresses
+                    .iter()
+                    .filter(|entry| entry.type_ == wanted)
+                    .map(|entry| entry.address.as_str());
+                of_type.find(|address| {
+                    if wanted.ends_with("IP") {
+                        address.parse::<IpAddr>().is_ok()
+                    } else {
+                        !address.is_empty()
+                    }
+                })
             })
-        })
     }
 
     /// Whether its Pods' instances would be the same on `other`.
@@ -375,14 +443,16 @@ mod tests {
     use super::*;
 
     fn instance(restart_policy: &str, status: Value) -> Instance {
-        pod(json!({"restartPolicy": restart_policy}), status).instance(None).unwrap()
+        pod(json!({"restartPolicy": restart_policy}), status)
+            .instance(None)
+            .unwrap()
     }
 
     fn pod(spec: Value, status: Value) -> Pod {
         let owner = json!({"apiVersion": "agones.dev/v1", "kind": "GameServer", "name": "a", "uid": "u", "controller": true});
-        let metadata =
-            json!({"name": "a", "ownerReferences": [owner], "annotations": {CONTAINER_ANNOTATION: "game"}});
-        let mut pod: Pod = from_value(json!({"metadata": metadata, "spec": spec, "status": status})).unwrap();
+        let metadata = json!({"name": "a", "ownerReferences": [owner], "annotations": {CONTAINER_ANNOTATION: "game"}});
+        let mut pod: Pod =
+            from_value(json!({"metadata": metadata, "spec": spec, "status": status})).unwrap();
         pod.trim();
         pod
     }
@@ -393,10 +463,16 @@ mod tests {
 
     #[test]
     fn the_games_own_container_decides() {
-        assert_eq!(instance("Never", exited("game", 0)).ending, Some(Ending::Completed));
+        assert_eq!(
+            instance("Never", exited("game", 0)).ending,
+            Some(Ending::Completed)
+        );
         assert!(matches!(
             instance("Never", exited("game", 3)).ending,
-            Some(Ending::Failed { exit_code: Some(3), .. })
+            Some(Ending::Failed {
+                exit_code: Some(3),
+                ..
+            })
         ));
         assert_eq!(instance("Never", exited("helper", 3)).ending, None);
         let restarting = instance("Always", exited("game", 3));
@@ -408,7 +484,15 @@ mod tests {
         for status in [json!({"phase": "Failed"}), json!({"reason": "Evicted"})] {
             assert!(matches!(
                 instance("Always", status).ending,
-                Some(Ending::Failed { exit_code: None, .. } | Ending::Lost { exit_code: None, .. })
+                Some(
+                    Ending::Failed {
+                        exit_code: None,
+                        ..
+                    } | Ending::Lost {
+                        exit_code: None,
+                        ..
+                    }
+                )
             ));
         }
     }
@@ -420,42 +504,79 @@ mod tests {
             {"type": "Hostname", "address": "one"}, {"type": "ExternalIP", "address": "192.0.2.1"},
         ]);
         assert_eq!(
-            from_value::<Node>(json!({"status": {"addresses": addresses}})).unwrap().address(),
+            from_value::<Node>(json!({"status": {"addresses": addresses}}))
+                .unwrap()
+                .address(),
             Some("192.0.2.1")
         );
     }
 
     #[test]
     fn a_taint_that_announces_a_removal_drains_the_pods_that_do_not_tolerate_it() {
-        let taint =
-            |key: &str, effect: &str| json!({"taints": [{"key": key, "value": "now", "effect": effect}]});
+        let taint = |key: &str, effect: &str| json!({"taints": [{"key": key, "value": "now", "effect": effect}]});
         let karpenter = || taint("karpenter.sh/disrupted", "NoSchedule");
         for (spec, toleration, fate, is_drained) in [
-            (json!({"unschedulable": true}), json!({"key": "games"}), NodeFate::Going, true),
-            (karpenter(), json!({"key": "karpenter.sh/disrupted", "value": "later"}), NodeFate::Going, true),
-            (karpenter(), json!({"operator": "Exists", "effect": "NoExecute"}), NodeFate::Going, true),
-            (karpenter(), json!({"operator": "Exists"}), NodeFate::Going, false),
+            (
+                json!({"unschedulable": true}),
+                json!({"key": "games"}),
+                NodeFate::Going,
+                true,
+            ),
+            (
+                karpenter(),
+                json!({"key": "karpenter.sh/disrupted", "value": "later"}),
+                NodeFate::Going,
+                true,
+            ),
+            (
+                karpenter(),
+                json!({"operator": "Exists", "effect": "NoExecute"}),
+                NodeFate::Going,
+                true,
+            ),
+            (
+                karpenter(),
+                json!({"operator": "Exists"}),
+                NodeFate::Going,
+                false,
+            ),
             (
                 taint("aws-node-termination-handler/spot-itn", "NoExecute"),
                 json!({"key": "games"}),
                 NodeFate::Going,
                 true,
             ),
-            (taint("studio.example/retiring", "NoSchedule"), json!({"key": "games"}), NodeFate::Going, true),
+            (
+                taint("studio.example/retiring", "NoSchedule"),
+                json!({"key": "games"}),
+                NodeFate::Going,
+                true,
+            ),
             (
                 taint("DeletionCandidateOfClusterAutoscaler", "PreferNoSchedule"),
                 json!({"key": "games"}),
                 NodeFate::InDoubt,
                 false,
             ),
-            (taint("games", "NoSchedule"), json!({"key": "other"}), NodeFate::Staying, false),
+            (
+                taint("games", "NoSchedule"),
+                json!({"key": "other"}),
+                NodeFate::Staying,
+                false,
+            ),
         ] {
             let addresses = json!([{"type": "InternalIP", "address": "10.0.0.1"}]);
             let mut node: Node =
                 from_value(json!({"spec": spec, "status": {"addresses": addresses}})).unwrap();
             node.trim(&RemovalTaints(vec!["studio.example/retiring".into()]));
-            let seen = pod(json!({"tolerations": [toleration]}), json!({})).instance(Some(&node)).unwrap();
-            assert_eq!((seen.placement.unwrap().fate, seen.blocker.is_some()), (fate, is_drained), "{spec}");
+            let seen = pod(json!({"tolerations": [toleration]}), json!({}))
+                .instance(Some(&node))
+                .unwrap();
+            assert_eq!(
+                (seen.placement.unwrap().fate, seen.blocker.is_some()),
+                (fate, is_drained),
+                "{spec}"
+            );
         }
     }
 }

@@ -5,8 +5,8 @@ mod sdk;
 use std::collections::BTreeMap;
 
 use fleetyard_api::{
-    EvictionSafe, GameServer, Meta, PortPolicy, Scheduling, StringMap, build::BuildPort, max_list_capacity,
-    names, options,
+    EvictionSafe, GameServer, Meta, PortPolicy, Scheduling, StringMap, build::BuildPort,
+    max_list_capacity, names, options,
 };
 use k8s_openapi::{
     api::core::v1::*,
@@ -36,38 +36,61 @@ pub struct SidecarSettings {
 
 pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
     let mut spec = server.spec.template.spec.clone().unwrap_or_default();
-    spec.hostname.get_or_insert_with(|| server.name().replace('.', "-"));
+    spec.hostname
+        .get_or_insert_with(|| server.name().replace('.', "-"));
     spec.restart_policy.get_or_insert_with(|| "Never".into());
     if server.spec.scheduling != Some(Scheduling::Distributed) {
         prefer_busy_nodes(&mut spec);
     }
 
-    for container in spec.containers.iter_mut().chain(spec.init_containers.iter_mut().flatten()) {
+    for container in spec
+        .containers
+        .iter_mut()
+        .chain(spec.init_containers.iter_mut().flatten())
+    {
         add_ports(server, container);
     }
 
     let mut sidecar = sidecar(server, settings);
     sdk::wire(server, &mut spec, &mut sidecar);
     let named = [&spec.service_account_name, &spec.service_account];
-    let account =
-        named.into_iter().flatten().find(|name| !name.is_empty()).unwrap_or(&settings.account).clone();
+    let account = named
+        .into_iter()
+        .flatten()
+        .find(|name| !name.is_empty())
+        .unwrap_or(&settings.account)
+        .clone();
     // The token reads every GameServer of the namespace. A cloud's identity comes with a token of its own.
-    let is_shared = account != settings.account && spec.automount_service_account_token == Some(true);
-    (spec.service_account_name, spec.automount_service_account_token) = (Some(account), Some(is_shared));
+    let is_shared =
+        account != settings.account && spec.automount_service_account_token == Some(true);
+    (
+        spec.service_account_name,
+        spec.automount_service_account_token,
+    ) = (Some(account), Some(is_shared));
     if !is_shared {
         give_token(&mut spec, &mut sidecar);
     }
-    spec.init_containers.get_or_insert_default().insert(0, sidecar);
+    spec.init_containers
+        .get_or_insert_default()
+        .insert(0, sidecar);
     for name in &settings.pull_secrets {
-        spec.image_pull_secrets.get_or_insert_default().push(LocalObjectReference { name: name.clone() });
+        spec.image_pull_secrets
+            .get_or_insert_default()
+            .push(LocalObjectReference { name: name.clone() });
     }
-    Pod { metadata: metadata(server), spec: Some(spec), status: None }
+    Pod {
+        metadata: metadata(server),
+        spec: Some(spec),
+        status: None,
+    }
 }
 
 fn metadata(server: &GameServer) -> ObjectMeta {
     let template = server.spec.template.metadata.clone().unwrap_or_default();
-    let (mut labels, mut annotations) =
-        (template.labels.unwrap_or_default(), template.annotations.unwrap_or_default());
+    let (mut labels, mut annotations) = (
+        template.labels.unwrap_or_default(),
+        template.annotations.unwrap_or_default(),
+    );
     labels.insert(ROLE_LABEL.into(), GAME_ROLE.into());
     labels.insert("agones.dev/gameserver".into(), server.name().into());
     annotations.insert(CONTAINER_ANNOTATION.into(), server.spec.container.clone());
@@ -75,24 +98,44 @@ fn metadata(server: &GameServer) -> ObjectMeta {
 
     if server.is_of_a_build() {
         labels.insert(BUILD_SERVER_LABEL.into(), server.name().into());
-        labels.insert("mps.playfab.com/OwningOperator".into(), "thundernetes".into());
+        labels.insert(
+            "mps.playfab.com/OwningOperator".into(),
+            "thundernetes".into(),
+        );
     }
     if options::EVICT_WHEN_IDLE.of(&server.metadata) == Some(true) {
         labels.insert(EVICTABLE_LABEL.into(), "true".into());
-        let when_idle =
-            annotations.entry(names::SAFE_TO_EVICT.into()).or_insert("true".into()).to_lowercase();
-        let is_held_by_template = annotations.get(DO_NOT_DISRUPT).is_some_and(|value| value == "true");
+        let when_idle = annotations
+            .entry(names::SAFE_TO_EVICT.into())
+            .or_insert("true".into())
+            .to_lowercase();
+        let is_held_by_template = annotations
+            .get(DO_NOT_DISRUPT)
+            .is_some_and(|value| value == "true");
         annotations.insert(
             IDLE_EVICTION_ANNOTATION.into(),
-            if is_held_by_template { "false".into() } else { when_idle },
+            if is_held_by_template {
+                "false".into()
+            } else {
+                when_idle
+            },
         );
     }
-    let safe = server.status.eviction.and_then(|eviction| eviction.safe).unwrap_or_default();
-    labels.entry(EVICTABLE_LABEL.into()).or_insert((safe != EvictionSafe::Never).to_string());
-    let is_safe =
-        annotations.entry(names::SAFE_TO_EVICT.into()).or_insert((safe == EvictionSafe::Always).to_string());
+    let safe = server
+        .status
+        .eviction
+        .and_then(|eviction| eviction.safe)
+        .unwrap_or_default();
+    labels
+        .entry(EVICTABLE_LABEL.into())
+        .or_insert((safe != EvictionSafe::Never).to_string());
+    let is_safe = annotations
+        .entry(names::SAFE_TO_EVICT.into())
+        .or_insert((safe == EvictionSafe::Always).to_string());
     if is_safe == "false" {
-        annotations.entry(DO_NOT_DISRUPT.into()).or_insert("true".into());
+        annotations
+            .entry(DO_NOT_DISRUPT.into())
+            .or_insert("true".into());
     }
 
     let passthrough = passthrough_positions(server);
@@ -113,7 +156,10 @@ fn metadata(server: &GameServer) -> ObjectMeta {
     }
 }
 
-fn ports_of<'a>(server: &'a GameServer, container: &'a str) -> impl Iterator<Item = &'a fleetyard_api::Port> {
+fn ports_of<'a>(
+    server: &'a GameServer,
+    container: &'a str,
+) -> impl Iterator<Item = &'a fleetyard_api::Port> {
     server
         .spec
         .ports
@@ -122,9 +168,16 @@ fn ports_of<'a>(server: &'a GameServer, container: &'a str) -> impl Iterator<Ite
 }
 
 fn add_ports(server: &GameServer, container: &mut Container) {
-    let declared = server.metadata.annotations.as_ref().and_then(BuildPort::all).unwrap_or_default();
+    let declared = server
+        .metadata
+        .annotations
+        .as_ref()
+        .and_then(BuildPort::all)
+        .unwrap_or_default();
     for port in ports_of(server, &container.name) {
-        let Some(number) = port.container_port else { continue };
+        let Some(number) = port.container_port else {
+            continue;
+        };
         // Only a port with no host port is still TCPUDP here.
         let protocols = match port.protocol.unwrap_or_default() {
             fleetyard_api::Protocol::TcpUdp => vec!["TCP".into(), "UDP".into()],
@@ -132,10 +185,17 @@ fn add_ports(server: &GameServer, container: &mut Container) {
         };
         let ports = container.ports.get_or_insert_default();
         // A build's ports are in its template already, and keep their names and places there.
-        let own_name =
-            declared.iter().find(|own| own.exposed_as.as_ref() == Some(&port.name)).map(|own| &own.name);
-        match ports.iter_mut().find(|own| own_name.is_some() && own.name.as_ref() == own_name) {
-            Some(own) => (own.container_port, own.host_port) = (number.into(), port.on_host().map(i32::from)),
+        let own_name = declared
+            .iter()
+            .find(|own| own.exposed_as.as_ref() == Some(&port.name))
+            .map(|own| &own.name);
+        match ports
+            .iter_mut()
+            .find(|own| own_name.is_some() && own.name.as_ref() == own_name)
+        {
+            Some(own) => {
+                (own.container_port, own.host_port) = (number.into(), port.on_host().map(i32::from))
+            }
             None => ports.extend(protocols.into_iter().map(|protocol| ContainerPort {
                 container_port: number.into(),
                 host_port: port.on_host().map(i32::from),
@@ -153,7 +213,10 @@ fn passthrough_positions(server: &GameServer) -> BTreeMap<&str, Vec<usize>> {
         let declared = container.ports.as_ref().map_or(0, Vec::len);
         for (position, port) in (declared..).zip(ports_of(server, &container.name)) {
             if port.policy() == PortPolicy::Passthrough {
-                positions.entry(container.name.as_str()).or_default().push(position);
+                positions
+                    .entry(container.name.as_str())
+                    .or_default()
+                    .push(position);
             }
         }
     }
@@ -162,19 +225,43 @@ fn passthrough_positions(server: &GameServer) -> BTreeMap<&str, Vec<usize>> {
 
 /// What Kubernetes would mount in every container, for the sidecar alone.
 fn give_token(spec: &mut PodSpec, sidecar: &mut Container) {
-    let token = ServiceAccountTokenProjection { path: "token".into(), ..Default::default() };
-    let authority = ConfigMapProjection { name: "kube-root-ca.crt".into(), ..Default::default() };
-    let field_ref = Some(ObjectFieldSelector { field_path: "metadata.namespace".into(), api_version: None });
-    let namespace = DownwardAPIVolumeFile { path: "namespace".into(), field_ref, ..Default::default() };
+    let token = ServiceAccountTokenProjection {
+        path: "token".into(),
+        ..Default::default()
+    };
+    let authority = ConfigMapProjection {
+        name: "kube-root-ca.crt".into(),
+        ..Default::default()
+    };
+    let field_ref = Some(ObjectFieldSelector {
+        field_path: "metadata.namespace".into(),
+        api_version: None,
+    });
+    let namespace = DownwardAPIVolumeFile {
+        path: "namespace".into(),
+        field_ref,
+        ..Default::default()
+    };
     let sources = vec![
-        VolumeProjection { service_account_token: Some(token), ..Default::default() },
-        VolumeProjection { config_map: Some(authority), ..Default::default() },
         VolumeProjection {
-            downward_api: Some(DownwardAPIProjection { items: Some(vec![namespace]) }),
+            service_account_token: Some(token),
+            ..Default::default()
+        },
+        VolumeProjection {
+            config_map: Some(authority),
+            ..Default::default()
+        },
+        VolumeProjection {
+            downward_api: Some(DownwardAPIProjection {
+                items: Some(vec![namespace]),
+            }),
             ..Default::default()
         },
     ];
-    let projected = Some(ProjectedVolumeSource { sources: Some(sources), ..Default::default() });
+    let projected = Some(ProjectedVolumeSource {
+        sources: Some(sources),
+        ..Default::default()
+    });
     spec.volumes.get_or_insert_default().push(Volume {
         name: TOKEN_VOLUME.into(),
         projected,
@@ -184,8 +271,11 @@ fn give_token(spec: &mut PodSpec, sidecar: &mut Container) {
 }
 
 fn add_empty_volume(spec: &mut PodSpec, name: &str) {
-    let volume =
-        Volume { name: name.into(), empty_dir: Some(EmptyDirVolumeSource::default()), ..Default::default() };
+    let volume = Volume {
+        name: name.into(),
+        empty_dir: Some(EmptyDirVolumeSource::default()),
+        ..Default::default()
+    };
     spec.volumes.get_or_insert_default().push(volume);
 }
 
@@ -209,16 +299,27 @@ fn prefer_busy_nodes(spec: &mut PodSpec) {
         topology_key: "kubernetes.io/hostname".into(),
         ..Default::default()
     };
-    let affinity = spec.affinity.get_or_insert_default().pod_affinity.get_or_insert_default();
-    let preferences = affinity.preferred_during_scheduling_ignored_during_execution.get_or_insert_default();
-    preferences.push(WeightedPodAffinityTerm { weight: 100, pod_affinity_term: term });
+    let affinity = spec
+        .affinity
+        .get_or_insert_default()
+        .pod_affinity
+        .get_or_insert_default();
+    let preferences = affinity
+        .preferred_during_scheduling_ignored_during_execution
+        .get_or_insert_default();
+    preferences.push(WeightedPodAffinityTerm {
+        weight: 100,
+        pod_affinity_term: term,
+    });
 }
 
 /// A native sidecar: it starts before the game and stops after it. It has no liveness probe of
 /// its own, because restarting it would break the game's streams.
 fn sidecar(server: &GameServer, settings: &SidecarSettings) -> Container {
-    let identity =
-        [variable("GAMESERVER_NAME", server.name()), variable("POD_NAMESPACE", server.namespace())];
+    let identity = [
+        variable("GAMESERVER_NAME", server.name()),
+        variable("POD_NAMESPACE", server.namespace()),
+    ];
     Container {
         name: SIDECAR.into(),
         image: Some(settings.image.clone()),
@@ -226,8 +327,15 @@ fn sidecar(server: &GameServer, settings: &SidecarSettings) -> Container {
         env: Some(
             identity
                 .into_iter()
-                .chain(settings.logs_as_json.then(|| variable("FLEETYARD_LOG_FORMAT", "json")))
-                .chain([variable(names::MAX_LIST_CAPACITY_VARIABLE, max_list_capacity())])
+                .chain(
+                    settings
+                        .logs_as_json
+                        .then(|| variable("FLEETYARD_LOG_FORMAT", "json")),
+                )
+                .chain([variable(
+                    names::MAX_LIST_CAPACITY_VARIABLE,
+                    max_list_capacity(),
+                )])
                 .collect(),
         ),
         resources: Some(settings.resources.clone()),
@@ -237,8 +345,14 @@ fn sidecar(server: &GameServer, settings: &SidecarSettings) -> Container {
             run_as_non_root: Some(true),
             allow_privilege_escalation: Some(false),
             read_only_root_filesystem: Some(true),
-            capabilities: Some(Capabilities { drop: Some(vec!["ALL".into()]), add: None }),
-            seccomp_profile: Some(SeccompProfile { type_: "RuntimeDefault".into(), localhost_profile: None }),
+            capabilities: Some(Capabilities {
+                drop: Some(vec!["ALL".into()]),
+                add: None,
+            }),
+            seccomp_profile: Some(SeccompProfile {
+                type_: "RuntimeDefault".into(),
+                localhost_profile: None,
+            }),
             ..SecurityContext::default()
         }),
         ..Container::default()
@@ -246,7 +360,11 @@ fn sidecar(server: &GameServer, settings: &SidecarSettings) -> Container {
 }
 
 fn variable(name: &str, value: impl ToString) -> EnvVar {
-    EnvVar { name: name.into(), value: Some(value.to_string()), value_from: None }
+    EnvVar {
+        name: name.into(),
+        value: Some(value.to_string()),
+        value_from: None,
+    }
 }
 
 #[cfg(test)]
@@ -259,7 +377,8 @@ mod tests {
 
     fn pod(spec: &str) -> Value {
         let mut server: GameServer =
-            serde_saphyr::from_str(&format!("{{metadata: {{name: a.b}}, spec: {{{spec}}}}}")).unwrap();
+            serde_saphyr::from_str(&format!("{{metadata: {{name: a.b}}, spec: {{{spec}}}}}"))
+                .unwrap();
         default_server(&mut server, Default::default());
         let settings = SidecarSettings {
             image: "ours".into(),
@@ -279,14 +398,24 @@ mod tests {
                     {portPolicy: None, containerPort: 3, hostPort: 7003}],
             template: {spec: {initContainers: [{name: setup}], containers: [
                 {name: voice, env: [{name: AGONES_SDK_GRPC_PORT, value: '1'}]}, {name: game, ports: [{containerPort: 9}]}]}}");
-        let (spec, voice, game) =
-            (&pod["spec"], &pod["spec"]["containers"][0], &pod["spec"]["containers"][1]);
+        let (spec, voice, game) = (
+            &pod["spec"],
+            &pod["spec"]["containers"][0],
+            &pod["spec"]["containers"][1],
+        );
         assert_eq!(
-            (&spec["hostname"], &spec["restartPolicy"], &spec["serviceAccountName"]),
+            (
+                &spec["hostname"],
+                &spec["restartPolicy"],
+                &spec["serviceAccountName"]
+            ),
             (&json!("a-b"), &json!("Never"), &json!("agones-sdk"))
         );
         assert_eq!(
-            (&spec["initContainers"][0]["name"], &spec["initContainers"][0]["restartPolicy"]),
+            (
+                &spec["initContainers"][0]["name"],
+                &spec["initContainers"][0]["restartPolicy"]
+            ),
             (&json!(SIDECAR), &json!("Always"))
         );
         assert_eq!(
@@ -294,8 +423,14 @@ mod tests {
             json!([{"name": "AGONES_SDK_GRPC_PORT", "value": "9357"}, {"name": "AGONES_SDK_HTTP_PORT", "value": "9358"}])
         );
         assert_eq!(spec["initContainers"][1]["env"], voice["env"]);
-        assert_eq!(voice["ports"], json!([{"containerPort": 1, "hostPort": 7001, "protocol": "UDP"}]));
-        assert_eq!(game["ports"][2], json!({"containerPort": 3, "protocol": "UDP"}));
+        assert_eq!(
+            voice["ports"],
+            json!([{"containerPort": 1, "hostPort": 7001, "protocol": "UDP"}])
+        );
+        assert_eq!(
+            game["ports"][2],
+            json!({"containerPort": 3, "protocol": "UDP"})
+        );
         assert_eq!(
             pod["metadata"]["annotations"]["agones.dev/container-passthrough-port-assignment"],
             r#"{"game":[1]}"#
@@ -313,8 +448,15 @@ mod tests {
         let pod = pod(
             "scheduling: Distributed, template: {spec: {serviceAccountName: own, containers: [{name: game, livenessProbe: {periodSeconds: 9}}]}}",
         );
-        assert_eq!(pod["spec"]["containers"][0]["livenessProbe"], json!({"periodSeconds": 9}));
-        assert_eq!(pod["spec"]["initContainers"][0]["args"], json!(["sidecar"]), "pings are not counted");
+        assert_eq!(
+            pod["spec"]["containers"][0]["livenessProbe"],
+            json!({"periodSeconds": 9})
+        );
+        assert_eq!(
+            pod["spec"]["initContainers"][0]["args"],
+            json!(["sidecar"]),
+            "pings are not counted"
+        );
         assert!(pod["spec"]["affinity"].is_null());
     }
 
@@ -330,14 +472,29 @@ mod tests {
                 "true",
                 "true",
             ),
-            ("Always", "labels: {agones.dev/safe-to-evict: 'false'}", "false", "true"),
+            (
+                "Always",
+                "labels: {agones.dev/safe-to-evict: 'false'}",
+                "false",
+                "true",
+            ),
         ] {
             let pod = pod(&format!(
                 "eviction: {{safe: {safe}}}, template: {{metadata: {{{template}}}, spec: {{containers: [{{name: game}}]}}}}"
             ));
-            assert_eq!(pod["metadata"]["labels"]["agones.dev/safe-to-evict"], label, "{safe} {template}");
-            assert_eq!(pod["metadata"]["annotations"][names::SAFE_TO_EVICT], annotation, "{safe} {template}");
-            assert_eq!(pod["metadata"]["annotations"][DO_NOT_DISRUPT] == "true", annotation == "false");
+            assert_eq!(
+                pod["metadata"]["labels"]["agones.dev/safe-to-evict"], label,
+                "{safe} {template}"
+            );
+            assert_eq!(
+                pod["metadata"]["annotations"][names::SAFE_TO_EVICT],
+                annotation,
+                "{safe} {template}"
+            );
+            assert_eq!(
+                pod["metadata"]["annotations"][DO_NOT_DISRUPT] == "true",
+                annotation == "false"
+            );
         }
     }
 
@@ -345,14 +502,24 @@ mod tests {
     fn only_the_sidecar_holds_the_token_unless_the_template_asks_for_its_own() {
         for (fields, is_shared) in [
             ("", false),
-            ("automountServiceAccountToken: true, serviceAccountName: agones-sdk,", false),
+            (
+                "automountServiceAccountToken: true, serviceAccountName: agones-sdk,",
+                false,
+            ),
             ("serviceAccountName: own,", false),
-            ("automountServiceAccountToken: true, serviceAccountName: own,", true),
+            (
+                "automountServiceAccountToken: true, serviceAccountName: own,",
+                true,
+            ),
         ] {
-            let spec =
-                &pod(&format!("template: {{spec: {{{fields} containers: [{{name: game}}]}}}}"))["spec"];
+            let spec = &pod(&format!(
+                "template: {{spec: {{{fields} containers: [{{name: game}}]}}}}"
+            ))["spec"];
             assert_eq!(spec["automountServiceAccountToken"], is_shared, "{fields}");
-            assert_eq!(spec["initContainers"][0]["volumeMounts"][0]["mountPath"] == TOKEN_PATH, !is_shared);
+            assert_eq!(
+                spec["initContainers"][0]["volumeMounts"][0]["mountPath"] == TOKEN_PATH,
+                !is_shared
+            );
             assert!(spec["containers"][0]["volumeMounts"].is_null());
         }
     }
@@ -361,6 +528,9 @@ mod tests {
     fn a_native_sidecar_can_hold_a_port() {
         let pod = pod("ports: [{containerPort: 1, hostPort: 7001, container: proxy}],
             template: {spec: {initContainers: [{name: proxy, restartPolicy: Always}], containers: [{name: game}]}}");
-        assert_eq!(pod["spec"]["initContainers"][1]["ports"][0]["hostPort"], 7001);
+        assert_eq!(
+            pod["spec"]["initContainers"][1]["ports"][0]["hostPort"],
+            7001
+        );
     }
 }

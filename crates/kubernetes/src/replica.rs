@@ -19,8 +19,8 @@ use fleetyard_api::{Clock, Key, Random, Reach, features::Features, status};
 use fleetyard_client::{Api, RecordStorage, together};
 use fleetyard_control::{Controller, Settings};
 use fleetyard_gateway::{
-    Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes, operator_routes,
-    replica_routes, serve_ping, service_routes,
+    Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes,
+    operator_routes, replica_routes, serve_ping, service_routes,
 };
 use fleetyard_plan::ports::PortRanges;
 use fleetyard_playfab::{Builds, management_routes, serve_qos, session_routes};
@@ -116,7 +116,10 @@ pub async fn run_replica(settings: ReplicaSettings) -> Result<()> {
             replica
                 .rivals
                 .in_their_absence(async || {
-                    replica.controller.lead(replica.builds.lead(&replica.controller)).await
+                    replica
+                        .controller
+                        .lead(replica.builds.lead(&replica.controller))
+                        .await
                 })
                 .await
         };
@@ -130,7 +133,9 @@ pub async fn run_replica(settings: ReplicaSettings) -> Result<()> {
         }
         // The Lease goes first. Requests keep coming until every proxy has heard that this Pod is leaving.
         let was_ready = replica.is_ready.swap(false, Ordering::Relaxed);
-        timeout(LAST_REQUESTS, replica.controller.finished_leading()).await.ok();
+        timeout(LAST_REQUESTS, replica.controller.finished_leading())
+            .await
+            .ok();
         replica.election.resign().await;
         if was_ready {
             sleep(replica.serving.drain).await;
@@ -144,7 +149,10 @@ pub async fn run_replica(settings: ReplicaSettings) -> Result<()> {
         replica.answer_probes().boxed_local(),
         replica.show_dashboard().boxed_local(),
         answer_pings(replica.serving.ports).boxed_local(),
-        replica.follow().map(|()| bail!("the controller stopped following the cluster")).boxed_local(),
+        replica
+            .follow()
+            .map(|()| bail!("the controller stopped following the cluster"))
+            .boxed_local(),
     ]);
     // The first to end ends the rest.
     parts.select_next_some().await
@@ -162,7 +170,12 @@ impl Replica {
     fn new(api: Api, settings: ReplicaSettings) -> Self {
         let lease = Key::new(&settings.certificates.namespace, "fleetyard");
         let own_address = SocketAddr::new(settings.pod_ip, settings.serving.ports.replicas);
-        let election = Arc::new(Election::new(api.clone(), lease, &settings.pod_name, own_address));
+        let election = Arc::new(Election::new(
+            api.clone(),
+            lease,
+            &settings.pod_name,
+            own_address,
+        ));
         let certificates = Arc::new(Certificates::new(api.clone(), settings.certificates));
         let runtime = Arc::new(PodRuntime::new(api.clone(), settings.pods, Clock::system()));
         let builds = Builds::new(Clock::system());
@@ -216,9 +229,14 @@ impl Replica {
         config.auth_info = Default::default();
         let anonymous = Api::connect(config)?;
         Ok(management_routes(self.controller.clone(), move |headers| {
-            let token = headers.get(AUTHORIZATION).filter(|value| value.as_bytes().starts_with(b"Bearer "));
-            let missing =
-                || status::unauthorized("this API needs a Kubernetes token, as Authorization: Bearer TOKEN");
+            let token = headers
+                .get(AUTHORIZATION)
+                .filter(|value| value.as_bytes().starts_with(b"Bearer "));
+            let missing = || {
+                status::unauthorized(
+                    "this API needs a Kubernetes token, as Authorization: Bearer TOKEN",
+                )
+            };
             Ok(anonymous.on_behalf_of(token.ok_or_else(missing)?.clone()))
         }))
     }
@@ -226,9 +244,15 @@ impl Replica {
     async fn answer_probes(&self) -> Result<()> {
         let is_ready = self.is_ready.clone();
         let add_metrics = self.builds.metrics_and(self.serving.add_metrics);
-        let routes =
-            operator_routes(self.controller.clone(), add_metrics, move || is_ready.load(Ordering::Relaxed));
-        serve_plain(listen(self.serving.ports.http).await?, routes, CancellationToken::new()).await;
+        let routes = operator_routes(self.controller.clone(), add_metrics, move || {
+            is_ready.load(Ordering::Relaxed)
+        });
+        serve_plain(
+            listen(self.serving.ports.http).await?,
+            routes,
+            CancellationToken::new(),
+        )
+        .await;
         Ok(())
     }
 
@@ -248,29 +272,43 @@ impl Replica {
     fn closing_once_leaving(&self, routes: Router) -> Router {
         let is_ready = self.is_ready.clone();
         routes.layer(from_fn(move |request: Request, next: Next| {
-            let must_close = !is_ready.load(Ordering::Relaxed) && request.version() <= Version::HTTP_11;
-            next.run(request).map(move |response| (must_close.then_some([(CONNECTION, "close")]), response))
+            let must_close =
+                !is_ready.load(Ordering::Relaxed) && request.version() <= Version::HTTP_11;
+            next.run(request)
+                .map(move |response| (must_close.then_some([(CONNECTION, "close")]), response))
         }))
     }
 
     /// Listens only once the actual state is known, so no dead server is handed out meanwhile.
     async fn serve(&self, stop: &CancellationToken) -> Result<()> {
-        tokio::join!(self.controller.synced(), self.certificates.loaded(), self.proxy.loaded());
+        tokio::join!(
+            self.controller.synced(),
+            self.certificates.loaded(),
+            self.proxy.loaded()
+        );
         let allocator = Arc::new(MultiCluster::new(self.api.clone(), self.forwarder.clone()));
 
-        let (known, allows_any_client) = (self.certificates.clone(), self.serving.allows_any_client);
+        let (known, allows_any_client) =
+            (self.certificates.clone(), self.serving.allows_any_client);
         let matchmaker = move |chain: &Chain| {
-            if allows_any_client { Some(Reach::Everywhere) } else { known.reach_of(chain) }
+            if allows_any_client {
+                Some(Reach::Everywhere)
+            } else {
+                known.reach_of(chain)
+            }
         };
         let known = self.certificates.clone();
         let replica = move |chain: &Chain| known.is_replica(chain).then_some(Reach::Everywhere);
         let (proxy, certificates) = (self.proxy.clone(), &self.certificates);
         let for_kubernetes = webhook_routes(self.api.clone(), self.controller.features())
-            .merge(eviction_routes(self.controller.clone(), certificates.clone()))
+            .merge(eviction_routes(
+                self.controller.clone(),
+                certificates.clone(),
+            ))
             .merge(self.management_routes()?)
             .merge(proxy.routes(allocation_routes(allocator.clone(), KUBERNETES_TIME_LIMIT)));
-        let for_anyone =
-            service_routes(allocator.clone(), self.serving.no_server).merge(session_routes(allocator));
+        let for_anyone = service_routes(allocator.clone(), self.serving.no_server)
+            .merge(session_routes(allocator));
         let for_matchmakers = trusted_only(for_anyone.clone());
         let for_replicas = trusted_only(replica_routes(self.controller.clone()));
         let [for_kubernetes, for_anyone, for_matchmakers, for_replicas] =
@@ -282,8 +320,12 @@ impl Replica {
             listen(self.serving.ports.allocator),
             listen(self.serving.ports.replicas)
         )?;
-        let plain = OptionFuture::from(self.serving.insecure_allocate_port.map(listen)).await.transpose()?;
-        let plain = OptionFuture::from(plain.map(|listener| serve_plain(listener, for_anyone, stop.clone())));
+        let plain = OptionFuture::from(self.serving.insecure_allocate_port.map(listen))
+            .await
+            .transpose()?;
+        let plain = OptionFuture::from(
+            plain.map(|listener| serve_plain(listener, for_anyone, stop.clone())),
+        );
         self.is_ready.store(true, Ordering::Relaxed);
         tokio::try_join!(
             async { Ok(plain.await) },
@@ -294,8 +336,20 @@ impl Replica {
                 move |chain| proxy.identify(chain),
                 stop.clone()
             ),
-            serve(matchmakers, certificates.allocator.clone(), for_matchmakers, matchmaker, stop.clone()),
-            serve(replicas, certificates.replica.clone(), for_replicas, replica, stop.clone()),
+            serve(
+                matchmakers,
+                certificates.allocator.clone(),
+                for_matchmakers,
+                matchmaker,
+                stop.clone()
+            ),
+            serve(
+                replicas,
+                certificates.replica.clone(),
+                for_replicas,
+                replica,
+                stop.clone()
+            ),
         )?;
         Ok(())
     }
@@ -303,8 +357,13 @@ impl Replica {
 
 /// A connection has a reach only if its certificate is good for the port that it came to.
 fn trusted_only(routes: Router) -> Router {
-    routes.layer(from_fn(async |request: Request, next: Next| match request.extensions().get::<Reach>() {
+    routes.layer(from_fn(async |request: Request, next: Next| match request
+        .extensions()
+        .get::<Reach>()
+    {
         Some(_) => next.run(request).await,
-        None => status::respond(&status::unauthorized("this port needs a trusted client certificate")),
+        None => status::respond(&status::unauthorized(
+            "this port needs a trusted client certificate",
+        )),
     }))
 }

@@ -8,14 +8,21 @@ use serde_json::{Value, json};
 /// What is missing, and how to grant it, if a sidecar that runs as this service account could not do its work.
 pub async fn missing_sidecar_rights(api: &Api, account: &Key) -> Result<Option<String>, Failure> {
     let Key { namespace, name } = account;
-    let refused =
-        refused_verbs(api, account, namespace, ("agones.dev", "gameservers"), &["list", "watch", "patch"])
-            .await?;
+    let refused = refused_verbs(
+        api,
+        account,
+        namespace,
+        ("agones.dev", "gameservers"),
+        &["list", "watch", "patch"],
+    )
+    .await?;
     let verbs = refused.join(", ");
-    let remedy =
-        format!("create rolebinding {name}-sdk --clusterrole agones-sdk --serviceaccount {namespace}:{name}");
-    let problem =
-        format!("the service account {name:?} cannot {verbs} gameservers.agones.dev, as the sidecar must");
+    let remedy = format!(
+        "create rolebinding {name}-sdk --clusterrole agones-sdk --serviceaccount {namespace}:{name}"
+    );
+    let problem = format!(
+        "the service account {name:?} cannot {verbs} gameservers.agones.dev, as the sidecar must"
+    );
     Ok((!refused.is_empty()).then(|| format!("{problem}; run: kubectl -n {namespace} {remedy}")))
 }
 
@@ -27,7 +34,10 @@ pub async fn refused_verbs<'a>(
     (group, resource): (&str, &str),
     verbs: &[&'a str],
 ) -> Result<Vec<&'a str>, Failure> {
-    let user = format!("system:serviceaccount:{}:{}", account.namespace, account.name);
+    let user = format!(
+        "system:serviceaccount:{}:{}",
+        account.namespace, account.name
+    );
     let groups = [
         "system:serviceaccounts",
         &format!("system:serviceaccounts:{}", account.namespace),
@@ -35,7 +45,8 @@ pub async fn refused_verbs<'a>(
     ];
     let mut refused = Vec::new();
     for verb in verbs {
-        let wanted = json!({"namespace": namespace, "verb": verb, "group": group, "resource": resource});
+        let wanted =
+            json!({"namespace": namespace, "verb": verb, "group": group, "resource": resource});
         let question = json!({"user": user, "groups": groups, "resourceAttributes": wanted});
         refused.extend((!is_allowed(api, &question).await?).then_some(verb));
     }
@@ -44,9 +55,13 @@ pub async fn refused_verbs<'a>(
 
 /// `spec` is that of a SubjectAccessReview.
 pub(crate) async fn is_allowed(api: &Api, spec: &Value) -> Result<bool, Failure> {
-    let review =
-        json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
-    let answer: Value =
-        api.call(Method::POST, "/apis/authorization.k8s.io/v1/subjectaccessreviews", Some(&review)).await?;
+    let review = json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SubjectAccessReview", "spec": spec});
+    let answer: Value = api
+        .call(
+            Method::POST,
+            "/apis/authorization.k8s.io/v1/subjectaccessreviews",
+            Some(&review),
+        )
+        .await?;
     Ok(answer["status"]["allowed"] == true)
 }

@@ -16,21 +16,34 @@ pub struct Rivals {
 
 impl Rivals {
     pub fn new(api: Api) -> Self {
-        Self { api, running: watch::Sender::new(None) }
+        Self {
+            api,
+            running: watch::Sender::new(None),
+        }
     }
 
     /// Follows Agones' controller Pods in every namespace, until dropped.
     pub async fn follow(&self) {
-        let (scope, mut pods) =
-            (Scope { labels: format!("{ROLE_LABEL}=controller"), ..Scope::default() }, Mirror::default());
+        let (scope, mut pods) = (
+            Scope {
+                labels: format!("{ROLE_LABEL}=controller"),
+                ..Scope::default()
+            },
+            Mirror::default(),
+        );
         let report = |update| {
             pods.apply(update);
             let running = Some(
-                pods.iter().filter(|(_, pod)| !Pod::has_ended(pod)).map(|(key, _)| key.clone()).collect(),
+                pods.iter()
+                    .filter(|(_, pod)| !Pod::has_ended(pod))
+                    .map(|(key, _)| key.clone())
+                    .collect(),
             );
             if *self.running.borrow() != running {
                 if let Some(pod) = running.iter().flatten().next() {
-                    tracing::warn!("not reconciling, because Agones' controller is running: Pod {pod}");
+                    tracing::warn!(
+                        "not reconciling, because Agones' controller is running: Pod {pod}"
+                    );
                 }
                 self.running.send_replace(running);
             }

@@ -16,7 +16,8 @@ use serde_json::json;
 use tokio::sync::watch;
 
 use crate::{
-    DO_NOT_DISRUPT, EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, Release, RemovalTaints, SidecarSettings,
+    DO_NOT_DISRUPT, EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, Release, RemovalTaints,
+    SidecarSettings,
     budgets::Budgets,
     missing_sidecar_rights,
     observed::{Node, Pod},
@@ -49,7 +50,11 @@ struct PodCache {
 
 impl PodRuntime {
     pub fn new(api: Api, settings: PodSettings, clock: Clock) -> Self {
-        let PodSettings { sidecar, removal_taints, release } = settings;
+        let PodSettings {
+            sidecar,
+            removal_taints,
+            release,
+        } = settings;
         Self {
             budgets: Budgets::new(api.clone(), release),
             removal_taints,
@@ -64,10 +69,16 @@ impl PodRuntime {
 
     /// Follows game Pods and Nodes, and keeps a disruption budget over the Pods, until dropped.
     pub async fn follow(&self) {
-        let (games, all) =
-            (Scope { labels: format!("{ROLE_LABEL}={GAME_ROLE}"), ..Scope::default() }, Scope::default());
+        let (games, all) = (
+            Scope {
+                labels: format!("{ROLE_LABEL}={GAME_ROLE}"),
+                ..Scope::default()
+            },
+            Scope::default(),
+        );
         tokio::join!(
-            self.api.follow(&games, Pod::trim, |update| self.update_pods(|pods| pods.apply(update))),
+            self.api.follow(&games, Pod::trim, |update| self
+                .update_pods(|pods| pods.apply(update))),
             self.api.follow(
                 &all,
                 |node: &mut Node| node.trim(&self.removal_taints),
@@ -80,7 +91,10 @@ impl PodRuntime {
     fn update_pods(&self, edit: impl FnOnce(&mut Mirror<Pod>) -> Vec<Change<Pod>>) {
         let mut known = self.known.lock();
         for Change { key, old, new } in edit(&mut known.pods) {
-            self.budgets.count(&key.namespace, isize::from(new.is_some()) - isize::from(old.is_some()));
+            self.budgets.count(
+                &key.namespace,
+                isize::from(new.is_some()) - isize::from(old.is_some()),
+            );
             if let Some(old) = old {
                 known.pods_by_node.remove(&(old.node().into(), key.clone()));
             }
@@ -95,12 +109,16 @@ impl PodRuntime {
     fn update_nodes(&self, mut update: Update<Node>) {
         let mut known = self.known.lock();
         match &mut update {
-            Update::Listed(nodes, _) => nodes.iter_mut().for_each(|node| self.date_address(&known, node)),
+            Update::Listed(nodes, _) => nodes
+                .iter_mut()
+                .for_each(|node| self.date_address(&known, node)),
             Update::Applied(node) | Update::Deleted(node) => self.date_address(&known, node),
         }
         for Change { key, old, new } in known.nodes.apply(update) {
             if !old.zip(new).is_some_and(|(old, new)| old.is_alike(&new)) {
-                let from_here = known.pods_by_node.range((key.name.to_string(), Key::default())..);
+                let from_here = known
+                    .pods_by_node
+                    .range((key.name.to_string(), Key::default())..);
                 from_here
                     .take_while(|(node, _)| **node == *key.name)
                     .for_each(|(_, pod)| self.changes.push(pod));
@@ -110,8 +128,12 @@ impl PodRuntime {
     }
 
     fn date_address(&self, known: &PodCache, node: &mut Node) {
-        let unchanged = known.nodes.get(&node.key()).filter(|before| before.address() == node.address());
-        node.address_since = unchanged.map_or_else(|| self.clock.now(), |before| before.address_since);
+        let unchanged = known
+            .nodes
+            .get(&node.key())
+            .filter(|before| before.address() == node.address());
+        node.address_since =
+            unchanged.map_or_else(|| self.clock.now(), |before| before.address_since);
     }
 
     fn note_if_synced(&self, known: &PodCache) {
@@ -133,24 +155,45 @@ impl Runtime for PodRuntime {
     }
 
     async fn synced(&self) {
-        self.is_synced.subscribe().wait_for(|synced| *synced).await.ok();
+        self.is_synced
+            .subscribe()
+            .wait_for(|synced| *synced)
+            .await
+            .ok();
     }
 
     fn keys(&self) -> Vec<Key> {
-        self.known.lock().pods.iter().map(|(key, _)| key.clone()).collect()
+        self.known
+            .lock()
+            .pods
+            .iter()
+            .map(|(key, _)| key.clone())
+            .collect()
     }
 
     fn observe(&self, key: &Key) -> Option<Instance> {
         let known = self.known.lock();
         let pod = known.pods.get(key)?;
-        pod.instance(known.nodes.get(&Key::new("", pod.node())).map(AsRef::as_ref))
+        pod.instance(
+            known
+                .nodes
+                .get(&Key::new("", pod.node()))
+                .map(AsRef::as_ref),
+        )
     }
 
     async fn confirm(&self, key: &Key) -> Result<Option<Instance>, RuntimeError> {
-        let Some(mut pod) = self.api.get::<Pod>(key).await? else { return Ok(None) };
+        let Some(mut pod) = self.api.get::<Pod>(key).await? else {
+            return Ok(None);
+        };
         pod.trim();
         let node_key = Key::new("", pod.node());
-        let mut node = self.known.lock().nodes.get(&node_key).map(|node| Node::clone(node));
+        let mut node = self
+            .known
+            .lock()
+            .nodes
+            .get(&node_key)
+            .map(|node| Node::clone(node));
         if node.is_none() && !pod.node().is_empty() {
             node = self.api.get(&node_key).await?;
             if let Some(node) = &mut node {
@@ -166,11 +209,17 @@ impl Runtime for PodRuntime {
             format!("/api/v1/namespaces/{}/pods", server.namespace()),
             json!(pod::build(server, &self.sidecar)),
         );
-        let pod = match self.api.call::<Pod>(Method::POST, &path, Some(&wanted)).await {
+        let pod = match self
+            .api
+            .call::<Pod>(Method::POST, &path, Some(&wanted))
+            .await
+        {
             Ok(pod) => pod,
             Err(failure) if failure.code() == Some(409) => {
                 let found = self.api.get::<Pod>(&server.key()).await?;
-                found.filter(|pod| pod.owner() == Some(server.uid())).ok_or(failure)?
+                found
+                    .filter(|pod| pod.owner() == Some(server.uid()))
+                    .ok_or(failure)?
             }
             Err(failure) if failure.is_over_quota() => {
                 return Err(RuntimeError::OverQuota(failure.to_string()));
@@ -185,9 +234,19 @@ impl Runtime for PodRuntime {
     }
 
     async fn stop(&self, key: &Key, owner: &str) -> Result<(), RuntimeError> {
-        let pod = self.known.lock().pods.get(key).filter(|pod| pod.owner() == Some(owner)).cloned();
+        let pod = self
+            .known
+            .lock()
+            .pods
+            .get(key)
+            .filter(|pod| pod.owner() == Some(owner))
+            .cloned();
         let Some(pod) = pod else { return Ok(()) };
-        match self.api.delete_if::<Pod>(key, json!({"uid": pod.uid()})).await {
+        match self
+            .api
+            .delete_if::<Pod>(key, json!({"uid": pod.uid()}))
+            .await
+        {
             Ok(leaving) => leaving.into_iter().for_each(|pod| self.remember(pod)),
             Err(failure) if failure.is_stale() => {}
             Err(failure) => return Err(failure.into()),
@@ -203,14 +262,22 @@ impl Runtime for PodRuntime {
             .get(&server.key())
             .filter(|pod| pod.owner() == Some(server.uid()))
             .cloned();
-        let Some((container, may_have_restarted)) = pod.as_ref().and_then(|pod| pod.witness()) else {
+        let Some((container, may_have_restarted)) = pod.as_ref().and_then(|pod| pod.witness())
+        else {
             return Vec::new();
         };
         let read = async |previous: bool| {
-            let (namespace, name, lines) = (server.namespace(), server.name(), FailedServer::LOG_LINES);
-            let query =
-                format!("container={container}&previous={previous}&tailLines={lines}&limitBytes={}", 1 << 20);
-            self.api.get_bytes(&format!("/api/v1/namespaces/{namespace}/pods/{name}/log?{query}")).await
+            let (namespace, name, lines) =
+                (server.namespace(), server.name(), FailedServer::LOG_LINES);
+            let query = format!(
+                "container={container}&previous={previous}&tailLines={lines}&limitBytes={}",
+                1 << 20
+            );
+            self.api
+                .get_bytes(&format!(
+                    "/api/v1/namespaces/{namespace}/pods/{name}/log?{query}"
+                ))
+                .await
         };
         if may_have_restarted && let Ok(log) = read(true).await {
             return log;
@@ -219,14 +286,21 @@ impl Runtime for PodRuntime {
     }
 
     async fn protect(&self, key: &Key, is_protected: bool) -> Result<(), RuntimeError> {
-        let Some(pod) = self.known.lock().pods.get(key).cloned() else { return Ok(()) };
+        let Some(pod) = self.known.lock().pods.get(key).cloned() else {
+            return Ok(());
+        };
         let is_safe = !is_protected && pod.eviction.is_some_and(|marks| marks.is_safe_when_idle);
         let (labels, annotations) = (
             json!({EVICTABLE_LABEL: (!is_protected).to_string()}),
             json!({names::SAFE_TO_EVICT: is_safe.to_string(), DO_NOT_DISRUPT: (!is_safe).then_some("true")}),
         );
-        let marks = json!({"metadata": {"uid": pod.uid(), "labels": labels, "annotations": annotations}});
-        self.api.patch::<Pod>(key, &marks).await.map(|pod| self.remember(pod)).map_err(RuntimeError::Api)
+        let marks =
+            json!({"metadata": {"uid": pod.uid(), "labels": labels, "annotations": annotations}});
+        self.api
+            .patch::<Pod>(key, &marks)
+            .await
+            .map(|pod| self.remember(pod))
+            .map_err(RuntimeError::Api)
     }
 
     fn guards_only_matches(&self, namespace: &str) -> bool {
@@ -238,14 +312,23 @@ impl Runtime for PodRuntime {
         namespace: &str,
         account: Option<&str>,
     ) -> Result<Option<String>, RuntimeError> {
-        missing_sidecar_rights(&self.api, &Key::new(namespace, account.unwrap_or(&self.sidecar.account)))
-            .await
-            .map_err(RuntimeError::Api)
+        missing_sidecar_rights(
+            &self.api,
+            &Key::new(namespace, account.unwrap_or(&self.sidecar.account)),
+        )
+        .await
+        .map_err(RuntimeError::Api)
     }
 
     fn node_since(&self, node: &str) -> Option<Timestamp> {
         let known = self.known.lock();
-        known.nodes.get(&Key::new("", node))?.metadata().creation_timestamp.as_ref().map(|time| time.0)
+        known
+            .nodes
+            .get(&Key::new("", node))?
+            .metadata()
+            .creation_timestamp
+            .as_ref()
+            .map(|time| time.0)
     }
 
     fn node_count(&self) -> usize {

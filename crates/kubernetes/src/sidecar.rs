@@ -43,7 +43,11 @@ pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
     let probe = Arc::new(Probe::default());
     if fixed_ports.is_some() {
         let routes = probe_routes(probe.clone());
-        tokio::spawn(fleetyard_tls::serve_plain(listen(PROBE_PORT).await?, routes, Default::default()));
+        tokio::spawn(fleetyard_tls::serve_plain(
+            listen(PROBE_PORT).await?,
+            routes,
+            Default::default(),
+        ));
     }
 
     let api = Api::connect(in_cluster()?)?.in_a_crowd();
@@ -63,12 +67,17 @@ pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
 /// Returns the ports that the Pod has told the game of, if its SDK has fixed ones.
 fn fixed_ports() -> Option<Vec<u16>> {
     let port = |name: &&str| std::env::var(name).ok()?.parse().ok();
-    let mut candidates = sdk::ALL.iter().map(|sdk| sdk.port_variables()).filter(|names| !names.is_empty());
+    let mut candidates = sdk::ALL
+        .iter()
+        .map(|sdk| sdk.port_variables())
+        .filter(|names| !names.is_empty());
     candidates.find_map(|names| names.iter().map(port).collect())
 }
 
 fn published_addresses() -> Option<Vec<SocketAddr>> {
-    sdk::ALL.iter().find_map(|sdk| sdk.published_addresses(Path::new(SDK_FOLDER)))
+    sdk::ALL
+        .iter()
+        .find_map(|sdk| sdk.published_addresses(Path::new(SDK_FOLDER)))
 }
 
 /// A game reads its settings once, so a sidecar that is restarted takes the ports that it published.
@@ -77,9 +86,17 @@ async fn bind(fixed_ports: Option<&[u16]>) -> Result<Vec<TcpListener>> {
     let on_loopback = |port: &u16| SocketAddr::from((Ipv4Addr::LOCALHOST, *port));
     let addresses = published_addresses()
         .filter(|all| all.iter().all(|address| address.ip().is_loopback()))
-        .unwrap_or_else(|| fixed_ports.unwrap_or(&[0]).iter().map(on_loopback).collect());
+        .unwrap_or_else(|| {
+            fixed_ports
+                .unwrap_or(&[0])
+                .iter()
+                .map(on_loopback)
+                .collect()
+        });
     let bind = async |address| {
-        TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
+        TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}"))
     };
     try_join_all(addresses.into_iter().map(bind)).await
 }
@@ -95,7 +112,10 @@ async fn serve(
         sidecar.placed().await;
     }
     let game = sdk::Game {
-        addresses: listeners.iter().map(TcpListener::local_addr).collect::<Result<_, _>>()?,
+        addresses: listeners
+            .iter()
+            .map(TcpListener::local_addr)
+            .collect::<Result<_, _>>()?,
         folder: Path::new(SDK_FOLDER),
         is_forwarded: true,
         socket_tables: Box::pin(async { "/proc/net".into() }),
@@ -106,7 +126,9 @@ async fn serve(
         },
     };
     let service = sdk.open(sidecar, game)?;
-    let report = service.failure.map(|reason| Ok(probe.failure.get_or_init(|| reason)));
+    let report = service
+        .failure
+        .map(|reason| Ok(probe.failure.get_or_init(|| reason)));
     tokio::try_join!(fleetyard_sidecar::serve(listeners, service.routes), report)?;
     Ok(())
 }
@@ -120,15 +142,23 @@ pub async fn await_settings() -> Result<()> {
         }
     };
     let late = "the sidecar cannot read its GameServer, or that has no address yet";
-    timeout(Duration::from_secs(20), written).await.ok().context(late)
+    timeout(Duration::from_secs(20), written)
+        .await
+        .ok()
+        .context(late)
 }
 
 fn probe_routes(probe: Arc<Probe>) -> Router {
     let game = async move || {
         probe.began.notify_one();
-        probe.failure.get().map_or((StatusCode::OK, "ok".into()), |reason| {
-            (StatusCode::INTERNAL_SERVER_ERROR, reason.clone())
-        })
+        probe
+            .failure
+            .get()
+            .map_or((StatusCode::OK, "ok".into()), |reason| {
+                (StatusCode::INTERNAL_SERVER_ERROR, reason.clone())
+            })
     };
-    Router::new().route(PROBE_PATH, get(game)).route("/healthz", get(async || "ok"))
+    Router::new()
+        .route(PROBE_PATH, get(game))
+        .route("/healthz", get(async || "ok"))
 }

@@ -23,8 +23,9 @@ pub struct RemovalTaints(pub Vec<String>);
 impl RemovalTaints {
     pub(crate) fn fate(&self, taint: &Taint) -> NodeFate {
         let key = taint.key.as_str();
-        let is_removal =
-            REMOVALS.contains(&key) || key.starts_with(REMOVAL_PREFIX) || self.0.iter().any(|own| own == key);
+        let is_removal = REMOVALS.contains(&key)
+            || key.starts_with(REMOVAL_PREFIX)
+            || self.0.iter().any(|own| own == key);
         match is_removal {
             true if taint.effect != "PreferNoSchedule" => NodeFate::Going,
             _ if is_removal || HINTS.contains(&key) => NodeFate::InDoubt,
@@ -35,20 +36,27 @@ impl RemovalTaints {
 
 /// What the scheduler makes of `spec.unschedulable`.
 pub fn cordon() -> Taint {
-    Taint { key: CORDON.into(), effect: "NoSchedule".into(), ..Taint::default() }
+    Taint {
+        key: CORDON.into(),
+        effect: "NoSchedule".into(),
+        ..Taint::default()
+    }
 }
 
 /// A toleration that runs out only delays the eviction, so it counts for nothing.
 pub fn tolerates(toleration: &Toleration, taint: &Taint) -> bool {
     let is_any_or = |given: &Option<String>, wanted: &str| {
-        given.as_deref().is_none_or(|it| it.is_empty() || it == wanted)
+        given
+            .as_deref()
+            .is_none_or(|it| it.is_empty() || it == wanted)
     };
     let text = |value: &Option<String>| value.clone().unwrap_or_default();
     let runs_out = taint.effect == "NoExecute" && toleration.toleration_seconds.is_some();
     !runs_out
         && is_any_or(&toleration.key, &taint.key)
         && is_any_or(&toleration.effect, &taint.effect)
-        && (toleration.operator.as_deref() == Some("Exists") || text(&toleration.value) == text(&taint.value))
+        && (toleration.operator.as_deref() == Some("Exists")
+            || text(&toleration.value) == text(&taint.value))
 }
 
 /// Kubernetes gives every Pod these two, and they concern no removal.
@@ -67,15 +75,23 @@ mod tests {
 
     #[test]
     fn only_a_lasting_toleration_of_the_very_taint_counts() {
-        let taint = from_value(json!({"key": "going", "value": "soon", "effect": "NoExecute"})).unwrap();
+        let taint =
+            from_value(json!({"key": "going", "value": "soon", "effect": "NoExecute"})).unwrap();
         for (toleration, counts) in [
             (json!({"operator": "Exists"}), true),
             (json!({"key": "going", "value": "soon"}), true),
             (json!({"key": "going", "value": "late"}), false),
             (json!({"operator": "Exists", "effect": "NoSchedule"}), false),
-            (json!({"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 60}), false),
+            (
+                json!({"operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 60}),
+                false,
+            ),
         ] {
-            assert_eq!(tolerates(&from_value(toleration.clone()).unwrap(), &taint), counts, "{toleration}");
+            assert_eq!(
+                tolerates(&from_value(toleration.clone()).unwrap(), &taint),
+                counts,
+                "{toleration}"
+            );
         }
     }
 }

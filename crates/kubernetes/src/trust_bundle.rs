@@ -4,7 +4,9 @@ use fleetyard_api::Key;
 use fleetyard_client::{Api, Failure, Object};
 use k8s_openapi::{
     ByteString,
-    api::admissionregistration::v1::{MutatingWebhookConfiguration, ValidatingWebhookConfiguration},
+    api::admissionregistration::v1::{
+        MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
+    },
     kube_aggregator::pkg::apis::apiregistration::v1::APIService,
 };
 use serde::Serialize;
@@ -22,32 +24,43 @@ pub fn eviction_path(secret: &str) -> String {
 pub async fn follow(api: &Api, changed: impl Fn()) {
     let (webhooks, api_service) = (Key::new("", WEBHOOKS), Key::new("", API_SERVICE));
     tokio::join!(
-        api.follow_one(&webhooks, |_: Option<MutatingWebhookConfiguration>| changed()),
-        api.follow_one(&webhooks, |_: Option<ValidatingWebhookConfiguration>| changed()),
+        api.follow_one(
+            &webhooks,
+            |_: Option<MutatingWebhookConfiguration>| changed()
+        ),
+        api.follow_one(&webhooks, |_: Option<ValidatingWebhookConfiguration>| {
+            changed()
+        }),
         api.follow_one(&api_service, |_: Option<APIService>| changed()),
     );
 }
 
 pub async fn publish(api: &Api, authority: &str, eviction_secret: &str) -> Result<(), Failure> {
-    let add = |bundle: &mut Option<ByteString>| add_authority(bundle.get_or_insert_default(), authority);
+    let add =
+        |bundle: &mut Option<ByteString>| add_authority(bundle.get_or_insert_default(), authority);
     tokio::try_join!(
         edit(api, WEBHOOKS, |all: &mut MutatingWebhookConfiguration| {
-            all.webhooks.iter_mut().flatten().for_each(|webhook| add(&mut webhook.client_config.ca_bundle));
+            all.webhooks
+                .iter_mut()
+                .flatten()
+                .for_each(|webhook| add(&mut webhook.client_config.ca_bundle));
         }),
         edit(api, WEBHOOKS, |all: &mut ValidatingWebhookConfiguration| {
             for webhook in all.webhooks.iter_mut().flatten() {
                 add(&mut webhook.client_config.ca_bundle);
-                if let Some(service) =
-                    webhook.client_config.service.as_mut().filter(|_| webhook.name == EVICTION_WEBHOOK)
+                if let Some(service) = webhook
+                    .client_config
+                    .service
+                    .as_mut()
+                    .filter(|_| webhook.name == EVICTION_WEBHOOK)
                 {
                     service.path = Some(eviction_path(eviction_secret));
                 }
             }
         }),
-        edit(api, API_SERVICE, |service: &mut APIService| add(&mut service
-            .spec
-            .get_or_insert_default()
-            .ca_bundle)),
+        edit(api, API_SERVICE, |service: &mut APIService| add(
+            &mut service.spec.get_or_insert_default().ca_bundle
+        )),
     )
     .map(drop)
 }
@@ -57,7 +70,9 @@ async fn edit<K: Object + Serialize + PartialEq>(
     name: &str,
     edit: impl FnOnce(&mut K),
 ) -> Result<(), Failure> {
-    let Some(old) = api.get::<K>(&Key::new("", name)).await? else { return Ok(()) };
+    let Some(old) = api.get::<K>(&Key::new("", name)).await? else {
+        return Ok(());
+    };
     let mut new = old.clone();
     edit(&mut new);
     if new != old {

@@ -16,8 +16,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 /// All that admission may change.
-const DEFAULTED: [&[&str]; 4] =
-    [&["spec"], &["status"], &["metadata", "annotations"], &["metadata", "finalizers"]];
+const DEFAULTED: [&[&str]; 4] = [
+    &["spec"],
+    &["status"],
+    &["metadata", "annotations"],
+    &["metadata", "finalizers"],
+];
 
 #[derive(Deserialize)]
 struct Review {
@@ -38,7 +42,9 @@ pub fn webhook_routes(api: Api, features: Features) -> Router {
         Json(answer(&request, admit(&request, features), true))
     };
     let validate = async move |Json(Review { request }): Json<Review>| {
-        let verdict = check_others(&api, &request).await.and_then(|()| admit(&request, features));
+        let verdict = check_others(&api, &request)
+            .await
+            .and_then(|()| admit(&request, features));
         Json(answer(&request, verdict, false))
     };
     Router::new()
@@ -48,20 +54,38 @@ pub fn webhook_routes(api: Api, features: Features) -> Router {
 }
 
 /// A new build must not share its id. The others are read from the source, as one may have just gone.
-async fn check_others(api: &Api, Request { object, old_object, .. }: &Request) -> Result<(), Refusal> {
+async fn check_others(
+    api: &Api,
+    Request {
+        object, old_object, ..
+    }: &Request,
+) -> Result<(), Refusal> {
     const KIND: Kind = Kind::GameServerBuild;
     let text = |field: &str| object["metadata"][field].as_str().unwrap_or_default();
-    if object["kind"] != KIND.facts().name || old_object.is_some() || !is_dns_label(text("namespace")) {
+    if object["kind"] != KIND.facts().name
+        || old_object.is_some()
+        || !is_dns_label(text("namespace"))
+    {
         return Ok(());
     }
-    let list: Option<Value> =
-        api.get_json(&KIND.collection_path(Some(text("namespace")))).await.map_err(status::unavailable)?;
-    let others = list.iter().filter_map(|list| list["items"].as_array()).flatten();
-    admission::build::check_unique(object, others)
-        .map_or(Ok(()), |problem| Err(status::invalid(KIND, text("name"), &[problem])))
+    let list: Option<Value> = api
+        .get_json(&KIND.collection_path(Some(text("namespace"))))
+        .await
+        .map_err(status::unavailable)?;
+    let others = list
+        .iter()
+        .filter_map(|list| list["items"].as_array())
+        .flatten();
+    admission::build::check_unique(object, others).map_or(Ok(()), |problem| {
+        Err(status::invalid(KIND, text("name"), &[problem]))
+    })
 }
 
-fn answer(request: &Request, verdict: Result<(Value, Vec<String>), Refusal>, mutates: bool) -> Value {
+fn answer(
+    request: &Request,
+    verdict: Result<(Value, Vec<String>), Refusal>,
+    mutates: bool,
+) -> Value {
     let response = match verdict {
         Err(refusal) => json!({"allowed": false, "status": status::document(&refusal)}),
         Ok((_, warnings)) if !mutates => json!({"allowed": true, "warnings": warnings}),
@@ -79,22 +103,41 @@ pub fn review(uid: &str, mut response: Value) -> Value {
 }
 
 fn admit(request: &Request, features: Features) -> Result<(Value, Vec<String>), Refusal> {
-    let text = |pointer: &str| request.object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let kind =
-        Kind::find(text("/apiVersion"), text("/kind")).filter(|_| request.object["metadata"].is_object());
+    let text = |pointer: &str| {
+        request
+            .object
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+    };
+    let kind = Kind::find(text("/apiVersion"), text("/kind"))
+        .filter(|_| request.object["metadata"].is_object());
     let kind = kind.ok_or_else(|| status::bad_request("this is no object of Fleetyard's"))?;
     let mut admitted = request.object.clone();
     // The API server has already dealt with unknown fields, as the client asked it to.
-    let warnings = admission::admit(kind, &mut admitted, request.old_object.as_ref(), &Cluster(features))
-        .judge(kind, text("/metadata/name"), "Ignore")?;
+    let warnings = admission::admit(
+        kind,
+        &mut admitted,
+        request.old_object.as_ref(),
+        &Cluster(features),
+    )
+    .judge(kind, text("/metadata/name"), "Ignore")?;
 
     let mut defaulted = request.object.clone();
     for path in DEFAULTED {
-        if let Some(value) = path.iter().try_fold(&admitted, |value, step| value.get(step)) {
-            *path.iter().fold(&mut defaulted, |value, step| &mut value[step]) = value.clone();
+        if let Some(value) = path
+            .iter()
+            .try_fold(&admitted, |value, step| value.get(step))
+        {
+            *path
+                .iter()
+                .fold(&mut defaulted, |value, step| &mut value[step]) = value.clone();
         }
     }
-    Ok((defaulted, warnings.iter().map(|warning| printable(warning)).collect()))
+    Ok((
+        defaulted,
+        warnings.iter().map(|warning| printable(warning)).collect(),
+    ))
 }
 
 /// A cluster, as a place to run servers.
@@ -108,10 +151,14 @@ impl Platform for Cluster {
     fn check(&self, spec: &GameServerSpec, path: &Path, findings: &mut Findings) {
         for (index, container) in spec.containers().iter().enumerate() {
             if container.image.as_ref().is_none_or(String::is_empty) {
-                let field = path.field("template.spec.containers").index(index).field("image");
-                findings
-                    .warnings
-                    .push(format!("{} is needed: only one machine runs a game as a process", field.as_str()));
+                let field = path
+                    .field("template.spec.containers")
+                    .index(index)
+                    .field("image");
+                findings.warnings.push(format!(
+                    "{} is needed: only one machine runs a game as a process",
+                    field.as_str()
+                ));
             }
         }
     }

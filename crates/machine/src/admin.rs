@@ -46,14 +46,27 @@ pub(crate) fn routes(
         if controller.mode() == Mode::Serve {
             announce("Going down: no server is started or allocated from now on.");
         }
-        controller.wind_down(if options.force { Mode::Halt } else { Mode::Drain });
-        Json(Remaining { matches: matches(&controller).len() })
+        controller.wind_down(if options.force {
+            Mode::Halt
+        } else {
+            Mode::Drain
+        });
+        Json(Remaining {
+            matches: matches(&controller).len(),
+        })
     };
     let log = async move |Path((namespace, name)): Path<(String, String)>,
                           Query(options): Query<Options>|
                 -> Response {
-        let headers = [(CONTENT_TYPE, "text/plain"), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        match runtime.log(Key::new(&namespace, &name), &options.container, options.follow) {
+        let headers = [
+            (CONTENT_TYPE, "text/plain"),
+            (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        ];
+        match runtime.log(
+            Key::new(&namespace, &name),
+            &options.container,
+            options.follow,
+        ) {
             Some(log) => (headers, Body::from_stream(log)).into_response(),
             None => status::respond(&status::refusal(
                 404,

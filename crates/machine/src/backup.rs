@@ -41,7 +41,10 @@ pub fn routes(server: ApiServer, data_dir: DataDir) -> Router {
 /// backup before an upgrade leaves the directory in the format that it has.
 pub async fn archive_at_rest(lock: &Lock) -> Result<Vec<u8>> {
     let copy = tempfile::tempdir_in(lock.path())?;
-    for name in ["format", STORE, JOURNAL].into_iter().filter(|name| lock.path().join(name).exists()) {
+    for name in ["format", STORE, JOURNAL]
+        .into_iter()
+        .filter(|name| lock.path().join(name).exists())
+    {
         fs::copy(lock.path().join(name), copy.path().join(name))?;
     }
     archive(lock, read_store(&lock.nested(copy.path()))?).await
@@ -50,11 +53,20 @@ pub async fn archive_at_rest(lock: &Lock) -> Result<Vec<u8>> {
 /// The live store's files change as they are read, so the `snapshot` is written to a store of its own.
 async fn archive(data_dir: &DataDir, snapshot: Batch) -> Result<Vec<u8>> {
     let scratch = tempfile::tempdir_in(data_dir.path())?;
-    data_dir.nested(scratch.path()).open_store()?.commit(snapshot).await?;
+    data_dir
+        .nested(scratch.path())
+        .open_store()?
+        .commit(snapshot)
+        .await?;
     let mut archive = tar::Builder::new(Vec::new());
     for name in FILES {
         let sources = [scratch.path().join(name), data_dir.path().join(name)];
-        if let Some(bytes) = sources.iter().find(|path| path.exists()).map(fs::read).transpose()? {
+        if let Some(bytes) = sources
+            .iter()
+            .find(|path| path.exists())
+            .map(fs::read)
+            .transpose()?
+        {
             let mut header = tar::Header::new_gnu();
             header.set_size(bytes.len() as u64);
             header.set_mode(0o600);
@@ -74,12 +86,19 @@ pub fn restore(lock: &Lock, file: &Path) -> Result<Option<PathBuf>> {
     unpack(file, &unpacked)
         .with_context(|| format!("{} is not a whole backup of Fleetyard", file.display()))?;
 
-    let earlier =
-        lock.path().join(format!("replaced-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")));
+    let earlier = lock.path().join(format!(
+        "replaced-{}",
+        jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")
+    ));
     let has_keys = fs::read_dir(lock.tls()).is_ok_and(|mut keys| keys.next().is_some());
     let stays = |name: &str| has_keys && (name.starts_with("tls/") || name == SETTINGS);
     let wanted = FILES.iter().filter(|name| !stays(name));
-    for name in wanted.clone().rev().chain([&JOURNAL]).filter(|name| lock.path().join(name).exists()) {
+    for name in wanted
+        .clone()
+        .rev()
+        .chain([&JOURNAL])
+        .filter(|name| lock.path().join(name).exists())
+    {
         move_file(name, lock.path(), &earlier)?;
     }
     for name in wanted.filter(|name| scratch.path().join(name).exists()) {
@@ -94,25 +113,39 @@ fn unpack(file: &Path, into: &DataDir) -> Result<()> {
     fs::create_dir(into.tls())?;
     for entry in tar::Archive::new(File::open(file)?).entries()? {
         let (mut entry, mut bytes) = (entry?, Vec::new());
-        let Some(name) = FILES.iter().find(|name| entry.path().is_ok_and(|path| path == Path::new(name)))
+        let Some(name) = FILES
+            .iter()
+            .find(|name| entry.path().is_ok_and(|path| path == Path::new(name)))
         else {
             continue;
         };
-        ensure!(entry.read_to_end(&mut bytes)? as u64 == entry.size(), "it ends in the middle of {name}");
+        ensure!(
+            entry.read_to_end(&mut bytes)? as u64 == entry.size(),
+            "it ends in the middle of {name}"
+        );
         write_secret(&into.path().join(name), bytes)?;
     }
-    ensure!(into.is_initialized()? && into.path().join(STORE).exists(), "it holds no store");
+    ensure!(
+        into.is_initialized()? && into.path().join(STORE).exists(),
+        "it holds no store"
+    );
     read_store(into).map(drop)
 }
 
 fn read_store(data_dir: &DataDir) -> Result<Batch> {
-    let (server, _) =
-        ApiServer::open(data_dir.open_store()?, Clock::system(), Random::system(), Arc::new(Features::ALL))?;
+    let (server, _) = ApiServer::open(
+        data_dir.open_store()?,
+        Clock::system(),
+        Random::system(),
+        Arc::new(Features::ALL),
+    )?;
     Ok(server.snapshot())
 }
 
 fn move_file(name: &str, from: &Path, to: &Path) -> io::Result<()> {
     let target = to.join(name);
-    target.parent().map_or(Ok(()), crate::data_dir::make_directory)?;
+    target
+        .parent()
+        .map_or(Ok(()), crate::data_dir::make_directory)?;
     fs::rename(from.join(name), target)
 }

@@ -42,7 +42,11 @@ impl Credentials {
         };
         let authority = Authority::load(&own)?;
         if read_pair(&folder, "allocator")?.is_none() {
-            write_pair(&folder, "allocator", authority.issue(MATCHMAKER, Purpose::Client, LIFETIME)?)?;
+            write_pair(
+                &folder,
+                "allocator",
+                authority.issue(MATCHMAKER, Purpose::Client, LIFETIME)?,
+            )?;
         }
         Ok(Self {
             authority,
@@ -61,11 +65,22 @@ impl Credentials {
         if address.ip().is_unspecified() {
             address.set_ip(IpAddr::V4(Ipv4Addr::LOCALHOST));
         }
-        names.extend(["localhost".into(), "127.0.0.1".into(), "::1".into(), address.ip().to_string()]);
+        names.extend([
+            "localhost".into(),
+            "127.0.0.1".into(),
+            "::1".into(),
+            address.ip().to_string(),
+        ]);
         let certificate = Arc::new(ServerCertificate::default());
-        certificate.replace(&self.authority.issue("fleetyard", Purpose::Server(&names), LIFETIME)?)?;
+        certificate.replace(&self.authority.issue(
+            "fleetyard",
+            Purpose::Server(&names),
+            LIFETIME,
+        )?)?;
 
-        let user = self.authority.issue(ADMINISTRATOR, Purpose::Client, LIFETIME)?;
+        let user = self
+            .authority
+            .issue(ADMINISTRATOR, Purpose::Client, LIFETIME)?;
         let cluster = json!({"server": format!("https://{address}"), "certificate-authority-data": STANDARD.encode(&self.authority_pem)});
         let user = json!({"client-certificate-data": STANDARD.encode(user.certificate), "client-key-data": STANDARD.encode(user.key)});
         let kubeconfig = json!({
@@ -76,7 +91,10 @@ impl Credentials {
         });
         // Long values stay on one line.
         let options = serde_saphyr::ser_options! { prefer_block_scalars: false };
-        write_secret(&data_dir.kubeconfig(), serde_saphyr::to_string_with_options(&kubeconfig, options)?)?;
+        write_secret(
+            &data_dir.kubeconfig(),
+            serde_saphyr::to_string_with_options(&kubeconfig, options)?,
+        )?;
         Ok(certificate)
     }
 
@@ -123,7 +141,10 @@ impl Tokens {
             &STANDARD.decode(signature).ok()?,
         )
         .ok()?;
-        Some(Identity::Sidecar { server: Key::new(namespace, name), uid: uid.into() })
+        Some(Identity::Sidecar {
+            server: Key::new(namespace, name),
+            uid: uid.into(),
+        })
     }
 }
 
@@ -131,13 +152,19 @@ fn read_pair(folder: &Path, name: &str) -> io::Result<Option<Credential>> {
     let read = |ending: &str| fs::read_to_string(folder.join(name).with_extension(ending));
     match read("crt") {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        certificate => Ok(Some(Credential { certificate: certificate?, key: read("key")? })),
+        certificate => Ok(Some(Credential {
+            certificate: certificate?,
+            key: read("key")?,
+        })),
     }
 }
 
 /// The certificate comes last, so a pair that has one is whole.
 fn write_pair(folder: &Path, name: &str, credential: Credential) -> io::Result<Credential> {
     write_secret(&folder.join(name).with_extension("key"), &credential.key)?;
-    write_secret(&folder.join(name).with_extension("crt"), &credential.certificate)?;
+    write_secret(
+        &folder.join(name).with_extension("crt"),
+        &credential.certificate,
+    )?;
     Ok(credential)
 }

@@ -33,12 +33,16 @@ impl fmt::Display for DataDir {
 impl DataDir {
     /// The one that was `given`, or else the user's own.
     pub fn locate(given: Option<&Path>) -> Result<Self> {
-        let shared = env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+        let shared = env::var_os("XDG_DATA_HOME")
+            .map(PathBuf::from)
+            .filter(|path| path.is_absolute());
         let default = shared
             .or_else(|| Some(env::home_dir()?.join(".local/share")))
             .map(|folder| folder.join("fleetyard"));
-        let path =
-            given.map(PathBuf::from).or(default).context("there is no home directory; give --data-dir")?;
+        let path = given
+            .map(PathBuf::from)
+            .or(default)
+            .context("there is no home directory; give --data-dir")?;
         Ok(Self(std::path::absolute(path)?))
     }
 
@@ -112,7 +116,10 @@ impl DataDir {
             .and_then(|()| owner_only().open(self.0.join("lock")))
             .with_context(|| self.unusable())?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Lock { directory: self.clone(), _file: ManuallyDrop::new(file) })),
+            Ok(()) => Ok(Some(Lock {
+                directory: self.clone(),
+                _file: ManuallyDrop::new(file),
+            })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).with_context(|| self.unusable()),
         }
@@ -147,7 +154,12 @@ impl DataDir {
         let format = self.format()?;
         let store = self.0.join(STORE);
         let is_new = format.is_none() && !self.tls().join("ca.crt").exists();
-        ensure!(is_new || store.exists(), "{}: {} is missing", self.damaged(), store.display());
+        ensure!(
+            is_new || store.exists(),
+            "{}: {} is missing",
+            self.damaged(),
+            store.display()
+        );
         self.lay_out().with_context(|| self.unusable())?;
 
         let disk = FileDisk::at(&store);
@@ -155,7 +167,8 @@ impl DataDir {
         let migration = Migration::prepare(&disk, &journal).with_context(|| self.damaged())?;
         // The format comes first, so that no earlier release adds to a journal that has been taken in.
         if format != Some(FORMAT) {
-            write_secret(&self.0.join("format"), format!("{FORMAT}\n")).with_context(|| self.unusable())?;
+            write_secret(&self.0.join("format"), format!("{FORMAT}\n"))
+                .with_context(|| self.unusable())?;
         }
         if let Some(migration) = migration {
             migration.commit().with_context(|| self.unusable())?;
@@ -164,7 +177,9 @@ impl DataDir {
             fs::remove_file(&journal).with_context(|| self.unusable())?;
         }
         // An earlier run may have been killed just short of this.
-        File::open(&self.0).and_then(|folder| folder.sync_all()).with_context(|| self.unusable())?;
+        File::open(&self.0)
+            .and_then(|folder| folder.sync_all())
+            .with_context(|| self.unusable())?;
         Ok(disk)
     }
 
@@ -197,7 +212,8 @@ pub fn write_secret(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
     file.write_all(contents.as_ref())?;
     file.sync_all()?;
     fs::rename(partial, path)?;
-    path.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+    path.parent()
+        .map_or(Ok(()), |parent| File::open(parent)?.sync_all())
 }
 
 fn owner_only() -> OpenOptions {

@@ -13,8 +13,8 @@ use fleetyard_apiserver::{ApiServer, Identity, Right, restrict};
 use fleetyard_client::{Api, RecordStorage};
 use fleetyard_control::Controller;
 use fleetyard_gateway::{
-    Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes, operator_routes,
-    serve_ping, service_routes,
+    Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes,
+    operator_routes, serve_ping, service_routes,
 };
 use fleetyard_host::{Confinement, HostRuntime, Programs, Resources, User};
 use fleetyard_plan::{Mode, instance::can_take_players, ports::PortRanges};
@@ -100,9 +100,13 @@ impl Machine {
             programs: programs.clone(),
             features: settings.features,
         });
-        let (server, storage) =
-            ApiServer::open(lock.open_store()?, Clock::system(), Random::system(), platform)
-                .with_context(|| lock.damaged())?;
+        let (server, storage) = ApiServer::open(
+            lock.open_store()?,
+            Clock::system(),
+            Random::system(),
+            platform,
+        )
+        .with_context(|| lock.damaged())?;
         let credentials = Credentials::load(&lock)
             .with_context(|| format!("cannot use the keys in {}", lock.tls().display()))?;
         let api = client(&server, Identity::Controller);
@@ -122,12 +126,16 @@ impl Machine {
             programs,
             address: settings.address,
             game_user: settings.game_user,
-            game_ports: settings.port_ranges.iter().map(|range| range.ports.clone()).collect(),
+            game_ports: settings
+                .port_ranges
+                .iter()
+                .map(|range| range.ports.clone())
+                .collect(),
         };
-        let running =
-            fleetyard_host::recover_servers(&host).context("cannot find the servers that are running")?;
-        let runtime =
-            HostRuntime::adopt(host, api.clone()).context("cannot adopt the servers of the last run")?;
+        let running = fleetyard_host::recover_servers(&host)
+            .context("cannot find the servers that are running")?;
+        let runtime = HostRuntime::adopt(host, api.clone())
+            .context("cannot adopt the servers of the last run")?;
         let builds = Builds::new(Clock::system());
         let control = fleetyard_control::Settings {
             owner: builds.clone(),
@@ -153,20 +161,38 @@ impl Machine {
             lock,
         };
         machine.spawn(storage);
-        machine.server.prepare().await.map_err(|refusal| anyhow!(refusal.message))?;
+        machine
+            .server
+            .prepare()
+            .await
+            .map_err(|refusal| anyhow!(refusal.message))?;
         machine.catch_up_with(running).await?;
         Ok(machine)
     }
 
     /// What is running is the truth. A store that was restored from a backup learns it before any loop runs.
     async fn catch_up_with(&self, running: Vec<GameServer>) -> Result<()> {
-        let outcomes = try_join_all(running.into_iter().map(|server| self.server.reinstate(server))).await;
-        let outcomes = outcomes
-            .map_err(|refusal| anyhow!("cannot store the servers that are running: {}", refusal.message))?;
-        let behind = outcomes.into_iter().filter(|was_behind| *was_behind).count();
+        let outcomes = try_join_all(
+            running
+                .into_iter()
+                .map(|server| self.server.reinstate(server)),
+        )
+        .await;
+        let outcomes = outcomes.map_err(|refusal| {
+            anyhow!(
+                "cannot store the servers that are running: {}",
+                refusal.message
+            )
+        })?;
+        let behind = outcomes
+            .into_iter()
+            .filter(|was_behind| *was_behind)
+            .count();
         if behind > 0 {
             let noun = if behind == 1 { "server" } else { "servers" };
-            (self.announce)(&format!("The store was older than {behind} running {noun}, and has caught up."));
+            (self.announce)(&format!(
+                "The store was older than {behind} running {noun}, and has caught up."
+            ));
         }
         Ok(())
     }
@@ -177,8 +203,17 @@ impl Machine {
     }
 
     pub fn serve(&mut self, listeners: Listeners) -> Result<()> {
-        let Listeners { api, http, mut api_names, http_names, ping, qos, plain, no_server, add_metrics } =
-            listeners;
+        let Listeners {
+            api,
+            http,
+            mut api_names,
+            http_names,
+            ping,
+            qos,
+            plain,
+            no_server,
+            add_metrics,
+        } = listeners;
         let allocator = Arc::new(MultiCluster::new(
             client(&self.server, Identity::Controller),
             Arc::new(self.controller.clone()),
@@ -186,7 +221,11 @@ impl Machine {
         let for_matchmakers =
             service_routes(allocator.clone(), no_server).merge(session_routes(allocator.clone()));
         if let Some(listener) = plain {
-            self.spawn(serve_plain(listener, for_matchmakers.clone(), CancellationToken::new()));
+            self.spawn(serve_plain(
+                listener,
+                for_matchmakers.clone(),
+                CancellationToken::new(),
+            ));
         }
         if let Some((http, udp)) = ping {
             self.spawn(serve_ping(http, udp));
@@ -198,20 +237,36 @@ impl Machine {
         self.serve_api(
             api,
             api_names,
-            restrict(allocation_routes(allocator, Duration::MAX).merge(for_matchmakers), Right::Allocate),
+            restrict(
+                allocation_routes(allocator, Duration::MAX).merge(for_matchmakers),
+                Right::Allocate,
+            ),
         )?;
         let controller = self.controller.clone();
-        let routes = operator_routes(controller.clone(), self.builds.metrics_and(add_metrics), move || {
-            controller.is_synced() && controller.mode() == Mode::Serve
-        });
-        let dashboard = dashboard_routes(Forwarder::new(self.controller.clone(), || None).into(), http_names);
-        self.spawn(serve_plain(http, routes.merge(dashboard), CancellationToken::new()));
+        let routes = operator_routes(
+            controller.clone(),
+            self.builds.metrics_and(add_metrics),
+            move || controller.is_synced() && controller.mode() == Mode::Serve,
+        );
+        let dashboard = dashboard_routes(
+            Forwarder::new(self.controller.clone(), || None).into(),
+            http_names,
+        );
+        self.spawn(serve_plain(
+            http,
+            routes.merge(dashboard),
+            CancellationToken::new(),
+        ));
         Ok(())
     }
 
     /// Serves only what a drain needs: the sidecars, and a second `down`.
     pub async fn serve_stopping(&mut self) -> Result<()> {
-        self.serve_api(TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?, Vec::new(), Router::new())
+        self.serve_api(
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?,
+            Vec::new(),
+            Router::new(),
+        )
     }
 
     pub fn lead(&mut self) {
@@ -236,24 +291,36 @@ impl Machine {
     /// Resolves once Fleetyard is winding down, and every server that `must_stop` has.
     pub async fn drained(&self, must_stop: impl Fn(&GameServer) -> bool) -> Result<()> {
         let has_drained = || {
-            let (awaited, spared): (Vec<_>, Vec<_>) =
-                self.controller.snapshot().servers.into_iter().partition(|server| must_stop(server));
+            let (awaited, spared): (Vec<_>, Vec<_>) = self
+                .controller
+                .snapshot()
+                .servers
+                .into_iter()
+                .partition(|server| must_stop(server));
             let is_at_rest = |server: &Arc<GameServer>| {
                 server.dev_address().is_some()
-                    || (!server.is_deleting() && matches!(server.state(), State::Unhealthy | State::Error))
+                    || (!server.is_deleting()
+                        && matches!(server.state(), State::Unhealthy | State::Error))
             };
-            let spared: std::collections::BTreeSet<_> = spared.iter().map(|server| server.key()).collect();
-            awaited.iter().all(|server| is_at_rest(server) || is_held_by_others(server))
+            let spared: std::collections::BTreeSet<_> =
+                spared.iter().map(|server| server.key()).collect();
+            awaited
+                .iter()
+                .all(|server| is_at_rest(server) || is_held_by_others(server))
                 && self.runtime.alive().iter().all(|key| spared.contains(key))
         };
         loop {
-            let is_winding_down = self.controller.mode() != Mode::Serve && self.controller.is_synced();
+            let is_winding_down =
+                self.controller.mode() != Mode::Serve && self.controller.is_synced();
             if is_winding_down && has_drained() {
                 return Ok(());
             }
-            if timeout(Duration::from_millis(if is_winding_down { 25 } else { 250 }), self.broken.cancelled())
-                .await
-                .is_ok()
+            if timeout(
+                Duration::from_millis(if is_winding_down { 25 } else { 250 }),
+                self.broken.cancelled(),
+            )
+            .await
+            .is_ok()
             {
                 return Err(anyhow!(
                     "a part of Fleetyard stopped; every server keeps running, and the next `up` adopts them"
@@ -262,28 +329,54 @@ impl Machine {
         }
     }
 
-    fn serve_api(&mut self, listener: TcpListener, names: Vec<String>, routes: Router) -> Result<()> {
+    fn serve_api(
+        &mut self,
+        listener: TcpListener,
+        names: Vec<String>,
+        routes: Router,
+    ) -> Result<()> {
         let administrator = self.api();
-        let management = management_routes(self.controller.clone(), move |_| Ok(administrator.clone()));
+        let management =
+            management_routes(self.controller.clone(), move |_| Ok(administrator.clone()));
         let routes = routes
             .merge(restrict(
-                admin::routes(self.controller.clone(), self.runtime.clone(), self.confinement, self.announce)
-                    .merge(backup::routes(self.server.clone(), self.lock.clone()))
-                    .merge(management),
+                admin::routes(
+                    self.controller.clone(),
+                    self.runtime.clone(),
+                    self.confinement,
+                    self.announce,
+                )
+                .merge(backup::routes(self.server.clone(), self.lock.clone()))
+                .merge(management),
                 Right::Administer,
             ))
             .fallback_service(self.server.router());
-        let certificate = self.credentials.publish(&self.lock, listener.local_addr()?, names)?;
+        let certificate = self
+            .credentials
+            .publish(&self.lock, listener.local_addr()?, names)?;
         let identify = self.credentials.identifier();
         self.spawn(async {
             drop(
-                fleetyard_tls::serve(listener, certificate, routes, identify, CancellationToken::new()).await,
+                fleetyard_tls::serve(
+                    listener,
+                    certificate,
+                    routes,
+                    identify,
+                    CancellationToken::new(),
+                )
+                .await,
             )
         });
 
-        let sidecars =
-            socket::serve(&self.lock.socket(), self.server.router(), self.credentials.tokens.clone());
-        self.spawn(sidecars.with_context(|| format!("cannot listen on {}", self.lock.socket().display()))?);
+        let sidecars = socket::serve(
+            &self.lock.socket(),
+            self.server.router(),
+            self.credentials.tokens.clone(),
+        );
+        self.spawn(
+            sidecars
+                .with_context(|| format!("cannot listen on {}", self.lock.socket().display()))?,
+        );
         Ok(())
     }
 
@@ -301,11 +394,16 @@ fn is_held_by_others(server: &GameServer) -> bool {
     let finalizers = server.metadata.finalizers.as_deref().unwrap_or_default();
     server.is_deleting()
         && !finalizers.is_empty()
-        && !finalizers.iter().any(|name| name == fleetyard_api::names::FINALIZER)
+        && !finalizers
+            .iter()
+            .any(|name| name == fleetyard_api::names::FINALIZER)
 }
 
 fn client(server: &ApiServer, identity: Identity) -> Api {
-    let (routes, server) = (server.router().layer(Extension(identity.clone())), server.clone());
+    let (routes, server) = (
+        server.router().layer(Extension(identity.clone())),
+        server.clone(),
+    );
     Api::new(kube::Client::new(routes, "default"))
         .with_shortcut(move |request| server.clone().answer(identity.clone(), request))
 }

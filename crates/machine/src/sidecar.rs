@@ -20,8 +20,11 @@ pub async fn run_sidecar() -> Result<()> {
     rustix::process::setsid().ok();
     let mut stop = signal(SignalKind::from_raw(STOP_SIGNAL.as_raw()))?;
     // Handled rather than ignored, because the game would inherit an ignored signal.
-    let _shrugged_off =
-        [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
+    let _shrugged_off = [
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::hangup())?,
+    ];
     let launch: Launch = serde_json::from_reader(io::stdin().lock())
         .context("`fleetyard up` starts this command; do not run it yourself")?;
 
@@ -39,7 +42,9 @@ pub async fn run_sidecar() -> Result<()> {
         outcome = host_game(&launch, &sidecar, &mut stop) => outcome,
     };
     if let Err(error) = &outcome {
-        launch.directory.write_ending(Ending::NeverStarted { reason: error.to_string() })?;
+        launch.directory.write_ending(Ending::NeverStarted {
+            reason: error.to_string(),
+        })?;
     }
     Ok(outcome?)
 }
@@ -64,7 +69,10 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     let server = sidecar.server();
     let sdk = sdk::of(&server);
     let (game, listeners) = Game::prepare(launch, &sdk.ports(&server)).await?;
-    let addresses = listeners.iter().map(SdkListener::address).collect::<io::Result<Vec<_>>>()?;
+    let addresses = listeners
+        .iter()
+        .map(SdkListener::address)
+        .collect::<io::Result<Vec<_>>>()?;
     let ports: Vec<_> = addresses.iter().map(SocketAddr::port).collect();
     let folder = launch.sdk_folder.as_deref().unwrap_or(Path::new(""));
     let variables: StringMap = sdk
@@ -72,8 +80,15 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
         .into_iter()
         .map(|(name, value)| (name.into(), value))
         .collect();
-    let initial_delay =
-        Duration::from_secs(server.spec.health.initial_delay_seconds.max(0).unsigned_abs().into());
+    let initial_delay = Duration::from_secs(
+        server
+            .spec
+            .health
+            .initial_delay_seconds
+            .max(0)
+            .unsigned_abs()
+            .into(),
+    );
     let service = sdk.open(
         sidecar,
         sdk::Game {
@@ -81,7 +96,10 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
             folder,
             is_forwarded: game.is_forwarded(),
             socket_tables: game.started().map(|()| game.socket_tables()).boxed_local(),
-            warmed_up: game.started().then(move |()| sleep(initial_delay)).boxed_local(),
+            warmed_up: game
+                .started()
+                .then(move |()| sleep(initial_delay))
+                .boxed_local(),
         },
     )?;
 

@@ -19,7 +19,11 @@ use tower::{BoxError, service_fn};
 
 use crate::credentials::Tokens;
 
-pub fn serve(path: &Path, routes: Router, tokens: Tokens) -> io::Result<impl Future<Output = ()> + use<>> {
+pub fn serve(
+    path: &Path,
+    routes: Router,
+    tokens: Tokens,
+) -> io::Result<impl Future<Output = ()> + use<>> {
     fs::remove_file(path).ok();
     let (_folder, short_path) = short_socket_path(path)?;
     let listener = UnixListener::bind(short_path)?;
@@ -46,11 +50,15 @@ pub fn connect(path: PathBuf, token: &str) -> Result<Api, http::Error> {
         })
     });
     // An idle connection would cost the controller a descriptor and buffers for every server.
-    let client = Client::builder(TokioExecutor::new()).pool_max_idle_per_host(0).build(connector);
+    let client = Client::builder(TokioExecutor::new())
+        .pool_max_idle_per_host(0)
+        .build(connector);
     let authorization = HeaderValue::try_from(format!("Bearer {token}"))?;
     let service = service_fn(move |mut request: http::Request<kube::client::Body>| {
         let client = client.clone();
-        request.headers_mut().insert(AUTHORIZATION, authorization.clone());
+        request
+            .headers_mut()
+            .insert(AUTHORIZATION, authorization.clone());
         async move {
             *request.uri_mut() = format!("http://localhost{}", request.uri()).parse()?;
             Ok::<_, BoxError>(client.request(request).await?)

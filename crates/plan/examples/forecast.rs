@@ -36,10 +36,16 @@ fn daily_waves(rng: &mut Rng) -> Vec<f64> {
 /// Without warning, demand grows 10 to 30 times within 5 to 20 minutes, and fades over hours.
 fn launch_spike(rng: &mut Rng) -> Vec<f64> {
     let (base, height) = (0.1 + 0.2 * rng.f64(), 10.0 + 20.0 * rng.f64());
-    let (start, rise) = ((WARM_UP + rng.usize(..DAY)) as f64, 300.0 + 900.0 * rng.f64());
+    let (start, rise) = (
+        (WARM_UP + rng.usize(..DAY)) as f64,
+        300.0 + 900.0 * rng.f64(),
+    );
     let rate = |second: usize| {
         let since = (second as f64 - start).max(0.0);
-        base * (1.0 + (height - 1.0) * (since / rise).min(1.0) * (-(since - rise).max(0.0) / 14_400.0).exp())
+        base * (1.0
+            + (height - 1.0)
+                * (since / rise).min(1.0)
+                * (-(since - rise).max(0.0) / 14_400.0).exp())
     };
     (0..LENGTH).map(rate).collect()
 }
@@ -102,7 +108,8 @@ fn forecasting(arrivals: &[u32]) -> Outcome {
 /// The smallest fixed buffer that refuses no more than `refused`.
 fn best_fixed(arrivals: &[u32], refused: u64) -> Outcome {
     let sizes: Vec<u32> = (1..1000).collect();
-    let size = sizes[sizes.partition_point(|size| simulate(arrivals, |_, _, _| *size).refused > refused)];
+    let size =
+        sizes[sizes.partition_point(|size| simulate(arrivals, |_, _, _| *size).refused > refused)];
     simulate(arrivals, |_, _, _| size)
 }
 
@@ -115,11 +122,16 @@ fn by_rate(arrivals: &[u32], rate: impl Fn(usize) -> f64) -> Outcome {
 }
 
 fn main() {
-    let first = std::env::args().nth(1).and_then(|text| text.parse().ok()).unwrap_or(1000);
+    let first = std::env::args()
+        .nth(1)
+        .and_then(|text| text.parse().ok())
+        .unwrap_or(1000);
     println!("| Demand | Buffer | Refused | Ready hours | Starting hours |\n|---|---|---|---|---|");
-    for (name, shape) in
-        [("Daily waves", daily_waves as Curve), ("Launch spike", launch_spike), ("Flat line", flat_line)]
-    {
+    for (name, shape) in [
+        ("Daily waves", daily_waves as Curve),
+        ("Launch spike", launch_spike),
+        ("Flat line", flat_line),
+    ] {
         let (mut totals, mut requests) = ([Outcome::default(); 4], 0);
         for mut rng in (first..first + SEEDS).map(Rng::with_seed) {
             let rates = shape(&mut rng);
@@ -128,9 +140,9 @@ fn main() {
 
             let forecast = forecasting(&arrivals);
             let yesterday = |second: usize| {
-                second
-                    .checked_sub(DAY + 150)
-                    .map_or(0.0, |from| f64::from(arrivals[from..from + 300].iter().sum::<u32>()) / 300.0)
+                second.checked_sub(DAY + 150).map_or(0.0, |from| {
+                    f64::from(arrivals[from..from + 300].iter().sum::<u32>()) / 300.0
+                })
             };
             let outcomes = [
                 forecast,
@@ -144,7 +156,9 @@ fn main() {
                 total.starting_hours += outcome.starting_hours;
             }
         }
-        for (policy, total) in ["Forecast", "Best fixed", "Same as yesterday", "True rate"].iter().zip(totals)
+        for (policy, total) in ["Forecast", "Best fixed", "Same as yesterday", "True rate"]
+            .iter()
+            .zip(totals)
         {
             let share = 100.0 * total.refused as f64 / f64::from(requests);
             println!(

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use fleetyard_api::{
-    AllocationSpec, CounterAction, CounterVerb, GameServer, ListAction, Meta, MetadataPatch, Request, Room,
-    ServerSelector, State, StringMap, max_list_capacity, names, options, selector,
+    AllocationSpec, CounterAction, CounterVerb, GameServer, ListAction, Meta, MetadataPatch,
+    Request, Room, ServerSelector, State, StringMap, max_list_capacity, names, options, selector,
 };
 
 /// How many request ids a server remembers.
@@ -33,14 +33,18 @@ impl ActionError {
 
 pub fn matches(wanted: &ServerSelector, server: &GameServer) -> bool {
     let within = |value: i64, min: i64, max: i64| min <= value && (max == 0 || value <= max);
-    let has_room = |available: i64, room: &Room| within(available, room.min_available, room.max_available);
+    let has_room =
+        |available: i64, room: &Room| within(available, room.min_available, room.max_available);
     let status = &server.status;
 
     !server.is_deleting()
         && server.state() == wanted.game_server_state.into()
         && selector::matches(&wanted.labels, server.metadata.labels.as_ref())
-        && (wanted.players.filter(|room| room.max_available > 0).zip(status.players.as_ref()))
-            .is_none_or(|(room, players)| has_room(players.available(), &room))
+        && (wanted
+            .players
+            .filter(|room| room.max_available > 0)
+            .zip(status.players.as_ref()))
+        .is_none_or(|(room, players)| has_room(players.available(), &room))
         && wanted.counters.iter().all(|(key, bounds)| {
             status.counters.get(key).is_some_and(|counter| {
                 within(counter.count, bounds.min_count, bounds.max_count)
@@ -59,7 +63,8 @@ pub fn matches(wanted: &ServerSelector, server: &GameServer) -> bool {
 pub fn apply(request: &Request, server: &mut GameServer, stamp: &str) -> Vec<ActionError> {
     let is_joining = server.state() == State::Allocated;
     // On a shared server, one request's claim timeout must not cut short the time that another was given.
-    let keeps_timeout = is_joining && is_sooner(claim_timeout_for(request, server), server.claim_timeout());
+    let keeps_timeout =
+        is_joining && is_sooner(claim_timeout_for(request, server), server.claim_timeout());
 
     server.status.state = Some(State::Allocated);
     let annotations = server.metadata.annotations.get_or_insert_default();
@@ -71,8 +76,11 @@ pub fn apply(request: &Request, server: &mut GameServer, stamp: &str) -> Vec<Act
     }
     if !keeps_timeout {
         annotations.remove(names::CONFIRM_WITHIN);
-        annotations
-            .extend(request.claim_timeout.map(|period| (names::CONFIRM_WITHIN.into(), period.to_string())));
+        annotations.extend(
+            request
+                .claim_timeout
+                .map(|period| (names::CONFIRM_WITHIN.into(), period.to_string())),
+        );
     }
     annotations.insert(names::LAST_ALLOCATED.into(), stamp.into());
     request.spec.metadata.apply_to(&mut server.metadata);
@@ -80,7 +88,10 @@ pub fn apply(request: &Request, server: &mut GameServer, stamp: &str) -> Vec<Act
 }
 
 fn claim_timeout_for(request: &Request, server: &GameServer) -> Option<Duration> {
-    request.claim_timeout.or_else(|| options::CLAIM_TIMEOUT.of(&server.metadata)).map(|period| period.0)
+    request
+        .claim_timeout
+        .or_else(|| options::CLAIM_TIMEOUT.of(&server.metadata))
+        .map(|period| period.0)
 }
 
 /// A timeout of `None` never runs out.
@@ -92,15 +103,26 @@ fn is_sooner(timeout: Option<Duration>, other: Option<Duration>) -> bool {
 fn act(request: &AllocationSpec, server: &mut GameServer) -> Vec<ActionError> {
     let mut errors = Vec::new();
     errors.extend(
-        request.counters.iter().filter_map(|(key, action)| act_on_counter(server, key, action).err()),
+        request
+            .counters
+            .iter()
+            .filter_map(|(key, action)| act_on_counter(server, key, action).err()),
     );
-    errors.extend(request.lists.iter().filter_map(|(key, action)| act_on_list(server, key, action).err()));
+    errors.extend(
+        request
+            .lists
+            .iter()
+            .filter_map(|(key, action)| act_on_list(server, key, action).err()),
+    );
     errors
 }
 
 /// The digests of the ids of the requests that the server has served.
 pub fn served_requests(server: &GameServer) -> impl Iterator<Item = &str> {
-    server.annotation(names::SERVED_REQUESTS).unwrap_or_default().split_ascii_whitespace()
+    server
+        .annotation(names::SERVED_REQUESTS)
+        .unwrap_or_default()
+        .split_ascii_whitespace()
 }
 
 /// Notes on an Allocated server that it has served the request with this digest.
@@ -108,42 +130,70 @@ pub fn note_served(server: &mut GameServer, digest: &str) {
     let mut digests: Vec<_> = served_requests(server).chain([digest]).collect();
     digests.drain(..digests.len().saturating_sub(SERVED_REQUESTS_KEPT));
     let served = digests.join(" ");
-    server.metadata.annotations.get_or_insert_default().insert(names::SERVED_REQUESTS.into(), served);
+    server
+        .metadata
+        .annotations
+        .get_or_insert_default()
+        .insert(names::SERVED_REQUESTS.into(), served);
 }
 
 /// Returns the position of the request's first selector that the server fits.
 pub fn first_match(request: &AllocationSpec, server: &GameServer) -> Option<usize> {
-    request.ordered_selectors().position(|selector| matches(selector, server))
+    request
+        .ordered_selectors()
+        .position(|selector| matches(selector, server))
 }
 
 /// Whether storing both in one write would hide `earlier`'s metadata from the game.
 pub fn overwrites(later: &MetadataPatch, earlier: &MetadataPatch) -> bool {
     let clash = |later: &StringMap, earlier: &StringMap| {
-        later.iter().any(|(key, value)| earlier.get(key).is_some_and(|other| other != value))
+        later
+            .iter()
+            .any(|(key, value)| earlier.get(key).is_some_and(|other| other != value))
     };
     clash(&later.labels, &earlier.labels) || clash(&later.annotations, &earlier.annotations)
 }
 
-fn act_on_counter(server: &mut GameServer, key: &str, action: &CounterAction) -> Result<(), ActionError> {
-    let counter = server.status.counters.get_mut(key).ok_or_else(|| ActionError::NoCounter(key.into()))?;
+fn act_on_counter(
+    server: &mut GameServer,
+    key: &str,
+    action: &CounterAction,
+) -> Result<(), ActionError> {
+    let counter = server
+        .status
+        .counters
+        .get_mut(key)
+        .ok_or_else(|| ActionError::NoCounter(key.into()))?;
     if let Some(capacity) = action.capacity {
         counter.resize(capacity);
     }
     if let (Some(verb), Some(amount)) = (action.action, action.amount) {
-        counter.add(if verb == CounterVerb::Increment { amount } else { amount.saturating_neg() });
+        counter.add(if verb == CounterVerb::Increment {
+            amount
+        } else {
+            amount.saturating_neg()
+        });
     }
     Ok(())
 }
 
 fn act_on_list(server: &mut GameServer, key: &str, action: &ListAction) -> Result<(), ActionError> {
-    let list = server.status.lists.get_mut(key).ok_or_else(|| ActionError::NoList(key.into()))?;
-    if let Some(capacity) = action.capacity.filter(|capacity| *capacity <= max_list_capacity()) {
+    let list = server
+        .status
+        .lists
+        .get_mut(key)
+        .ok_or_else(|| ActionError::NoList(key.into()))?;
+    if let Some(capacity) = action
+        .capacity
+        .filter(|capacity| *capacity <= max_list_capacity())
+    {
         list.resize(capacity);
     }
     for value in &action.add_values {
         list.add(value);
     }
-    list.values.retain(|value| !action.delete_values.contains(value));
+    list.values
+        .retain(|value| !action.delete_values.contains(value));
     if action.capacity > Some(max_list_capacity()) {
         Err(ActionError::ListTooLarge(key.into()))
     } else {
@@ -164,21 +214,32 @@ mod tests {
 
     fn lobby() -> GameServer {
         let mut server = GameServer::clone(&placed("a", State::Ready, "one", 3));
-        server
-            .status
-            .lists
-            .insert("players".into(), List { capacity: 3, values: vec!["ann".into(), "bo".into()] });
+        server.status.lists.insert(
+            "players".into(),
+            List {
+                capacity: 3,
+                values: vec!["ann".into(), "bo".into()],
+            },
+        );
         server
     }
 
     #[test]
     fn selector_bounds_are_inclusive_and_a_missing_key_never_matches() {
         let selects = |selector| matches(&from_value(selector).unwrap(), &lobby());
-        assert!(selects(json!({"counters": {"seats": {"minAvailable": 3, "minCount": 7, "maxCount": 7}}})));
-        assert!(selects(json!({"lists": {"players": {"containsValue": "bo", "maxAvailable": 1}}})));
-        assert!(!selects(json!({"counters": {"seats": {"minAvailable": 4}}})));
+        assert!(selects(
+            json!({"counters": {"seats": {"minAvailable": 3, "minCount": 7, "maxCount": 7}}})
+        ));
+        assert!(selects(
+            json!({"lists": {"players": {"containsValue": "bo", "maxAvailable": 1}}})
+        ));
+        assert!(!selects(
+            json!({"counters": {"seats": {"minAvailable": 4}}})
+        ));
         assert!(!selects(json!({"counters": {"other": {}}})));
-        assert!(!selects(json!({"lists": {"players": {"containsValue": "cy"}}})));
+        assert!(!selects(
+            json!({"lists": {"players": {"containsValue": "cy"}}})
+        ));
         assert!(!selects(json!({"gameServerState": "Allocated"})));
     }
 
@@ -190,11 +251,21 @@ mod tests {
         });
         let mut server = lobby();
         assert_eq!(
-            apply(&from_value::<AllocationSpec>(request).unwrap().into(), &mut server, "now"),
+            apply(
+                &from_value::<AllocationSpec>(request).unwrap().into(),
+                &mut server,
+                "now"
+            ),
             [ActionError::NoCounter("other".into())]
         );
         assert_eq!(server.state(), State::Allocated);
-        assert_eq!(server.status.counters["seats"], Counter { count: 4, capacity: 5 });
+        assert_eq!(
+            server.status.counters["seats"],
+            Counter {
+                count: 4,
+                capacity: 5
+            }
+        );
         assert_eq!(server.status.lists["players"].values, ["bo", "cy"]);
     }
 
@@ -204,7 +275,13 @@ mod tests {
         for number in 0..=SERVED_REQUESTS_KEPT {
             note_served(&mut server, &number.to_string());
         }
-        assert_eq!((served_requests(&server).next(), served_requests(&server).count()), (Some("1"), 1000));
+        assert_eq!(
+            (
+                served_requests(&server).next(),
+                served_requests(&server).count()
+            ),
+            (Some("1"), 1000)
+        );
 
         server.status.state = Some(State::Ready);
         apply(&Request::default(), &mut server, "");
@@ -221,11 +298,17 @@ mod tests {
         ] {
             let mut server = crate::fixtures::server("one", State::Ready);
             for timeout in asked {
-                let request =
-                    Request { claim_timeout: timeout.and_then(Period::parse), ..Request::default() };
+                let request = Request {
+                    claim_timeout: timeout.and_then(Period::parse),
+                    ..Request::default()
+                };
                 apply(&request, &mut server, "");
             }
-            assert_eq!(server.claim_timeout().map(|timeout| timeout.as_secs()), in_force, "{asked:?}");
+            assert_eq!(
+                server.claim_timeout().map(|timeout| timeout.as_secs()),
+                in_force,
+                "{asked:?}"
+            );
         }
     }
 }

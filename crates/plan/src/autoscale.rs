@@ -2,7 +2,9 @@
 
 mod capacity;
 
-use fleetyard_api::{Amount, BasicPolicy, BufferPolicy, MAX_REPLICAS, Policy, PolicyType, SinglePolicy};
+use fleetyard_api::{
+    Amount, BasicPolicy, BufferPolicy, MAX_REPLICAS, Policy, PolicyType, SinglePolicy,
+};
 use jiff::Timestamp;
 
 pub use self::capacity::{FleetCapacity, keep_room, with_waiting};
@@ -18,13 +20,19 @@ pub struct Sizing {
 impl Sizing {
     pub fn new(replicas: i128, limited: bool) -> Self {
         let bounded = replicas.clamp(0, MAX_REPLICAS.into());
-        Self { replicas: bounded as u32, limited: limited || bounded != replicas }
+        Self {
+            replicas: bounded as u32,
+            limited: limited || bounded != replicas,
+        }
     }
 
     /// A sleeping Fleet keeps no buffer, whatever its minimum.
     fn unless_asleep(self, demand: &Demand) -> Self {
         if demand.is_asleep && demand.bare() < self.replicas {
-            Self { replicas: demand.bare(), limited: false }
+            Self {
+                replicas: demand.bare(),
+                limited: false,
+            }
         } else {
             self
         }
@@ -57,13 +65,20 @@ pub fn applicable(policy: &Policy, now: Timestamp) -> Vec<(String, &BasicPolicy)
     }
     let kind = policy.single.basic.kind;
     if kind != PolicyType::Chain {
-        return in_force(&policy.single, now).map(|basic| (kind.to_string(), basic)).into_iter().collect();
+        return in_force(&policy.single, now)
+            .map(|basic| (kind.to_string(), basic))
+            .into_iter()
+            .collect();
     }
-    let entries = policy
-        .chain
-        .iter()
-        .map(|entry| (format!("Chain:{}:{}", entry.id, entry.policy.basic.kind), &entry.policy));
-    entries.filter_map(|(name, single)| Some((name, in_force(single, now)?))).collect()
+    let entries = policy.chain.iter().map(|entry| {
+        (
+            format!("Chain:{}:{}", entry.id, entry.policy.basic.kind),
+            &entry.policy,
+        )
+    });
+    entries
+        .filter_map(|(name, single)| Some((name, in_force(single, now)?)))
+        .collect()
 }
 
 /// A Buffer policy that has been parsed.
@@ -77,7 +92,11 @@ pub struct Buffer {
 impl Buffer {
     pub fn parse(policy: &BufferPolicy) -> Result<Self, PolicyError> {
         let size = Amount::parse(&policy.buffer_size).ok_or(PolicyError::NoBufferSize)?;
-        Ok(Self { size, min_replicas: policy.min_replicas, max_replicas: policy.max_replicas })
+        Ok(Self {
+            size,
+            min_replicas: policy.min_replicas,
+            max_replicas: policy.max_replicas,
+        })
     }
 
     /// Reserved servers count as buffer, and requests that wait as servers in use.
@@ -100,7 +119,11 @@ pub fn keep_buffer(policy: &BufferPolicy, demand: &Demand) -> Result<Sizing, Pol
 /// Applies the Fleet's sleep to the answer of any policy but a Buffer, which has done so itself.
 pub fn with_sleep(sizing: Sizing, demand: &Demand, can_sleep: bool) -> Sizing {
     // A policy that thinks in shares of the Fleet would never get it off 0.
-    Sizing { replicas: sizing.replicas.max(can_sleep.into()), ..sizing }.unless_asleep(demand)
+    Sizing {
+        replicas: sizing.replicas.max(can_sleep.into()),
+        ..sizing
+    }
+    .unless_asleep(demand)
 }
 
 #[cfg(test)]
@@ -114,22 +137,36 @@ mod tests {
     #[test]
     fn the_buffer_is_added_and_then_clamped() {
         let size = |buffer_size: &IntOrString, allocated| {
-            let policy = BufferPolicy { buffer_size: buffer_size.clone(), min_replicas: 4, max_replicas: 20 };
-            keep_buffer(&policy, &Demand { allocated, ..Demand::default() })
-                .map(|sizing| (sizing.replicas, sizing.limited))
-                .unwrap()
+            let policy = BufferPolicy {
+                buffer_size: buffer_size.clone(),
+                min_replicas: 4,
+                max_replicas: 20,
+            };
+            keep_buffer(
+                &policy,
+                &Demand {
+                    allocated,
+                    ..Demand::default()
+                },
+            )
+            .map(|sizing| (sizing.replicas, sizing.limited))
+            .unwrap()
         };
         let (three, third) = (IntOrString::Int(3), IntOrString::String("30%".into()));
         assert_eq!(
             [0, 1, 17, 18].map(|allocated| size(&three, allocated)),
             [(4, true), (4, false), (20, false), (20, true)]
         );
-        assert_eq!([0, 7, 8].map(|allocated| size(&third, allocated)), [(4, true), (10, false), (12, false)]);
+        assert_eq!(
+            [0, 7, 8].map(|allocated| size(&third, allocated)),
+            [(4, true), (10, false), (12, false)]
+        );
     }
 
     #[test]
     fn a_chain_skips_a_schedule_that_is_not_active() {
-        let launch = json!({"between": {"start": "1970-01-01T00:01:00Z"}, "policy": {"type": "Webhook"}});
+        let launch =
+            json!({"between": {"start": "1970-01-01T00:01:00Z"}, "policy": {"type": "Webhook"}});
         let chain = json!([{"id": "launch", "type": "Schedule", "schedule": launch}, {"id": "usual", "type": "Buffer"}]);
         let policy = from_value(json!({"type": "Chain", "chain": chain})).unwrap();
         let names = |second| {
@@ -139,6 +176,9 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         assert_eq!(names(0), ["Chain:usual:Buffer Buffer"]);
-        assert_eq!(names(60), ["Chain:launch:Schedule Webhook", "Chain:usual:Buffer Buffer"]);
+        assert_eq!(
+            names(60),
+            ["Chain:launch:Schedule Webhook", "Chain:usual:Buffer Buffer"]
+        );
     }
 }

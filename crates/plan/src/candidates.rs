@@ -8,7 +8,9 @@ use std::{
 };
 
 use fastrand::Rng;
-use fleetyard_api::{AllocationSpec, GameServer, Key, Meta, Players, Scheduling, ServerSelector, State};
+use fleetyard_api::{
+    AllocationSpec, GameServer, Key, Meta, Players, Scheduling, ServerSelector, State,
+};
 
 use crate::{allocation::matches, order::by_priorities};
 
@@ -63,7 +65,9 @@ impl Candidates {
 
     /// Ready and Allocated servers on the node, of any Fleet.
     pub fn servers_on(&self, node: &str) -> u32 {
-        self.loads.get(node).map_or(0, |load| load.allocated + load.ready)
+        self.loads
+            .get(node)
+            .map_or(0, |load| load.allocated + load.ready)
     }
 
     /// The best `usable` server of the first selector that has one, and that selector's position.
@@ -76,27 +80,39 @@ impl Candidates {
         node_age: Option<&dyn Fn(&str) -> i64>,
         usable: impl Fn(&Key, &GameServer) -> bool,
     ) -> Option<(usize, &Arc<GameServer>)> {
-        request.ordered_selectors().enumerate().find_map(|(position, selector)| {
-            let pool = self.smallest_pool(namespace, selector)?;
-            let eligible = |key: &Key| {
-                let server = self.servers.get(key)?;
-                (*key.namespace == *namespace && matches(selector, server) && usable(key, server))
+        request
+            .ordered_selectors()
+            .enumerate()
+            .find_map(|(position, selector)| {
+                let pool = self.smallest_pool(namespace, selector)?;
+                let eligible = |key: &Key| {
+                    let server = self.servers.get(key)?;
+                    (*key.namespace == *namespace
+                        && matches(selector, server)
+                        && usable(key, server))
                     .then_some(server)
-            };
-            if let Some(age) = node_age {
-                let firsts = self
-                    .fullest_first
-                    .iter()
-                    .filter_map(|(_, node)| self.on_node(pool, node).find_map(eligible));
-                return Some((position, firsts.min_by_key(|server| age(&server.status.node_name))?));
-            }
-            let server = match request.scheduling {
-                Scheduling::Packed => self.packed(pool, request, eligible),
-                Scheduling::Distributed if request.priorities.is_empty() => self.random(pool, rng, eligible),
-                Scheduling::Distributed => best(request, self.starting_at(pool, 0).filter_map(eligible)),
-            };
-            Some((position, server?))
-        })
+                };
+                if let Some(age) = node_age {
+                    let firsts = self
+                        .fullest_first
+                        .iter()
+                        .filter_map(|(_, node)| self.on_node(pool, node).find_map(eligible));
+                    return Some((
+                        position,
+                        firsts.min_by_key(|server| age(&server.status.node_name))?,
+                    ));
+                }
+                let server = match request.scheduling {
+                    Scheduling::Packed => self.packed(pool, request, eligible),
+                    Scheduling::Distributed if request.priorities.is_empty() => {
+                        self.random(pool, rng, eligible)
+                    }
+                    Scheduling::Distributed => {
+                        best(request, self.starting_at(pool, 0).filter_map(eligible))
+                    }
+                };
+                Some((position, server?))
+            })
     }
 
     fn smallest_pool(&self, namespace: &str, selector: &ServerSelector) -> Option<Pool> {
@@ -114,22 +130,31 @@ impl Candidates {
         eligible: impl Fn(&Key) -> Option<&'a Arc<GameServer>>,
     ) -> Option<&'a Arc<GameServer>> {
         // A node's servers are in name order, so without priorities its first match is its best.
-        let per_node = if request.priorities.is_empty() && !packs_players(request) { 1 } else { usize::MAX };
+        let per_node = if request.priorities.is_empty() && !packs_players(request) {
+            1
+        } else {
+            usize::MAX
+        };
         let mut found: Option<(Reverse<Load>, &Arc<GameServer>)> = None;
         for (load, node) in &self.fullest_first {
             if found.is_some_and(|(best_load, _)| best_load != *load) {
                 break;
             }
             let here = self.on_node(pool, node).filter_map(&eligible);
-            found = best(request, here.take(per_node).chain(found.map(|(_, server)| server)))
-                .map(|server| (*load, server));
+            found = best(
+                request,
+                here.take(per_node).chain(found.map(|(_, server)| server)),
+            )
+            .map(|server| (*load, server));
         }
         found.map(|(_, server)| server)
     }
 
     fn on_node<'a>(&'a self, pool: Pool, node: &'a Node) -> impl Iterator<Item = &'a Key> {
         let from_here = self.by_node.range((pool, node.clone(), Key::default())..);
-        from_here.take_while(move |entry| entry.0 == pool && entry.1 == *node).map(|entry| &entry.2)
+        from_here
+            .take_while(move |entry| entry.0 == pool && entry.1 == *node)
+            .map(|entry| &entry.2)
     }
 
     fn random<'a>(
@@ -138,19 +163,28 @@ impl Candidates {
         rng: &mut Rng,
         eligible: impl Fn(&Key) -> Option<&'a Arc<GameServer>>,
     ) -> Option<&'a Arc<GameServer>> {
-        let sample: Vec<_> = self.starting_at(pool, rng.u64(..)).filter_map(eligible).take(SAMPLE).collect();
+        let sample: Vec<_> = self
+            .starting_at(pool, rng.u64(..))
+            .filter_map(eligible)
+            .take(SAMPLE)
+            .collect();
         rng.choice(sample)
     }
 
     /// The whole pool, once round from `start`.
     fn starting_at(&self, pool: Pool, start: u64) -> impl Iterator<Item = &Key> {
         let rest = self.shuffled.range((pool, start)..=(pool, u64::MAX));
-        rest.chain(self.shuffled.range((pool, 0)..(pool, start))).map(|(_, key)| key)
+        rest.chain(self.shuffled.range((pool, 0)..(pool, start)))
+            .map(|(_, key)| key)
     }
 
     fn index(&mut self, key: &Key, server: &GameServer, change: i32) {
         let (node, place) = (self.weigh_node(server, change), hash(key));
-        for pool in pools(&key.namespace, server.state(), server.metadata.labels.iter().flatten()) {
+        for pool in pools(
+            &key.namespace,
+            server.state(),
+            server.metadata.labels.iter().flatten(),
+        ) {
             let size = self.sizes.entry(pool).or_default();
             *size = size.saturating_add_signed(change);
             if *size == 0 {
@@ -169,10 +203,16 @@ impl Candidates {
 
     fn weigh_node(&mut self, server: &GameServer, change: i32) -> Node {
         let name = server.status.node_name.as_str();
-        let (node, mut load) =
-            self.loads.remove_entry(name).unwrap_or_else(|| (name.into(), Load::default()));
+        let (node, mut load) = self
+            .loads
+            .remove_entry(name)
+            .unwrap_or_else(|| (name.into(), Load::default()));
         self.fullest_first.remove(&(Reverse(load), node.clone()));
-        let count = if server.state() == State::Allocated { &mut load.allocated } else { &mut load.ready };
+        let count = if server.state() == State::Allocated {
+            &mut load.allocated
+        } else {
+            &mut load.ready
+        };
         *count = count.saturating_add_signed(change);
         if load != Load::default() {
             self.loads.insert(node.clone(), load);
@@ -184,7 +224,11 @@ impl Candidates {
 
 /// All that decides where a server stands in the indexes.
 fn position(server: &GameServer) -> impl PartialEq + '_ {
-    (server.state(), &server.status.node_name, &server.metadata.labels)
+    (
+        server.state(),
+        &server.status.node_name,
+        &server.metadata.labels,
+    )
 }
 
 fn best<'a>(
@@ -192,7 +236,12 @@ fn best<'a>(
     servers: impl Iterator<Item = &'a Arc<GameServer>>,
 ) -> Option<&'a Arc<GameServer>> {
     let places = |server: &GameServer| {
-        server.status.players.as_ref().filter(|_| packs_players(request)).map(Players::available)
+        server
+            .status
+            .players
+            .as_ref()
+            .filter(|_| packs_players(request))
+            .map(Players::available)
     };
     servers.min_by(|a, b| {
         places(a)
@@ -205,7 +254,9 @@ fn best<'a>(
 /// Whether the server with the fewest free places for players comes first.
 fn packs_players(request: &AllocationSpec) -> bool {
     request.scheduling == Scheduling::Packed
-        && request.ordered_selectors().any(|selector| selector.players.is_some())
+        && request
+            .ordered_selectors()
+            .any(|selector| selector.players.is_some())
 }
 
 fn pools<'a>(
@@ -213,7 +264,10 @@ fn pools<'a>(
     state: State,
     labels: impl Iterator<Item = (&'a String, &'a String)>,
 ) -> impl Iterator<Item = Pool> {
-    labels.map(Some).chain([None]).map(move |label| hash((namespace, state, label)))
+    labels
+        .map(Some)
+        .chain([None])
+        .map(move |label| hash((namespace, state, label)))
 }
 
 fn hash(value: impl Hash) -> u64 {
@@ -233,7 +287,9 @@ mod tests {
 
     fn index(servers: impl IntoIterator<Item = Arc<GameServer>>) -> Candidates {
         let mut candidates = Candidates::default();
-        servers.into_iter().for_each(|server| candidates.put(&server.key(), Some(&server)));
+        servers
+            .into_iter()
+            .for_each(|server| candidates.put(&server.key(), Some(&server)));
         candidates
     }
 
@@ -264,19 +320,40 @@ mod tests {
     fn priorities_break_ties_when_packed_and_rule_when_distributed() {
         let most_room = json!([{"type": "Counter", "key": "seats", "order": "Descending"}]);
         assert_eq!(choose(&cluster(), json!({}), 0).unwrap(), "d");
-        assert_eq!(choose(&cluster(), json!({"priorities": most_room}), 0).unwrap(), "e");
         assert_eq!(
-            choose(&cluster(), json!({"priorities": most_room, "scheduling": "Distributed"}), 0).unwrap(),
+            choose(&cluster(), json!({"priorities": most_room}), 0).unwrap(),
+            "e"
+        );
+        assert_eq!(
+            choose(
+                &cluster(),
+                json!({"priorities": most_room, "scheduling": "Distributed"}),
+                0
+            )
+            .unwrap(),
             "c"
         );
     }
 
     #[test]
     fn the_first_selector_with_a_match_wins() {
-        let (nothing, in_use) =
-            (json!({"matchLabels": {"map": "none"}}), json!({"gameServerState": "Allocated"}));
-        assert_eq!(choose(&cluster(), json!({"selectors": [nothing, in_use, {}]}), 0).unwrap(), "f");
-        assert_eq!(choose(&cluster(), json!({"preferred": [nothing], "required": in_use}), 0).unwrap(), "f");
+        let (nothing, in_use) = (
+            json!({"matchLabels": {"map": "none"}}),
+            json!({"gameServerState": "Allocated"}),
+        );
+        assert_eq!(
+            choose(&cluster(), json!({"selectors": [nothing, in_use, {}]}), 0).unwrap(),
+            "f"
+        );
+        assert_eq!(
+            choose(
+                &cluster(),
+                json!({"preferred": [nothing], "required": in_use}),
+                0
+            )
+            .unwrap(),
+            "f"
+        );
         assert_eq!(choose(&cluster(), json!({"selectors": [nothing]}), 0), None);
     }
 
@@ -286,10 +363,16 @@ mod tests {
         for server in ["a", "a", "b"].map(|name| placed(name, State::Allocated, "idle", 1)) {
             candidates.put(&server.key(), Some(&server));
         }
-        assert_eq!(choose(&candidates, json!({}), 0).unwrap(), "c", "its node is now the fullest");
-        let in_use = json!({"selectors": [{"gameServerState": "Allocated"}], "scheduling": "Distributed"});
-        let chosen: BTreeSet<_> =
-            (0..100).filter_map(|seed| choose(&candidates, in_use.clone(), seed)).collect();
+        assert_eq!(
+            choose(&candidates, json!({}), 0).unwrap(),
+            "c",
+            "its node is now the fullest"
+        );
+        let in_use =
+            json!({"selectors": [{"gameServerState": "Allocated"}], "scheduling": "Distributed"});
+        let chosen: BTreeSet<_> = (0..100)
+            .filter_map(|seed| choose(&candidates, in_use.clone(), seed))
+            .collect();
         assert_eq!(chosen.into_iter().collect::<String>(), "abf");
     }
 
@@ -303,21 +386,42 @@ mod tests {
 
     #[test]
     fn a_choice_looks_at_one_server_however_many_there_are_and_removal_leaves_nothing() {
-        let servers: Vec<_> =
-            (0..5000).map(|number| placed(&format!("s{number}"), State::Ready, "one", 1)).collect();
+        let servers: Vec<_> = (0..5000)
+            .map(|number| placed(&format!("s{number}"), State::Ready, "one", 1))
+            .collect();
         let (mut candidates, looks) = (index(servers.clone()), Cell::new(0));
         let usable = |_: &Key, _: &GameServer| looks.replace(looks.get() + 1) < u32::MAX;
         assert!(
             candidates
-                .choose("default", &AllocationSpec::default(), &mut Rng::with_seed(0), None, usable)
+                .choose(
+                    "default",
+                    &AllocationSpec::default(),
+                    &mut Rng::with_seed(0),
+                    None,
+                    usable
+                )
                 .is_some()
         );
         assert_eq!(looks.get(), 1);
 
-        servers.iter().for_each(|server| candidates.put(&server.key(), None));
-        let Candidates { servers, sizes, by_node, shuffled, loads, fullest_first } = candidates;
+        servers
+            .iter()
+            .for_each(|server| candidates.put(&server.key(), None));
+        let Candidates {
+            servers,
+            sizes,
+            by_node,
+            shuffled,
+            loads,
+            fullest_first,
+        } = candidates;
         assert_eq!(
-            servers.len() + sizes.len() + by_node.len() + shuffled.len() + loads.len() + fullest_first.len(),
+            servers.len()
+                + sizes.len()
+                + by_node.len()
+                + shuffled.len()
+                + loads.len()
+                + fullest_first.len(),
             0
         );
     }
@@ -327,12 +431,21 @@ mod tests {
         let request = AllocationSpec::default();
         let first = |age: &dyn Fn(&str) -> i64| {
             cluster()
-                .choose("default", &request, &mut Rng::with_seed(0), Some(age), |_, _| true)
+                .choose(
+                    "default",
+                    &request,
+                    &mut Rng::with_seed(0),
+                    Some(age),
+                    |_, _| true,
+                )
                 .unwrap()
                 .1
                 .name()
                 .to_owned()
         };
-        assert_eq!([first(&|node| (node == "busy").into()), first(&|_| 0)], ["a", "d"]);
+        assert_eq!(
+            [first(&|node| (node == "busy").into()), first(&|_| 0)],
+            ["a", "d"]
+        );
     }
 }

@@ -12,11 +12,18 @@ pub fn order<'a>(
 ) -> Vec<&'a ConnectionInfo> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for policy in policies {
-        groups.entry((policy.priority, &policy.connection_info.cluster_name)).or_default().push(policy);
+        groups
+            .entry((policy.priority, &policy.connection_info.cluster_name))
+            .or_default()
+            .push(policy);
     }
     let mut drawn = Vec::new();
     for ((priority, _), group) in groups {
-        let weight = group.iter().map(|policy| f64::from(policy.weight)).sum::<f64>() / group.len() as f64;
+        let weight = group
+            .iter()
+            .map(|policy| f64::from(policy.weight))
+            .sum::<f64>()
+            / group.len() as f64;
         // Sorting by this is the same as drawing one after another, each with a chance in proportion to its weight.
         let arrival = -(1.0 - rng.f64()).ln() / weight;
         drawn.extend(
@@ -31,7 +38,10 @@ pub fn order<'a>(
 
     let mut order: Vec<&ConnectionInfo> = Vec::new();
     for (_, _, policy) in drawn {
-        if order.iter().all(|earlier| earlier.cluster_name != policy.connection_info.cluster_name) {
+        if order
+            .iter()
+            .all(|earlier| earlier.cluster_name != policy.connection_info.cluster_name)
+        {
             order.push(&policy.connection_info);
         }
     }
@@ -40,7 +50,9 @@ pub fn order<'a>(
 
 /// The same draws for the same id on every replica.
 pub fn rng_for(id: &RequestId) -> Rng {
-    Rng::with_seed(id.0.bytes().fold(0, |seed: u64, byte| seed.wrapping_mul(257).wrapping_add(byte.into())))
+    Rng::with_seed(id.0.bytes().fold(0, |seed: u64, byte| {
+        seed.wrapping_mul(257).wrapping_add(byte.into())
+    }))
 }
 
 #[cfg(test)]
@@ -52,7 +64,10 @@ mod tests {
         let policy = |name: &str, priority, weight| ClusterPolicy {
             priority,
             weight,
-            connection_info: ConnectionInfo { cluster_name: name.into(), ..ConnectionInfo::default() },
+            connection_info: ConnectionInfo {
+                cluster_name: name.into(),
+                ..ConnectionInfo::default()
+            },
         };
         let policies = [
             policy("c", 2, 100),
@@ -63,7 +78,12 @@ mod tests {
         ];
         let mut rng = Rng::with_seed(1);
         let orders: Vec<String> = (0..1000)
-            .map(|_| order(policies.iter(), &mut rng).iter().map(|info| info.cluster_name.as_str()).collect())
+            .map(|_| {
+                order(policies.iter(), &mut rng)
+                    .iter()
+                    .map(|info| info.cluster_name.as_str())
+                    .collect()
+            })
             .collect();
         assert!(orders.iter().all(|order| order == "abc" || order == "bac"));
         assert!((700..800).contains(&orders.iter().filter(|order| *order == "abc").count()));

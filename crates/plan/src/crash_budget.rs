@@ -24,9 +24,13 @@ impl CrashBudget {
 
     /// Crashes that have yet to be counted spend the budget too.
     pub fn is_spent<'a>(&self, sets: impl Iterator<Item = &'a Members>) -> bool {
-        let Some(limit) = self.limit else { return false };
+        let Some(limit) = self.limit else {
+            return false;
+        };
         let failed = sets.flat_map(|members| members.in_state(State::Unhealthy));
-        let uncounted = failed.filter(|server| self.has_yet_to_count(server)).count();
+        let uncounted = failed
+            .filter(|server| self.has_yet_to_count(server))
+            .count();
         uncounted >= limit.saturating_sub(self.counted) as usize
     }
 }

@@ -3,7 +3,8 @@
 use std::{collections::VecDeque, time::Duration};
 
 use fleetyard_api::{
-    AllocationSpec, Fleet, GameServer, GameServerSet, Key, Request, State, features::Features, names,
+    AllocationSpec, Fleet, GameServer, GameServerSet, Key, Request, State, features::Features,
+    names,
 };
 use jiff::Timestamp;
 
@@ -36,7 +37,11 @@ pub fn prototype(fleet: &Fleet, features: Features) -> GameServer {
     let mut server = set::new_member(&set, String::new(), features);
     server.status.state = Some(State::Ready);
     server.spec.template = Default::default();
-    server.metadata.labels.get_or_insert_default().remove(names::SET_LABEL);
+    server
+        .metadata
+        .labels
+        .get_or_insert_default()
+        .remove(names::SET_LABEL);
     server
 }
 
@@ -53,8 +58,9 @@ pub fn fitting<'a>(
     request: &AllocationSpec,
     prototypes: impl Iterator<Item = (&'a Key, &'a GameServer)>,
 ) -> Vec<(&'a Key, &'a GameServer)> {
-    let mut fitting: Vec<_> =
-        prototypes.filter(|(_, prototype)| allocation::first_match(request, prototype).is_some()).collect();
+    let mut fitting: Vec<_> = prototypes
+        .filter(|(_, prototype)| allocation::first_match(request, prototype).is_some())
+        .collect();
     fitting.sort_by_key(|(_, prototype)| allocation::first_match(request, prototype));
     fitting
 }
@@ -66,13 +72,21 @@ pub fn suppliers<'a>(
 ) -> Vec<Supplier> {
     fitting(request, prototypes)
         .into_iter()
-        .map(|(fleet, prototype)| Supplier { fleet: fleet.clone(), seats: seats(request, prototype).max(1) })
+        .map(|(fleet, prototype)| Supplier {
+            fleet: fleet.clone(),
+            seats: seats(request, prototype).max(1),
+        })
         .collect()
 }
 
 /// Returns the servers that `waiting` like requests need of `fleet`, once each supplier before it has
 /// grown by its `headroom`.
-pub fn share(fleet: &Key, mut waiting: u32, suppliers: &[Supplier], headroom: impl Fn(&Key) -> u32) -> u32 {
+pub fn share(
+    fleet: &Key,
+    mut waiting: u32,
+    suppliers: &[Supplier],
+    headroom: impl Fn(&Key) -> u32,
+) -> u32 {
     for supplier in suppliers {
         if supplier.fleet == *fleet {
             return waiting.div_ceil(supplier.seats);
@@ -85,7 +99,10 @@ pub fn share(fleet: &Key, mut waiting: u32, suppliers: &[Supplier], headroom: im
 /// How many requests like this one a new server would take.
 fn seats(request: &AllocationSpec, prototype: &GameServer) -> u32 {
     let mut server = prototype.clone();
-    let mut next = Request { spec: request.clone(), ..Request::default() };
+    let mut next = Request {
+        spec: request.clone(),
+        ..Request::default()
+    };
     for taken in 0..MOST_SEATS {
         if allocation::first_match(request, &server).is_none() {
             return taken;
@@ -114,11 +131,15 @@ impl Peaks {
     pub fn record(&mut self, wanted: u32, actual: u32, delay: Duration, now: Timestamp) {
         let before = self.wanted.replace(wanted).unwrap_or(actual);
         self.past.push_back((before, now));
-        self.past.retain(|(size, ended)| *size > wanted && is_held(*ended, delay, now));
+        self.past
+            .retain(|(size, ended)| *size > wanted && is_held(*ended, delay, now));
     }
 
     pub fn highest(&self, actual: u32, delay: Duration, now: Timestamp) -> u32 {
-        let held = self.past.iter().find(|(_, ended)| is_held(*ended, delay, now));
+        let held = self
+            .past
+            .iter()
+            .find(|(_, ended)| is_held(*ended, delay, now));
         held.map_or(self.wanted.unwrap_or(actual), |(size, _)| *size)
     }
 
@@ -144,27 +165,44 @@ mod tests {
         for (second, wanted) in [(0, 5), (10, 8), (20, 6), (30, 2)] {
             peaks.record(wanted, 9, delay, at(second));
         }
-        assert_eq!([59, 60, 80, 90].map(|second| peaks.highest(9, delay, at(second))), [9, 8, 6, 2]);
+        assert_eq!(
+            [59, 60, 80, 90].map(|second| peaks.highest(9, delay, at(second))),
+            [9, 8, 6, 2]
+        );
         assert_eq!(peaks.next_release(delay), Some(at(60)));
     }
 
     #[test]
     fn a_later_supplier_gets_the_requests_that_the_earlier_ones_cannot_grow_for() {
-        let suppliers =
-            [("cheap", 4), ("dear", 2)].map(|(name, seats)| Supplier { fleet: Key::new("", name), seats });
+        let suppliers = [("cheap", 4), ("dear", 2)].map(|(name, seats)| Supplier {
+            fleet: Key::new("", name),
+            seats,
+        });
         let shares = |headroom| {
-            ["cheap", "dear", "other"].map(|name| share(&Key::new("", name), 9, &suppliers, |_| headroom))
+            ["cheap", "dear", "other"]
+                .map(|name| share(&Key::new("", name), 9, &suppliers, |_| headroom))
         };
-        assert_eq!([shares(0), shares(1), shares(u32::MAX)], [[3, 5, 0], [3, 3, 0], [3, 0, 0]]);
+        assert_eq!(
+            [shares(0), shares(1), shares(u32::MAX)],
+            [[3, 5, 0], [3, 3, 0], [3, 0, 0]]
+        );
     }
 
     #[test]
     fn a_shared_server_seats_as_many_requests_as_it_has_room_for() {
         let spec = json!({"lists": {"players": {"capacity": 6}}, "template": {}});
-        let fleet =
-            from_value(json!({"metadata": {"name": "arena"}, "spec": {"template": {"spec": spec}}})).unwrap();
-        let seats = |request| seats(&from_value(request).unwrap(), &prototype(&fleet, Features::ALL));
-        let shared = json!({"gameServerState": "Allocated", "lists": {"players": {"minAvailable": 2}}});
+        let fleet = from_value(
+            json!({"metadata": {"name": "arena"}, "spec": {"template": {"spec": spec}}}),
+        )
+        .unwrap();
+        let seats = |request| {
+            seats(
+                &from_value(request).unwrap(),
+                &prototype(&fleet, Features::ALL),
+            )
+        };
+        let shared =
+            json!({"gameServerState": "Allocated", "lists": {"players": {"minAvailable": 2}}});
         let of = |fleet| json!({"matchLabels": {names::FLEET_LABEL: fleet}});
         assert_eq!(
             seats(
@@ -173,7 +211,8 @@ mod tests {
             3
         );
         assert_eq!(
-            [of("arena"), of("other"), shared].map(|selector| seats(json!({"selectors": [selector]}))),
+            [of("arena"), of("other"), shared]
+                .map(|selector| seats(json!({"selectors": [selector]}))),
             [1, 0, 0]
         );
     }

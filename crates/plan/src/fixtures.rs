@@ -22,6 +22,12 @@ pub fn server(name: &str, state: State) -> GameServer {
 pub fn placed(name: &str, state: State, node: &str, room: i64) -> Arc<GameServer> {
     let mut server = server(name, state);
     server.status.node_name = node.into();
-    server.status.counters.insert("seats".into(), Counter { count: 10 - room, capacity: 10 });
+    server.status.counters.insert(
+        "seats".into(),
+        Counter {
+            count: 10 - room,
+            capacity: 10,
+        },
+    );
     Arc::new(server)
 }

@@ -44,9 +44,14 @@ impl Forecaster {
     pub fn new(mut history: DemandHistory, now: Timestamp) -> Self {
         history.first_slot = history.first_slot.clamp(0, i32::MAX.into());
         history.startup_seconds = history.startup_seconds.filter(|seconds| *seconds >= 0.0);
-        let (tick, slot) = (now.as_second() / TICK_SECONDS, now.as_second() / SLOT_SECONDS);
-        let busiest =
-            [slot - 1, slot].into_iter().filter_map(|slot| count(&history, slot)).fold(0.0, f64::max);
+        let (tick, slot) = (
+            now.as_second() / TICK_SECONDS,
+            now.as_second() / SLOT_SECONDS,
+        );
+        let busiest = [slot - 1, slot]
+            .into_iter()
+            .filter_map(|slot| count(&history, slot))
+            .fold(0.0, f64::max);
         let mut forecaster = Self {
             history,
             tick,
@@ -103,7 +108,10 @@ impl Forecaster {
 
     /// A matchmaker that is refused asks again and again, so refusals can at most double the rate.
     fn arrivals(&mut self) -> u32 {
-        let (taken, refused) = (std::mem::take(&mut self.taken), std::mem::take(&mut self.refused));
+        let (taken, refused) = (
+            std::mem::take(&mut self.taken),
+            std::mem::take(&mut self.refused),
+        );
         let servable = f64::from(self.buffer()) * TICK / self.lead().max(TICK);
         taken.saturating_add(refused.min(taken.max(servable as u32).max(1)))
     }
@@ -117,10 +125,14 @@ impl Forecaster {
             (history.first_slot, history.slots) = (slot, Vec::new());
         }
         let expired = (slot - history.first_slot - DAYS_KEPT * SLOTS_A_DAY).max(0);
-        history.slots.drain(..history.slots.len().min(expired as usize));
+        history
+            .slots
+            .drain(..history.slots.len().min(expired as usize));
         history.first_slot += expired;
         let position = (slot - history.first_slot) as usize;
-        history.slots.resize(history.slots.len().max(position + 1), 0);
+        history
+            .slots
+            .resize(history.slots.len().max(position + 1), 0);
         history.slots[position] = history.slots[position].saturating_add(arrivals);
     }
 
@@ -145,7 +157,8 @@ impl Forecaster {
     fn decide(&mut self) {
         // A server that is ordered now serves from one start-up time ahead.
         let horizon = 2.0 * self.lead();
-        let rate = (self.level + self.trend.max(0.0) * horizon / TICK).max(self.seasonal_rate(horizon));
+        let rate =
+            (self.level + self.trend.max(0.0) * horizon / TICK).max(self.seasonal_rate(horizon));
         let buffer = servers_for(rate * self.lead());
         push_bounded(&mut self.recent_buffers, buffer, STEADY_TICKS);
     }
@@ -154,23 +167,31 @@ impl Forecaster {
     fn seasonal_rate(&self, horizon: f64) -> f64 {
         const DOUBT: f64 = 10.0;
         let (now, ahead) = (self.slot(0.0), self.slot(horizon));
-        let last_hour = (now - 12..now).filter_map(|slot| count(&self.history, slot).zip(self.usual(slot)));
-        let (actual, usual) =
-            last_hour.fold((DOUBT, DOUBT), |sums, (actual, usual)| (sums.0 + actual, sums.1 + usual));
-        let peak = (now..=ahead.min(now + 12)).filter_map(|slot| self.usual(slot)).fold(0.0, f64::max);
+        let last_hour =
+            (now - 12..now).filter_map(|slot| count(&self.history, slot).zip(self.usual(slot)));
+        let (actual, usual) = last_hour.fold((DOUBT, DOUBT), |sums, (actual, usual)| {
+            (sums.0 + actual, sums.1 + usual)
+        });
+        let peak = (now..=ahead.min(now + 12))
+            .filter_map(|slot| self.usual(slot))
+            .fold(0.0, f64::max);
         peak * (actual / usual).min(1.5) / SLOT_SECONDS as f64
     }
 
     /// The lower median over earlier days, so that one day's spike is not expected again.
     fn usual(&self, slot: i64) -> Option<f64> {
-        let mut days: Vec<_> =
-            (1..=DAYS_KEPT).filter_map(|day| count(&self.history, slot - day * SLOTS_A_DAY)).collect();
+        let mut days: Vec<_> = (1..=DAYS_KEPT)
+            .filter_map(|day| count(&self.history, slot - day * SLOTS_A_DAY))
+            .collect();
         days.sort_by(f64::total_cmp);
         days.get(days.len().checked_sub(1)? / 2).copied()
     }
 
     fn lead(&self) -> f64 {
-        self.history.startup_seconds.unwrap_or(STARTUP_UNTIL_MEASURED).clamp(1.0, 3600.0)
+        self.history
+            .startup_seconds
+            .unwrap_or(STARTUP_UNTIL_MEASURED)
+            .clamp(1.0, 3600.0)
     }
 
     fn slot(&self, seconds_ahead: f64) -> i64 {
@@ -180,7 +201,9 @@ impl Forecaster {
 
 /// `None` before the history begins.
 fn count(history: &DemandHistory, slot: i64) -> Option<f64> {
-    let position = usize::try_from(slot - history.first_slot).ok().filter(|_| !history.slots.is_empty())?;
+    let position = usize::try_from(slot - history.first_slot)
+        .ok()
+        .filter(|_| !history.slots.is_empty())?;
     Some(history.slots.get(position).copied().unwrap_or(0).into())
 }
 
@@ -207,7 +230,11 @@ mod tests {
     const DAY: i64 = 86_400;
 
     /// One request a second while `is_busy`.
-    fn run(forecaster: &mut Forecaster, seconds: std::ops::Range<i64>, is_busy: impl Fn(i64) -> bool) {
+    fn run(
+        forecaster: &mut Forecaster,
+        seconds: std::ops::Range<i64>,
+        is_busy: impl Fn(i64) -> bool,
+    ) {
         for second in seconds {
             forecaster.advance(at(second));
             if is_busy(second) {
@@ -218,13 +245,18 @@ mod tests {
 
     #[test]
     fn the_sizes_agree_with_erlangs_table() {
-        assert_eq!([0.0, 3.09, 3.1, 32.5, 75.2].map(servers_for), [0, 10, 11, 50, 100]);
+        assert_eq!(
+            [0.0, 3.09, 3.1, 32.5, 75.2].map(servers_for),
+            [0, 10, 11, 50, 100]
+        );
     }
 
     #[test]
     fn a_daily_rush_is_met_before_it_begins_even_after_a_restart() {
         let mut forecaster = Forecaster::new(DemandHistory::default(), at(0));
-        run(&mut forecaster, 0..DAY, |second| (3600..7200).contains(&second));
+        run(&mut forecaster, 0..DAY, |second| {
+            (3600..7200).contains(&second)
+        });
         let mut restarted = Forecaster::new(forecaster.history().clone(), at(DAY));
         run(&mut restarted, DAY..DAY + 3000, |_| false);
         assert_eq!(restarted.buffer(), 0);
@@ -235,12 +267,17 @@ mod tests {
 
     #[test]
     fn a_spoilt_history_and_a_jumping_clock_leave_it_bounded() {
-        let spoilt =
-            DemandHistory { startup_seconds: Some(f64::MAX), first_slot: i64::MIN, slots: vec![u32::MAX; 9] };
+        let spoilt = DemandHistory {
+            startup_seconds: Some(f64::MAX),
+            first_slot: i64::MIN,
+            slots: vec![u32::MAX; 9],
+        };
         let mut forecaster = Forecaster::new(spoilt, at(0));
         for start in [0, 9000 * DAY, 5 * DAY, 20 * DAY] {
             run(&mut forecaster, start..start + 20, |_| true);
-            assert!(forecaster.buffer() <= MAX_REPLICAS && forecaster.history().slots.len() <= 2017);
+            assert!(
+                forecaster.buffer() <= MAX_REPLICAS && forecaster.history().slots.len() <= 2017
+            );
         }
     }
 }

@@ -98,10 +98,13 @@ impl<'a> Phase<'a> {
     /// The first that applies.
     fn of(server: &'a GameServer, seen: &Observation<'a>) -> Self {
         let state = server.state();
-        let own = seen.instance.filter(|instance| instance.owner == server.uid());
+        let own = seen
+            .instance
+            .filter(|instance| instance.owner == server.uid());
         let needs_ports = state == State::PortAllocation
             || (state == State::Creating && ports::need_assignment(&server.spec.ports));
-        let is_going_down = seen.mode == Mode::Halt || (seen.mode == Mode::Drain && !state.is_busy());
+        let is_going_down =
+            seen.mode == Mode::Halt || (seen.mode == Mode::Drain && !state.is_busy());
         if server.is_deleting() {
             Self::Deleting(own)
         } else if let (Some(other), None) = (seen.instance, own) {
@@ -119,7 +122,10 @@ impl<'a> Phase<'a> {
         } else if needs_ports {
             Self::NeedsPorts
         } else if let Some(instance) = own {
-            instance.ending.as_ref().map_or(Self::Running(instance), Self::Exited)
+            instance
+                .ending
+                .as_ref()
+                .map_or(Self::Running(instance), Self::Exited)
         } else if matches!(state, State::Creating | State::Starting) && !seen.launched {
             Self::Unlaunched
         } else {
@@ -142,7 +148,9 @@ pub fn next_step(seen: &Observation<'_>) -> Step {
         }
         Phase::ShutDown => Step::Delete,
         Phase::Unwanted(cause) => Step::Write(Box::new(dismissed(server, cause, now))),
-        Phase::Dev(address) if server.state().is_pending() || server.state() == State::RequestReady => {
+        Phase::Dev(address)
+            if server.state().is_pending() || server.state() == State::RequestReady =>
+        {
             ready_dev_server(server, address)
         }
         Phase::Dev(_) | Phase::Failed => Step::Rest,
@@ -155,24 +163,47 @@ pub fn next_step(seen: &Observation<'_>) -> Step {
 }
 
 fn stop_stray(instance: &Instance) -> Step {
-    if instance.stopping { Step::Rest } else { Step::StopStray }
+    if instance.stopping {
+        Step::Rest
+    } else {
+        Step::StopStray
+    }
 }
 
 fn unhealthy(server: &GameServer, cause: Cause, reason: &str, now: Timestamp) -> Step {
-    Step::Conclude(Box::new(ended(server, State::Unhealthy, cause, reason, now)))
+    Step::Conclude(Box::new(ended(
+        server,
+        State::Unhealthy,
+        cause,
+        reason,
+        now,
+    )))
 }
 
 fn after_exit(server: &GameServer, ending: &Ending, now: Timestamp) -> GameServer {
     let was_pending = server.state().is_pending();
     let (state, cause, reason, exit_code) = match ending {
-        Ending::Completed if was_pending => {
-            (State::Shutdown, Cause::Exited, "the game exited with code 0 before it was ready", Some(0))
+        Ending::Completed if was_pending => (
+            State::Shutdown,
+            Cause::Exited,
+            "the game exited with code 0 before it was ready",
+            Some(0),
+        ),
+        Ending::Completed => (
+            State::Shutdown,
+            Cause::Exited,
+            Cause::Exited.sentence(),
+            Some(0),
+        ),
+        Ending::Failed { reason, exit_code } => (
+            State::Unhealthy,
+            Cause::Crashed,
+            reason.as_str(),
+            *exit_code,
+        ),
+        Ending::Lost { reason, exit_code } => {
+            (State::Unhealthy, Cause::Lost, reason.as_str(), *exit_code)
         }
-        Ending::Completed => (State::Shutdown, Cause::Exited, Cause::Exited.sentence(), Some(0)),
-        Ending::Failed { reason, exit_code } => {
-            (State::Unhealthy, Cause::Crashed, reason.as_str(), *exit_code)
-        }
-        Ending::Lost { reason, exit_code } => (State::Unhealthy, Cause::Lost, reason.as_str(), *exit_code),
         Ending::NeverStarted { reason } => (State::Error, Cause::NotStarted, reason.as_str(), None),
     };
     let mut next = ended(server, state, cause, reason, now);
@@ -209,16 +240,28 @@ fn in_another_run(server: &GameServer, instance: &Instance, now: Timestamp) -> S
     if server.annotation(names::READY_CONTAINER_ID).is_some() {
         return unhealthy(server, Cause::Crashed, Cause::Crashed.sentence(), now);
     }
-    let (Run::Current(id), Some(_)) = (&instance.run, &instance.placement) else { return Step::Rest };
+    let (Run::Current(id), Some(_)) = (&instance.run, &instance.placement) else {
+        return Step::Rest;
+    };
     let mut next = server.clone();
     annotate(&mut next, names::READY_CONTAINER_ID, id.clone());
     Step::Conclude(Box::new(next))
 }
 
-fn while_placed(server: &GameServer, instance: &Instance, place: &Placement, now: Timestamp) -> Step {
+fn while_placed(
+    server: &GameServer,
+    instance: &Instance,
+    place: &Placement,
+    now: Timestamp,
+) -> Step {
     let state = server.state();
     if has_moved(server, place) && !state.is_pending() {
-        return unhealthy(server, Cause::Lost, &format!("its Pod moved to node {}", place.node), now);
+        return unhealthy(
+            server,
+            Cause::Lost,
+            &format!("its Pod moved to node {}", place.node),
+            now,
+        );
     }
     if instance.is_protected == Some(!state.is_busy()) && !instance.stopping {
         return Step::Protect(state.is_busy());
@@ -226,11 +269,17 @@ fn while_placed(server: &GameServer, instance: &Instance, place: &Placement, now
     if let Some(next) = with_notice(server, place, now) {
         return Step::Write(Box::new(next));
     }
-    match (follow_placement(server, place, now), first_heartbeat_due(server, instance)) {
+    match (
+        follow_placement(server, place, now),
+        first_heartbeat_due(server, instance),
+    ) {
         (Step::Rest, Some(due)) if now < due => Step::RestUntil(due),
-        (Step::Rest, Some(_)) => {
-            unhealthy(server, Cause::Crashed, "the game sent no first heartbeat in time", now)
-        }
+        (Step::Rest, Some(_)) => unhealthy(
+            server,
+            Cause::Crashed,
+            "the game sent no first heartbeat in time",
+            now,
+        ),
         (step, _) => step,
     }
 }
@@ -247,17 +296,26 @@ pub fn waiting_for(server: &GameServer) -> Option<String> {
         _ if server.is_deleting() && finalizers.iter().any(|name| name == names::FINALIZER) => {
             "the game to stop".into()
         }
-        _ if server.is_deleting() => format!("the removal of the finalizers {}", finalizers.join(", ")),
+        _ if server.is_deleting() => {
+            format!("the removal of the finalizers {}", finalizers.join(", "))
+        }
         State::PortAllocation => "a free port".into(),
         State::Creating | State::Starting => "a place to run, or its image".into(),
-        State::Scheduled if server.sdk() == SdkKind::None => "the game to listen on its first port".into(),
+        State::Scheduled if server.sdk() == SdkKind::None => {
+            "the game to listen on its first port".into()
+        }
         State::Scheduled if server.has_been_heard() => "the game to report StandingBy".into(),
         State::Scheduled if server.sdk() == SdkKind::Gsdk => "the game's first heartbeat".into(),
         State::Scheduled => {
-            format!("the game to call the SDK's Ready; if it has no SDK, set {}: none", options::SDK.key())
+            format!(
+                "the game to call the SDK's Ready; if it has no SDK, set {}: none",
+                options::SDK.key()
+            )
         }
         State::RequestReady | State::Shutdown => "the controller".into(),
-        State::Ready | State::Reserved | State::Allocated | State::Unhealthy | State::Error => return None,
+        State::Ready | State::Reserved | State::Allocated | State::Unhealthy | State::Error => {
+            return None;
+        }
     })
 }
 
@@ -272,7 +330,13 @@ fn first_heartbeat_due(server: &GameServer, instance: &Instance) -> Option<Times
 /// A GSDK game hears `Terminate` with its next heartbeat, and is left a moment to obey.
 /// An end that is further off than that means that the API's clock is ahead of ours.
 fn end_of_notice(server: &GameServer, instance: &Instance, now: Timestamp) -> Option<Timestamp> {
-    let end = server.metadata.deletion_timestamp.as_ref()?.0.checked_add(gsdk::NOTICE).ok()?;
+    let end = server
+        .metadata
+        .deletion_timestamp
+        .as_ref()?
+        .0
+        .checked_add(gsdk::NOTICE)
+        .ok()?;
     let is_listening = server.has_been_heard() && instance.ending.is_none();
     (is_listening && now < end && end <= now + gsdk::NOTICE * 2).then_some(end)
 }
@@ -280,7 +344,9 @@ fn end_of_notice(server: &GameServer, instance: &Instance, now: Timestamp) -> Op
 fn release(server: &GameServer) -> Step {
     let mut next = server.clone();
     if let Some(finalizers) = &mut next.metadata.finalizers {
-        finalizers.retain(|finalizer| finalizer != names::FINALIZER && finalizer != names::LEGACY_FINALIZER);
+        finalizers.retain(|finalizer| {
+            finalizer != names::FINALIZER && finalizer != names::LEGACY_FINALIZER
+        });
     }
     if next.metadata.finalizers == server.metadata.finalizers {
         Step::Rest
@@ -301,14 +367,21 @@ pub fn dismissed(server: &GameServer, cause: Cause, now: Timestamp) -> GameServe
 }
 
 /// The server in a final `state`. One that has already failed keeps its first reason.
-pub fn ended(server: &GameServer, state: State, cause: Cause, reason: &str, now: Timestamp) -> GameServer {
+pub fn ended(
+    server: &GameServer,
+    state: State,
+    cause: Cause,
+    reason: &str,
+    now: Timestamp,
+) -> GameServer {
     let mut next = in_state(server, state);
     if !server.is_finished() {
         annotate(&mut next, names::CAUSE, cause.code());
         annotate(&mut next, names::REASON, reason.into());
     }
-    let has_failed =
-        [state, server.state()].iter().any(|state| matches!(state, State::Unhealthy | State::Error));
+    let has_failed = [state, server.state()]
+        .iter()
+        .any(|state| matches!(state, State::Unhealthy | State::Error));
     if has_failed && server.annotation(names::LAST_STATE).is_none() {
         annotate(&mut next, names::LAST_STATE, server.state().to_string());
     }
@@ -319,5 +392,9 @@ pub fn ended(server: &GameServer, state: State, cause: Cause, reason: &str, now:
 }
 
 fn annotate(server: &mut GameServer, key: &str, value: String) {
-    server.metadata.annotations.get_or_insert_default().insert(key.into(), value);
+    server
+        .metadata
+        .annotations
+        .get_or_insert_default()
+        .insert(key.into(), value);
 }

@@ -66,7 +66,13 @@ impl Members {
             by_state: [const { BTreeMap::new() }; State::ALL.len()],
             counters: BTreeMap::new(),
             lists: BTreeMap::new(),
-            players: Sums { servers: 0, count: 0, capacity: 0, allocated_count: 0, allocated_capacity: 0 },
+            players: Sums {
+                servers: 0,
+                count: 0,
+                capacity: 0,
+                allocated_count: 0,
+                allocated_capacity: 0,
+            },
             initializing: 0,
             starts: Starts::CLEAN,
             pending: BTreeSet::new(),
@@ -91,21 +97,33 @@ impl Members {
         if let Some(new) = new {
             self.by_state[new.effective_state() as usize].insert(key.clone(), new.clone());
             self.sum(new, 1);
-            self.pending.extend(new.effective_state().is_pending().then(|| (born(new), key.clone())));
+            self.pending.extend(
+                new.effective_state()
+                    .is_pending()
+                    .then(|| (born(new), key.clone())),
+            );
         }
-        self.starts.observe(key, old.map(Arc::as_ref), new.map(Arc::as_ref), now);
+        self.starts
+            .observe(key, old.map(Arc::as_ref), new.map(Arc::as_ref), now);
         self.starts.has_succeeded |=
             new.is_some_and(|new| new.effective_state() == State::Ready || new.is_busy());
-        let blocker =
-            if self.is_displaced(key) { Some(Blocker::Cordoned) } else { self.blocked.get(key).cloned() };
+        let blocker = if self.is_displaced(key) {
+            Some(Blocker::Cordoned)
+        } else {
+            self.blocked.get(key).cloned()
+        };
         self.note_blocker(key, blocker);
     }
 
     /// Records what keeps a member from serving, or that nothing does. Returns whether that is news.
     pub fn note_blocker(&mut self, key: &Key, blocker: Option<Blocker>) -> bool {
         let before = (self.displaced.remove(key), self.blocked.remove(key));
-        let state =
-            || State::ALL.iter().copied().find(|state| self.by_state[*state as usize].contains_key(key));
+        let state = || {
+            State::ALL
+                .iter()
+                .copied()
+                .find(|state| self.by_state[*state as usize].contains_key(key))
+        };
         match blocker.and_then(|blocker| Some((blocker, state()?))) {
             Some((Blocker::Cordoned, state)) if state.is_idle() => {
                 self.displaced.insert(key.clone(), state == State::Ready);
@@ -124,8 +142,11 @@ impl Members {
 
     /// Those not yet Ready first.
     pub fn displaced(&self) -> impl Iterator<Item = &Arc<GameServer>> {
-        let those =
-            move |wanted: bool| self.displaced.iter().filter(move |(_, is_ready)| **is_ready == wanted);
+        let those = move |wanted: bool| {
+            self.displaced
+                .iter()
+                .filter(move |(_, is_ready)| **is_ready == wanted)
+        };
         those(false)
             .chain(those(true))
             .filter_map(|(key, _)| self.by_state.iter().find_map(|servers| servers.get(key)))
@@ -133,7 +154,11 @@ impl Members {
 
     /// Servers that host a match, or could be given one now.
     pub fn working(&self) -> u32 {
-        let withheld = self.displaced.values().filter(|is_ready| **is_ready).count() as u32;
+        let withheld = self
+            .displaced
+            .values()
+            .filter(|is_ready| **is_ready)
+            .count() as u32;
         self.count_where(|state| state == State::Ready || state.is_busy()) - withheld
     }
 
@@ -150,7 +175,9 @@ impl Members {
     /// Whether servers might start if others made way.
     pub fn lacks_room(&self) -> bool {
         let blockers = self.starts.refusal.iter().chain(&self.starts.last_failure);
-        blockers.chain(self.blocked.values()).any(|blocker| matches!(blocker, Blocker::NoRoom(_)))
+        blockers
+            .chain(self.blocked.values())
+            .any(|blocker| matches!(blocker, Blocker::NoRoom(_)))
     }
 
     /// Whether new servers keep failing, or have nowhere to run.
@@ -167,7 +194,11 @@ impl Members {
     }
 
     pub fn count_where(&self, wanted: impl Fn(State) -> bool) -> u32 {
-        State::ALL.iter().filter(|state| wanted(**state)).map(|state| self.count(*state)).sum()
+        State::ALL
+            .iter()
+            .filter(|state| wanted(**state))
+            .map(|state| self.count(*state))
+            .sum()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -176,7 +207,9 @@ impl Members {
 
     /// Servers that are, or may yet become, able to host a match.
     pub fn live(&self) -> u32 {
-        self.count_where(|state| !matches!(state, State::Shutdown | State::Unhealthy | State::Error))
+        self.count_where(|state| {
+            !matches!(state, State::Shutdown | State::Unhealthy | State::Error)
+        })
     }
 
     fn sum(&mut self, server: &GameServer, sign: i64) {
@@ -194,12 +227,30 @@ impl Members {
                 sums.remove(key);
             }
         };
-        server.status.counters.iter().for_each(|(key, counter)| add(&mut self.counters, key, *counter));
-        server.status.lists.iter().for_each(|(key, list)| add(&mut self.lists, key, list.as_counter()));
-        if let Some(players) =
-            server.status.players.as_ref().filter(|_| state == State::Ready || state.is_busy())
+        server
+            .status
+            .counters
+            .iter()
+            .for_each(|(key, counter)| add(&mut self.counters, key, *counter));
+        server
+            .status
+            .lists
+            .iter()
+            .for_each(|(key, list)| add(&mut self.lists, key, list.as_counter()));
+        if let Some(players) = server
+            .status
+            .players
+            .as_ref()
+            .filter(|_| state == State::Ready || state.is_busy())
         {
-            self.players.add(Counter { count: players.count, capacity: players.capacity }, state, sign);
+            self.players.add(
+                Counter {
+                    count: players.count,
+                    capacity: players.capacity,
+                },
+                state,
+                sign,
+            );
         }
     }
 }
@@ -211,7 +262,11 @@ impl Default for Members {
 }
 
 fn born(server: &GameServer) -> Timestamp {
-    server.metadata.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0)
+    server
+        .metadata
+        .creation_timestamp
+        .as_ref()
+        .map_or(Timestamp::UNIX_EPOCH, |time| time.0)
 }
 
 impl Sums {
@@ -262,7 +317,13 @@ impl Starts {
         self.last_failure.as_ref().map_or("", Blocker::message)
     }
 
-    fn observe(&mut self, key: &Key, old: Option<&GameServer>, new: Option<&GameServer>, now: Timestamp) {
+    fn observe(
+        &mut self,
+        key: &Key,
+        old: Option<&GameServer>,
+        new: Option<&GameServer>,
+        now: Timestamp,
+    ) {
         let was_probe = self.probe.as_ref() == Some(key);
         if new.is_some_and(|new| new.effective_state().is_pending()) {
             if old.is_none() && self.is_probing() {
@@ -273,7 +334,9 @@ impl Starts {
         if was_probe {
             self.probe = None;
         }
-        let (Some(old), Some(new)) = (old.filter(|old| !old.is_finished()), new) else { return };
+        let (Some(old), Some(new)) = (old.filter(|old| !old.is_finished()), new) else {
+            return;
+        };
         if !new.is_finished() {
             if old.state().is_pending() {
                 *self = Self {
@@ -284,7 +347,11 @@ impl Starts {
                 };
             }
         } else if !new.is_deleting() && !new.was_dismissed() {
-            let born = new.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0);
+            let born = new
+                .metadata
+                .creation_timestamp
+                .as_ref()
+                .map_or(now, |time| time.0);
             self.not_before = self.not_before.max(born.min(now) + SHORTEST_LIFE);
             if old.state().is_pending() {
                 self.record_failure(new, was_probe, now);
@@ -295,8 +362,10 @@ impl Starts {
     fn record_failure(&mut self, server: &GameServer, was_probe: bool, now: Timestamp) {
         self.failures = self.failures.saturating_add(1);
         self.failed_probes = self.failed_probes.saturating_add(was_probe.into());
-        let reason =
-            server.annotation(names::REASON).unwrap_or("the game shut down before it was ready").into();
+        let reason = server
+            .annotation(names::REASON)
+            .unwrap_or("the game shut down before it was ready")
+            .into();
         self.last_failure = Some(match server.cause() {
             Some(Cause::NoRoom) => Blocker::NoRoom(reason),
             _ => Blocker::Stuck(reason),

@@ -8,7 +8,10 @@ use fleetyard_api::{GameServer, Meta, Order, Priority, Scheduling, SetSpec, Stat
 pub fn by_priorities(priorities: &[Priority], a: &GameServer, b: &GameServer) -> Ordering {
     let compare = |priority: &Priority| {
         let room = |GameServer { status, .. }: &GameServer| {
-            priority.kind.read(&priority.key, &status.counters, &status.lists).map(|found| found.available())
+            priority
+                .kind
+                .read(&priority.key, &status.counters, &status.lists)
+                .map(|found| found.available())
         };
         match (room(a), room(b)) {
             (Some(a), Some(b)) if priority.order == Some(Order::Descending) => b.cmp(&a),
@@ -16,7 +19,11 @@ pub fn by_priorities(priorities: &[Priority], a: &GameServer, b: &GameServer) ->
             (a, b) => b.is_some().cmp(&a.is_some()),
         }
     };
-    priorities.iter().map(compare).find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
+    priorities
+        .iter()
+        .map(compare)
+        .find(|ordering| ordering.is_ne())
+        .unwrap_or(Ordering::Equal)
 }
 
 /// The first `count` of `servers` that a scale-down would take.
@@ -30,7 +37,11 @@ pub fn first_to_go<'a>(
     let ranked = servers.map(|server| {
         let node = server.status.node_name.as_str();
         let emptiest_node = packed.then(|| (!node.is_empty(), servers_on(node), node));
-        let oldest = server.metadata.creation_timestamp.as_ref().filter(|_| !packed);
+        let oldest = server
+            .metadata
+            .creation_timestamp
+            .as_ref()
+            .filter(|_| !packed);
         let progress = (server.state() == State::Ready, server.has_been_heard());
         ((emptiest_node, progress), (oldest, server.name()), server)
     });
@@ -45,7 +56,10 @@ pub fn first_to_go<'a>(
         ranked.truncate(count);
     }
     ranked.sort_unstable_by(compare);
-    ranked.into_iter().map(|(_, _, server)| server.clone()).collect()
+    ranked
+        .into_iter()
+        .map(|(_, _, server)| server.clone())
+        .collect()
 }
 
 #[cfg(test)]
@@ -59,14 +73,26 @@ mod tests {
         fixtures::{at, placed},
     };
 
-    fn order(servers: &[Arc<GameServer>], scheduling: Scheduling, priorities: Vec<Priority>) -> String {
+    fn order(
+        servers: &[Arc<GameServer>],
+        scheduling: Scheduling,
+        priorities: Vec<Priority>,
+    ) -> String {
         let mut loads = Candidates::default();
-        servers.iter().for_each(|server| loads.put(&server.key(), Some(server)));
-        let spec = SetSpec { scheduling: Some(scheduling), priorities, ..SetSpec::default() };
-        first_to_go(servers.iter(), servers.len() - 1, &spec, |node| loads.servers_on(node))
+        servers
             .iter()
-            .map(|server| server.name())
-            .collect()
+            .for_each(|server| loads.put(&server.key(), Some(server)));
+        let spec = SetSpec {
+            scheduling: Some(scheduling),
+            priorities,
+            ..SetSpec::default()
+        };
+        first_to_go(servers.iter(), servers.len() - 1, &spec, |node| {
+            loads.servers_on(node)
+        })
+        .iter()
+        .map(|server| server.name())
+        .collect()
     }
 
     #[test]
@@ -79,8 +105,11 @@ mod tests {
             placed("e", State::Starting, "", 1),
         ];
         assert_eq!(order(&servers, Scheduling::Packed, vec![]), "edca");
-        let most_room =
-            Priority { kind: Measure::Counter, key: "seats".into(), order: Some(Order::Descending) };
+        let most_room = Priority {
+            kind: Measure::Counter,
+            key: "seats".into(),
+            order: Some(Order::Descending),
+        };
         assert_eq!(order(&servers, Scheduling::Packed, vec![most_room]), "edcb");
     }
 
@@ -91,8 +120,11 @@ mod tests {
             server.metadata.creation_timestamp = Some(Time(at(second)));
             Arc::new(server)
         };
-        let servers =
-            [born("a", State::Ready, 5), born("b", State::Ready, 1), born("c", State::Scheduled, 9)];
+        let servers = [
+            born("a", State::Ready, 5),
+            born("b", State::Ready, 1),
+            born("c", State::Scheduled, 9),
+        ];
         assert_eq!(order(&servers, Scheduling::Distributed, vec![]), "cb");
     }
 }

@@ -41,9 +41,10 @@ impl FromStr for PortRange {
         let (name, bounds) = text.split_once('=').unwrap_or((DEFAULT_PORT_RANGE, text));
         let (first, last) = bounds.split_once('-').ok_or(RangeError::Syntax)?;
         match (first.trim().parse(), last.trim().parse()) {
-            (Ok(first), Ok(last)) if 0 < first && first <= last && !name.is_empty() => {
-                Ok(Self { name: name.into(), ports: first..=last })
-            }
+            (Ok(first), Ok(last)) if 0 < first && first <= last && !name.is_empty() => Ok(Self {
+                name: name.into(),
+                ports: first..=last,
+            }),
             _ => Err(RangeError::Syntax),
         }
     }
@@ -51,7 +52,13 @@ impl FromStr for PortRange {
 
 impl fmt::Display for PortRange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}={}-{}", self.name, self.ports.start(), self.ports.end())
+        write!(
+            f,
+            "{}={}-{}",
+            self.name,
+            self.ports.start(),
+            self.ports.end()
+        )
     }
 }
 
@@ -62,12 +69,19 @@ pub struct PortRanges(Vec<PortRange>);
 impl PortRanges {
     pub fn new(mut ranges: Vec<PortRange>) -> Result<Self, RangeError> {
         if !ranges.iter().any(|range| range.name == DEFAULT_PORT_RANGE) {
-            ranges.push(PortRange { name: DEFAULT_PORT_RANGE.into(), ports: 7000..=8000 });
+            ranges.push(PortRange {
+                name: DEFAULT_PORT_RANGE.into(),
+                ports: 7000..=8000,
+            });
         }
         for (index, a) in ranges.iter().enumerate() {
-            let overlaps =
-                |b: &PortRange| a.ports.start() <= b.ports.end() && b.ports.start() <= a.ports.end();
-            if let Some(b) = ranges[..index].iter().find(|b| b.name == a.name || overlaps(b)) {
+            let overlaps = |b: &PortRange| {
+                a.ports.start() <= b.ports.end() && b.ports.start() <= a.ports.end()
+            };
+            if let Some(b) = ranges[..index]
+                .iter()
+                .find(|b| b.name == a.name || overlaps(b))
+            {
                 return Err(RangeError::Clash(b.clone(), a.clone()));
             }
         }
@@ -107,9 +121,24 @@ pub struct PortBook {
 
 impl PortBook {
     pub fn new(ranges: &PortRanges, sharing: Sharing) -> Self {
-        let queue = |range: &PortRange| range.ports.clone().map(|port| (PortUse::default(), port)).collect();
-        let ranges = ranges.iter().map(|range| (range.clone(), queue(range))).collect();
-        Self { ranges, usage: BTreeMap::new(), bookings: BTreeMap::new(), sharing, ticks: 0 }
+        let queue = |range: &PortRange| {
+            range
+                .ports
+                .clone()
+                .map(|port| (PortUse::default(), port))
+                .collect()
+        };
+        let ranges = ranges
+            .iter()
+            .map(|range| (range.clone(), queue(range)))
+            .collect();
+        Self {
+            ranges,
+            usage: BTreeMap::new(),
+            bookings: BTreeMap::new(),
+            sharing,
+            ticks: 0,
+        }
     }
 
     /// Makes `owner` the holder of exactly the host ports among `ports`.
@@ -117,7 +146,11 @@ impl PortBook {
         let mut numbers: Vec<u16> = ports.iter().filter_map(Port::on_host).collect();
         numbers.sort_unstable();
         numbers.dedup();
-        if self.bookings.get(owner).map_or(numbers.is_empty(), |held| *held == numbers) {
+        if self
+            .bookings
+            .get(owner)
+            .map_or(numbers.is_empty(), |held| *held == numbers)
+        {
             return;
         }
         for number in self.bookings.remove(owner).unwrap_or_default() {
@@ -160,41 +193,69 @@ impl PortBook {
 
     /// Whether a drawn port has more holders than there are `nodes`, while its range has a better one.
     pub fn is_overbooked(&self, ports: &[Port], nodes: usize) -> bool {
-        ports.iter().filter(|port| port.policy().is_drawn()).filter_map(Port::on_host).any(|number| {
-            let queue =
-                self.ranges.iter().find(|(range, _)| range.ports.contains(&number)).map(|(_, queue)| queue);
-            let best = queue.and_then(BTreeSet::first).map(|(usage, _)| usage.holders as usize);
-            self.usage.get(&number).is_some_and(|usage| usage.holders as usize > nodes)
-                && best.is_some_and(|best| best < nodes)
-        })
+        ports
+            .iter()
+            .filter(|port| port.policy().is_drawn())
+            .filter_map(Port::on_host)
+            .any(|number| {
+                let queue = self
+                    .ranges
+                    .iter()
+                    .find(|(range, _)| range.ports.contains(&number))
+                    .map(|(_, queue)| queue);
+                let best = queue
+                    .and_then(BTreeSet::first)
+                    .map(|(usage, _)| usage.holders as usize);
+                self.usage
+                    .get(&number)
+                    .is_some_and(|usage| usage.holders as usize > nodes)
+                    && best.is_some_and(|best| best < nodes)
+            })
     }
 
-    fn draw(&self, range: &str, siblings: &[Port], is_free: impl Fn(u16) -> bool) -> Result<u16, DrawError> {
+    fn draw(
+        &self,
+        range: &str,
+        siblings: &[Port],
+        is_free: impl Fn(u16) -> bool,
+    ) -> Result<u16, DrawError> {
         let find = |name: &str| self.ranges.iter().find(|(known, _)| known.name == name);
-        let named = find(range).or_else(|| find(DEFAULT_PORT_RANGE).filter(|_| range == BUILD_PORT_RANGE));
+        let named =
+            find(range).or_else(|| find(DEFAULT_PORT_RANGE).filter(|_| range == BUILD_PORT_RANGE));
         let (range, queue) = named.ok_or_else(|| DrawError::UnknownRange(range.into()))?;
         queue
             .iter()
             .take_while(|(usage, _)| usage.holders == 0 || self.sharing == Sharing::AcrossNodes)
             .map(|(_, number)| *number)
-            .find(|number| !siblings.iter().any(|port| port.on_host() == Some(*number)) && is_free(*number))
+            .find(|number| {
+                !siblings.iter().any(|port| port.on_host() == Some(*number)) && is_free(*number)
+            })
             .ok_or_else(|| DrawError::Exhausted(range.clone()))
     }
 
     fn touch(&mut self, number: u16, change: i32) {
-        let Some((_, queue)) = self.ranges.iter_mut().find(|(range, _)| range.ports.contains(&number)) else {
+        let Some((_, queue)) = self
+            .ranges
+            .iter_mut()
+            .find(|(range, _)| range.ports.contains(&number))
+        else {
             return;
         };
         let usage = self.usage.entry(number).or_default();
         queue.remove(&(*usage, number));
         self.ticks += 1;
-        *usage = PortUse { holders: usage.holders.saturating_add_signed(change), touched: self.ticks };
+        *usage = PortUse {
+            holders: usage.holders.saturating_add_signed(change),
+            touched: self.ticks,
+        };
         queue.insert((*usage, number));
     }
 }
 
 pub fn need_assignment(ports: &[Port]) -> bool {
-    ports.iter().any(|port| needs_drawing(port) || needs_splitting(port))
+    ports
+        .iter()
+        .any(|port| needs_drawing(port) || needs_splitting(port))
 }
 
 fn needs_drawing(port: &Port) -> bool {
@@ -209,7 +270,11 @@ fn needs_splitting(port: &Port) -> bool {
 fn split_protocols(mut ports: Vec<Port>) -> Vec<Port> {
     let mut udp = Vec::new();
     for port in ports.iter_mut().filter(|port| needs_splitting(port)) {
-        udp.push(Port { name: format!("{}-udp", port.name), protocol: Some(Protocol::Udp), ..port.clone() });
+        udp.push(Port {
+            name: format!("{}-udp", port.name),
+            protocol: Some(Protocol::Udp),
+            ..port.clone()
+        });
         port.name.push_str("-tcp");
         port.protocol = Some(Protocol::Tcp);
     }
@@ -223,22 +288,44 @@ mod tests {
     use super::*;
 
     fn book(sharing: Sharing) -> PortBook {
-        PortBook::new(&PortRanges::new(vec!["10-12".parse().unwrap()]).unwrap(), sharing)
+        PortBook::new(
+            &PortRanges::new(vec!["10-12".parse().unwrap()]).unwrap(),
+            sharing,
+        )
     }
 
     fn port(policy: PortPolicy) -> Port {
-        Port { name: "game".into(), range: "default".into(), port_policy: Some(policy), ..Port::default() }
+        Port {
+            name: "game".into(),
+            range: "default".into(),
+            port_policy: Some(policy),
+            ..Port::default()
+        }
     }
 
     fn draw(book: &mut PortBook, owner: &str) -> Result<u16, DrawError> {
-        Ok(book.assign(&Key::new("default", owner), &[port(PortPolicy::Dynamic)], |_| true)?[0].advertised())
+        Ok(book.assign(
+            &Key::new("default", owner),
+            &[port(PortPolicy::Dynamic)],
+            |_| true,
+        )?[0]
+            .advertised())
     }
 
     #[test]
     fn a_port_has_one_holder_and_comes_back_once() {
         let mut book = book(Sharing::Exclusive);
-        book.book(&Key::new("default", "fixed"), &[Port { host_port: Some(11), ..port(PortPolicy::Static) }]);
-        assert_eq!((draw(&mut book, "a"), draw(&mut book, "b")), (Ok(10), Ok(12)));
+        book.book(
+            &Key::new("default", "fixed"),
+            &[Port {
+                host_port: Some(11),
+                ..port(PortPolicy::Static)
+            }],
+        );
+        assert_eq!(
+            (draw(&mut book, "a"), draw(&mut book, "b")),
+            (Ok(10), Ok(12))
+        );
         assert!(matches!(draw(&mut book, "c"), Err(DrawError::Exhausted(_))));
 
         book.book(&Key::new("default", "a"), &[]);
@@ -256,15 +343,26 @@ mod tests {
 
     #[test]
     fn tcpudp_splits_and_a_vetoed_number_is_skipped() {
-        let both = Port { protocol: Some(Protocol::TcpUdp), ..port(PortPolicy::Passthrough) };
+        let both = Port {
+            protocol: Some(Protocol::TcpUdp),
+            ..port(PortPolicy::Passthrough)
+        };
         let ports = book(Sharing::Exclusive)
-            .assign(&Key::default(), &[both, port(PortPolicy::Dynamic)], |n| n != 10)
+            .assign(&Key::default(), &[both, port(PortPolicy::Dynamic)], |n| {
+                n != 10
+            })
             .unwrap();
-        let summary: Vec<_> =
-            ports.iter().map(|port| (port.name.as_str(), port.host_port, port.container_port)).collect();
+        let summary: Vec<_> = ports
+            .iter()
+            .map(|port| (port.name.as_str(), port.host_port, port.container_port))
+            .collect();
         assert_eq!(
             summary,
-            [("game-tcp", Some(11), Some(11)), ("game", Some(12), None), ("game-udp", Some(11), Some(11))]
+            [
+                ("game-tcp", Some(11), Some(11)),
+                ("game", Some(12), None),
+                ("game-udp", Some(11), Some(11))
+            ]
         );
         assert!(!need_assignment(&ports));
     }

@@ -40,10 +40,17 @@ pub struct Progress<'a> {
 
 impl Progress<'_> {
     pub fn targets(&self) -> Targets {
-        let (desired, strategy, active) = (self.desired, &self.fleet.spec.strategy, self.active_size());
-        let old: Vec<_> = self.old.iter().map(|(set, members)| SetSize::of(set, members)).collect();
+        let (desired, strategy, active) =
+            (self.desired, &self.fleet.spec.strategy, self.active_size());
+        let old: Vec<_> = self
+            .old
+            .iter()
+            .map(|(set, members)| SetSize::of(set, members))
+            .collect();
         match self.hold() {
-            _ if !self.replaces_servers => rollout::targets_without_replacing(desired, active, &old),
+            _ if !self.replaces_servers => {
+                rollout::targets_without_replacing(desired, active, &old)
+            }
             Some((hold, fallback)) => {
                 rollout::targets_while_held(desired, strategy, hold, active, &old, fallback)
             }
@@ -64,10 +71,15 @@ impl Progress<'_> {
         }
         let sound = self.old.iter().enumerate().filter(|(_, (set, members))| {
             !set.is_deleting()
-                && (self.is_paused() || (members.starts.has_succeeded && !members.starts.is_probing()))
+                && (self.is_paused()
+                    || (members.starts.has_succeeded && !members.starts.is_probing()))
         });
         let best = sound.max_by_key(|(_, (set, members))| {
-            (members.starts.has_succeeded, set.spec.replicas > 0, &set.metadata.creation_timestamp)
+            (
+                members.starts.has_succeeded,
+                set.spec.replicas > 0,
+                &set.metadata.creation_timestamp,
+            )
         });
         best.map(|(position, _)| position)
     }
@@ -80,28 +92,45 @@ impl Progress<'_> {
 
     /// When the conditions will change if nothing else does.
     pub fn deadline(&self) -> Option<Timestamp> {
-        self.members().pending_since()?.checked_add(self.allowed_time()).ok()
+        self.members()
+            .pending_since()?
+            .checked_add(self.allowed_time())
+            .ok()
     }
 
     /// Available, Progressing and Ready.
     pub fn conditions(&self) -> [Condition; 3] {
         let (fleet, sets) = (self.fleet, || self.old.iter().chain(&self.active));
-        let (working, wanted) =
-            (sets().map(|(_, members)| members.working()).sum::<u32>(), fleet.spec.replicas);
-        let outdated: u32 = self.old.iter().map(|(_, members)| members.count_where(State::is_idle)).sum();
+        let (working, wanted) = (
+            sets().map(|(_, members)| members.working()).sum::<u32>(),
+            fleet.spec.replicas,
+        );
+        let outdated: u32 = self
+            .old
+            .iter()
+            .map(|(_, members)| members.count_where(State::is_idle))
+            .sum();
         let is_rolled_out = self.active.is_some() && (outdated == 0 || !self.replaces_servers);
         let tally = format!("{working} of {wanted} servers are Ready or in use");
 
-        let floor =
-            wanted.saturating_sub(rollout::unavailable(&fleet.spec.strategy, wanted)).max(wanted.min(1));
+        let floor = wanted
+            .saturating_sub(rollout::unavailable(&fleet.spec.strategy, wanted))
+            .max(wanted.min(1));
         let available = if working >= floor {
             ("True", "MinimumReplicasAvailable", tally.clone())
         } else {
             ("False", "MinimumReplicasUnavailable", tally.clone())
         };
 
-        let why = self.members().why_blocked().map(|why| format!("; {why}")).unwrap_or_default();
-        let progressing = match self.active.and_then(|(set, members)| rollup::failure(set, members)) {
+        let why = self
+            .members()
+            .why_blocked()
+            .map(|why| format!("; {why}"))
+            .unwrap_or_default();
+        let progressing = match self
+            .active
+            .and_then(|(set, members)| rollup::failure(set, members))
+        {
             _ if self.is_paused() => (
                 "Unknown",
                 PAUSED,
@@ -112,17 +141,28 @@ impl Progress<'_> {
                 "RolloutHeld",
                 format!("the old servers stay, because new ones cannot start: {failure}"),
             ),
-            Some((reason, failure)) => ("False", reason, format!("servers cannot start: {failure}")),
+            Some((reason, failure)) => {
+                ("False", reason, format!("servers cannot start: {failure}"))
+            }
             None if self.is_overdue() => (
                 "False",
                 "ProgressDeadlineExceeded",
-                format!("a new server has not got Ready in {} s{why}", self.allowed_time().as_secs()),
+                format!(
+                    "a new server has not got Ready in {} s{why}",
+                    self.allowed_time().as_secs()
+                ),
             ),
-            None if !is_rolled_out => {
-                ("True", "RollingOut", format!("{outdated} idle server(s) have an old template{why}"))
-            }
+            None if !is_rolled_out => (
+                "True",
+                "RollingOut",
+                format!("{outdated} idle server(s) have an old template{why}"),
+            ),
             None if working < wanted => ("True", SCALING_UP, format!("{tally}{why}")),
-            None => ("True", COMPLETE, "every idle server has the present template".into()),
+            None => (
+                "True",
+                COMPLETE,
+                "every idle server has the present template".into(),
+            ),
         };
 
         let ready = if is_rolled_out && working >= wanted {
@@ -130,29 +170,43 @@ impl Progress<'_> {
         } else {
             ("False", progressing.1, progressing.2.clone())
         };
-        [(AVAILABLE, available), (PROGRESSING, progressing), (READY, ready)].map(|(kind, verdict)| {
-            Condition {
-                observed_generation: fleet.metadata.generation,
-                ..rollup::condition(kind, verdict, &fleet.status.conditions, self.now)
-            }
+        [
+            (AVAILABLE, available),
+            (PROGRESSING, progressing),
+            (READY, ready),
+        ]
+        .map(|(kind, verdict)| Condition {
+            observed_generation: fleet.metadata.generation,
+            ..rollup::condition(kind, verdict, &fleet.status.conditions, self.now)
         })
     }
 
     fn hold(&self) -> Option<(Hold, usize)> {
-        let (fallback, active) = (self.fallback().filter(|_| self.desired > 0)?, self.active_size());
+        let (fallback, active) = (
+            self.fallback().filter(|_| self.desired > 0)?,
+            self.active_size(),
+        );
         let was_emptied = self.old[fallback].0.spec.replicas == 0;
         if self.is_paused() {
             let has_begun = active.spec > 0 || self.members().starts.has_succeeded;
             return (!was_emptied || !has_begun).then_some((Hold::Paused, fallback));
         }
         let busy = active.busy
-            + self.old.iter().map(|(_, members)| members.count_where(State::is_busy)).sum::<u32>();
+            + self
+                .old
+                .iter()
+                .map(|(_, members)| members.count_where(State::is_busy))
+                .sum::<u32>();
         let has_no_need = match self.desired.saturating_sub(busy) {
             // With every server in a match there is nothing to replace, and no trial begins.
             0 => active.spec == 0,
             idle => active.ready >= idle,
         };
-        let hold = if self.members().lacks_room() { Hold::TrialWithoutRoom } else { Hold::Trial };
+        let hold = if self.members().lacks_room() {
+            Hold::TrialWithoutRoom
+        } else {
+            Hold::Trial
+        };
         (!has_no_need && (!was_emptied || self.is_failing())).then_some((hold, fallback))
     }
 
@@ -161,11 +215,15 @@ impl Progress<'_> {
     }
 
     fn active_size(&self) -> SetSize {
-        self.active.map(|(set, members)| SetSize::of(set, members)).unwrap_or_default()
+        self.active
+            .map(|(set, members)| SetSize::of(set, members))
+            .unwrap_or_default()
     }
 
     fn allowed_time(&self) -> Duration {
-        options::PROGRESS_DEADLINE.of(&self.fleet.metadata).map_or(DEFAULT_DEADLINE, |period| period.0)
+        options::PROGRESS_DEADLINE
+            .of(&self.fleet.metadata)
+            .map_or(DEFAULT_DEADLINE, |period| period.0)
     }
 
     fn is_overdue(&self) -> bool {
@@ -211,9 +269,16 @@ mod tests {
         let mut set = set(1, State::Starting, 0);
         for _ in 0..3 {
             let starting = Arc::new(server("a", State::Starting));
-            let failed = Arc::new(lifecycle::ended(&starting, State::Error, cause, "no", at(0)));
+            let failed = Arc::new(lifecycle::ended(
+                &starting,
+                State::Error,
+                cause,
+                "no",
+                at(0),
+            ));
             set.1.update(&starting.key(), None, Some(&starting), at(0));
-            set.1.update(&starting.key(), Some(&starting), Some(&failed), at(0));
+            set.1
+                .update(&starting.key(), Some(&starting), Some(&failed), at(0));
             set.1.update(&starting.key(), Some(&failed), None, at(0));
         }
         set
@@ -241,7 +306,13 @@ mod tests {
     fn old_servers_make_way_only_for_new_ones_that_lack_room() {
         let (fleet, old) = (fleet(), set(4, State::Ready, 4));
         let kept = |active: &Set| progress(&fleet, active, &old).targets().old[0];
-        assert_eq!([kept(&failing(Cause::NotStarted)), kept(&failing(Cause::NoRoom))], [4, 3]);
+        assert_eq!(
+            [
+                kept(&failing(Cause::NotStarted)),
+                kept(&failing(Cause::NoRoom))
+            ],
+            [4, 3]
+        );
 
         let mut refused = set(1, State::Starting, 0);
         refused.1.starts.refusal = Some(Blocker::Stuck("exceeded quota".into()));
@@ -265,16 +336,34 @@ mod tests {
     fn a_server_that_stays_pending_passes_the_deadline() {
         let (fleet, active, old) = (fleet(), set(4, State::Starting, 4), set(0, State::Ready, 0));
         let reason = |second| {
-            Progress { now: at(second), ..progress(&fleet, &active, &old) }.conditions()[1].reason.clone()
+            Progress {
+                now: at(second),
+                ..progress(&fleet, &active, &old)
+            }
+            .conditions()[1]
+                .reason
+                .clone()
         };
-        assert_eq!([reason(599), reason(600)], [SCALING_UP, "ProgressDeadlineExceeded"]);
+        assert_eq!(
+            [reason(599), reason(600)],
+            [SCALING_UP, "ProgressDeadlineExceeded"]
+        );
     }
 
     #[test]
     fn a_fleet_that_replaces_no_servers_is_rolled_out_with_its_old_ones() {
         let (fleet, active, old) = (fleet(), set(0, State::Ready, 0), set(4, State::Ready, 4));
-        let progress = Progress { replaces_servers: false, ..progress(&fleet, &active, &old) };
-        assert_eq!(progress.targets(), Targets { active: 0, old: vec![4] });
+        let progress = Progress {
+            replaces_servers: false,
+            ..progress(&fleet, &active, &old)
+        };
+        assert_eq!(
+            progress.targets(),
+            Targets {
+                active: 0,
+                old: vec![4]
+            }
+        );
         assert_eq!(progress.conditions()[1].reason, COMPLETE);
     }
 }

@@ -28,7 +28,10 @@ fn amount() -> impl Strategy<Value = IntOrString> {
 fn steps() -> impl Strategy<Value = Steps> {
     (select(StrategyType::ALL), amount(), amount()).prop_map(|(kind, surge, unavailable)| Steps {
         kind: Some(kind),
-        rolling_update: Some(RollingUpdate { max_surge: Some(surge), max_unavailable: Some(unavailable) }),
+        rolling_update: Some(RollingUpdate {
+            max_surge: Some(surge),
+            max_unavailable: Some(unavailable),
+        }),
     })
 }
 
@@ -127,7 +130,8 @@ proptest! {
 
 /// A server's counter, which holds no more than its capacity.
 fn counter() -> impl Strategy<Value = Counter> {
-    (1..50_i64).prop_flat_map(|capacity| (0..=capacity).prop_map(move |count| Counter { count, capacity }))
+    (1..50_i64)
+        .prop_flat_map(|capacity| (0..=capacity).prop_map(move |count| Counter { count, capacity }))
 }
 
 fn buffer_size() -> impl Strategy<Value = IntOrString> {

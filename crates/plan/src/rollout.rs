@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use fleetyard_api::{
-    Amount, Fleet, GameServerSet, Meta, RollingUpdate, SetSpec, State, Strategy, StrategyType, names,
+    Amount, Fleet, GameServerSet, Meta, RollingUpdate, SetSpec, State, Strategy, StrategyType,
+    names,
 };
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString};
 
@@ -20,8 +21,16 @@ pub struct SetSize {
 
 impl SetSize {
     pub fn of(set: &GameServerSet, members: &Members) -> Self {
-        let (busy, ready) = (members.count_where(State::is_busy), members.count(State::Ready));
-        Self { spec: set.spec.replicas, busy, ready, live: members.live() }
+        let (busy, ready) = (
+            members.count_where(State::is_busy),
+            members.count(State::Ready),
+        );
+        Self {
+            spec: set.spec.replicas,
+            busy,
+            ready,
+            live: members.live(),
+        }
     }
 
     /// Places for idle servers.
@@ -47,24 +56,46 @@ pub fn targets(desired: u32, strategy: &Strategy, active: SetSize, old: &[SetSiz
     let sum = |part: fn(&SetSize) -> u32| old.iter().map(part).sum::<u32>();
     let goal = desired.saturating_sub(sum(|set| set.busy));
     if strategy.kind == Some(StrategyType::Recreate) || sum(SetSize::spare) == 0 {
-        return Targets { active: goal, old: vec![0; old.len()] };
+        return Targets {
+            active: goal,
+            old: vec![0; old.len()],
+        };
     }
     let surge = surge(strategy, desired);
-    let room = desired.saturating_add(surge).saturating_sub(sum(|set| set.spec.max(set.live)));
+    let room = desired
+        .saturating_add(surge)
+        .saturating_sub(sum(|set| set.spec.max(set.live)));
 
     // The floor comes from what the Fleet should have idle, not from what is Ready now, so a new
     // template that never gets Ready cannot lower it step by step.
     let idle = goal.saturating_sub(active.busy);
     let unavailable = unavailable(strategy, idle).max(1);
-    let to_keep = idle.saturating_sub(unavailable).saturating_sub(active.staying_ready());
-    Targets { active: goal.min(room.max(active.spec)), old: keep_spare(old, to_keep) }
+    let to_keep = idle
+        .saturating_sub(unavailable)
+        .saturating_sub(active.staying_ready());
+    Targets {
+        active: goal.min(room.max(active.spec)),
+        old: keep_spare(old, to_keep),
+    }
 }
 
 /// Works like [`targets`], but old matches do not keep the new template from its surge.
-pub fn targets_past_matches(desired: u32, strategy: &Strategy, active: SetSize, old: &[SetSize]) -> Targets {
-    let (mut targets, surge) = (targets(desired, strategy, active, old), surge(strategy, desired));
-    let room = desired.saturating_add(surge).saturating_sub(old.iter().map(|set| set.live).sum());
-    targets.active = targets.active.max(room.min(active.busy.saturating_add(surge)).min(desired));
+pub fn targets_past_matches(
+    desired: u32,
+    strategy: &Strategy,
+    active: SetSize,
+    old: &[SetSize],
+) -> Targets {
+    let (mut targets, surge) = (
+        targets(desired, strategy, active, old),
+        surge(strategy, desired),
+    );
+    let room = desired
+        .saturating_add(surge)
+        .saturating_sub(old.iter().map(|set| set.live).sum());
+    targets.active = targets
+        .active
+        .max(room.min(active.busy.saturating_add(surge)).min(desired));
     targets
 }
 
@@ -110,7 +141,11 @@ pub fn targets_while_held(
     fallback: usize,
 ) -> Targets {
     let idle = desired.saturating_sub(active.busy + old.iter().map(|set| set.busy).sum::<u32>());
-    let given_up = if hold == Hold::TrialWithoutRoom { unavailable(strategy, idle).max(1) } else { 0 };
+    let given_up = if hold == Hold::TrialWithoutRoom {
+        unavailable(strategy, idle).max(1)
+    } else {
+        0
+    };
     let mut places = idle.saturating_sub(given_up);
     let mut take = |wanted: u32| {
         let taken = wanted.min(places);
@@ -131,7 +166,10 @@ pub fn targets_while_held(
         Hold::Trial | Hold::TrialWithoutRoom => surge(strategy, desired).min(idle.max(1)),
     };
     old_targets[fallback] = old_targets[fallback].max(old[fallback].busy) + places;
-    Targets { active: active_target, old: old_targets }
+    Targets {
+        active: active_target,
+        old: old_targets,
+    }
 }
 
 /// Lets old sets keep `to_keep` idle places: Ready servers first, then places still being filled.
@@ -146,7 +184,10 @@ fn keep_spare(old: &[SetSize], mut to_keep: u32) -> Vec<u32> {
             to_keep -= more;
         }
     }
-    old.iter().zip(kept).map(|(set, kept)| if kept == 0 { 0 } else { set.busy + kept }).collect()
+    old.iter()
+        .zip(kept)
+        .map(|(set, kept)| if kept == 0 { 0 } else { set.busy + kept })
+        .collect()
 }
 
 /// Works like [`targets`], but replaces no server: old sets keep those that they have, and get no more.
@@ -161,7 +202,10 @@ pub fn targets_without_replacing(desired: u32, active: SetSize, old: &[SetSize])
             (*kept, places) = (*kept + more, places - more);
         }
     }
-    Targets { active: kept[0] + places, old: kept[1..].into() }
+    Targets {
+        active: kept[0] + places,
+        old: kept[1..].into(),
+    }
 }
 
 /// What the spec of the active set should be, but for its template, which cannot change.
@@ -187,8 +231,19 @@ pub fn new_set(fleet: &Fleet, name: String, replicas: u32) -> GameServerSet {
         owner_references: Some(vec![fleet.as_controller()]),
         ..ObjectMeta::default()
     };
-    let spec = active_spec(fleet, &SetSpec { template, ..SetSpec::default() }, replicas);
-    GameServerSet { metadata, spec, ..GameServerSet::default() }
+    let spec = active_spec(
+        fleet,
+        &SetSpec {
+            template,
+            ..SetSpec::default()
+        },
+        replicas,
+    );
+    GameServerSet {
+        metadata,
+        spec,
+        ..GameServerSet::default()
+    }
 }
 
 #[cfg(test)]
@@ -198,7 +253,12 @@ mod tests {
     use super::*;
 
     fn settled(spec: u32, busy: u32) -> SetSize {
-        SetSize { spec, busy, ready: spec.saturating_sub(busy), live: spec.max(busy) }
+        SetSize {
+            spec,
+            busy,
+            ready: spec.saturating_sub(busy),
+            live: spec.max(busy),
+        }
     }
 
     /// Runs a rollout to its end, and returns the sets with the fewest Ready and most live servers seen.
@@ -214,16 +274,22 @@ mod tests {
             most_live = most_live.max(next.active + old.live);
             old = settled(next.old[0], old.busy);
             fewest_ready = fewest_ready.min(old.ready + active.ready);
-            active =
-                SetSize { ready: if new_gets_ready { next.active } else { 0 }, ..settled(next.active, 0) };
+            active = SetSize {
+                ready: if new_gets_ready { next.active } else { 0 },
+                ..settled(next.active, 0)
+            };
         }
         (active, old, fewest_ready, most_live)
     }
 
     #[test]
     fn a_build_that_never_gets_ready_leaves_the_old_capacity() {
-        let (active, old, fewest_ready, most_live) = roll(20, &Strategy::default(), settled(20, 0), false);
-        assert_eq!((active.spec, old.spec, fewest_ready, most_live), (10, 15, 15, 25));
+        let (active, old, fewest_ready, most_live) =
+            roll(20, &Strategy::default(), settled(20, 0), false);
+        assert_eq!(
+            (active.spec, old.spec, fewest_ready, most_live),
+            (10, 15, 15, 25)
+        );
     }
 
     #[test]
@@ -234,33 +300,55 @@ mod tests {
             let busy = rng.u32(0..=desired + 3);
             let [max_surge, max_unavailable] =
                 [surge, unavailable].map(|count| Some(IntOrString::Int(count as i32)));
-            let strategy =
-                Strategy { kind: None, rolling_update: Some(RollingUpdate { max_surge, max_unavailable }) };
+            let strategy = Strategy {
+                kind: None,
+                rolling_update: Some(RollingUpdate {
+                    max_surge,
+                    max_unavailable,
+                }),
+            };
 
             let (active, old, fewest_ready, most_live) =
                 roll(desired, &strategy, settled(desired, busy), true);
             let idle = desired.saturating_sub(busy);
             assert_eq!((active.ready, old.spec), (idle, 0));
             assert!(
-                fewest_ready >= idle.saturating_sub(unavailable) && most_live <= (desired + surge).max(busy)
+                fewest_ready >= idle.saturating_sub(unavailable)
+                    && most_live <= (desired + surge).max(busy)
             );
         }
     }
 
     #[test]
     fn recreate_empties_old_sets_at_once() {
-        let recreate = Strategy { kind: Some(StrategyType::Recreate), rolling_update: None };
+        let recreate = Strategy {
+            kind: Some(StrategyType::Recreate),
+            rolling_update: None,
+        };
         assert_eq!(
             targets(10, &recreate, SetSize::default(), &[settled(10, 3)]),
-            Targets { active: 7, old: vec![0] }
+            Targets {
+                active: 7,
+                old: vec![0]
+            }
         );
     }
 
     #[test]
     fn a_working_old_set_is_kept_in_preference_to_a_broken_one() {
-        let broken = SetSize { spec: 10, live: 10, ..SetSize::default() };
+        let broken = SetSize {
+            spec: 10,
+            live: 10,
+            ..SetSize::default()
+        };
         assert_eq!(
-            targets(20, &Strategy::default(), SetSize::default(), &[broken, settled(15, 0)]).old,
+            targets(
+                20,
+                &Strategy::default(),
+                SetSize::default(),
+                &[broken, settled(15, 0)]
+            )
+            .old,
             [0, 15]
         );
     }
@@ -271,9 +359,24 @@ mod tests {
             let Targets { active, old } = targets_without_replacing(desired, active, &[old]);
             (active, old[0])
         };
-        let starting = SetSize { spec: 2, busy: 0, ready: 0, live: 2 };
+        let starting = SetSize {
+            spec: 2,
+            busy: 0,
+            ready: 0,
+            live: 2,
+        };
         assert_eq!(next(3, SetSize::default(), settled(3, 1)), (0, 3));
-        assert_eq!(next(3, SetSize::default(), SetSize { spec: 3, ..settled(2, 1) }), (1, 2));
+        assert_eq!(
+            next(
+                3,
+                SetSize::default(),
+                SetSize {
+                    spec: 3,
+                    ..settled(2, 1)
+                }
+            ),
+            (1, 2)
+        );
         assert_eq!(next(4, starting, settled(3, 1)), (1, 3));
         assert_eq!(next(0, starting, settled(3, 1)), (0, 1));
     }
@@ -288,9 +391,18 @@ mod tests {
         let none = SetSize::default();
         assert_eq!(next(20, Hold::Trial, none, settled(20, 0)), (5, 20));
         assert_eq!(next(40, Hold::Trial, none, settled(20, 20)), (10, 40));
-        assert_eq!(next(20, Hold::TrialWithoutRoom, none, settled(20, 0)), (5, 15));
+        assert_eq!(
+            next(20, Hold::TrialWithoutRoom, none, settled(20, 0)),
+            (5, 15)
+        );
         assert_eq!(next(1, Hold::TrialWithoutRoom, none, settled(1, 0)), (1, 0));
-        assert_eq!(next(20, Hold::Paused, settled(8, 2), settled(12, 0)), (8, 12));
-        assert_eq!(next(30, Hold::Paused, settled(8, 2), settled(12, 0)), (8, 22));
+        assert_eq!(
+            next(20, Hold::Paused, settled(8, 2), settled(12, 0)),
+            (8, 12)
+        );
+        assert_eq!(
+            next(30, Hold::Paused, settled(8, 2), settled(12, 0)),
+            (8, 22)
+        );
     }
 }

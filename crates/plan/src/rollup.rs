@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use fleetyard_api::{FleetStatus, GameServerSet, Meta, PlayerTotals, SetStatus, State, Totals, names};
+use fleetyard_api::{
+    FleetStatus, GameServerSet, Meta, PlayerTotals, SetStatus, State, Totals, names,
+};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
@@ -19,7 +21,11 @@ pub fn set_status(set: &GameServerSet, members: &Members, now: Timestamp) -> Set
 }
 
 /// The sum over `sets`. A condition that `previous` already had keeps its time.
-pub fn summarize(sets: &[(&GameServerSet, &Members)], previous: &FleetStatus, now: Timestamp) -> FleetStatus {
+pub fn summarize(
+    sets: &[(&GameServerSet, &Members)],
+    previous: &FleetStatus,
+    now: Timestamp,
+) -> FleetStatus {
     let mut status = FleetStatus::default();
     for (set, members) in sets {
         status.replicas += members.count_where(|state| state != State::Shutdown);
@@ -28,7 +34,11 @@ pub fn summarize(sets: &[(&GameServerSet, &Members)], previous: &FleetStatus, no
         status.allocated_replicas += members.count(State::Allocated);
 
         let template = &set.spec.template.spec;
-        add_totals(&mut status.counters, template.counters.keys(), &members.counters);
+        add_totals(
+            &mut status.counters,
+            template.counters.keys(),
+            &members.counters,
+        );
         add_totals(&mut status.lists, template.lists.keys(), &members.lists);
         if template.players.is_some() || members.players.servers > 0 {
             let PlayerTotals { count, capacity } = status.players.get_or_insert_default();
@@ -37,13 +47,25 @@ pub fn summarize(sets: &[(&GameServerSet, &Members)], previous: &FleetStatus, no
         }
     }
     if let Some((reason, message)) = sets.iter().find_map(|(set, members)| failure(set, members)) {
-        status.conditions.push(replica_failure(reason, message, &previous.conditions, now));
+        status
+            .conditions
+            .push(replica_failure(reason, message, &previous.conditions, now));
     }
     status
 }
 
-pub fn replica_failure(reason: &str, message: &str, previous: &[Condition], now: Timestamp) -> Condition {
-    condition(REPLICA_FAILURE, ("True", reason, message.into()), previous, now)
+pub fn replica_failure(
+    reason: &str,
+    message: &str,
+    previous: &[Condition],
+    now: Timestamp,
+) -> Condition {
+    condition(
+        REPLICA_FAILURE,
+        ("True", reason, message.into()),
+        previous,
+        now,
+    )
 }
 
 /// It keeps the time that it has in `previous`, unless its status has changed.
@@ -53,13 +75,17 @@ pub(crate) fn condition(
     previous: &[Condition],
     now: Timestamp,
 ) -> Condition {
-    let earlier = previous.iter().find(|condition| condition.type_ == kind && condition.status == status);
+    let earlier = previous
+        .iter()
+        .find(|condition| condition.type_ == kind && condition.status == status);
     Condition {
         type_: kind.into(),
         status: status.into(),
         reason: reason.into(),
         message,
-        last_transition_time: earlier.map_or(Time(now), |condition| condition.last_transition_time.clone()),
+        last_transition_time: earlier.map_or(Time(now), |condition| {
+            condition.last_transition_time.clone()
+        }),
         observed_generation: None,
     }
 }
@@ -70,9 +96,18 @@ pub fn failure<'a>(set: &GameServerSet, members: &'a Members) -> Option<(&'stati
     if working >= set.spec.replicas {
         return None;
     }
-    let error = members.in_state(State::Error).find_map(|server| server.annotation(names::REASON));
-    let failed_start = error.or(members.starts.is_probing().then(|| members.starts.last_failure()));
-    let refusal = members.starts.refusal.as_ref().map(|blocker| ("FailedCreate", blocker.message()));
+    let error = members
+        .in_state(State::Error)
+        .find_map(|server| server.annotation(names::REASON));
+    let failed_start = error.or(members
+        .starts
+        .is_probing()
+        .then(|| members.starts.last_failure()));
+    let refusal = members
+        .starts
+        .refusal
+        .as_ref()
+        .map(|blocker| ("FailedCreate", blocker.message()));
     refusal.or(failed_start.map(|message| ("FailedStart", message)))
 }
 
@@ -109,12 +144,20 @@ mod tests {
     #[test]
     fn totals_saturate_and_recover_exactly() {
         let mut vast = Arc::unwrap_or_clone(placed("c", State::Ready, "one", 0));
-        vast.status.counters.insert("seats".into(), Counter { count: 0, capacity: i64::MAX });
+        vast.status.counters.insert(
+            "seats".into(),
+            Counter {
+                count: 0,
+                capacity: i64::MAX,
+            },
+        );
         let vast = Arc::new(vast);
         let (set, mut members) = (GameServerSet::default(), Members::new());
-        for server in
-            [&placed("a", State::Allocated, "one", 4), &placed("b", State::Shutdown, "one", 1), &vast]
-        {
+        for server in [
+            &placed("a", State::Allocated, "one", 4),
+            &placed("b", State::Shutdown, "one", 1),
+            &vast,
+        ] {
             members.update(&server.key(), None, Some(server), at(0));
         }
         let status = set_status(&set, &members, at(0));
@@ -123,6 +166,14 @@ mod tests {
 
         members.update(&vast.key(), Some(&vast), None, at(0));
         let seats = set_status(&set, &members, at(0)).summary.counters["seats"];
-        assert_eq!(seats, Totals { count: 6, capacity: 10, allocated_count: 6, allocated_capacity: 10 });
+        assert_eq!(
+            seats,
+            Totals {
+                count: 6,
+                capacity: 10,
+                allocated_count: 6,
+                allocated_capacity: 10
+            }
+        );
     }
 }

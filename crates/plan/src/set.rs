@@ -42,12 +42,15 @@ pub struct Plan {
 }
 
 pub fn plan(seen: &Observation<'_>) -> Plan {
-    let Observation { set, members, now, .. } = *seen;
+    let Observation {
+        set, members, now, ..
+    } = *seen;
     if set.is_deleting() {
         return Plan::default();
     }
-    let (held, expired): (Vec<_>, Vec<_>) =
-        members.in_state(State::Error).partition(|server| is_held(server, now));
+    let (held, expired): (Vec<_>, Vec<_>) = members
+        .in_state(State::Error)
+        .partition(|server| is_held(server, now));
     let displaced = members.displaced().count() as u32;
     let holding = members.live() - displaced + held.len() as u32;
     let pending = members.count_where(State::is_pending) + held.len() as u32;
@@ -57,60 +60,95 @@ pub fn plan(seen: &Observation<'_>) -> Plan {
     } else {
         0
     };
-    let create =
-        missing.min(BATCH).min(MAX_PENDING.saturating_sub(pending)).min(members.starts.allowance(now));
+    let create = missing
+        .min(BATCH)
+        .min(MAX_PENDING.saturating_sub(pending))
+        .min(members.starts.allowance(now));
 
-    let failed = members
-        .in_state(State::Unhealthy)
-        .filter(|server| seen.crash_budget.is_none_or(|budget| !budget.has_yet_to_count(server)));
-    let mut retire: Vec<_> = failed.chain(expired).take(BATCH as usize).cloned().collect();
+    let failed = members.in_state(State::Unhealthy).filter(|server| {
+        seen.crash_budget
+            .is_none_or(|budget| !budget.has_yet_to_count(server))
+    });
+    let mut retire: Vec<_> = failed
+        .chain(expired)
+        .take(BATCH as usize)
+        .cloned()
+        .collect();
     let surplus = holding
         .saturating_sub(set.spec.replicas.max(seen.intended))
         .min(BATCH - retire.len() as u32) as usize;
     let from_errors = surplus.min(held.len());
     retire.extend(held[..from_errors].iter().copied().cloned());
     if surplus > from_errors {
-        let idle =
-            State::ALL.iter().filter(|state| state.is_idle()).flat_map(|state| members.in_state(*state));
+        let idle = State::ALL
+            .iter()
+            .filter(|state| state.is_idle())
+            .flat_map(|state| members.in_state(*state));
         let idle = idle.filter(|server| displaced == 0 || !members.is_displaced(&server.key()));
-        retire.extend(order::first_to_go(idle, surplus - from_errors, &set.spec, |node| {
-            seen.loads.servers_on(node)
-        }));
+        retire.extend(order::first_to_go(
+            idle,
+            surplus - from_errors,
+            &set.spec,
+            |node| seen.loads.servers_on(node),
+        ));
     }
 
     // A displaced server goes once another is Ready in its place, unless it could be in that one's way.
     let awaited = if seen.is_one_machine {
         0
     } else {
-        set.spec.replicas.max(seen.intended).saturating_sub(members.working())
+        set.spec
+            .replicas
+            .max(seen.intended)
+            .saturating_sub(members.working())
     };
     let replaced = (displaced.saturating_sub(awaited) as usize).min(BATCH as usize - retire.len());
     retire.extend(members.displaced().take(replaced).cloned());
 
     let pause = members.starts.paused_until(now).filter(|_| missing > 0);
-    let wake_at = held.iter().map(|server| held_until(server)).chain(pause).min();
-    Plan { create, retire, mark_overflow: overflow(seen), wake_at }
+    let wake_at = held
+        .iter()
+        .map(|server| held_until(server))
+        .chain(pause)
+        .min();
+    Plan {
+        create,
+        retire,
+        mark_overflow: overflow(seen),
+        wake_at,
+    }
 }
 
 /// A hold that seems longer than a hold is means that the clock was set back.
 fn is_held(server: &GameServer, now: Timestamp) -> bool {
-    (SignedDuration::from_nanos(1)..=ERROR_HOLD * 2).contains(&held_until(server).duration_since(now))
+    (SignedDuration::from_nanos(1)..=ERROR_HOLD * 2)
+        .contains(&held_until(server).duration_since(now))
 }
 
 fn held_until(server: &GameServer) -> Timestamp {
-    let errored_at = server.annotation(names::ERRORED_AT).and_then(|text| text.parse::<Timestamp>().ok());
-    errored_at.and_then(|time| time.checked_add(ERROR_HOLD).ok()).unwrap_or(Timestamp::MIN)
+    let errored_at = server
+        .annotation(names::ERRORED_AT)
+        .and_then(|text| text.parse::<Timestamp>().ok());
+    errored_at
+        .and_then(|time| time.checked_add(ERROR_HOLD).ok())
+        .unwrap_or(Timestamp::MIN)
 }
 
 fn overflow(seen: &Observation<'_>) -> Vec<Arc<GameServer>> {
     let Observation { set, members, .. } = *seen;
-    let excess =
-        members.count(State::Allocated).saturating_sub(set.spec.replicas.max(seen.intended)) as usize;
-    let Some(marks) = set.spec.allocation_overflow.as_ref().filter(|_| excess > 0) else { return Vec::new() };
-    let (marked, unmarked): (Vec<_>, Vec<_>) =
-        members.in_state(State::Allocated).partition(|server| marks.is_applied_to(&server.metadata));
+    let excess = members
+        .count(State::Allocated)
+        .saturating_sub(set.spec.replicas.max(seen.intended)) as usize;
+    let Some(marks) = set.spec.allocation_overflow.as_ref().filter(|_| excess > 0) else {
+        return Vec::new();
+    };
+    let (marked, unmarked): (Vec<_>, Vec<_>) = members
+        .in_state(State::Allocated)
+        .partition(|server| marks.is_applied_to(&server.metadata));
     let count = excess.saturating_sub(marked.len()).min(BATCH as usize);
-    order::first_to_go(unmarked.into_iter(), count, &set.spec, |node| seen.loads.servers_on(node))
+    order::first_to_go(unmarked.into_iter(), count, &set.spec, |node| {
+        seen.loads.servers_on(node)
+    })
 }
 
 /// A new member, defaulted and already Starting. Its ports are still to be assigned.
@@ -118,7 +156,10 @@ pub fn new_member(set: &GameServerSet, name: String, features: Features) -> Game
     let template = &set.spec.template;
     let mut labels = template.metadata.labels.clone().unwrap_or_default();
     labels.insert(names::SET_LABEL.into(), set.name().into());
-    labels.insert(names::FLEET_LABEL.into(), set.label(names::FLEET_LABEL).unwrap_or_default().into());
+    labels.insert(
+        names::FLEET_LABEL.into(),
+        set.label(names::FLEET_LABEL).unwrap_or_default().into(),
+    );
     let metadata = ObjectMeta {
         name: Some(name),
         namespace: set.metadata.namespace.clone(),
@@ -128,7 +169,11 @@ pub fn new_member(set: &GameServerSet, name: String, features: Features) -> Game
         owner_references: Some(vec![set.as_controller()]),
         ..ObjectMeta::default()
     };
-    let mut server = GameServer { metadata, spec: template.spec.clone(), ..GameServer::default() };
+    let mut server = GameServer {
+        metadata,
+        spec: template.spec.clone(),
+        ..GameServer::default()
+    };
     server.spec.scheduling = set.spec.scheduling.or(server.spec.scheduling);
     server.status.state = Some(State::Starting);
     default_server(&mut server, features);
@@ -165,17 +210,23 @@ mod tests {
         fn add(&mut self, state: State) -> Arc<GameServer> {
             self.made += 1;
             let server = Arc::new(server(&format!("s{}", self.made), state));
-            self.members.update(&server.key(), None, Some(&server), at(0));
+            self.members
+                .update(&server.key(), None, Some(&server), at(0));
             server
         }
 
         fn change(&mut self, old: &Arc<GameServer>, new: GameServer, second: i64) {
-            self.members.update(&old.key(), Some(old), Some(&Arc::new(new)), at(second));
+            self.members
+                .update(&old.key(), Some(old), Some(&Arc::new(new)), at(second));
         }
 
         fn fail_one(&mut self, state: State, cause: Cause, second: i64) {
             let starting = self.add(State::Starting);
-            self.change(&starting, ended(&starting, state, cause, cause.sentence(), at(second)), second);
+            self.change(
+                &starting,
+                ended(&starting, state, cause, cause.sentence(), at(second)),
+                second,
+            );
         }
 
         fn plan_for(&self, intended: u32, second: i64) -> Plan {
@@ -200,26 +251,51 @@ mod tests {
     #[test]
     fn passes_and_pending_servers_are_bounded() {
         assert_eq!(World::with(1000, &[]).plan(0).create, BATCH);
-        assert_eq!(World::with(9000, &[(State::Starting, MAX_PENDING - 3)]).plan(0).create, 3);
         assert_eq!(
-            World::with(0, &[(State::Ready, 100), (State::Unhealthy, 10)]).plan(0).retire.len(),
+            World::with(9000, &[(State::Starting, MAX_PENDING - 3)])
+                .plan(0)
+                .create,
+            3
+        );
+        assert_eq!(
+            World::with(0, &[(State::Ready, 100), (State::Unhealthy, 10)])
+                .plan(0)
+                .retire
+                .len(),
             BATCH as usize
         );
     }
 
     #[test]
     fn busy_servers_count_but_are_never_retired() {
-        let states = [(State::Allocated, 2), (State::Reserved, 1), (State::Ready, 2), (State::Shutdown, 4)];
-        let retired: Vec<_> =
-            World::with(0, &states).plan(0).retire.iter().map(|server| server.state()).collect();
+        let states = [
+            (State::Allocated, 2),
+            (State::Reserved, 1),
+            (State::Ready, 2),
+            (State::Shutdown, 4),
+        ];
+        let retired: Vec<_> = World::with(0, &states)
+            .plan(0)
+            .retire
+            .iter()
+            .map(|server| server.state())
+            .collect();
         assert_eq!(retired, [State::Ready; 2]);
         assert_eq!(World::with(6, &states).plan(0).create, 1);
     }
 
     #[test]
     fn nothing_is_done_that_the_autoscaler_is_about_to_undo() {
-        assert_eq!(World::with(3, &[(State::Ready, 2)]).plan_for(2, 0).create, 0);
-        assert!(World::with(2, &[(State::Ready, 3)]).plan_for(3, 0).retire.is_empty());
+        assert_eq!(
+            World::with(3, &[(State::Ready, 2)]).plan_for(2, 0).create,
+            0
+        );
+        assert!(
+            World::with(2, &[(State::Ready, 3)])
+                .plan_for(3, 0)
+                .retire
+                .is_empty()
+        );
     }
 
     #[test]
@@ -227,7 +303,10 @@ mod tests {
         let mut world = World::with(1, &[]);
         world.fail_one(State::Error, Cause::Crashed, 10);
         let (held, expired) = (world.plan(39), world.plan(40));
-        assert_eq!((held.create, held.retire.len(), held.wake_at), (0, 0, Some(at(40))));
+        assert_eq!(
+            (held.create, held.retire.len(), held.wake_at),
+            (0, 0, Some(at(40)))
+        );
         assert_eq!((expired.create, expired.retire.len()), (1, 1));
     }
 
@@ -237,8 +316,21 @@ mod tests {
         (0..10).for_each(|_| world.fail_one(State::Shutdown, Cause::ScaledDown, 0));
         assert_eq!(world.plan(0).create, 50, "our own scale-down is no failure");
 
-        for starting in (0..10).map(|_| world.add(State::Starting)).collect::<Vec<_>>() {
-            world.change(&starting, ended(&starting, State::Unhealthy, Cause::Crashed, "crashed", at(0)), 0);
+        for starting in (0..10)
+            .map(|_| world.add(State::Starting))
+            .collect::<Vec<_>>()
+        {
+            world.change(
+                &starting,
+                ended(
+                    &starting,
+                    State::Unhealthy,
+                    Cause::Crashed,
+                    "crashed",
+                    at(0),
+                ),
+                0,
+            );
         }
         let mut second = 0;
         for pause in [1, 2, 4, 8, 16, 20, 20] {
@@ -277,7 +369,9 @@ mod tests {
         let mut world = World::with(3, &[(State::Ready, 1)]);
         let (idle, playing) = (world.add(State::Ready), world.add(State::Allocated));
         for server in [&idle, &playing] {
-            world.members.note_blocker(&server.key(), Some(crate::instance::Blocker::Cordoned));
+            world
+                .members
+                .note_blocker(&server.key(), Some(crate::instance::Blocker::Cordoned));
         }
         let next = |world: &World| {
             let plan = world.plan_for(3, 0);

@@ -85,13 +85,22 @@ impl FleetLoad<'_> {
 
     /// Returns `wanted`, or more if the scale-down delay holds on to an earlier size.
     pub fn delayed(&self, wanted: u32) -> u32 {
-        let Some((delay, usage)) = self.scale_down_delay().zip(self.usage) else { return wanted };
-        wanted.max(usage.peaks.highest(self.replicas, delay, self.now).min(self.ceiling()))
+        let Some((delay, usage)) = self.scale_down_delay().zip(self.usage) else {
+            return wanted;
+        };
+        wanted.max(
+            usage
+                .peaks
+                .highest(self.replicas, delay, self.now)
+                .min(self.ceiling()),
+        )
     }
 
     /// Returns the sizes to remember, now that the scaler has decided on `wanted`.
     pub fn peaks_after(&self, wanted: u32) -> Peaks {
-        let Some((delay, usage)) = self.scale_down_delay().zip(self.usage) else { return Peaks::default() };
+        let Some((delay, usage)) = self.scale_down_delay().zip(self.usage) else {
+            return Peaks::default();
+        };
         let mut peaks = usage.peaks.clone();
         peaks.record(wanted, self.replicas, delay, self.now);
         peaks
@@ -99,7 +108,8 @@ impl FleetLoad<'_> {
 
     /// How many more matches the Fleet can be given servers for, as far as is known.
     pub fn headroom(&self) -> u32 {
-        self.ceiling().saturating_sub(self.allocated + self.reserved)
+        self.ceiling()
+            .saturating_sub(self.allocated + self.reserved)
     }
 
     /// When the Fleet's size will next change if nothing else does.
@@ -108,7 +118,11 @@ impl FleetLoad<'_> {
             .scale_down_delay()
             .zip(self.usage)
             .and_then(|(delay, usage)| usage.peaks.next_release(delay));
-        [self.sleeps_at(), release].into_iter().flatten().filter(|time| *time > self.now).min()
+        [self.sleeps_at(), release]
+            .into_iter()
+            .flatten()
+            .filter(|time| *time > self.now)
+            .min()
     }
 
     fn ceiling(&self) -> u32 {
@@ -129,7 +143,9 @@ impl FleetLoad<'_> {
         if idle_time.is_zero() {
             return Some(Timestamp::MIN);
         }
-        let last_use = options.created.max(self.usage.map(|usage| usage.last_request))?;
+        let last_use = options
+            .created
+            .max(self.usage.map(|usage| usage.last_request))?;
         last_use.checked_add(idle_time).ok()
     }
 }
@@ -141,12 +157,20 @@ mod tests {
     use super::*;
     use crate::fixtures::at;
 
-    const BUFFER: Buffer = Buffer { size: Amount::Count(3), min_replicas: 0, max_replicas: 10 };
+    const BUFFER: Buffer = Buffer {
+        size: Amount::Count(3),
+        min_replicas: 0,
+        max_replicas: 10,
+    };
     const MINUTE: Option<Duration> = Some(Duration::from_mins(1));
 
     /// A Fleet of 8 with two matches, at that second.
     fn load(options: ScalingOptions, usage: &Usage, second: i64) -> FleetLoad<'_> {
-        let scaler = Some(Scaler { options, buffer: Some(BUFFER), has_other_template: false });
+        let scaler = Some(Scaler {
+            options,
+            buffer: Some(BUFFER),
+            has_other_template: false,
+        });
         FleetLoad {
             replicas: 8,
             allocated: 2,
@@ -165,11 +189,20 @@ mod tests {
         let scaler = buffered.scaler.unwrap();
         let scalers = [
             Some(scaler),
-            Some(Scaler { has_other_template: true, ..scaler }),
-            Some(Scaler { buffer: None, ..scaler }),
+            Some(Scaler {
+                has_other_template: true,
+                ..scaler
+            }),
+            Some(Scaler {
+                buffer: None,
+                ..scaler
+            }),
             None,
         ];
-        assert_eq!(scalers.map(|scaler| FleetLoad { scaler, ..buffered }.intended_replicas()), [5, 8, 8, 8]);
+        assert_eq!(
+            scalers.map(|scaler| FleetLoad { scaler, ..buffered }.intended_replicas()),
+            [5, 8, 8, 8]
+        );
         assert_eq!(
             scalers.map(|scaler| FleetLoad { scaler, ..buffered }.headroom()),
             [8, 8, u32::MAX - 2, 6]
@@ -178,27 +211,59 @@ mod tests {
 
     #[test]
     fn a_fleet_sleeps_after_its_last_request_and_still_serves_those_who_wait() {
-        let options = ScalingOptions { sleep_after: MINUTE, ..ScalingOptions::default() };
+        let options = ScalingOptions {
+            sleep_after: MINUTE,
+            ..ScalingOptions::default()
+        };
         let usage = Usage::new(at(10));
-        assert_eq!([69, 70].map(|second| load(options, &usage, second).intended_replicas()), [5, 2]);
-        assert_eq!([69, 70].map(|second| load(options, &usage, second).next_change()), [Some(at(70)), None]);
-        assert_eq!(FleetLoad { waiting: 1, ..load(options, &usage, 70) }.intended_replicas(), 3);
+        assert_eq!(
+            [69, 70].map(|second| load(options, &usage, second).intended_replicas()),
+            [5, 2]
+        );
+        assert_eq!(
+            [69, 70].map(|second| load(options, &usage, second).next_change()),
+            [Some(at(70)), None]
+        );
+        assert_eq!(
+            FleetLoad {
+                waiting: 1,
+                ..load(options, &usage, 70)
+            }
+            .intended_replicas(),
+            3
+        );
     }
 
     #[test]
     fn a_new_leader_wakes_no_fleet_that_was_asleep() {
-        let options = ScalingOptions { sleep_after: MINUTE, ..ScalingOptions::default() };
-        let is_asleep =
-            |replicas| load(options, &Usage::inherited(replicas, 2, at(500)), 500).demand().is_asleep;
+        let options = ScalingOptions {
+            sleep_after: MINUTE,
+            ..ScalingOptions::default()
+        };
+        let is_asleep = |replicas| {
+            load(options, &Usage::inherited(replicas, 2, at(500)), 500)
+                .demand()
+                .is_asleep
+        };
         assert_eq!([is_asleep(2), is_asleep(5)], [true, false]);
     }
 
     #[test]
     fn the_delay_holds_an_earlier_size_but_never_above_the_maximum() {
-        let options = ScalingOptions { scale_down_delay: MINUTE, ..ScalingOptions::default() };
+        let options = ScalingOptions {
+            scale_down_delay: MINUTE,
+            ..ScalingOptions::default()
+        };
         let mut usage = Usage::new(at(0));
-        usage.peaks = FleetLoad { replicas: 20, ..load(options, &usage, 0) }.peaks_after(5);
-        assert_eq!([59, 60].map(|second| load(options, &usage, second).intended_replicas()), [10, 5]);
+        usage.peaks = FleetLoad {
+            replicas: 20,
+            ..load(options, &usage, 0)
+        }
+        .peaks_after(5);
+        assert_eq!(
+            [59, 60].map(|second| load(options, &usage, second).intended_replicas()),
+            [10, 5]
+        );
         assert_eq!(load(options, &usage, 1).next_change(), Some(at(60)));
     }
 }

@@ -16,7 +16,12 @@ pub struct Usage {
 
 impl Usage {
     pub fn new(last_request: Timestamp) -> Self {
-        Self { last_request, peaks: Peaks::default(), allocations: 0, forecaster: None }
+        Self {
+            last_request,
+            peaks: Peaks::default(),
+            allocations: 0,
+            forecaster: None,
+        }
     }
 
     /// The time of the last request is not stored. So for a new leader, a Fleet that has idle servers
@@ -43,14 +48,20 @@ impl Usage {
         if new.state() == State::Allocated && new.revision() > old.revision() {
             self.allocations = self.allocations.max(stored_allocations).saturating_add(1);
         }
-        let Some(forecaster) = &mut self.forecaster else { return };
+        let Some(forecaster) = &mut self.forecaster else {
+            return;
+        };
         let has_started = new.state() == State::Ready
             && old.state().is_idle()
             && new.annotation(names::LAST_ALLOCATED).is_none();
         if new.state() == State::Allocated {
             forecaster.note_taken();
         } else if has_started {
-            let born = new.metadata.creation_timestamp.as_ref().map_or(now, |time| time.0);
+            let born = new
+                .metadata
+                .creation_timestamp
+                .as_ref()
+                .map_or(now, |time| time.0);
             forecaster.note_startup(now.duration_since(born).try_into().unwrap_or_default());
         }
     }

@@ -34,7 +34,11 @@ pub enum BuildEvent {
 
 impl Default for BuildActivity {
     fn default() -> Self {
-        Self { counts: BTreeMap::new(), latest: BTreeMap::new(), pass_seconds: short_seconds() }
+        Self {
+            counts: BTreeMap::new(),
+            latest: BTreeMap::new(),
+            pass_seconds: short_seconds(),
+        }
     }
 }
 
@@ -55,7 +59,9 @@ impl BuildActivity {
     }
 
     pub fn server_changed(&mut self, old: Option<&GameServer>, new: &GameServer, now: Timestamp) {
-        let Some(old) = old else { return self.count(BuildEvent::Created, 1) };
+        let Some(old) = old else {
+            return self.count(BuildEvent::Created, 1);
+        };
         let age = new
             .metadata
             .creation_timestamp
@@ -69,7 +75,8 @@ impl BuildActivity {
                 self.latest.insert(event, age);
             }
         }
-        let has_exited = new.annotation(names::EXIT_CODE).is_some() && new.cause() != Some(Cause::Lost);
+        let has_exited =
+            new.annotation(names::EXIT_CODE).is_some() && new.cause() != Some(Cause::Lost);
         let ending = match new.state() {
             _ if old.is_finished() => return,
             State::Shutdown if new.was_dismissed() => BuildEvent::ScaledDown,

@@ -22,7 +22,8 @@ use fleetyard_api::{
 use http::{
     HeaderMap, Method, StatusCode,
     header::{
-        ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN, CONTENT_TYPE,
+        ACCESS_CONTROL_ALLOW_HEADERS, ACCESS_CONTROL_ALLOW_METHODS, ACCESS_CONTROL_ALLOW_ORIGIN,
+        CONTENT_TYPE,
     },
 };
 use serde::Deserialize;
@@ -51,7 +52,9 @@ struct SessionRequest {
 }
 
 pub fn session_routes(allocator: Arc<dyn Allocator>) -> Router {
-    Router::new().route("/api/v1/allocate", any(handle)).with_state(allocator)
+    Router::new()
+        .route("/api/v1/allocate", any(handle))
+        .with_state(allocator)
 }
 
 /// An error is text that starts with its code, whatever the content type says.
@@ -69,16 +72,29 @@ async fn handle(
         _ => Err(status::bad_request("only POST and PATCH are accepted")),
     };
     let (code, text) = answer.map_or_else(
-        |refusal| (refusal.code, format!("{} - {}\n", refusal.code, refusal.message)),
+        |refusal| {
+            (
+                refusal.code,
+                format!("{} - {}\n", refusal.code, refusal.message),
+            )
+        },
         |text| (200, text),
     );
     let headers = [
         (CONTENT_TYPE, "application/json"),
         (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
         (ACCESS_CONTROL_ALLOW_METHODS, "POST, PATCH, OPTIONS"),
-        (ACCESS_CONTROL_ALLOW_HEADERS, "Content-Type, Idempotency-Key"),
+        (
+            ACCESS_CONTROL_ALLOW_HEADERS,
+            "Content-Type, Idempotency-Key",
+        ),
     ];
-    (StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), headers, text).into_response()
+    (
+        StatusCode::from_u16(code).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR),
+        headers,
+        text,
+    )
+        .into_response()
 }
 
 async fn allocate(
@@ -87,7 +103,9 @@ async fn allocate(
     headers: &HeaderMap,
     body: Body,
 ) -> Result<String, Refusal> {
-    let bytes = to_bytes(body, MAX_DOCUMENT_BYTES).await.map_err(|_| status::too_large())?;
+    let bytes = to_bytes(body, MAX_DOCUMENT_BYTES)
+        .await
+        .map_err(|_| status::too_large())?;
     let request = read(&bytes)?;
     let malformed = |field: &str, id: &str| {
         status::bad_request(format!(
@@ -105,28 +123,37 @@ async fn allocate(
         reach: reach.clone(),
         ..translate(allocator, &request, headers)?
     };
-    let server = allocator.allocate(translated).await.map_err(|refusal| match refusal.code {
-        // A build may have an id of any version, and can be allocated from all the same.
-        404 if !is_random_uuid(&request.build_id) => malformed("buildID", &request.build_id),
-        422 => too_much(),
-        // 429 would say that the build is empty.
-        429 => status::unavailable(refusal.message),
-        _ => refusal,
-    })?;
+    let server = allocator
+        .allocate(translated)
+        .await
+        .map_err(|refusal| match refusal.code {
+            // A build may have an id of any version, and can be allocated from all the same.
+            404 if !is_random_uuid(&request.build_id) => malformed("buildID", &request.build_id),
+            422 => too_much(),
+            // 429 would say that the build is empty.
+            429 => status::unavailable(refusal.message),
+            _ => refusal,
+        })?;
     match server.state {
         AllocationState::Allocated => {}
         AllocationState::UnAllocated => {
             return Err(status::too_many_requests("not enough standingBy servers"));
         }
         AllocationState::Contention => {
-            return Err(status::internal("other writers kept changing the build's servers"));
+            return Err(status::internal(
+                "other writers kept changing the build's servers",
+            ));
         }
     }
     let annotations = server.metadata.unwrap_or_default().annotations;
-    let (address, ports) = (public_ip(&server.addresses), view::ports(&annotations, &server.ports));
+    let (address, ports) = (
+        public_ip(&server.addresses),
+        view::ports(&annotations, &server.ports),
+    );
     // A repeated request id gives the session that it gave the first time.
-    let earlier =
-        annotations.get(options::SESSION_ID.key()).filter(|id| !id.eq_ignore_ascii_case(&request.session_id));
+    let earlier = annotations
+        .get(options::SESSION_ID.key())
+        .filter(|id| !id.eq_ignore_ascii_case(&request.session_id));
     Ok(format!(
         "{}\n",
         json!({"IPV4Address": address, "Ports": ports, "SessionID": earlier.unwrap_or(&request.session_id)})
@@ -135,8 +162,14 @@ async fn allocate(
 
 fn read(bytes: &[u8]) -> Result<SessionRequest, Refusal> {
     /// PlayFab's `customTags` only describe a request.
-    const UNDERSTOOD: [&str; 6] =
-        ["buildid", "sessionid", "sessioncookie", "initialplayers", "metadata", "customtags"];
+    const UNDERSTOOD: [&str; 6] = [
+        "buildid",
+        "sessionid",
+        "sessioncookie",
+        "initialplayers",
+        "metadata",
+        "customtags",
+    ];
     let fields = caseless::object(bytes).map_err(status::bad_request)?;
     for (name, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
         if !UNDERSTOOD.contains(&name.to_lowercase().as_str()) {
@@ -166,24 +199,41 @@ fn translate(
 ) -> Result<Request, Refusal> {
     let mut translated = Request::default();
     if let Some(metadata) = &request.metadata {
-        let admitted = admit(json!({"metadata": metadata}), allocator.features(), "Strict");
-        translated = admitted.map_err(|refusal| status::bad_request(refusal.message))?.0.request();
+        let admitted = admit(
+            json!({"metadata": metadata}),
+            allocator.features(),
+            "Strict",
+        );
+        translated = admitted
+            .map_err(|refusal| status::bad_request(refusal.message))?
+            .0
+            .request();
     }
     take_id(headers, &mut translated)?;
 
     let session: &mut MetadataPatch = &mut translated.spec.metadata;
-    session.annotations.insert(options::SESSION_ID.key().into(), request.session_id.clone());
+    session
+        .annotations
+        .insert(options::SESSION_ID.key().into(), request.session_id.clone());
     if !request.cookie.is_empty() {
-        session.annotations.insert(options::SESSION_COOKIE.key().into(), request.cookie.clone());
-    }
-    if !request.initial_players.is_empty() {
         session
             .annotations
-            .insert(options::INITIAL_PLAYERS.key().into(), json!(request.initial_players).to_string());
+            .insert(options::SESSION_COOKIE.key().into(), request.cookie.clone());
     }
-    if session.fits(&Default::default()) { Ok(translated) } else { Err(too_much()) }
+    if !request.initial_players.is_empty() {
+        session.annotations.insert(
+            options::INITIAL_PLAYERS.key().into(),
+            json!(request.initial_players).to_string(),
+        );
+    }
+    if session.fits(&Default::default()) {
+        Ok(translated)
+    } else {
+        Err(too_much())
+    }
 }
 
 fn is_random_uuid(text: &str) -> bool {
-    Uuid::parse(text).is_some_and(|id| id.get_version_num() == 4 && id.get_variant() == Variant::RFC4122)
+    Uuid::parse(text)
+        .is_some_and(|id| id.get_version_num() == 4 && id.get_variant() == Variant::RFC4122)
 }

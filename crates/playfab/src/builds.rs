@@ -47,7 +47,11 @@ impl Builds {
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        self.mirror.lock().iter().map(|(key, _)| key.clone()).collect()
+        self.mirror
+            .lock()
+            .iter()
+            .map(|(key, _)| key.clone())
+            .collect()
     }
 
     /// Reads a build again from the API. Returns whether `known` is still its latest version.
@@ -57,7 +61,9 @@ impl Builds {
         known: &GameServerBuild,
     ) -> Result<bool, Failure> {
         let found = fleets.api().get::<GameServerBuild>(&known.key()).await?;
-        let is_latest = found.as_ref().is_some_and(|found| found.revision() == known.revision());
+        let is_latest = found
+            .as_ref()
+            .is_some_and(|found| found.revision() == known.revision());
         self.update(fleets, |mirror| match found {
             Some(found) => mirror.remember(found),
             None => mirror.forget(known),
@@ -111,7 +117,11 @@ impl FleetOwner for Builds {
     }
 
     async fn synced(&self) {
-        self.is_synced.subscribe().wait_for(|is_synced| *is_synced).await.ok();
+        self.is_synced
+            .subscribe()
+            .wait_for(|is_synced| *is_synced)
+            .await
+            .ok();
     }
 
     fn wake(&self, build: &Key) {

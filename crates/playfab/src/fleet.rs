@@ -1,6 +1,8 @@
 //! What a build asks of its Fleet.
 
-use fleetyard_api::{Amount, Fleet, FleetSpec, GameServerBuild, Meta, Scheduling, TemplateFingerprint};
+use fleetyard_api::{
+    Amount, Fleet, FleetSpec, GameServerBuild, Meta, Scheduling, TemplateFingerprint,
+};
 use fleetyard_plan::{
     autoscale::Buffer, crash_budget::CrashBudget, policy::FleetPolicy, sizing::ScalingOptions,
 };
@@ -40,9 +42,17 @@ pub fn new_fleet(build: &GameServerBuild, replicas: u32) -> Fleet {
         owner_references: Some(vec![build.as_controller()]),
         ..ObjectMeta::default()
     };
-    let spec =
-        FleetSpec { replicas, scheduling: Some(Scheduling::Distributed), template, ..FleetSpec::default() };
-    Fleet { metadata, spec, ..Fleet::default() }
+    let spec = FleetSpec {
+        replicas,
+        scheduling: Some(Scheduling::Distributed),
+        template,
+        ..FleetSpec::default()
+    };
+    Fleet {
+        metadata,
+        spec,
+        ..Fleet::default()
+    }
 }
 
 #[cfg(test)]
@@ -53,11 +63,15 @@ mod tests {
 
     #[test]
     fn active_servers_add_to_the_idle_ones_up_to_max() {
-        for (standing_by, max, replicas) in [(3, 9, 5), (3, 4, 4), (0, 9, 2), (9, 1, 1), (0, 0, 0)] {
+        for (standing_by, max, replicas) in [(3, 9, 5), (3, 4, 4), (0, 9, 2), (9, 1, 1), (0, 0, 0)]
+        {
             let mut build = GameServerBuild::default();
             build.spec.standing_by = standing_by;
             build.spec.max = max;
-            let demand = Demand { allocated: 2, ..Demand::default() };
+            let demand = Demand {
+                allocated: 2,
+                ..Demand::default()
+            };
             assert_eq!(policy(&build).buffer.sizing(&demand).replicas, replicas);
         }
     }

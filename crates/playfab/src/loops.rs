@@ -21,14 +21,18 @@ impl Builds {
     /// Runs the loops, until dropped. It is to be given to [`Controller::lead`].
     pub async fn lead(&self, controller: &Controller) {
         const KIND: &str = "GameServerBuild";
-        let loops =
-            Loops { builds: self, fleets: controller.owned_fleets(), rights_checks: Mutex::default() };
+        let loops = Loops {
+            builds: self,
+            fleets: controller.owned_fleets(),
+            rights_checks: Mutex::default(),
+        };
         let all = || self.keys();
         let fleet_pass = |key| loops.fleet_pass(key).boxed();
         let status_pass = |key| loops.status_pass(key).boxed();
         tokio::join!(
             self.fleet_queue.work(KIND, CONCURRENCY, &all, &fleet_pass),
-            self.status_queue.work(KIND, CONCURRENCY, &all, &status_pass),
+            self.status_queue
+                .work(KIND, CONCURRENCY, &all, &status_pass),
         );
     }
 }
@@ -55,10 +59,16 @@ impl Loops<'_> {
                 self.rights_checks.lock().remove(&key);
                 return Ok(None);
             };
-            (build.clone(), self.fleets.slot(&key), self.fleets.settle_replicas(&key))
+            (
+                build.clone(),
+                self.fleets.slot(&key),
+                self.fleets.settle_replicas(&key),
+            )
         };
         let outcome = self.keep_fleet(&build, slot, replicas).await;
-        self.builds.note(&key, |activity| activity.pass_seconds.observe(began.elapsed().as_secs_f64()));
+        self.builds.note(&key, |activity| {
+            activity.pass_seconds.observe(began.elapsed().as_secs_f64())
+        });
         outcome?;
         self.check_rights(&build).await
     }
@@ -71,9 +81,10 @@ impl Loops<'_> {
     ) -> Result<(), Failure> {
         match slot {
             FleetSlot::Empty => self.create_fleet(build, replicas).await,
-            FleetSlot::Owned { fleet, has_template }
-                if !fleet.is_deleting() && (!has_template || fleet.spec.replicas != replicas) =>
-            {
+            FleetSlot::Owned {
+                fleet,
+                has_template,
+            } if !fleet.is_deleting() && (!has_template || fleet.spec.replicas != replicas) => {
                 let mut next = Fleet::clone(&fleet);
                 next.spec.replicas = replicas;
                 if !has_template {
@@ -90,9 +101,16 @@ impl Loops<'_> {
         if !self.builds.refresh(&self.fleets, build).await? {
             return Ok(());
         }
-        self.fleets.create(&new_fleet(build, replicas)).await.inspect_err(|failure| {
-            self.fleets.events().warn(build, "FailedCreate", format!("Cannot create its Fleet: {failure}"));
-        })
+        self.fleets
+            .create(&new_fleet(build, replicas))
+            .await
+            .inspect_err(|failure| {
+                self.fleets.events().warn(
+                    build,
+                    "FailedCreate",
+                    format!("Cannot create its Fleet: {failure}"),
+                );
+            })
     }
 
     /// Thundernetes' games need no rights, so their accounts often have none. That shows only as servers
@@ -106,16 +124,35 @@ impl Loops<'_> {
         if waiting == 0 && last.as_ref().is_none_or(|last| last.missing.is_none()) {
             return Ok(None);
         }
-        if let Some(wait) = last.and_then(|last| RIGHTS_ARE_CHECKED_EVERY.checked_sub(last.at.elapsed())) {
+        if let Some(wait) =
+            last.and_then(|last| RIGHTS_ARE_CHECKED_EVERY.checked_sub(last.at.elapsed()))
+        {
             return Ok(Some(wait + Duration::from_millis(1)));
         }
 
-        let named =
-            build.spec.template.spec.iter().flat_map(|pod| [&pod.service_account_name, &pod.service_account]);
-        let account = named.flatten().find(|name| !name.is_empty()).map(String::as_str);
-        let missing = self.fleets.runtime().missing_rights(&key.namespace, account).await?;
+        let named = build
+            .spec
+            .template
+            .spec
+            .iter()
+            .flat_map(|pod| [&pod.service_account_name, &pod.service_account]);
+        let account = named
+            .flatten()
+            .find(|name| !name.is_empty())
+            .map(String::as_str);
+        let missing = self
+            .fleets
+            .runtime()
+            .missing_rights(&key.namespace, account)
+            .await?;
         self.builds.status_queue.push(&key);
-        self.rights_checks.lock().insert(key, RightsCheck { missing, at: Instant::now() });
+        self.rights_checks.lock().insert(
+            key,
+            RightsCheck {
+                missing,
+                at: Instant::now(),
+            },
+        );
         Ok(Some(RIGHTS_ARE_CHECKED_EVERY))
     }
 
@@ -125,9 +162,18 @@ impl Loops<'_> {
             let build = mirror.get(&key)?;
             let error = self.error_of(&key);
             let now = self.fleets.now();
-            let status = self.fleets.with_sets(&key, |sets| status::status(build, &sets, error, now));
-            (status != build.status)
-                .then(|| (build.clone(), GameServerBuild { status, ..GameServerBuild::clone(build) }))
+            let status = self
+                .fleets
+                .with_sets(&key, |sets| status::status(build, &sets, error, now));
+            (status != build.status).then(|| {
+                (
+                    build.clone(),
+                    GameServerBuild {
+                        status,
+                        ..GameServerBuild::clone(build)
+                    },
+                )
+            })
         };
         write_status(pending, |(old, new)| async move {
             self.builds.change_status(&self.fleets, &old, &new).await
@@ -139,6 +185,11 @@ impl Loops<'_> {
         if matches!(self.fleets.slot(build), FleetSlot::Taken) {
             return Some(BuildError::FleetNameTaken);
         }
-        self.rights_checks.lock().get(build)?.missing.clone().map(BuildError::MissingRights)
+        self.rights_checks
+            .lock()
+            .get(build)?
+            .missing
+            .clone()
+            .map(BuildError::MissingRights)
     }
 }

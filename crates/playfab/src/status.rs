@@ -12,7 +12,9 @@ const MAX_NAMED_CRASHES: usize = 500;
 /// Why a build's servers cannot start, where the servers themselves do not show it.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum BuildError {
-    #[error("a Fleet of the same name is not this build's; delete it, or give the build another name")]
+    #[error(
+        "a Fleet of the same name is not this build's; delete it, or give the build another name"
+    )]
     FleetNameTaken,
     #[error("{0}")]
     MissingRights(String),
@@ -32,7 +34,9 @@ impl BuildError {
 
 /// Counts the servers of these sets in the states that are `wanted`.
 pub fn count(sets: &[(&GameServerSet, &Members)], wanted: impl Fn(State) -> bool) -> u32 {
-    sets.iter().map(|(_, members)| members.count_where(&wanted)).sum()
+    sets.iter()
+        .map(|(_, members)| members.count_where(&wanted))
+        .sum()
 }
 
 /// `sets` are those of the build's Fleet.
@@ -49,7 +53,10 @@ pub fn status(
     let mut named = budget.named.clone();
     named.retain(|name| failed().any(|server| server.name() == name));
     let room = MAX_NAMED_CRASHES.saturating_sub(named.len());
-    let new: Vec<_> = failed().filter(|server| budget.has_yet_to_count(server)).take(room).collect();
+    let new: Vec<_> = failed()
+        .filter(|server| budget.has_yet_to_count(server))
+        .take(room)
+        .collect();
     named.extend(new.iter().map(|server| server.name().into()));
     let crashes_count = budget.counted.saturating_add(new.len() as u32);
 
@@ -61,11 +68,14 @@ pub fn status(
             .find_map(|(set, members)| rollup::failure(set, members))
             .map(|(reason, text)| (reason, text.into())),
     };
-    let condition =
-        failure.map(|(reason, text)| rollup::replica_failure(reason, &text, &build.status.conditions, now));
+    let condition = failure.map(|(reason, text)| {
+        rollup::replica_failure(reason, &text, &build.status.conditions, now)
+    });
 
     let initializing: u32 = members().map(|members| members.initializing).sum();
-    let standing_by = count(sets, |state| matches!(state, State::Ready | State::Reserved));
+    let standing_by = count(sets, |state| {
+        matches!(state, State::Ready | State::Reserved)
+    });
     BuildStatus {
         current_pending: count(sets, State::is_pending) - initializing,
         current_initializing: initializing + count(sets, |state| state == State::RequestReady),
@@ -74,7 +84,11 @@ pub fn status(
         current_active: count(sets, |state| state == State::Allocated),
         crashes_count,
         counted_crashes: named,
-        health: Some(if is_frozen { BuildHealth::Unhealthy } else { BuildHealth::Healthy }),
+        health: Some(if is_frozen {
+            BuildHealth::Unhealthy
+        } else {
+            BuildHealth::Healthy
+        }),
         conditions: Vec::from_iter(condition),
     }
 }
@@ -92,7 +106,10 @@ mod tests {
 
     fn with_a_lost_pod_and(crashed: &[&str]) -> Members {
         let mut members = Members::new();
-        for (name, cause) in crashed.iter().map(|name| (*name, Cause::Crashed)).chain([("lost", Cause::Lost)])
+        for (name, cause) in crashed
+            .iter()
+            .map(|name| (*name, Cause::Crashed))
+            .chain([("lost", Cause::Lost)])
         {
             let mut server = GameServer::default();
             server.metadata.name = Some(name.into());
@@ -113,9 +130,16 @@ mod tests {
             (&["b", "c"], 3, BuildHealth::Unhealthy),
             (&[], 3, BuildHealth::Unhealthy),
         ] {
-            build.status =
-                status(&build, &[(&GameServerSet::default(), &with_a_lost_pod_and(crashed))], None, NOW);
-            assert_eq!((build.status.crashes_count, build.status.health), (count, Some(health)));
+            build.status = status(
+                &build,
+                &[(&GameServerSet::default(), &with_a_lost_pod_and(crashed))],
+                None,
+                NOW,
+            );
+            assert_eq!(
+                (build.status.crashes_count, build.status.health),
+                (count, Some(health))
+            );
             assert_eq!(build.status.counted_crashes, crashed);
         }
     }

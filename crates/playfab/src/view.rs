@@ -1,7 +1,8 @@
 //! A GameServer as Thundernetes would show it. Nothing is stored in this form.
 
 use fleetyard_api::{
-    GameServer, Meta, State, StatusPort, StringMap, build::BuildPort, gsdk::public_ip, names, options,
+    GameServer, Meta, State, StatusPort, StringMap, build::BuildPort, gsdk::public_ip, names,
+    options,
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use serde_json::{Value, json};
@@ -14,7 +15,11 @@ pub fn ports(annotations: &StringMap, drawn: &[StatusPort]) -> String {
         Some(declared) => declared.iter().map(|port| port.numbers(drawn)).collect(),
         None => drawn.iter().map(|port| (port.port, port.port)).collect(),
     };
-    pairs.iter().map(|(inside, outside)| format!("{inside}:{outside}")).collect::<Vec<_>>().join(",")
+    pairs
+        .iter()
+        .map(|(inside, outside)| format!("{inside}:{outside}"))
+        .collect::<Vec<_>>()
+        .join(",")
 }
 
 /// Empty while the server is pending. One that failed without exiting shows the last state that it reached.
@@ -25,7 +30,9 @@ pub fn state(server: &GameServer) -> &'static str {
         State::Ready | State::Reserved => "StandingBy",
         State::Error => "Crashed",
         State::Unhealthy | State::Shutdown
-            if server.annotation(names::EXIT_CODE).is_some_and(|code| code != "0") =>
+            if server
+                .annotation(names::EXIT_CODE)
+                .is_some_and(|code| code != "0") =>
         {
             "Crashed"
         }
@@ -38,13 +45,22 @@ pub fn state(server: &GameServer) -> &'static str {
 }
 
 pub fn players(server: &GameServer) -> &[String] {
-    server.status.lists.get(names::PLAYERS_LIST).map_or(&[], |list| &list.values)
+    server
+        .status
+        .lists
+        .get(names::PLAYERS_LIST)
+        .map_or(&[], |list| &list.values)
 }
 
 pub fn game_server(server: &GameServer, node_age: i64) -> Value {
     let (metadata, status) = (&server.metadata, &server.status);
     let annotations = metadata.annotations.clone().unwrap_or_default();
-    let time = |key: &str| server.annotation(key).and_then(|text| text.parse().ok()).map(Time);
+    let time = |key: &str| {
+        server
+            .annotation(key)
+            .and_then(|text| text.parse().ok())
+            .map(Time)
+    };
     let health = match server.state() {
         State::Unhealthy => "Unhealthy",
         _ if state(server).is_empty() => "",
@@ -68,7 +84,12 @@ pub fn game_server(server: &GameServer, node_age: i64) -> Value {
         fields.retain(|_, value| !value.is_null() && *value != "");
     }
     let settings = options::BUILD_METADATA.of(metadata).unwrap_or_default();
-    let mut exposed: Vec<_> = server.spec.ports.iter().filter_map(|port| port.container_port).collect();
+    let mut exposed: Vec<_> = server
+        .spec
+        .ports
+        .iter()
+        .filter_map(|port| port.container_port)
+        .collect();
     exposed.sort_unstable();
     exposed.dedup();
     let spec = json!({
@@ -89,10 +110,17 @@ pub fn detail(server: &GameServer) -> Option<Value> {
 }
 
 fn identity(server: &GameServer) -> ObjectMeta {
-    let mut metadata =
-        ObjectMeta { annotations: None, finalizers: None, managed_fields: None, ..server.metadata.clone() };
+    let mut metadata = ObjectMeta {
+        annotations: None,
+        finalizers: None,
+        managed_fields: None,
+        ..server.metadata.clone()
+    };
     if !server.status.node_name.is_empty() {
-        metadata.labels.get_or_insert_default().insert("NodeName".into(), server.status.node_name.clone());
+        metadata
+            .labels
+            .get_or_insert_default()
+            .insert("NodeName".into(), server.status.node_name.clone());
     }
     metadata
 }

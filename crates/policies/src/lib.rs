@@ -35,11 +35,21 @@ pub struct Hosts {
 
 impl Hosts {
     pub fn new(clock: Clock, random: Random) -> Self {
-        Self { clock, random, webhooks: Vec::new(), plugins: Vec::new() }
+        Self {
+            clock,
+            random,
+            webhooks: Vec::new(),
+            plugins: Vec::new(),
+        }
     }
 
     /// The webhook is shown `status` in place of the Fleet's own, which lags.
-    pub async fn ask_webhook(&mut self, endpoint: &Endpoint, fleet: &Fleet, status: &FleetStatus) -> Advice {
+    pub async fn ask_webhook(
+        &mut self,
+        endpoint: &Endpoint,
+        fleet: &Fleet,
+        status: &FleetStatus,
+    ) -> Advice {
         let webhook = match self.webhooks.iter().find(|(known, _)| known == endpoint) {
             Some((_, webhook)) => webhook.clone(),
             None => {
@@ -51,12 +61,21 @@ impl Hosts {
         advice(&webhook.call(&self.review(fleet, status)).await?)
     }
 
-    pub async fn ask_plugin(&mut self, policy: &WasmPolicy, fleet: &Fleet, status: &FleetStatus) -> Advice {
+    pub async fn ask_plugin(
+        &mut self,
+        policy: &WasmPolicy,
+        fleet: &Fleet,
+        status: &FleetStatus,
+    ) -> Advice {
         let mut plugin = match self.plugins.iter().position(|(known, _)| known == policy) {
             Some(position) => self.plugins.swap_remove(position).1,
             None => self.load(policy).await?,
         };
-        let function = if policy.function.is_empty() { "scale".into() } else { policy.function.clone() };
+        let function = if policy.function.is_empty() {
+            "scale".into()
+        } else {
+            policy.function.clone()
+        };
         let review = self.review(fleet, status).to_string();
         let (answer, plugin) =
             off_thread(move || Ok((plugin.call(&function, review.as_bytes())?, plugin))).await?;
@@ -72,8 +91,10 @@ impl Hosts {
             "namespace": fleet.namespace(),
             "status": status,
         });
-        for (field, map) in [("labels", &fleet.metadata.labels), ("annotations", &fleet.metadata.annotations)]
-        {
+        for (field, map) in [
+            ("labels", &fleet.metadata.labels),
+            ("annotations", &fleet.metadata.annotations),
+        ] {
             if let Some(map) = map.as_ref().filter(|map| !map.is_empty()) {
                 request[field] = json!(map);
             }
@@ -83,11 +104,14 @@ impl Hosts {
 
     async fn load(&mut self, policy: &WasmPolicy) -> Result<Plugin, HostError> {
         let download = async { Webhook::new(&policy.from.url)?.download().await };
-        let code =
-            download.await.map_err(|error| HostError::Plugin(format!("its source failed: {error}")))?;
+        let code = download
+            .await
+            .map_err(|error| HostError::Plugin(format!("its source failed: {error}")))?;
         let hash = HEXLOWER.encode(ring::digest::digest(&ring::digest::SHA256, &code).as_ref());
         if !policy.hash.is_empty() && !policy.hash.eq_ignore_ascii_case(&hash) {
-            return Err(HostError::Plugin(format!("hash mismatch: its hash is {hash}")));
+            return Err(HostError::Plugin(format!(
+                "hash mismatch: its hash is {hash}"
+            )));
         }
         let config = policy.config.clone();
         let clock = self.clock.clone();
@@ -110,7 +134,8 @@ fn advice(answer: &[u8]) -> Advice {
     }
     let Review { response } = caseless::read(answer).map_err(HostError::Malformed)?;
     let replicas = || {
-        u32::try_from(response.replicas).map_err(|_| HostError::Malformed("replicas is out of range".into()))
+        u32::try_from(response.replicas)
+            .map_err(|_| HostError::Malformed("replicas is out of range".into()))
     };
     response.scale.then(replicas).transpose()
 }
@@ -119,7 +144,10 @@ async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, wasmi::Error> + Send + 'static,
 ) -> Result<T, HostError> {
     let failed = |error: &dyn ToString| HostError::Plugin(error.to_string());
-    tokio::task::spawn_blocking(work).await.map_err(|error| failed(&error))?.map_err(|error| failed(&error))
+    tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| failed(&error))?
+        .map_err(|error| failed(&error))
 }
 
 #[cfg(test)]
@@ -129,15 +157,20 @@ mod tests {
     #[test]
     fn an_answer_is_read_as_go_reads_it() {
         for (answer, expected) in [
-            (r#"{"Response": {"UID": "a", "Scale": true, "Replicas": 3}}"#, Some(3)),
+            (
+                r#"{"Response": {"UID": "a", "Scale": true, "Replicas": 3}}"#,
+                Some(3),
+            ),
             (r#"{"request": null, "response": {"scale": true}}"#, Some(0)),
             (r#"{"response": {"scale": null, "replicas": -1}}"#, None),
         ] {
             assert_eq!(advice(answer.as_bytes()).unwrap(), expected, "{answer}");
         }
-        for wrong in
-            ["{}", r#"{"response": {"scale": "true"}}"#, r#"{"response": {"scale": true, "replicas": -1}}"#]
-        {
+        for wrong in [
+            "{}",
+            r#"{"response": {"scale": "true"}}"#,
+            r#"{"response": {"scale": true, "replicas": -1}}"#,
+        ] {
             assert!(advice(wrong.as_bytes()).is_err(), "{wrong}");
         }
     }

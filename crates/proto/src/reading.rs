@@ -21,7 +21,10 @@ pub type Unknown = String;
 
 /// The first JSON value in `bytes`. Whatever follows it is ignored, and no value at all is an empty object.
 pub fn object(bytes: &[u8]) -> serde_json::Result<Map<String, Value>> {
-    serde_json::Deserializer::from_slice(bytes).into_iter().next().unwrap_or_else(|| Ok(Map::new()))
+    serde_json::Deserializer::from_slice(bytes)
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| Ok(Map::new()))
 }
 
 /// The message, and the fields that were passed over.
@@ -41,14 +44,20 @@ pub fn from_json<T: Name + DeserializeOwned>(
 pub fn unknown_in_binary<T: Name>(bytes: &[u8]) -> Vec<Unknown> {
     let mut unknown = Vec::new();
     let descriptor = DESCRIPTORS.get_message_by_name(&T::full_name());
-    if let Some(message) = descriptor.and_then(|descriptor| DynamicMessage::decode(descriptor, bytes).ok()) {
+    if let Some(message) =
+        descriptor.and_then(|descriptor| DynamicMessage::decode(descriptor, bytes).ok())
+    {
         search_message(&message, "", &mut unknown);
     }
     unknown
 }
 
 fn child(path: &str, name: &str) -> String {
-    if path.is_empty() { format!("{name:.100}") } else { format!("{path}.{name:.100}") }
+    if path.is_empty() {
+        format!("{name:.100}")
+    } else {
+        format!("{path}.{name:.100}")
+    }
 }
 
 fn normalize_message(
@@ -60,8 +69,9 @@ fn normalize_message(
     fields.retain(|_, value| !value.is_null());
     for (name, value) in fields {
         let path = child(path, name);
-        let Some(field) =
-            descriptor.get_field_by_json_name(name).or_else(|| descriptor.get_field_by_name(name))
+        let Some(field) = descriptor
+            .get_field_by_json_name(name)
+            .or_else(|| descriptor.get_field_by_name(name))
         else {
             unknown.push(path);
             continue;
@@ -91,7 +101,9 @@ fn normalize(value: &mut Value, kind: &Kind, path: &str, unknown: &mut Vec<Unkno
         (value, Kind::Message(wrapper)) if wrapper.full_name() == "google.protobuf.Int64Value" => {
             spell_as_integer(value);
         }
-        (value, Kind::Int32 | Kind::Int64 | Kind::Uint64 | Kind::Enum(_)) => spell_as_integer(value),
+        (value, Kind::Int32 | Kind::Int64 | Kind::Uint64 | Kind::Enum(_)) => {
+            spell_as_integer(value)
+        }
         _ => {}
     }
 }
@@ -99,15 +111,30 @@ fn normalize(value: &mut Value, kind: &Kind, path: &str, unknown: &mut Vec<Unkno
 /// `5.0`, `"5.0"` and `0.5e1` all mean 5.
 fn spell_as_integer(value: &mut Value) {
     let number = value.as_f64().or_else(|| value.as_str()?.parse().ok());
-    if let Some(whole) = number.filter(|number| number.fract() == 0.0 && number.abs() < LARGEST_EXACT) {
+    if let Some(whole) =
+        number.filter(|number| number.fract() == 0.0 && number.abs() < LARGEST_EXACT)
+    {
         *value = (whole as i64).into();
     }
 }
 
 fn search_message(message: &DynamicMessage, path: &str, unknown: &mut Vec<Unknown>) {
-    unknown.extend(message.unknown_fields().map(|field| child(path, &format!("field {}", field.number()))));
-    for field in message.descriptor().fields().filter(|field| message.has_field(field)) {
-        search(&message.get_field(&field), &field.kind(), &child(path, field.name()), unknown);
+    unknown.extend(
+        message
+            .unknown_fields()
+            .map(|field| child(path, &format!("field {}", field.number()))),
+    );
+    for field in message
+        .descriptor()
+        .fields()
+        .filter(|field| message.has_field(field))
+    {
+        search(
+            &message.get_field(&field),
+            &field.kind(),
+            &child(path, field.name()),
+            unknown,
+        );
     }
 }
 
@@ -121,8 +148,16 @@ fn search(value: &prost_reflect::Value, kind: &Kind, path: &str, unknown: &mut V
             }
         }
         (Map(entries), _) => {
-            for (key, value) in entries.iter().filter(|(_, value)| value.as_message().is_some()) {
-                search(value, kind, &format!("{path}[{:.100}]", key.as_str().unwrap_or_default()), unknown);
+            for (key, value) in entries
+                .iter()
+                .filter(|(_, value)| value.as_message().is_some())
+            {
+                search(
+                    value,
+                    kind,
+                    &format!("{path}[{:.100}]", key.as_str().unwrap_or_default()),
+                    unknown,
+                );
             }
         }
         (EnumNumber(number), Kind::Enum(choices)) if choices.get_value(*number).is_none() => {
@@ -152,37 +187,62 @@ mod tests {
         for number in ["500", "500.0", "5e2", r#""500""#, r#""500.0""#, r#""5E+2""#] {
             let text = format!(r#"{{"countDiff": {number}, "capacity": {number}}} trailing"#);
             let (update, _) = read::<CounterUpdate>(&text).unwrap();
-            assert_eq!((update.count_diff, update.capacity), (500, Some(500.into())), "{number}");
+            assert_eq!(
+                (update.count_diff, update.capacity),
+                (500, Some(500.into())),
+                "{number}"
+            );
         }
-        let (largest, _) = read::<CounterUpdate>(r#"{"countDiff": "9223372036854775807"}"#).unwrap();
+        let (largest, _) =
+            read::<CounterUpdate>(r#"{"countDiff": "9223372036854775807"}"#).unwrap();
         assert_eq!(largest.count_diff, i64::MAX);
         for wrong in ["1.5", "1e30", r#""NaN""#, "true"] {
-            assert!(read::<CounterUpdate>(&format!(r#"{{"countDiff": {wrong}}}"#)).is_err(), "{wrong}");
+            assert!(
+                read::<CounterUpdate>(&format!(r#"{{"countDiff": {wrong}}}"#)).is_err(),
+                "{wrong}"
+            );
         }
     }
 
     #[test]
     fn null_is_absent_and_text_stays_text() {
-        assert_eq!(read::<List>(r#"{"values": null, "capacity": null}"#).unwrap().0, List::default());
-        assert_eq!(read::<KeyValue>(r#"{"key": null, "value": "5.0"}"#).unwrap().0.value, "5.0");
+        assert_eq!(
+            read::<List>(r#"{"values": null, "capacity": null}"#)
+                .unwrap()
+                .0,
+            List::default()
+        );
+        assert_eq!(
+            read::<KeyValue>(r#"{"key": null, "value": "5.0"}"#)
+                .unwrap()
+                .0
+                .value,
+            "5.0"
+        );
     }
 
     #[test]
     fn what_is_not_understood_is_named() {
-        let text =
-            r#"{"selectors": [], "gone": null, "gameServerSelectors": [{"lists": {"a": {"has": 1}}}]}"#;
+        let text = r#"{"selectors": [], "gone": null, "gameServerSelectors": [{"lists": {"a": {"has": 1}}}]}"#;
         assert_eq!(
             read::<AllocationRequest>(text).unwrap().1,
             ["gameServerSelectors[0].lists[a].has", "selectors"]
         );
 
-        let mut selector = Selector { game_server_state: 7, ..Selector::default() }.encode_to_vec();
+        let mut selector = Selector {
+            game_server_state: 7,
+            ..Selector::default()
+        }
+        .encode_to_vec();
         prost::encoding::bool::encode(9, &true, &mut selector);
         let mut request = Vec::new();
         prost::encoding::bytes::encode(8, &selector, &mut request);
         assert_eq!(
             unknown_in_binary::<AllocationRequest>(&request),
-            ["gameServerSelectors[0].field 9", "gameServerSelectors[0].gameServerState = 7"]
+            [
+                "gameServerSelectors[0].field 9",
+                "gameServerSelectors[0].gameServerState = 7"
+            ]
         );
     }
 }

@@ -30,7 +30,9 @@ impl<S: Sync> FromRequest<S> for Fields {
     type Rejection = Response;
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Response> {
-        let bytes = to_bytes(request.into_body(), MAX_BODY_BYTES).await.map_err(invalid);
+        let bytes = to_bytes(request.into_body(), MAX_BODY_BYTES)
+            .await
+            .map_err(invalid);
         let fields = bytes.and_then(|bytes| reading::object(&bytes).map_err(invalid));
         fields.map(Self).map_err(|status| refuse(&status))
     }
@@ -44,9 +46,15 @@ impl<T: Name + DeserializeOwned, S: Sync> FromRequest<S> for Call<T> {
 
     async fn from_request(mut request: Request, state: &S) -> Result<Self, Response> {
         let metadata = MetadataMap::from_headers(std::mem::take(request.headers_mut()));
-        let (message, _) =
-            Fields::from_request(request, state).await?.read().map_err(|status| refuse(&status))?;
-        Ok(Self(tonic::Request::from_parts(metadata, Extensions::new(), message)))
+        let (message, _) = Fields::from_request(request, state)
+            .await?
+            .read()
+            .map_err(|status| refuse(&status))?;
+        Ok(Self(tonic::Request::from_parts(
+            metadata,
+            Extensions::new(),
+            message,
+        )))
     }
 }
 
@@ -55,11 +63,15 @@ fn invalid(error: impl ToString) -> Status {
 }
 
 pub fn reply<T: Serialize>(outcome: Result<tonic::Response<T>, Status>) -> Response {
-    outcome.map_or_else(|status| refuse(&status), |response| Json(response.into_inner()).into_response())
+    outcome.map_or_else(
+        |status| refuse(&status),
+        |response| Json(response.into_inner()).into_response(),
+    )
 }
 
 pub fn refuse(status: &Status) -> Response {
-    let body = json!({"code": i32::from(status.code()), "message": status.message(), "details": []});
+    let body =
+        json!({"code": i32::from(status.code()), "message": status.message(), "details": []});
     (http_status(status.code()), Json(body)).into_response()
 }
 
@@ -74,7 +86,9 @@ pub async fn wrong_method() -> Response {
 pub fn http_status(code: Code) -> StatusCode {
     match code {
         Code::Ok => StatusCode::OK,
-        Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange => StatusCode::BAD_REQUEST,
+        Code::InvalidArgument | Code::FailedPrecondition | Code::OutOfRange => {
+            StatusCode::BAD_REQUEST
+        }
         Code::Unauthenticated => StatusCode::UNAUTHORIZED,
         Code::PermissionDenied => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,

@@ -57,14 +57,19 @@ impl Confirmation {
 
 /// `key` is as the game gave it.
 pub fn is_confirming_label(server: &GameServer, key: &str) -> bool {
-    options::CLAIM_LABEL.of(&server.metadata).map_or(key == DEFAULT_LABEL, |label| label.0 == key)
+    options::CLAIM_LABEL
+        .of(&server.metadata)
+        .map_or(key == DEFAULT_LABEL, |label| label.0 == key)
 }
 
 pub fn abandoned(server: &GameServer) -> GameServer {
     let seconds = server.claim_timeout().unwrap_or_default().as_secs();
     let mut next = obey(&Wanted::Shutdown, server);
     next.metadata.annotations.get_or_insert_default().extend([
-        (names::REASON.into(), format!("the game did not confirm its allocation within {seconds} s")),
+        (
+            names::REASON.into(),
+            format!("the game did not confirm its allocation within {seconds} s"),
+        ),
         (names::LAST_STATE.into(), State::Allocated.to_string()),
     ]);
     next
@@ -78,8 +83,11 @@ mod tests {
         let mut server = GameServer::default();
         server.status.state = Some(state);
         server.metadata.annotations = Some(
-            [(names::LAST_ALLOCATED.into(), stamp.into()), (names::CONFIRM_WITHIN.into(), "1m".into())]
-                .into(),
+            [
+                (names::LAST_ALLOCATED.into(), stamp.into()),
+                (names::CONFIRM_WITHIN.into(), "1m".into()),
+            ]
+            .into(),
         );
         server
     }
@@ -102,7 +110,10 @@ mod tests {
         confirmation.observe(&server(State::Ready, ""), &server(State::Allocated, "a"));
         assert!(confirmation.deadline().is_some());
         confirmation.confirm();
-        confirmation.observe(&server(State::Allocated, "a"), &server(State::Allocated, "b"));
+        confirmation.observe(
+            &server(State::Allocated, "a"),
+            &server(State::Allocated, "b"),
+        );
         assert_eq!(confirmation.deadline(), None);
     }
 }

@@ -21,7 +21,9 @@ pub enum CountError {
     Malformed(&'static str),
     #[error("out of range. Capacity must be greater than or equal to 0. Found Capacity: {0}")]
     NegativeCapacity(i64),
-    #[error("out of range. Count must be within range [0,Capacity]. Found Count: {0}, Capacity: {1}")]
+    #[error(
+        "out of range. Count must be within range [0,Capacity]. Found Count: {0}, Capacity: {1}"
+    )]
     CountOutOfRange(i64, i64),
     #[error("out of range. Capacity must be within range [0,{limit}]. Found Capacity: {0}", limit = max_list_capacity())]
     ListCapacity(i64),
@@ -70,17 +72,31 @@ impl Counts {
     }
 
     pub fn counter(&self, server: &GameServer, name: &str) -> Result<Counter, CountError> {
-        let mut counter =
-            *server.status.counters.get(name).ok_or_else(|| CountError::NoCounter(name.into()))?;
-        for change in self.unstored().filter_map(|changes| changes.counters.get(name)) {
+        let mut counter = *server
+            .status
+            .counters
+            .get(name)
+            .ok_or_else(|| CountError::NoCounter(name.into()))?;
+        for change in self
+            .unstored()
+            .filter_map(|changes| changes.counters.get(name))
+        {
             change.apply(&mut counter);
         }
         Ok(counter)
     }
 
     pub fn list(&self, server: &GameServer, name: &str) -> Result<List, CountError> {
-        let mut list = server.status.lists.get(name).ok_or_else(|| CountError::NoList(name.into()))?.clone();
-        for change in self.unstored().filter_map(|changes| changes.lists.get(name)) {
+        let mut list = server
+            .status
+            .lists
+            .get(name)
+            .ok_or_else(|| CountError::NoList(name.into()))?
+            .clone();
+        for change in self
+            .unstored()
+            .filter_map(|changes| changes.lists.get(name))
+        {
             change.apply(&mut list);
         }
         Ok(list)
@@ -105,7 +121,10 @@ impl Counts {
         }
         let start = change.count.unwrap_or(before.count.min(capacity));
         let count = start.saturating_add(change.difference);
-        if let Some(wrong) = [start, count].into_iter().find(|count| !(0..=capacity).contains(count)) {
+        if let Some(wrong) = [start, count]
+            .into_iter()
+            .find(|count| !(0..=capacity).contains(count))
+        {
             return Err(CountError::CountOutOfRange(wrong, capacity));
         }
 
@@ -126,11 +145,16 @@ impl Counts {
         capacity: Option<i64>,
         values: Option<Vec<String>>,
     ) -> Result<(), CountError> {
-        if let Some(wrong) = capacity.filter(|capacity| !(0..=max_list_capacity()).contains(capacity)) {
+        if let Some(wrong) =
+            capacity.filter(|capacity| !(0..=max_list_capacity()).contains(capacity))
+        {
             return Err(CountError::ListCapacity(wrong));
         }
         let before = self.list(server, name)?;
-        let mut after = List { capacity: capacity.unwrap_or(before.capacity), values: Vec::new() };
+        let mut after = List {
+            capacity: capacity.unwrap_or(before.capacity),
+            values: Vec::new(),
+        };
         for value in values.as_ref().unwrap_or(&before.values) {
             after.add(value);
         }
@@ -145,20 +169,35 @@ impl Counts {
                 added: after.values,
             };
         } else {
-            before.values[after.values.len()..].iter().for_each(|cut| waiting.remove(cut));
+            before.values[after.values.len()..]
+                .iter()
+                .for_each(|cut| waiting.remove(cut));
         }
         Ok(())
     }
 
-    pub fn add_value(&mut self, server: &GameServer, name: &str, value: String) -> Result<List, CountError> {
+    pub fn add_value(
+        &mut self,
+        server: &GameServer,
+        name: &str,
+        value: String,
+    ) -> Result<List, CountError> {
         let list = self.list(server, name)?;
         if list.as_counter().available() <= 0 {
             return Err(CountError::ListFull(list.capacity, list.values.len()));
         }
         if list.contains(&value) {
-            return Err(CountError::Duplicate { list: name.into(), value });
+            return Err(CountError::Duplicate {
+                list: name.into(),
+                value,
+            });
         }
-        self.waiting.lists.entry(name.into()).or_default().added.push(value);
+        self.waiting
+            .lists
+            .entry(name.into())
+            .or_default()
+            .added
+            .push(value);
         self.list(server, name)
     }
 
@@ -169,9 +208,16 @@ impl Counts {
         value: String,
     ) -> Result<List, CountError> {
         if !self.list(server, name)?.contains(&value) {
-            return Err(CountError::Absent { list: name.into(), value });
+            return Err(CountError::Absent {
+                list: name.into(),
+                value,
+            });
         }
-        self.waiting.lists.entry(name.into()).or_default().remove(&value);
+        self.waiting
+            .lists
+            .entry(name.into())
+            .or_default()
+            .remove(&value);
         self.list(server, name)
     }
 
@@ -180,14 +226,19 @@ impl Counts {
         self.unstored()
             .filter_map(|changes| changes.players.as_ref())
             .for_each(|change| change.apply_to_players(&mut players));
-        Ok(List { capacity: players.capacity, values: players.ids })
+        Ok(List {
+            capacity: players.capacity,
+            values: players.ids,
+        })
     }
 
     /// Returns whether the player is new.
     pub fn connect(&mut self, server: &GameServer, id: String) -> Result<bool, CountError> {
         match self.players(server)? {
             players if players.contains(&id) => return Ok(false),
-            players if players.as_counter().available() <= 0 => return Err(CountError::PlayersFull),
+            players if players.as_counter().available() <= 0 => {
+                return Err(CountError::PlayersFull);
+            }
             _ => self.waiting.players.get_or_insert_default().added.push(id),
         }
         Ok(true)
@@ -202,7 +253,11 @@ impl Counts {
         Ok(was_there)
     }
 
-    pub fn set_player_capacity(&mut self, server: &GameServer, capacity: i64) -> Result<(), CountError> {
+    pub fn set_player_capacity(
+        &mut self,
+        server: &GameServer,
+        capacity: i64,
+    ) -> Result<(), CountError> {
         self.players(server)?;
         if capacity < 0 {
             return Err(CountError::NegativeCapacity(capacity));
@@ -221,8 +276,9 @@ impl Counts {
         if self.is_empty() {
             return;
         }
-        let (mark, changes) =
-            self.sent.get_or_insert_with(|| (new_mark(), std::mem::take(&mut self.waiting)));
+        let (mark, changes) = self
+            .sent
+            .get_or_insert_with(|| (new_mark(), std::mem::take(&mut self.waiting)));
         let cut = changes.apply(next);
         let annotations = next.metadata.annotations.get_or_insert_default();
         annotations.insert(names::COUNTS_WRITE_ID.into(), mark.clone());
@@ -235,7 +291,8 @@ impl Counts {
 
     /// Must see every new version of the server before anything is projected on it.
     pub fn observe(&mut self, server: &GameServer) {
-        self.sent.take_if(|(mark, _)| server.annotation(names::COUNTS_WRITE_ID) == Some(mark));
+        self.sent
+            .take_if(|(mark, _)| server.annotation(names::COUNTS_WRITE_ID) == Some(mark));
     }
 
     /// Gives up on changes that the API will not take.
@@ -244,7 +301,10 @@ impl Counts {
     }
 
     fn unstored(&self) -> impl Iterator<Item = &Changes> {
-        self.sent.iter().map(|(_, changes)| changes).chain([&self.waiting])
+        self.sent
+            .iter()
+            .map(|(_, changes)| changes)
+            .chain([&self.waiting])
     }
 }
 
@@ -255,12 +315,17 @@ impl Changes {
             change.apply_to_players(players);
         }
         let counters = self.counters.iter().filter(|(name, change)| {
-            status.counters.get_mut(*name).is_some_and(|counter| !change.apply(counter))
+            status
+                .counters
+                .get_mut(*name)
+                .is_some_and(|counter| !change.apply(counter))
         });
-        let lists = self
-            .lists
-            .iter()
-            .filter(|(name, change)| status.lists.get_mut(*name).is_some_and(|list| !change.apply(list)));
+        let lists = self.lists.iter().filter(|(name, change)| {
+            status
+                .lists
+                .get_mut(*name)
+                .is_some_and(|list| !change.apply(list))
+        });
         counters
             .map(|(name, _)| format!("counter {name}"))
             .chain(lists.map(|(name, _)| format!("list {name}")))
@@ -300,7 +365,8 @@ impl ListChange {
 
     /// Returns whether all of it fitted.
     fn apply(&self, list: &mut List) -> bool {
-        list.values.retain(|value| !self.clears && !self.removed.contains(value));
+        list.values
+            .retain(|value| !self.clears && !self.removed.contains(value));
         let kept = list.values.len();
         list.resize(self.capacity.unwrap_or(list.capacity));
         let was_cut = list.values.len() < kept;
@@ -314,16 +380,28 @@ mod tests {
 
     fn server(count: i64, values: &[&str]) -> GameServer {
         let mut server = GameServer::default();
-        server.status.counters.insert("rooms".into(), Counter { count, capacity: 10 });
+        server.status.counters.insert(
+            "rooms".into(),
+            Counter {
+                count,
+                capacity: 10,
+            },
+        );
         server.status.lists.insert(
             "players".into(),
-            List { capacity: 3, values: values.iter().map(|value| (*value).into()).collect() },
+            List {
+                capacity: 3,
+                values: values.iter().map(|value| (*value).into()).collect(),
+            },
         );
         server
     }
 
     fn by(difference: i64) -> CounterChange {
-        CounterChange { difference, ..CounterChange::default() }
+        CounterChange {
+            difference,
+            ..CounterChange::default()
+        }
     }
 
     fn written(counts: &mut Counts, mut server: GameServer, mark: &str) -> GameServer {
@@ -340,7 +418,10 @@ mod tests {
         }
         let after = written(&mut counts, server(3, &["ann", "di"]), "1");
         assert_eq!(
-            (after.status.counters["rooms"].count, after.status.lists["players"].values.join(" ")),
+            (
+                after.status.counters["rooms"].count,
+                after.status.lists["players"].values.join(" ")
+            ),
             (7, "ann di bo".into())
         );
         assert_eq!(after.annotation(names::COUNTS_CUT), Some("list players"));
@@ -351,14 +432,27 @@ mod tests {
         let (mut counts, before) = (Counts::default(), server(0, &[]));
         counts.change_counter(&before, "rooms", by(1)).unwrap();
         let landed = written(&mut counts, before.clone(), "1");
-        assert_eq!(counts.change_counter(&before, "rooms", by(2)).unwrap().count, 3);
-        assert_eq!(written(&mut counts, before, "2"), landed, "a retry is the same write");
+        assert_eq!(
+            counts
+                .change_counter(&before, "rooms", by(2))
+                .unwrap()
+                .count,
+            3
+        );
+        assert_eq!(
+            written(&mut counts, before, "2"),
+            landed,
+            "a retry is the same write"
+        );
 
         counts.observe(&landed);
         assert_eq!(counts.counter(&landed, "rooms").unwrap().count, 3);
         let last = written(&mut counts, landed, "3");
         counts.observe(&last);
-        assert_eq!((last.status.counters["rooms"].count, counts.is_empty()), (3, true));
+        assert_eq!(
+            (last.status.counters["rooms"].count, counts.is_empty()),
+            (3, true)
+        );
     }
 
     #[test]
@@ -368,12 +462,17 @@ mod tests {
             let (mut counts, before) = (Counts::default(), server(5, &["a", "b"]));
             let mut told = before.status.counters["rooms"];
             for _ in 0..8 {
-                let [capacity, count] = [(); 2].map(|()| Some(rng.i64(-1..12)).filter(|_| rng.u8(..3) == 0));
+                let [capacity, count] =
+                    [(); 2].map(|()| Some(rng.i64(-1..12)).filter(|_| rng.u8(..3) == 0));
                 told = counts
                     .change_counter(
                         &before,
                         "rooms",
-                        CounterChange { capacity, count, difference: rng.i64(-4..4) },
+                        CounterChange {
+                            capacity,
+                            count,
+                            difference: rng.i64(-4..4),
+                        },
                     )
                     .unwrap_or(told);
                 let value = rng.char('a'..='e').to_string();
@@ -399,7 +498,13 @@ mod tests {
                 }
             }
             let after = written(&mut counts, before, "1");
-            assert_eq!((after.status.counters["rooms"], after.annotation(names::COUNTS_CUT)), (told, None));
+            assert_eq!(
+                (
+                    after.status.counters["rooms"],
+                    after.annotation(names::COUNTS_CUT)
+                ),
+                (told, None)
+            );
         }
     }
 }

@@ -12,7 +12,10 @@ pub struct Health {
 
 impl Health {
     pub fn new(rules: fleetyard_api::Health) -> Self {
-        Self { rules, pinged: AtomicBool::new(false) }
+        Self {
+            rules,
+            pinged: AtomicBool::new(false),
+        }
     }
 
     pub fn ping(&self) {
@@ -23,15 +26,27 @@ impl Health {
     ///
     /// Periods are counted rather than time measured, so a machine that was frozen costs the game one.
     pub async fn failure(&self) -> String {
-        let fleetyard_api::Health { disabled, period_seconds, failure_threshold, .. } = self.rules;
+        let fleetyard_api::Health {
+            disabled,
+            period_seconds,
+            failure_threshold,
+            ..
+        } = self.rules;
         if disabled {
             return std::future::pending().await;
         }
         let mut silent = 0;
         self.pinged.store(false, Ordering::Relaxed);
         while silent < failure_threshold.max(1) {
-            tokio::time::sleep(Duration::from_secs(period_seconds.max(1).unsigned_abs().into())).await;
-            silent = if self.pinged.swap(false, Ordering::Relaxed) { 0 } else { silent + 1 };
+            tokio::time::sleep(Duration::from_secs(
+                period_seconds.max(1).unsigned_abs().into(),
+            ))
+            .await;
+            silent = if self.pinged.swap(false, Ordering::Relaxed) {
+                0
+            } else {
+                silent + 1
+            };
         }
         format!("the game sent no health ping for {silent} period(s) of {period_seconds} s")
     }

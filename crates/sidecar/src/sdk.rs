@@ -22,7 +22,9 @@ use crate::sidecar::Sidecar;
 pub const ALL: [&dyn Sdk; 3] = [&agones::Agones, &gsdk::Gsdk, &none::NoSdk];
 
 pub fn of(server: &GameServer) -> &'static dyn Sdk {
-    ALL.into_iter().find(|sdk| sdk.kind() == server.sdk()).unwrap_or(&agones::Agones)
+    ALL.into_iter()
+        .find(|sdk| sdk.kind() == server.sdk())
+        .unwrap_or(&agones::Agones)
 }
 
 /// The name and the value of a variable of the game's environment.
@@ -42,7 +44,11 @@ pub trait Sdk: Sync {
 
     /// What the game must be told, given the `ports` that it got and where it sees the shared `folder`.
     fn variables(&self, _server: &GameServer, ports: &[u16], _folder: &Path) -> Vec<Variable> {
-        self.port_variables().iter().copied().zip(ports.iter().map(u16::to_string)).collect()
+        self.port_variables()
+            .iter()
+            .copied()
+            .zip(ports.iter().map(u16::to_string))
+            .collect()
     }
 
     /// Whether the game reads its settings from a folder that it shares with the sidecar. If so, it must

@@ -98,7 +98,12 @@ impl Sidecar {
         Self::new(Backend::Api(api.into()), server, clock, random)
     }
 
-    pub(crate) fn new(store: Backend, mut server: GameServer, clock: Clock, random: Random) -> Self {
+    pub(crate) fn new(
+        store: Backend,
+        mut server: GameServer,
+        clock: Clock,
+        random: Random,
+    ) -> Self {
         trim(&mut server);
         Self(Arc::new(Shared {
             store,
@@ -121,15 +126,17 @@ impl Sidecar {
 
     /// Follows the server and stores the game's calls, until dropped.
     pub async fn run(&self) {
-        let Backend::Api(api) = &self.0.store else { return writer::run(&self.0).await };
+        let Backend::Api(api) = &self.0.store else {
+            return writer::run(&self.0).await;
+        };
         let scope = Scope::named(&self.server().key());
         let follow = api.follow(
             &scope,
             |_| {},
             |update| match update {
-                Update::Listed(servers, _) => {
-                    servers.into_iter().for_each(|server| self.0.accept_listed(server))
-                }
+                Update::Listed(servers, _) => servers
+                    .into_iter()
+                    .for_each(|server| self.0.accept_listed(server)),
                 Update::Applied(server) | Update::Deleted(server) => self.0.accept(server),
             },
         );
@@ -159,7 +166,8 @@ impl Sidecar {
     /// Resolves once the server has its address and ports.
     pub async fn placed(&self) {
         let mut placed = std::pin::pin!(
-            self.watch().filter(|server| std::future::ready(!server.status.address.is_empty()))
+            self.watch()
+                .filter(|server| std::future::ready(!server.status.address.is_empty()))
         );
         placed.next().await;
     }
@@ -196,13 +204,23 @@ impl Sidecar {
     }
 
     pub(crate) async fn allocate(&self, deadline: Option<Duration>) -> Result<(), SdkError> {
-        self.store(Wanted::Allocated(self.0.clock.now().to_string()), deadline).await
+        self.store(Wanted::Allocated(self.0.clock.now().to_string()), deadline)
+            .await
     }
 
     /// The API keeps whole seconds, so the end is rounded up.
-    pub(crate) async fn reserve(&self, seconds: i64, deadline: Option<Duration>) -> Result<(), SdkError> {
-        let end =
-            self.0.clock.now().checked_add(SignedDuration::from_secs(seconds)).ok().filter(|_| seconds > 0);
+    pub(crate) async fn reserve(
+        &self,
+        seconds: i64,
+        deadline: Option<Duration>,
+    ) -> Result<(), SdkError> {
+        let end = self
+            .0
+            .clock
+            .now()
+            .checked_add(SignedDuration::from_secs(seconds))
+            .ok()
+            .filter(|_| seconds > 0);
         let until = end.and_then(|end| {
             Timestamp::from_second(end.as_second() + i64::from(end.subsec_nanosecond() > 0)).ok()
         });
@@ -225,7 +243,11 @@ impl Sidecar {
         self.edit_metadata(false, |edits| drop(edits.annotations.insert(key, value)))
     }
 
-    fn edit_metadata(&self, confirms: bool, edit: impl FnOnce(&mut MetadataPatch)) -> Result<(), SdkError> {
+    fn edit_metadata(
+        &self,
+        confirms: bool,
+        edit: impl FnOnce(&mut MetadataPatch),
+    ) -> Result<(), SdkError> {
         let mut inner = self.0.inner.lock();
         let mut edits = inner.edits.clone();
         edit(&mut edits);
@@ -241,14 +263,23 @@ impl Sidecar {
     }
 
     async fn store_or_queue(&self, wanted: Wanted) -> Result<(), SdkError> {
-        timeout(STORE_WAIT, self.enqueue(wanted, None)?).await.ok().and_then(Result::ok).unwrap_or(Ok(()))
+        timeout(STORE_WAIT, self.enqueue(wanted, None)?)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .unwrap_or(Ok(()))
     }
 
     async fn store(&self, wanted: Wanted, deadline: Option<Duration>) -> Result<(), SdkError> {
-        let allowed = deadline.unwrap_or(DEFAULT_DEADLINE).min(Duration::from_hours(24));
+        let allowed = deadline
+            .unwrap_or(DEFAULT_DEADLINE)
+            .min(Duration::from_hours(24));
         // Giving up on the write a little early leaves time to read what became of it.
         let give_up = Instant::now() + allowed - (allowed / 5).min(Duration::from_secs(1));
-        let answer = timeout(allowed, self.enqueue(wanted, Some(give_up))?).await.ok().and_then(Result::ok);
+        let answer = timeout(allowed, self.enqueue(wanted, Some(give_up))?)
+            .await
+            .ok()
+            .and_then(Result::ok);
         answer.unwrap_or_else(|| Err(SdkError::NotStored("the API cannot be reached".into())))
     }
 
@@ -271,12 +302,18 @@ impl Sidecar {
         inner.calls.retain(|queued| {
             position += 1;
             position == 1
-                || !(queued.reply.is_closed() && (queued.wanted == wanted || queued.wanted.needs_answer()))
+                || !(queued.reply.is_closed()
+                    && (queued.wanted == wanted || queued.wanted.needs_answer()))
         });
         if inner.calls.len() >= MAX_QUEUED_CALLS && !matches!(wanted, Wanted::Unhealthy(_)) {
             return Err(SdkError::Overloaded);
         }
-        inner.calls.push_back(StateCall { wanted, known, deadline, reply });
+        inner.calls.push_back(StateCall {
+            wanted,
+            known,
+            deadline,
+            reply,
+        });
         self.0.work.notify_one();
         Ok(answer)
     }

@@ -51,15 +51,24 @@ pub fn decide(
     if server.is_finished() {
         let state = server.effective_state();
         let is_ending = matches!(wanted, Wanted::Shutdown | Wanted::Unhealthy(_));
-        return if is_ending { Ok(None) } else { Err(SdkError::Finished(state)) };
+        return if is_ending {
+            Ok(None)
+        } else {
+            Err(SdkError::Finished(state))
+        };
     }
     let allocation = server.annotation(names::LAST_ALLOCATED);
-    let allocated_since = allocation != known.stamp.as_deref() && server.state() == State::Allocated;
+    let allocated_since =
+        allocation != known.stamp.as_deref() && server.state() == State::Allocated;
     let mut next = match wanted {
         // Only a Ready server is handed out, so this call has landed already.
-        Wanted::Ready if allocated_since && !known.was_ready && !known.was_allocated => return Ok(None),
+        Wanted::Ready if allocated_since && !known.was_ready && !known.was_allocated => {
+            return Ok(None);
+        }
         // Either this call has landed already, or a shared server has merely gained a session.
-        Wanted::Allocated(stamp) if allocated_since && (allocation == Some(stamp) || known.was_allocated) => {
+        Wanted::Allocated(stamp)
+            if allocated_since && (allocation == Some(stamp) || known.was_allocated) =>
+        {
             return Ok(None);
         }
         Wanted::Ready | Wanted::Reserved(_) | Wanted::Allocated(_) if allocated_since => {
@@ -86,8 +95,11 @@ pub fn obey(wanted: &Wanted, server: &GameServer) -> GameServer {
     let mut next = server.clone();
     next.status.state = Some(state);
     next.status.reserved_until = reserved_until.map(Time);
-    if let Some(annotations) =
-        next.metadata.annotations.as_mut().filter(|_| state == State::Ready && server.is_busy())
+    if let Some(annotations) = next
+        .metadata
+        .annotations
+        .as_mut()
+        .filter(|_| state == State::Ready && server.is_busy())
     {
         annotations.retain(|key, _| !names::MATCH_IDENTITIES.contains(&key.as_str()));
     }
@@ -98,7 +110,10 @@ pub fn obey(wanted: &Wanted, server: &GameServer) -> GameServer {
             .insert(names::LAST_STATE.into(), server.state().to_string());
     }
     if let Some((key, value)) = annotation {
-        next.metadata.annotations.get_or_insert_default().insert(key.into(), value.clone());
+        next.metadata
+            .annotations
+            .get_or_insert_default()
+            .insert(key.into(), value.clone());
     }
     next
 }
@@ -122,7 +137,11 @@ mod tests {
         server
     }
 
-    fn outcome(wanted: Wanted, known: Option<&str>, server: &GameServer) -> Result<Option<State>, SdkError> {
+    fn outcome(
+        wanted: Wanted,
+        known: Option<&str>,
+        server: &GameServer,
+    ) -> Result<Option<State>, SdkError> {
         decide(
             &wanted,
             &SeenAtCall {
@@ -138,20 +157,45 @@ mod tests {
     #[test]
     fn a_call_never_overwrites_an_allocation_that_came_after_it() {
         let allocated = server(State::Allocated, Some("second"));
-        assert_eq!(outcome(Wanted::Ready, Some("second"), &allocated), Ok(Some(State::Ready)));
-        assert_eq!(outcome(Wanted::Ready, Some("first"), &allocated), Err(SdkError::Allocated));
-        assert_eq!(outcome(Wanted::Ready, None, &allocated), Err(SdkError::Allocated));
+        assert_eq!(
+            outcome(Wanted::Ready, Some("second"), &allocated),
+            Ok(Some(State::Ready))
+        );
+        assert_eq!(
+            outcome(Wanted::Ready, Some("first"), &allocated),
+            Err(SdkError::Allocated)
+        );
+        assert_eq!(
+            outcome(Wanted::Ready, None, &allocated),
+            Err(SdkError::Allocated)
+        );
         let while_starting = SeenAtCall::of(&server(State::Scheduled, None));
-        assert_eq!(decide(&Wanted::Ready, &while_starting, &allocated), Ok(None));
-        assert_eq!(outcome(Wanted::Allocated("ours".into()), None, &allocated), Err(SdkError::Allocated));
-        assert_eq!(outcome(Wanted::Allocated("ours".into()), Some("first"), &allocated), Ok(None));
-        assert_eq!(outcome(Wanted::Reserved(None), None, &allocated), Err(SdkError::Allocated));
+        assert_eq!(
+            decide(&Wanted::Ready, &while_starting, &allocated),
+            Ok(None)
+        );
+        assert_eq!(
+            outcome(Wanted::Allocated("ours".into()), None, &allocated),
+            Err(SdkError::Allocated)
+        );
+        assert_eq!(
+            outcome(Wanted::Allocated("ours".into()), Some("first"), &allocated),
+            Ok(None)
+        );
+        assert_eq!(
+            outcome(Wanted::Reserved(None), None, &allocated),
+            Err(SdkError::Allocated)
+        );
     }
 
     #[test]
     fn an_allocate_whose_reply_was_lost_is_recognised() {
         assert_eq!(
-            outcome(Wanted::Allocated("ours".into()), None, &server(State::Allocated, Some("ours"))),
+            outcome(
+                Wanted::Allocated("ours".into()),
+                None,
+                &server(State::Allocated, Some("ours"))
+            ),
             Ok(None)
         );
     }
@@ -160,7 +204,10 @@ mod tests {
     fn a_finished_server_stays_finished_and_allocate_says_so() {
         let leaving = server(State::Shutdown, None);
         assert_eq!(outcome(Wanted::Shutdown, None, &leaving), Ok(None));
-        assert_eq!(outcome(Wanted::Ready, None, &leaving), Err(SdkError::Finished(State::Shutdown)));
+        assert_eq!(
+            outcome(Wanted::Ready, None, &leaving),
+            Err(SdkError::Finished(State::Shutdown))
+        );
         assert_eq!(
             outcome(Wanted::Allocated("ours".into()), None, &leaving),
             Err(SdkError::Finished(State::Shutdown))
@@ -171,6 +218,9 @@ mod tests {
     fn ready_waits_for_the_address() {
         let mut unplaced = server(State::Starting, None);
         unplaced.status.address.clear();
-        assert_eq!(outcome(Wanted::Ready, None, &unplaced), Ok(Some(State::RequestReady)));
+        assert_eq!(
+            outcome(Wanted::Ready, None, &unplaced),
+            Ok(Some(State::RequestReady))
+        );
     }
 }

@@ -31,18 +31,30 @@ impl World {
         let replicas = self.replicas.lock().len();
         let ask = async |number: usize| {
             let ticket = self.stage.random.uid();
-            self.allocate(number % replicas, &ticket, whole("arena", &ticket)).await.unwrap()
+            self.allocate(number % replicas, &ticket, whole("arena", &ticket))
+                .await
+                .unwrap()
         };
-        join_all((0..count).map(ask)).await.into_iter().flatten().collect()
+        join_all((0..count).map(ask))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     #[track_caller]
     pub fn expect(&self, ready: usize, allocated: usize) {
-        assert_eq!((self.verdict(), self.census("arena")), (Ok(()), [ready, allocated, 0]));
+        assert_eq!(
+            (self.verdict(), self.census("arena")),
+            (Ok(()), [ready, allocated, 0])
+        );
     }
 
     pub fn names(&self, state: State) -> BTreeSet<String> {
-        self.in_state("arena", state).iter().map(|server| server.name().into()).collect()
+        self.in_state("arena", state)
+            .iter()
+            .map(|server| server.name().into())
+            .collect()
     }
 
     pub fn created(&self) -> u32 {
@@ -51,7 +63,10 @@ impl World {
 }
 
 fn slow_api() -> Faults {
-    Faults { latency: Duration::from_millis(50), ..Faults::default() }
+    Faults {
+        latency: Duration::from_millis(50),
+        ..Faults::default()
+    }
 }
 
 fn is_new(server: &GameServer) -> bool {
@@ -73,7 +88,10 @@ async fn scaling_down_and_rolling_out_lose_every_race_with_an_allocation() {
         };
         let (matches, ()) = tokio::join!(world.take(6), world.edit("arena", change));
         wait(60).await;
-        assert_eq!((world.verdict(), world.names(State::Allocated)), (Ok(()), matches.into_iter().collect()));
+        assert_eq!(
+            (world.verdict(), world.names(State::Allocated)),
+            (Ok(()), matches.into_iter().collect())
+        );
         world.end_matches();
     }
 }
@@ -83,11 +101,18 @@ async fn a_scale_down_from_a_stale_cache_takes_every_idle_server_and_no_other() 
     let world = warm(Size::AMPLE, 20, json!({})).await;
     world.start_replica(1);
     wait(1).await;
-    world.inject(Faults { watch_lag: Duration::from_secs(5), ..Faults::default() });
+    world.inject(Faults {
+        watch_lag: Duration::from_secs(5),
+        ..Faults::default()
+    });
     let tickets: Vec<_> = (0..10).map(|number| number.to_string()).collect();
     world.scale("arena", 0).await;
-    let matches =
-        join_all(tickets.iter().map(|ticket| world.allocate(1, ticket, whole("arena", ticket)))).await;
+    let matches = join_all(
+        tickets
+            .iter()
+            .map(|ticket| world.allocate(1, ticket, whole("arena", ticket))),
+    )
+    .await;
     assert!(matches.into_iter().all(|answer| answer.unwrap().is_some()));
     wait(60).await;
     world.expect(0, 10);
@@ -95,7 +120,16 @@ async fn a_scale_down_from_a_stale_cache_takes_every_idle_server_and_no_other() 
 
 #[tokio::test(start_paused = true)]
 async fn a_server_that_long_had_no_room_is_not_judged_by_that_once_it_plays() {
-    let world = warm(Size { nodes: 2, room_on_each: 5, ports: 1 }, 3, json!({})).await;
+    let world = warm(
+        Size {
+            nodes: 2,
+            room_on_each: 5,
+            ports: 1,
+        },
+        3,
+        json!({}),
+    )
+    .await;
     let first = world.take(2).await;
     world.inject(Faults {
         latency: Duration::from_secs(3),
@@ -115,20 +149,32 @@ async fn a_server_that_long_had_no_room_is_not_judged_by_that_once_it_plays() {
 #[tokio::test(start_paused = true)]
 async fn a_late_ready_never_undoes_a_newer_session() {
     let world = warm(Size::AMPLE, 1, with_seats(1000)).await;
-    world.inject(Faults { watch_lag: Duration::from_millis(300), ..slow_api() });
+    world.inject(Faults {
+        watch_lag: Duration::from_millis(300),
+        ..slow_api()
+    });
     let (sidecar, mut reuses) = (world.nodes.sidecars().remove(0), 0);
     for ticket in (0..100).map(|number| number.to_string()) {
         let release = async {
             world.stage.delay(Duration::from_millis(400)).await;
-            world.stage.checker.lock().game_called_ready(&sidecar.server());
+            world
+                .stage
+                .checker
+                .lock()
+                .game_called_ready(&sidecar.server());
             let refusal = sidecar.ready(Request::new(Empty {})).await.err();
             assert!(refusal.is_none_or(|refusal| refusal.code() == tonic::Code::Aborted));
         };
-        tokio::join!(world.allocate(0, &ticket, seat("arena", &ticket)), release).0.unwrap();
+        tokio::join!(world.allocate(0, &ticket, seat("arena", &ticket)), release)
+            .0
+            .unwrap();
         reuses += world.census("arena")[0];
     }
     assert_eq!(world.verdict(), Ok(()));
-    assert!((10..90).contains(&reuses), "the race went one way {reuses} times");
+    assert!(
+        (10..90).contains(&reuses),
+        "the race went one way {reuses} times"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -144,15 +190,27 @@ async fn a_lost_reply_is_mended_by_a_repeat_or_else_by_the_claim_timeout() {
     lose("a", repeated.clone()).await;
     let answers = join_all((0..5).map(|_| world.allocate(0, "a", repeated.clone()))).await;
     assert_eq!(
-        answers.into_iter().map(|answer| answer.unwrap().unwrap()).collect::<BTreeSet<_>>(),
+        answers
+            .into_iter()
+            .map(|answer| answer.unwrap().unwrap())
+            .collect::<BTreeSet<_>>(),
         world.names(State::Allocated)
     );
     wait(10).await;
     world.expect(2, 1);
 
     let kept = world.names(State::Allocated);
-    lose("b", merged(whole("arena", "b"), option("claim-timeout", "30s"))).await;
-    let leaked = world.names(State::Allocated).difference(&kept).next().unwrap().clone();
+    lose(
+        "b",
+        merged(whole("arena", "b"), option("claim-timeout", "30s")),
+    )
+    .await;
+    let leaked = world
+        .names(State::Allocated)
+        .difference(&kept)
+        .next()
+        .unwrap()
+        .clone();
     world.stage.checker.lock().game_ended(&leaked);
     wait(60).await;
     world.expect(2, 1);
@@ -162,10 +220,18 @@ async fn a_lost_reply_is_mended_by_a_repeat_or_else_by_the_claim_timeout() {
 async fn a_repeat_gets_the_same_server_though_the_cache_could_not_read_the_reply() {
     let world = warm(Size::AMPLE, 3, json!({})).await;
     let (latency, watch_lag) = (Duration::from_millis(100), Duration::from_secs(20));
-    world.inject(Faults { garbles_replies: true, latency, watch_lag, ..Faults::default() });
+    world.inject(Faults {
+        garbles_replies: true,
+        latency,
+        watch_lag,
+        ..Faults::default()
+    });
     let repeated = merged(whole("arena", "a"), option("request-id", "a"));
     let answers = join_all((0..5).map(|_| world.allocate(0, "a", repeated.clone()))).await;
-    let given: BTreeSet<_> = answers.into_iter().map(|answer| answer.unwrap().unwrap()).collect();
+    let given: BTreeSet<_> = answers
+        .into_iter()
+        .map(|answer| answer.unwrap().unwrap())
+        .collect();
     world.inject(Faults::default());
     wait(60).await;
     assert_eq!(given, world.names(State::Allocated));
@@ -174,10 +240,20 @@ async fn a_repeat_gets_the_same_server_though_the_cache_could_not_read_the_reply
 
 #[tokio::test(start_paused = true)]
 async fn a_game_that_allocates_itself_during_an_outage_has_confirmed() {
-    let world = warm(Size::AMPLE, 1, json!({"spec": {"template": option("claim-timeout", "30s")}})).await;
+    let world = warm(
+        Size::AMPLE,
+        1,
+        json!({"spec": {"template": option("claim-timeout", "30s")}}),
+    )
+    .await;
     let game = world.nodes.sidecars().remove(0);
-    game.reserve(Request::new(Default::default())).await.unwrap();
-    world.inject(Faults { lost_request: 1.0, ..Faults::default() });
+    game.reserve(Request::new(Default::default()))
+        .await
+        .unwrap();
+    world.inject(Faults {
+        lost_request: 1.0,
+        ..Faults::default()
+    });
     game.ready(Request::new(Empty {})).await.unwrap();
     let (allocated, ()) = tokio::join!(game.allocate(Request::new(Empty {})), async {
         wait(1).await;
@@ -193,7 +269,15 @@ async fn replicas_that_allocate_side_by_side_give_out_every_server_once() {
     let world = warm(Size::AMPLE, 60, json!({})).await;
     (1..3).for_each(|number| drop(world.start_replica(number)));
     world.inject(slow_api());
-    assert_eq!(world.take(60).await.into_iter().collect::<BTreeSet<_>>().len(), 60);
+    assert_eq!(
+        world
+            .take(60)
+            .await
+            .into_iter()
+            .collect::<BTreeSet<_>>()
+            .len(),
+        60
+    );
     assert_eq!(world.take(3).await, [""; 0]);
     world.expect(0, 60);
 }
@@ -205,11 +289,18 @@ async fn a_server_with_room_refuses_nobody_and_is_filled_exactly() {
     let caller = async |caller: u32| {
         let mut seated = 0;
         for ticket in (0..22).map(|number| format!("{caller}-{number}")) {
-            seated += world.allocate(0, &ticket, seat("arena", &ticket)).await.unwrap().map_or(0, |_| 1);
+            seated += world
+                .allocate(0, &ticket, seat("arena", &ticket))
+                .await
+                .unwrap()
+                .map_or(0, |_| 1);
         }
         seated
     };
-    assert_eq!(join_all((0..50).map(caller)).await.into_iter().sum::<u32>(), 1000);
+    assert_eq!(
+        join_all((0..50).map(caller)).await.into_iter().sum::<u32>(),
+        1000
+    );
     world.expect(0, 1);
 }
 
@@ -224,10 +315,19 @@ async fn records_go_with_their_games_in_whatever_order_the_news_comes() {
     for _ in 0..5 {
         let doomed = world.nodes.keys();
         for (number, key) in doomed.iter().enumerate() {
-            if number % 2 == 0 { world.nodes.end(key, None) } else { world.end_match(&key.name) }
+            if number % 2 == 0 {
+                world.nodes.end(key, None)
+            } else {
+                world.end_match(&key.name)
+            }
         }
         wait(10).await;
-        assert!(world.servers("arena").iter().all(|server| !doomed.contains(&server.key())));
+        assert!(
+            world
+                .servers("arena")
+                .iter()
+                .all(|server| !doomed.contains(&server.key()))
+        );
         wait(10).await;
     }
     world.expect(40, 0);
@@ -235,7 +335,16 @@ async fn records_go_with_their_games_in_whatever_order_the_news_comes() {
 
 #[tokio::test(start_paused = true)]
 async fn servers_with_no_room_are_the_first_to_be_scaled_away() {
-    let world = warm(Size { nodes: 2, room_on_each: 5, ports: 100 }, 60, json!({})).await;
+    let world = warm(
+        Size {
+            nodes: 2,
+            room_on_each: 5,
+            ports: 100,
+        },
+        60,
+        json!({}),
+    )
+    .await;
     let ready = world.names(State::Ready);
     world.scale("arena", 5).await;
     wait(10).await;
@@ -272,7 +381,12 @@ async fn a_rollout_finishes_on_a_busy_fleet_and_refuses_nobody() {
 
 #[tokio::test(start_paused = true)]
 async fn a_full_fleet_rolls_only_if_it_may_surge() {
-    let world = warm(Size::AMPLE, 4, json!({"spec": {"strategy": {"rollingUpdate": {"maxSurge": 1}}}})).await;
+    let world = warm(
+        Size::AMPLE,
+        4,
+        json!({"spec": {"strategy": {"rollingUpdate": {"maxSurge": 1}}}}),
+    )
+    .await;
     world.take(4).await;
     world.edit("arena", labelled("version", "2")).await;
     wait(30).await;
@@ -288,15 +402,25 @@ async fn a_full_fleet_rolls_only_if_it_may_surge() {
 
 #[tokio::test(start_paused = true)]
 async fn a_rollout_keeps_its_floor_of_ready_servers_whatever_the_build_does() {
-    for (temper, floor, new_at_the_end) in [("slow", 15, 20), ("hangs", 20, 0), ("crashes", 20, 0)] {
+    for (temper, floor, new_at_the_end) in [("slow", 15, 20), ("hangs", 20, 0), ("crashes", 20, 0)]
+    {
         let world = warm(Size::AMPLE, 20, json!({})).await;
-        world.edit("arena", merged(labelled("version", "2"), labelled(TEMPER, temper))).await;
+        world
+            .edit(
+                "arena",
+                merged(labelled("version", "2"), labelled(TEMPER, temper)),
+            )
+            .await;
         for _ in 0..700 {
             assert!(world.census("arena")[0] >= floor, "{temper}");
             wait(1).await;
         }
         assert_eq!(
-            world.in_state("arena", State::Ready).iter().filter(|server| is_new(server)).count(),
+            world
+                .in_state("arena", State::Ready)
+                .iter()
+                .filter(|server| is_new(server))
+                .count(),
             new_at_the_end
         );
     }
@@ -305,7 +429,9 @@ async fn a_rollout_keeps_its_floor_of_ready_servers_whatever_the_build_does() {
 #[tokio::test(start_paused = true)]
 async fn a_template_that_never_starts_is_tried_rarely_and_harms_no_other_fleet() {
     let world = World::new(1, Size::AMPLE).await;
-    world.add_fleet("arena", 100, labelled(TEMPER, "crashes")).await;
+    world
+        .add_fleet("arena", 100, labelled(TEMPER, "crashes"))
+        .await;
     sleep(Duration::from_millis(50)).await;
     assert_eq!(world.created(), 100, "the first wave");
     world.add_fleet("good", 20, json!({})).await;
@@ -341,8 +467,14 @@ async fn fleets_that_come_and_go_leave_nothing_behind() {
     let world = World::new(1, Size::AMPLE).await;
     for name in (0..40).map(|number| format!("fleet-{number}")) {
         world.add_fleet(&name, 1, json!({})).await;
-        world.keep_buffer(&name, 1, 2, option("forecast", "true")).await;
-        world.allocate(0, &name, merged(whole(&name, &name), option("wait", "1m"))).await.unwrap().unwrap();
+        world
+            .keep_buffer(&name, 1, 2, option("forecast", "true"))
+            .await;
+        world
+            .allocate(0, &name, merged(whole(&name, &name), option("wait", "1m")))
+            .await
+            .unwrap()
+            .unwrap();
         world.end_matches();
         for kind in [Kind::FleetAutoscaler, Kind::Fleet] {
             world.write(Method::DELETE, kind, &name, json!({})).await;
@@ -351,18 +483,30 @@ async fn fleets_that_come_and_go_leave_nothing_behind() {
     wait(60).await;
     let left = world.replica(0).controller.snapshot();
     assert_eq!(
-        (left.servers.len(), left.fleets.len(), left.forecasts.len(), world.nodes.keys().len()),
+        (
+            left.servers.len(),
+            left.fleets.len(),
+            left.forecasts.len(),
+            world.nodes.keys().len()
+        ),
         (0, 0, 0, 0)
     );
     assert!(left.activity.fleets.keys().all(|key| key.name.is_empty()));
-    let records: Value = world.user.call(Method::GET, "/api/v1/configmaps", None).await.unwrap();
+    let records: Value = world
+        .user
+        .call(Method::GET, "/api/v1/configmaps", None)
+        .await
+        .unwrap();
     assert_eq!(records["items"], json!([]));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_fleet_fills_untouched_once_creations_work_again() {
     let world = warm(Size::AMPLE, 20, json!({})).await;
-    world.inject(Faults { refuses_creations: true, ..Faults::default() });
+    world.inject(Faults {
+        refuses_creations: true,
+        ..Faults::default()
+    });
     world.take(20).await;
     world.end_matches();
     wait(300).await;
@@ -383,7 +527,10 @@ async fn finished_servers_go_while_demand_presses_against_the_maximum() {
         world.end_matches();
         wait(3).await;
         assert!(
-            world.servers("arena").iter().all(|server| !matches.iter().any(|name| name == server.name()))
+            world
+                .servers("arena")
+                .iter()
+                .all(|server| !matches.iter().any(|name| name == server.name()))
         );
         played += matches.len();
     }
@@ -393,7 +540,10 @@ async fn finished_servers_go_while_demand_presses_against_the_maximum() {
 #[tokio::test(start_paused = true)]
 async fn a_name_that_is_drawn_twice_is_not_sent_twice() {
     let world = warm(Size::AMPLE, 0, json!({})).await;
-    world.inject(Faults { repeats_dice: true, ..Faults::default() });
+    world.inject(Faults {
+        repeats_dice: true,
+        ..Faults::default()
+    });
     for replicas in [40, 80] {
         world.start_replica(0).lead();
         world.scale("arena", replicas).await;
@@ -402,21 +552,43 @@ async fn a_name_that_is_drawn_twice_is_not_sent_twice() {
     world.expect(80, 0);
     let is_creation =
         |line: &&String| line.contains("POST /apis/agones.dev/v1/namespaces/default/gameservers ");
-    assert_eq!(world.stage.journal.lock().iter().filter(is_creation).count(), 80);
+    assert_eq!(
+        world
+            .stage
+            .journal
+            .lock()
+            .iter()
+            .filter(is_creation)
+            .count(),
+        80
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn ports_come_back_from_namesakes_and_across_restarts() {
-    let world = World::new(1, Size { ports: 10, ..Size::AMPLE }).await;
+    let world = World::new(
+        1,
+        Size {
+            ports: 10,
+            ..Size::AMPLE
+        },
+    )
+    .await;
     // A server that is made by hand gets its port after it is stored.
     world.stage.checker.lock().are_bookings_unique = false;
-    world.inject(Faults { watch_lag: Duration::from_secs(1), ..slow_api() });
-    let game =
-        json!({"ports": [{"containerPort": 7654}], "template": {"spec": {"containers": [{"name": "game"}]}}});
+    world.inject(Faults {
+        watch_lag: Duration::from_secs(1),
+        ..slow_api()
+    });
+    let game = json!({"ports": [{"containerPort": 7654}], "template": {"spec": {"containers": [{"name": "game"}]}}});
     let path = Kind::GameServer.collection_path(Some("default"));
     for round in 0..200 {
         let server = json!({"metadata": {"name": format!("same-{}", round % 10)}, "spec": game});
-        if world.user.call::<Value>(Method::POST, &path, Some(&server)).await.is_err()
+        if world
+            .user
+            .call::<Value>(Method::POST, &path, Some(&server))
+            .await
+            .is_err()
             && world.stage.happens(0.5)
         {
             world
@@ -440,7 +612,9 @@ async fn ports_come_back_from_namesakes_and_across_restarts() {
         assert_eq!(ports.iter().collect::<BTreeSet<_>>().len(), ports.len());
     }
     assert!(world.created() > 30);
-    world.write(Method::DELETE, Kind::GameServer, "", json!({})).await;
+    world
+        .write(Method::DELETE, Kind::GameServer, "", json!({}))
+        .await;
     world.add_fleet("arena", 10, json!({})).await;
     wait(60).await;
     world.expect(10, 0);
@@ -451,18 +625,35 @@ async fn the_queue_of_waiting_requests_has_an_end() {
     let world = warm(Size::AMPLE, 0, json!({})).await;
     let request = merged(whole("arena", "any"), option("wait", "1m"));
     let answers = join_all((0..10_001).map(|_| world.allocate(0, "any", request.clone()))).await;
-    assert_eq!(answers.iter().filter(|answer| matches!(answer, Ok(None))).count(), 10_000);
-    assert!(answers.iter().any(|answer| matches!(answer, Err(AllocationError::Overloaded))));
+    assert_eq!(
+        answers
+            .iter()
+            .filter(|answer| matches!(answer, Ok(None)))
+            .count(),
+        10_000
+    );
+    assert!(
+        answers
+            .iter()
+            .any(|answer| matches!(answer, Err(AllocationError::Overloaded)))
+    );
     assert_eq!(world.replica(0).controller.snapshot().waiting_requests, 0);
 }
 
 #[tokio::test(start_paused = true)]
 async fn waiting_requests_keep_their_places_while_the_api_throttles() {
     let world = warm(Size::AMPLE, 1, json!({})).await;
-    world.inject(Faults { throttling: 1.0, ..Faults::default() });
+    world.inject(Faults {
+        throttling: 1.0,
+        ..Faults::default()
+    });
     let ask = async |ticket: &str| {
         world
-            .allocate(0, ticket, merged(whole("arena", ticket), option("wait", "1m")))
+            .allocate(
+                0,
+                ticket,
+                merged(whole("arena", ticket), option("wait", "1m")),
+            )
             .await
             .unwrap()
             .is_some()
@@ -471,33 +662,54 @@ async fn waiting_requests_keep_their_places_while_the_api_throttles() {
         wait(30).await;
         world.inject(Faults::default());
     };
-    assert_eq!(tokio::join!(biased; join_all(["a", "b", "c"].map(ask)), relent).0, [true, false, false]);
+    assert_eq!(
+        tokio::join!(biased; join_all(["a", "b", "c"].map(ask)), relent).0,
+        [true, false, false]
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_sleeping_fleet_wakes_on_its_old_template_if_it_is_paused_or_the_new_one_fails() {
     for change in [option("paused", "true"), labelled(TEMPER, "crashes")] {
         let world = warm(Size::AMPLE, 1, json!({})).await;
-        world.keep_buffer("arena", 1, 5, option("sleep-after", "0s")).await;
+        world
+            .keep_buffer("arena", 1, 5, option("sleep-after", "0s"))
+            .await;
         wait(10).await;
-        world.edit("arena", merged(labelled("version", "2"), change)).await;
+        world
+            .edit("arena", merged(labelled("version", "2"), change))
+            .await;
         wait(60).await;
         world.expect(0, 0);
-        world.allocate(0, "a", merged(whole("arena", "a"), option("wait", "1m"))).await.unwrap();
+        world
+            .allocate(0, "a", merged(whole("arena", "a"), option("wait", "1m")))
+            .await
+            .unwrap();
         assert!(!is_new(&world.in_state("arena", State::Allocated)[0]));
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn old_servers_make_way_for_want_of_ports_and_for_no_other_refusal() {
-    let world = warm(Size { ports: 8, ..Size::AMPLE }, 8, json!({})).await;
+    let world = warm(
+        Size {
+            ports: 8,
+            ..Size::AMPLE
+        },
+        8,
+        json!({}),
+    )
+    .await;
     world.edit("arena", labelled("version", "2")).await;
     wait(120).await;
     world.expect(8, 0);
     assert!(world.servers("arena").iter().all(is_new));
 
     let world = warm(Size::AMPLE, 8, json!({})).await;
-    world.inject(Faults { refuses_creations: true, ..Faults::default() });
+    world.inject(Faults {
+        refuses_creations: true,
+        ..Faults::default()
+    });
     world.edit("arena", labelled("version", "2")).await;
     wait(120).await;
     world.expect(8, 0);
@@ -506,7 +718,9 @@ async fn old_servers_make_way_for_want_of_ports_and_for_no_other_refusal() {
 #[tokio::test(start_paused = true)]
 async fn a_scale_down_happens_when_its_delay_is_over_and_not_before() {
     let world = warm(Size::AMPLE, 1, json!({})).await;
-    world.keep_buffer("arena", 1, 5, option("scale-down-delay", "10m")).await;
+    world
+        .keep_buffer("arena", 1, 5, option("scale-down-delay", "10m"))
+        .await;
     let playing = world.take(1).await;
     wait(60).await;
     world.end_match(&playing[0]);

@@ -103,7 +103,9 @@ impl Checker {
     }
 
     pub fn game_called_ready(&mut self, known: &GameServer) {
-        self.life(known.name()).released.extend(known.annotation(names::LAST_ALLOCATED).map(String::from));
+        self.life(known.name())
+            .released
+            .extend(known.annotation(names::LAST_ALLOCATED).map(String::from));
     }
 
     pub fn game_called_reserve(&mut self, name: &str) {
@@ -118,36 +120,61 @@ impl Checker {
         }
         let Some(new) = new else { return };
 
-        let players = new.status.lists.get(PLAYERS).map_or(&[][..], |list| &list.values);
-        let seats = new.status.counters.get(SEATS).map_or(0, |counter| counter.count);
+        let players = new
+            .status
+            .lists
+            .get(PLAYERS)
+            .map_or(&[][..], |list| &list.values);
+        let seats = new
+            .status
+            .counters
+            .get(SEATS)
+            .map_or(0, |counter| counter.count);
         self.require(seats == players.len() as i64, || {
             format!("{name} counts {seats} seats for {players:?}")
         });
         self.reach_if(seats > 1, Situation::SeatTaken);
-        self.life(name)
-            .tickets
-            .extend(players.iter().cloned().chain(new.annotation(TICKET).map(String::from)));
+        self.life(name).tickets.extend(
+            players
+                .iter()
+                .cloned()
+                .chain(new.annotation(TICKET).map(String::from)),
+        );
 
         if old.is_none() {
             let port = |server: &GameServer| server.spec.ports[0].host_port;
-            let rival =
-                self.servers.values().find(|other| self.are_bookings_unique && port(other) == port(&new));
+            let rival = self
+                .servers
+                .values()
+                .find(|other| self.are_bookings_unique && port(other) == port(&new));
             let rival = rival.map(|other| other.name().to_owned());
-            self.require(rival.is_none(), || format!("{name} shares a port with {rival:?}"));
-            self.reach_if(self.are_bookings_unique && self.created > 60, Situation::PortsChecked);
+            self.require(rival.is_none(), || {
+                format!("{name} shares a port with {rival:?}")
+            });
+            self.reach_if(
+                self.are_bookings_unique && self.created > 60,
+                Situation::PortsChecked,
+            );
             self.created += 1;
         }
         self.servers.insert(name.into(), new);
         if old.is_none() {
-            self.most_live =
-                self.most_live.max(self.servers.values().filter(|server| !server.is_finished()).count());
+            self.most_live = self.most_live.max(
+                self.servers
+                    .values()
+                    .filter(|server| !server.is_finished())
+                    .count(),
+            );
         }
     }
 
     /// The runtime was told to stop a game that is running.
     pub fn stopping(&mut self, name: &str) {
-        let is_playing = self.servers.get(name).is_some_and(GameServer::is_busy) && !self.life(name).is_over;
-        self.require(!is_playing, || format!("a match was ended: {name} was stopped"));
+        let is_playing =
+            self.servers.get(name).is_some_and(GameServer::is_busy) && !self.life(name).is_over;
+        self.require(!is_playing, || {
+            format!("a match was ended: {name} was stopped")
+        });
         self.reach(Situation::IdleServerStopped);
     }
 
@@ -155,19 +182,32 @@ impl Checker {
     pub fn holder_of(&self, id: &str) -> Option<String> {
         let (name, releases) = self.ids.get(id)?;
         let life = &self.lives[name];
-        (!life.is_over && life.released.len() as u32 == *releases && self.servers.get(name)?.is_busy())
-            .then(|| name.clone())
+        (!life.is_over
+            && life.released.len() as u32 == *releases
+            && self.servers.get(name)?.is_busy())
+        .then(|| name.clone())
     }
 
     pub fn answered(&mut self, ticket: &str, answer: &AllocationStatus, was_known_dead: bool) {
         let name = &answer.game_server_name;
         let is_stored = self.life(name).tickets.contains(ticket);
-        self.require(is_stored, || format!("{ticket} was answered with {name}, but is not stored on it"));
-        self.require(!was_known_dead, || format!("{ticket} was given {name}, which was known to be dead"));
+        self.require(is_stored, || {
+            format!("{ticket} was answered with {name}, but is not stored on it")
+        });
+        self.require(!was_known_dead, || {
+            format!("{ticket} was given {name}, which was known to be dead")
+        });
 
-        self.reach_if(self.are_ids_unique && self.holder_of(ticket).is_some(), Situation::IdRepeated);
-        let earlier = self.holder_of(ticket).filter(|earlier| earlier != name && self.are_ids_unique);
-        self.require(earlier.is_none(), || format!("{ticket} was given both {earlier:?} and {name}"));
+        self.reach_if(
+            self.are_ids_unique && self.holder_of(ticket).is_some(),
+            Situation::IdRepeated,
+        );
+        let earlier = self
+            .holder_of(ticket)
+            .filter(|earlier| earlier != name && self.are_ids_unique);
+        self.require(earlier.is_none(), || {
+            format!("{ticket} was given both {earlier:?} and {name}")
+        });
         // The game may have given the server back before this answer arrived.
         let stamp = &answer.metadata.as_ref().unwrap().annotations[names::LAST_ALLOCATED];
         let released = &self.life(name).released;
@@ -178,23 +218,34 @@ impl Checker {
     }
 
     fn check_step(&mut self, old: &GameServer, new: Option<&GameServer>) {
-        let (name, next) = (old.name(), new.filter(|new| !new.is_deleting()).map(GameServer::state));
+        let (name, next) = (
+            old.name(),
+            new.filter(|new| !new.is_deleting()).map(GameServer::state),
+        );
         let life = self.life(name);
         let is_allowed = match (old.state(), next) {
             _ if life.is_over || !old.is_busy() => true,
             (_, Some(State::Allocated))
             | (State::Reserved, Some(State::Reserved | State::Ready | State::RequestReady)) => true,
-            (State::Allocated, Some(State::Reserved)) => life.tickets_at_reserve == Some(life.tickets.len()),
-            (State::Allocated, Some(State::Ready | State::RequestReady)) => {
-                life.released.contains(old.annotation(names::LAST_ALLOCATED).unwrap())
+            (State::Allocated, Some(State::Reserved)) => {
+                life.tickets_at_reserve == Some(life.tickets.len())
             }
+            (State::Allocated, Some(State::Ready | State::RequestReady)) => life
+                .released
+                .contains(old.annotation(names::LAST_ALLOCATED).unwrap()),
             _ => false,
         };
         self.require(is_allowed, || {
-            format!("a match was ended: {name} went from {} to {next:?}", old.state())
+            format!(
+                "a match was ended: {name} went from {} to {next:?}",
+                old.state()
+            )
         });
 
-        self.reach_if(old.state() == State::Allocated && next == Some(State::Ready), Situation::GivenBack);
+        self.reach_if(
+            old.state() == State::Allocated && next == Some(State::Ready),
+            Situation::GivenBack,
+        );
         self.reach_if(next == Some(State::Reserved), Situation::Reserved);
 
         let Some(new) = new else { return };
@@ -202,7 +253,9 @@ impl Checker {
         self.require(!is_taken || old.state() == State::Ready, || {
             format!("{name} was given away while {}", old.state())
         });
-        self.require(!old.is_finished() || new.is_finished(), || format!("{name} came back to life"));
+        self.require(!old.is_finished() || new.is_finished(), || {
+            format!("{name} came back to life")
+        });
     }
 
     fn life(&mut self, name: &str) -> &mut Life {

@@ -10,7 +10,11 @@ const EVENTS: usize = 20;
 
 /// For an allocation, a change and a replacement together: heap allocations, passes of loops, and calls to the API.
 fn work(servers: u32) -> [u64; 3] {
-    let runtime = Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let runtime = Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
     let world = runtime.block_on(async {
         let world = World::new(1, Size::AMPLE).await;
         let port = json!({"portPolicy": "Static", "containerPort": 1, "hostPort": 1});
@@ -23,17 +27,26 @@ fn work(servers: u32) -> [u64; 3] {
     let effort = || {
         let snapshot = world.replica(0).controller.snapshot();
         [
-            snapshot.queues.iter().map(|(_, load)| load.passes).sum::<u64>(),
+            snapshot
+                .queues
+                .iter()
+                .map(|(_, load)| load.passes)
+                .sum::<u64>(),
             snapshot.traffic.calls.values().sum(),
         ]
     };
     let events = async {
         for ticket in (0..EVENTS).map(|number| number.to_string()) {
-            let name = world.allocate(0, &ticket, whole("arena", &ticket)).await.unwrap().unwrap();
+            let name = world
+                .allocate(0, &ticket, whole("arena", &ticket))
+                .await
+                .unwrap()
+                .unwrap();
             let key = world.stage.checker.lock().servers[&name].key();
-            for patch in
-                [json!({"metadata": {"labels": {"map": "dust"}}}), json!({"status": {"state": "Shutdown"}})]
-            {
+            for patch in [
+                json!({"metadata": {"labels": {"map": "dust"}}}),
+                json!({"status": {"state": "Shutdown"}}),
+            ] {
                 wait(1).await;
                 world.user.patch::<GameServer>(&key, &patch).await.unwrap();
             }
@@ -50,12 +63,18 @@ fn work(servers: u32) -> [u64; 3] {
 fn an_event_costs_no_more_in_a_larger_fleet() {
     let (small, large) = (work(20), work(1000));
     assert!(
-        large.iter().zip(small).all(|(large, small)| *large <= small * 11 / 10),
+        large
+            .iter()
+            .zip(small)
+            .all(|(large, small)| *large <= small * 11 / 10),
         "{small:?} grew to {large:?}"
     );
     let budget = [14_000, 30, 12];
     assert!(
-        large.iter().zip(budget).all(|(spent, allowed)| *spent <= allowed),
+        large
+            .iter()
+            .zip(budget)
+            .all(|(spent, allowed)| *spent <= allowed),
         "{large:?} is over {budget:?}"
     );
 }

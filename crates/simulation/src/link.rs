@@ -49,7 +49,12 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(name: &str, identity: Identity, stage: &Arc<Stage>, store: &Arc<Store>) -> Arc<Self> {
+    pub fn new(
+        name: &str,
+        identity: Identity,
+        stage: &Arc<Stage>,
+        store: &Arc<Store>,
+    ) -> Arc<Self> {
         Arc::new(Self {
             name: name.into(),
             identity,
@@ -69,7 +74,9 @@ impl Link {
                 let (head, body) = request.into_parts();
                 let body = body.collect_bytes().await.unwrap();
                 Ok::<_, Infallible>(
-                    until(&link.life, link.carry(head, body)).await.unwrap_or_else(|| failure(503)),
+                    until(&link.life, link.carry(head, body))
+                        .await
+                        .unwrap_or_else(|| failure(503)),
                 )
             }
         };
@@ -78,14 +85,20 @@ impl Link {
 
     /// The administrator is the test itself, and is spared.
     fn faults(&self) -> Faults {
-        if self.identity == Identity::Administrator { Faults::default() } else { self.stage.faults() }
+        if self.identity == Identity::Administrator {
+            Faults::default()
+        } else {
+            self.stage.faults()
+        }
     }
 
     async fn carry(self: &Arc<Self>, head: Parts, body: Bytes) -> Response {
         let (stage, faults, is_write) = (&self.stage, self.faults(), head.method != Method::GET);
         let (body, is_watch) = (
             sabotaged(body, faults.sabotage),
-            head.uri.query().is_some_and(|query| query.contains("watch=true")),
+            head.uri
+                .query()
+                .is_some_and(|query| query.contains("watch=true")),
         );
         if is_write {
             stage.note(format_args!(
@@ -102,7 +115,9 @@ impl Link {
         if stage.happens(faults.throttling) {
             return failure(429);
         } else if stage.happens(faults.lost_request)
-            || (is_creation && faults.refuses_creations && head.uri.path().ends_with("/gameservers"))
+            || (is_creation
+                && faults.refuses_creations
+                && head.uri.path().ends_with("/gameservers"))
         {
             return failure(500);
         } else if let Some(refusal) = self.refusal(&head, &body, faults) {
@@ -110,7 +125,8 @@ impl Link {
         } else if is_write && !is_creation && stage.happens(faults.conflict) {
             return failure(409);
         } else if is_watch && stage.happens(faults.expired_watch) {
-            let event = json!({"type": "ERROR", "object": status::document(&status::expired("injected"))});
+            let event =
+                json!({"type": "ERROR", "object": status::document(&status::expired("injected"))});
             return Response::new(format!("{event}\n").into());
         } else if is_write && stage.happens(faults.late_write) {
             let (link, delay) = (self.clone(), stage.up_to(Duration::from_secs(8)));
@@ -135,11 +151,19 @@ impl Link {
         stage.delay(faults.latency).await;
         if stage.happens(faults.lost_reply) {
             // Either the connection breaks, or nothing more comes over it.
-            return if stage.happens(0.8) { failure(502) } else { std::future::pending().await };
+            return if stage.happens(0.8) {
+                failure(502)
+            } else {
+                std::future::pending().await
+            };
         } else if is_write && faults.garbles_replies {
             return response.map(|_| "{".into());
         }
-        if is_watch { response.map(|events| self.relay(events, &serving)) } else { response }
+        if is_watch {
+            response.map(|events| self.relay(events, &serving))
+        } else {
+            response
+        }
     }
 
     /// Applies the quota and the policy to a write of the controller's loops, and tells the checker.
@@ -152,14 +176,28 @@ impl Link {
             return None;
         }
         // A new object has a new name each time, so it counts for its owner.
-        let owner =
-            metadata["ownerReferences"][0]["name"].as_str().or(object["involvedObject"]["name"].as_str());
-        let subject = format!("{} {} {}", self.name, head.uri.path(), owner.unwrap_or_default());
-        let is_new_server = head.method == Method::POST && head.uri.path().ends_with("/gameservers");
+        let owner = metadata["ownerReferences"][0]["name"]
+            .as_str()
+            .or(object["involvedObject"]["name"].as_str());
+        let subject = format!(
+            "{} {} {}",
+            self.name,
+            head.uri.path(),
+            owner.unwrap_or_default()
+        );
+        let is_new_server =
+            head.method == Method::POST && head.uri.path().ends_with("/gameservers");
         let mut checker = self.stage.checker.lock();
         let message = if faults.forbids_writes {
-            format!("denied by a policy, see incident {}", self.stage.random.uid())
-        } else if is_new_server && faults.quota.is_some_and(|quota| checker.servers.len() >= quota) {
+            format!(
+                "denied by a policy, see incident {}",
+                self.stage.random.uid()
+            )
+        } else if is_new_server
+            && faults
+                .quota
+                .is_some_and(|quota| checker.servers.len() >= quota)
+        {
             format!("{} is forbidden: exceeded quota", metadata["name"])
         } else {
             checker.refusals.passed(&subject);
@@ -172,14 +210,24 @@ impl Link {
     async fn deliver(&self, mut head: Parts, body: Bytes) -> (Response, CancellationToken) {
         head.extensions.insert(self.identity.clone());
         let (routes, serving) = self.store.running();
-        let response = until(&serving, routes.oneshot(Request::from_parts(head, Body::from(body)))).await;
-        (response.map_or_else(|| failure(502), |Ok(response)| response), serving)
+        let response = until(
+            &serving,
+            routes.oneshot(Request::from_parts(head, Body::from(body))),
+        )
+        .await;
+        (
+            response.map_or_else(|| failure(502), |Ok(response)| response),
+            serving,
+        )
     }
 
     /// A watch that lags, in order, and may break.
     fn relay(self: &Arc<Self>, events: Body, serving: &CancellationToken) -> Body {
-        let (link, (sender, receiver), mut events) =
-            (self.clone(), mpsc::unbounded_channel(), events.into_data_stream());
+        let (link, (sender, receiver), mut events) = (
+            self.clone(),
+            mpsc::unbounded_channel(),
+            events.into_data_stream(),
+        );
         spawn_until(serving, async move {
             while let Some(Some(event)) = until(&link.life, events.next()).await {
                 if link.is_deaf.load(Ordering::Relaxed) {
@@ -207,7 +255,8 @@ fn failure(code: u16) -> Response {
 }
 
 fn sabotaged(body: Bytes, sabotage: Option<Sabotage>) -> Bytes {
-    let Some((sabotage, mut patch)) = sabotage.zip(serde_json::from_slice::<Value>(&body).ok()) else {
+    let Some((sabotage, mut patch)) = sabotage.zip(serde_json::from_slice::<Value>(&body).ok())
+    else {
         return body;
     };
     let annotations = &patch["metadata"]["annotations"];
@@ -216,7 +265,10 @@ fn sabotaged(body: Bytes, sabotage: Option<Sabotage>) -> Bytes {
         Sabotage::Allocation => annotations[crate::checker::TICKET].is_string(),
     };
     if is_target {
-        patch["metadata"].as_object_mut().unwrap().remove("resourceVersion");
+        patch["metadata"]
+            .as_object_mut()
+            .unwrap()
+            .remove("resourceVersion");
     }
     patch.to_string().into()
 }

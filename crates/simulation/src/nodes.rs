@@ -60,7 +60,15 @@ struct Game {
 
 impl Nodes {
     pub fn new(stage: &Arc<Stage>, store: &Arc<Store>, count: usize, capacity: usize) -> Arc<Self> {
-        let nodes = vec![Node { capacity, is_reachable: true, is_cordoned: false }; count].into();
+        let nodes = vec![
+            Node {
+                capacity,
+                is_reachable: true,
+                is_cordoned: false
+            };
+            count
+        ]
+        .into();
         Arc::new(Self {
             stage: stage.clone(),
             store: store.clone(),
@@ -100,7 +108,11 @@ impl Nodes {
             address_since: Timestamp::UNIX_EPOCH,
             reachable: node.is_reachable,
             lacks_pod_ip: false,
-            fate: if node.is_cordoned { NodeFate::Going } else { NodeFate::Staying },
+            fate: if node.is_cordoned {
+                NodeFate::Going
+            } else {
+                NodeFate::Staying
+            },
         });
         Some(Instance {
             owner: game.owner.clone(),
@@ -131,12 +143,17 @@ impl Nodes {
         let (key, owner) = (server.key(), server.uid().to_owned());
         let link = Link::new(
             server.name(),
-            Identity::Sidecar { server: key.clone(), uid: owner.clone() },
+            Identity::Sidecar {
+                server: key.clone(),
+                uid: owner.clone(),
+            },
             &self.stage,
             &self.store,
         );
-        let (port, temper) =
-            (server.spec.ports[0].host_port, server.label(TEMPER).unwrap_or_default().into());
+        let (port, temper) = (
+            server.spec.ports[0].host_port,
+            server.label(TEMPER).unwrap_or_default().into(),
+        );
         self.games.lock().entry(key.clone()).or_insert(Game {
             owner,
             port,
@@ -144,7 +161,11 @@ impl Nodes {
             node: None,
             ending: None,
             is_stopping: false,
-            run: if *self.restarts_in_place.lock() { Run::Between } else { Run::Only },
+            run: if *self.restarts_in_place.lock() {
+                Run::Between
+            } else {
+                Run::Only
+            },
             started: None,
             is_protected: options::EVICT_WHEN_IDLE.of(&server.metadata).map(|_| false),
             link,
@@ -176,7 +197,9 @@ impl Nodes {
     }
 
     pub fn protect(self: &Arc<Self>, key: &Key, is_protected: bool) {
-        self.edit(key, |game| game.is_protected = game.is_protected.and(Some(is_protected)));
+        self.edit(key, |game| {
+            game.is_protected = game.is_protected.and(Some(is_protected))
+        });
     }
 
     /// The game crashes. If its Pod restarts it, it gets ready again without its players.
@@ -188,7 +211,8 @@ impl Nodes {
         let Some((sidecar, life, temper)) = restarted.flatten() else {
             return self.end(key, Some(crashed()));
         };
-        self.stage.note(format_args!("{} restarts in place", key.name));
+        self.stage
+            .note(format_args!("{} restarts in place", key.name));
         let mut checker = self.stage.checker.lock();
         checker.game_ended(&key.name);
         if sidecar.server().is_busy() {
@@ -204,7 +228,8 @@ impl Nodes {
 
     /// The game ends by itself, or with its node. With no `ending` it leaves no trace.
     pub fn end(self: &Arc<Self>, key: &Key, ending: Option<Ending>) {
-        self.stage.note(format_args!("{} ends: {ending:?}", key.name));
+        self.stage
+            .note(format_args!("{} ends: {ending:?}", key.name));
         self.stage.checker.lock().game_ended(&key.name);
         self.edit(key, |game| {
             game.link.life.cancel();
@@ -226,7 +251,9 @@ impl Nodes {
 
     pub fn edit_node(self: &Arc<Self>, number: usize, edit: impl FnOnce(&mut Node)) {
         edit(&mut self.nodes.lock()[number]);
-        self.games_on(number).iter().for_each(|key| self.announce(key));
+        self.games_on(number)
+            .iter()
+            .for_each(|key| self.announce(key));
         self.schedule();
     }
 
@@ -259,9 +286,17 @@ impl Nodes {
                     && ports.len() < node.capacity
                     && !ports.contains(&port)
             };
-            let fitting: Vec<_> =
-                self.nodes.lock().clone().into_iter().enumerate().filter(has_room).collect();
-            let Some((number, _)) = self.stage.rng().choice(fitting) else { continue };
+            let fitting: Vec<_> = self
+                .nodes
+                .lock()
+                .clone()
+                .into_iter()
+                .enumerate()
+                .filter(has_room)
+                .collect();
+            let Some((number, _)) = self.stage.rng().choice(fitting) else {
+                continue;
+            };
             let (link, temper) = self
                 .edit(&key, |game| {
                     game.node = Some(number);
@@ -273,8 +308,13 @@ impl Nodes {
     }
 
     async fn run(self: Arc<Self>, key: Key, link: Arc<Link>, temper: String) {
-        let sidecar =
-            Sidecar::connect(link.api(), &key, self.stage.clock.clone(), self.stage.random.clone()).await;
+        let sidecar = Sidecar::connect(
+            link.api(),
+            &key,
+            self.stage.clock.clone(),
+            self.stage.random.clone(),
+        )
+        .await;
         tokio::join!(sidecar.run(), self.boot(key, sidecar.clone(), temper));
     }
 
@@ -282,7 +322,11 @@ impl Nodes {
     async fn boot(self: Arc<Self>, key: Key, sidecar: Sidecar, temper: String) {
         loop {
             let restarts = self.begin_run(&key).await;
-            let milliseconds = if temper == "slow" { 30_000 } else { self.stage.rng().u64(100..3000) };
+            let milliseconds = if temper == "slow" {
+                30_000
+            } else {
+                self.stage.rng().u64(100..3000)
+            };
             sleep(Duration::from_millis(milliseconds)).await;
             if temper != "crashes" && !self.stage.happens(self.stage.faults().failed_start) {
                 break;
@@ -293,19 +337,29 @@ impl Nodes {
         if temper != "hangs" {
             // It fails if a stale leader started the game for a server that has gone.
             sidecar.ready(Request::new(Empty {})).await.ok();
-            self.games.lock().entry(key).and_modify(|game| game.sidecar = Some(sidecar));
+            self.games
+                .lock()
+                .entry(key)
+                .and_modify(|game| game.sidecar = Some(sidecar));
         }
     }
 
     /// Returns whether the game's Pod restarts it.
     async fn begin_run(self: &Arc<Self>, key: &Key) -> bool {
-        let restarts = self.games.lock().get(key).is_some_and(|game| game.run != Run::Only);
+        let restarts = self
+            .games
+            .lock()
+            .get(key)
+            .is_some_and(|game| game.run != Run::Only);
         if restarts {
             self.edit(key, |game| game.run = Run::Between);
             self.stage.delay(Duration::from_secs(10)).await;
             self.edit(key, |game| game.run = Run::Current(self.stage.random.uid()));
         }
-        self.games.lock().entry(key.clone()).and_modify(|game| game.started = Some(self.stage.clock.now()));
+        self.games
+            .lock()
+            .entry(key.clone())
+            .and_modify(|game| game.started = Some(self.stage.clock.now()));
         self.announce(key);
         restarts
     }
@@ -328,5 +382,8 @@ impl Nodes {
 }
 
 fn crashed() -> Ending {
-    Ending::Failed { reason: "it crashed".into(), exit_code: Some(1) }
+    Ending::Failed {
+        reason: "it crashed".into(),
+        exit_code: Some(1),
+    }
 }

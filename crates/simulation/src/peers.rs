@@ -32,7 +32,8 @@ pub struct Peer {
 
 impl Peer {
     pub fn api(self) -> Api {
-        let carry = move |request: Request<kube::client::Body>| self.clone().carry(request.map(Body::new));
+        let carry =
+            move |request: Request<kube::client::Body>| self.clone().carry(request.map(Body::new));
         Api::new(kube::Client::new(service_fn(carry), "default"))
     }
 
@@ -49,7 +50,9 @@ impl Peer {
         let response = until(&self.life, self.routes.oneshot(request)).await;
         self.stage.checker.lock().reach(Situation::Forwarded);
         self.stage.delay(faults.latency).await;
-        response.filter(|_| !self.stage.happens(faults.lost_reply)).unwrap_or_else(|| failure(502))
+        response
+            .filter(|_| !self.stage.happens(faults.lost_reply))
+            .unwrap_or_else(|| failure(502))
     }
 }
 

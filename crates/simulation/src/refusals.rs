@@ -19,14 +19,18 @@ struct Streak {
 impl Refusals {
     /// Returns the length of the streak, or a complaint if that is over a burst and one call a second.
     pub fn refused(&mut self, subject: &str) -> Result<u64, String> {
-        let Streak { since, count } =
-            self.0.entry(subject.into()).or_insert(Streak { since: Instant::now(), count: 0 });
+        let Streak { since, count } = self.0.entry(subject.into()).or_insert(Streak {
+            since: Instant::now(),
+            count: 0,
+        });
         *count += 1;
         let seconds = since.elapsed().as_secs();
         if *count <= BURST + seconds {
             Ok(*count)
         } else {
-            Err(format!("{subject} was refused {count} times in {seconds} s"))
+            Err(format!(
+                "{subject} was refused {count} times in {seconds} s"
+            ))
         }
     }
 

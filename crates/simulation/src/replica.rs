@@ -39,8 +39,11 @@ impl Replica {
         port_ranges: PortRanges,
     ) -> Self {
         let view = View::watch(nodes, &link);
-        let random =
-            if link.stage.faults().repeats_dice { Random::seeded(1) } else { link.stage.random.clone() };
+        let random = if link.stage.faults().repeats_dice {
+            Random::seeded(1)
+        } else {
+            link.stage.random.clone()
+        };
         let builds = Builds::new(link.stage.clock.clone());
         let settings = Settings {
             owner: builds.clone(),
@@ -56,8 +59,14 @@ impl Replica {
         let forwarder = Forwarder::new(controller.clone(), move || {
             lease.holder().filter(|leader| leader.address != address)
         });
-        let connect = Box::new(move |endpoint: &str, _: &_, _: &_| Ok(clusters.channel_to(endpoint)));
-        let gateway = MultiCluster::with(link.api(), Arc::new(forwarder), link.stage.random.clone(), connect);
+        let connect =
+            Box::new(move |endpoint: &str, _: &_, _: &_| Ok(clusters.channel_to(endpoint)));
+        let gateway = MultiCluster::with(
+            link.api(),
+            Arc::new(forwarder),
+            link.stage.random.clone(),
+            connect,
+        );
         let peer = Peer {
             routes: replica_routes(controller.clone()),
             stage: link.stage.clone(),
@@ -69,7 +78,10 @@ impl Replica {
             builds: builds.clone(),
             link,
             view,
-            as_leader: Leader { address, api: peer.api() },
+            as_leader: Leader {
+                address,
+                api: peer.api(),
+            },
             peers: peers.clone(),
             term: Arc::default(),
         };
@@ -86,11 +98,15 @@ impl Replica {
     pub fn lead(&self) {
         let (mut term, controller) = (self.term.lock(), self.controller.clone());
         let builds = self.builds.clone();
-        self.peers.elect(self.as_leader.clone(), self.link.stage.up_to(self.link.stage.faults().watch_lag));
+        self.peers.elect(
+            self.as_leader.clone(),
+            self.link.stage.up_to(self.link.stage.faults().watch_lag),
+        );
         if term.is_none() {
-            self.keep_running(term.insert(self.link.life.child_token()).clone(), async move {
-                controller.lead(builds.lead(&controller)).await
-            });
+            self.keep_running(
+                term.insert(self.link.life.child_token()).clone(),
+                async move { controller.lead(builds.lead(&controller)).await },
+            );
         }
     }
 
@@ -100,14 +116,23 @@ impl Replica {
         until(&self.link.life, self.controller.finished_leading()).await;
     }
 
-    fn keep_running(&self, end: CancellationToken, work: impl Future<Output = ()> + Send + 'static) {
-        let (stage, task) = (self.link.stage.clone(), tokio::spawn(async move { until(&end, work).await }));
+    fn keep_running(
+        &self,
+        end: CancellationToken,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) {
+        let (stage, task) = (
+            self.link.stage.clone(),
+            tokio::spawn(async move { until(&end, work).await }),
+        );
         tokio::spawn(async move {
             let outcome = task.await;
             stage
                 .checker
                 .lock()
-                .require(matches!(outcome, Ok(None)), || format!("the controller stopped: {outcome:?}"));
+                .require(matches!(outcome, Ok(None)), || {
+                    format!("the controller stopped: {outcome:?}")
+                });
         });
     }
 }

@@ -55,8 +55,11 @@ pub struct Report {
 }
 
 pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Report {
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .start_paused(true)
+        .build()
+        .unwrap();
     runtime.block_on(async {
         let mut scenario = Scenario::new(seed, sabotage).await;
         let outcome = scenario.play().await;
@@ -96,50 +99,106 @@ impl Scenario {
         // One seed in four is one machine with one leader, where a port must never be booked twice.
         let is_one_machine = seed.is_multiple_of(4);
         let size = if is_one_machine || rng.u8(..3) == 0 {
-            Size { nodes: 1, room_on_each: 60, ports: 60 }
+            Size {
+                nodes: 1,
+                room_on_each: 60,
+                ports: 60,
+            }
         } else {
-            Size { nodes: 3, room_on_each: 20, ports: 60 }
+            Size {
+                nodes: 3,
+                room_on_each: 20,
+                ports: 60,
+            }
         };
-        let (world, mut faults) =
-            (World::new(seed, size).await, Faults { sabotage, ..draw_faults(&mut rng) });
-        let [crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps, refusals, restarts] =
-            [2, 2, 4, 3, 2, 4, 3, 3].map(|odds| rng.u8(..odds) == 0);
-        let [handovers, two_leaders] = [handovers, two_leaders].map(|drawn| drawn && !is_one_machine);
+        let (world, mut faults) = (
+            World::new(seed, size).await,
+            Faults {
+                sabotage,
+                ..draw_faults(&mut rng)
+            },
+        );
+        let [
+            crashes,
+            handovers,
+            two_leaders,
+            api_restarts,
+            node_trouble,
+            clock_jumps,
+            refusals,
+            restarts,
+        ] = [2, 2, 4, 3, 2, 4, 3, 3].map(|odds| rng.u8(..odds) == 0);
+        let [handovers, two_leaders] =
+            [handovers, two_leaders].map(|drawn| drawn && !is_one_machine);
         if is_one_machine {
             faults.late_write = 0.0;
         }
-        let upheavals =
-            Upheavals { crashes, handovers, two_leaders, api_restarts, node_trouble, clock_jumps, refusals };
+        let upheavals = Upheavals {
+            crashes,
+            handovers,
+            two_leaders,
+            api_restarts,
+            node_trouble,
+            clock_jumps,
+            refusals,
+        };
         *world.nodes.restarts_in_place.lock() = restarts;
-        world.stage.note(format_args!("{size:?} {faults:?} {upheavals:?}, restarts in place: {restarts}"));
+        world.stage.note(format_args!(
+            "{size:?} {faults:?} {upheavals:?}, restarts in place: {restarts}"
+        ));
         world.start_replica(1);
 
-        world.add_fleet("fixed", 8, json!({"spec": {"template": option("evict-when-idle", "true")}})).await;
+        world
+            .add_fleet(
+                "fixed",
+                8,
+                json!({"spec": {"template": option("evict-when-idle", "true")}}),
+            )
+            .await;
         world.add_fleet("buffered", 0, json!({})).await;
         world.add_fleet("shared", 4, with_seats(3)).await;
-        let scaling = [json!({}), option("sleep-after", "0s"), option("scale-down-delay", "20s")];
+        let scaling = [
+            json!({}),
+            option("sleep-after", "0s"),
+            option("scale-down-delay", "20s"),
+        ];
         world
-            .keep_buffer("buffered", BUFFER as u32, MOST_BUFFERED as u32, rng.choice(scaling).unwrap())
+            .keep_buffer(
+                "buffered",
+                BUFFER as u32,
+                MOST_BUFFERED as u32,
+                rng.choice(scaling).unwrap(),
+            )
             .await;
         let pod = json!({"spec": {"containers": [{"name": "game", "ports": [{"name": "game", "containerPort": 80}]}]}});
         let spec = json!({"titleID": "t", "buildID": BUILD_ID, "standingBy": BUFFER, "max": MOST_BUFFERED, "portsToExpose": [80], "template": pod});
-        let build = merged(json!({"metadata": {"name": "build"}, "spec": spec}), option("sdk", "agones"));
-        world.write(Method::POST, Kind::GameServerBuild, "", build).await;
+        let build = merged(
+            json!({"metadata": {"name": "build"}, "spec": spec}),
+            option("sdk", "agones"),
+        );
+        world
+            .write(Method::POST, Kind::GameServerBuild, "", build)
+            .await;
 
         *world.stage.faults.lock() = faults;
         let mut checker = world.stage.checker.lock();
         checker.are_ids_unique = !two_leaders && faults.late_write == 0.0;
         checker.are_bookings_unique &= checker.are_ids_unique && !handovers;
         drop(checker);
-        Self { world, rng, upheavals, leader: 0, repeatable: Vec::new() }
+        Self {
+            world,
+            rng,
+            upheavals,
+            leader: 0,
+            repeatable: Vec::new(),
+        }
     }
 
     async fn play(&mut self) -> Result<(), String> {
         for step in 0..STEPS {
             match self.rng.u8(..20) {
-                0..=7 => {
-                    (0..self.rng.u8(1..4)).for_each(|number| self.allocate(format!("ticket-{step}-{number}")))
-                }
+                0..=7 => (0..self.rng.u8(1..4))
+                    .for_each(|number| self.allocate(format!("ticket-{step}-{number}"))),
                 8..=10 => self.operate().await,
                 11..=16 => self.act_as_a_game(),
                 _ => self.disturb().await,
@@ -159,9 +218,10 @@ impl Scenario {
     fn allocate(&mut self, ticket: String) {
         let (world, rng) = (self.world.clone(), &mut self.rng);
         let (ticket, mut request) = match rng.u8(..10) {
-            0..=1 if !self.repeatable.is_empty() => {
-                rng.choice(&self.repeatable[self.repeatable.len().saturating_sub(4)..]).unwrap().clone()
-            }
+            0..=1 if !self.repeatable.is_empty() => rng
+                .choice(&self.repeatable[self.repeatable.len().saturating_sub(4)..])
+                .unwrap()
+                .clone(),
             kind => {
                 let mut request = match kind {
                     2 => merged(
@@ -187,7 +247,11 @@ impl Scenario {
         if rng.u8(..4) == 0 {
             request = merged(request, option("wait", "10s"));
         }
-        let replica = if rng.u8(..4) == 0 { 1 - self.leader } else { self.leader };
+        let replica = if rng.u8(..4) == 0 {
+            1 - self.leader
+        } else {
+            self.leader
+        };
         // Some callers hang up.
         let time_limit = if rng.u8(..10) == 0 {
             world.stage.up_to(Duration::from_secs(2))
@@ -254,12 +318,18 @@ impl Scenario {
             .sidecars()
             .into_iter()
             .partition(|sidecar| sidecar.server().state() == State::Allocated);
-        let Some(sidecar) = (if rng.u8(..4) == 0 { rng.choice(idle) } else { rng.choice(playing) }) else {
+        let Some(sidecar) = (if rng.u8(..4) == 0 {
+            rng.choice(idle)
+        } else {
+            rng.choice(playing)
+        }) else {
             return;
         };
         let (server, choice) = (sidecar.server(), rng.u8(..8));
-        let (is_playing, is_shared) =
-            (server.state() == State::Allocated, server.label(names::FLEET_LABEL) == Some("shared"));
+        let (is_playing, is_shared) = (
+            server.state() == State::Allocated,
+            server.label(names::FLEET_LABEL) == Some("shared"),
+        );
         tokio::spawn(async move {
             let empty = Request::new(Empty {});
             match choice {
@@ -269,13 +339,25 @@ impl Scenario {
                     drop(sidecar.shutdown(empty).await);
                 }
                 2..=4 if is_playing && !is_shared => {
-                    world.stage.checker.lock().game_called_ready(&sidecar.server());
+                    world
+                        .stage
+                        .checker
+                        .lock()
+                        .game_called_ready(&sidecar.server());
                     drop(sidecar.ready(empty).await);
                 }
                 _ if is_playing => world.end_match(server.name()),
                 2..=4 => {
-                    world.stage.checker.lock().game_called_reserve(server.name());
-                    drop(sidecar.reserve(Request::new(sdk::Duration { seconds: 5 })).await);
+                    world
+                        .stage
+                        .checker
+                        .lock()
+                        .game_called_reserve(server.name());
+                    drop(
+                        sidecar
+                            .reserve(Request::new(sdk::Duration { seconds: 5 }))
+                            .await,
+                    );
                 }
                 _ => drop(sidecar.allocate(empty).await),
             }
@@ -284,11 +366,16 @@ impl Scenario {
 
     async fn disturb(&mut self) {
         let (world, rng, upheavals) = (&self.world, &mut self.rng, &self.upheavals);
-        let (node, standby) = (rng.usize(..world.size.nodes), world.replica(1 - self.leader));
+        let (node, standby) = (
+            rng.usize(..world.size.nodes),
+            world.replica(1 - self.leader),
+        );
         let choice = rng.u8(..14);
         world.stage.note(format_args!("disturbance {choice}"));
         match choice {
-            0..=1 if upheavals.crashes => *world.replica(self.leader).link.fuse.lock() = Some(rng.u32(1..12)),
+            0..=1 if upheavals.crashes => {
+                *world.replica(self.leader).link.fuse.lock() = Some(rng.u32(1..12))
+            }
             2 if upheavals.handovers => {
                 world.replica(self.leader).resign().await;
                 standby.lead();
@@ -298,11 +385,19 @@ impl Scenario {
             3..=4 => standby.resign().await,
             5 if upheavals.api_restarts => drop(world.store.restart()),
             6 if upheavals.node_trouble => {
-                let ending =
-                    rng.bool().then(|| Ending::Lost { reason: "its node is gone".into(), exit_code: None });
-                world.nodes.games_on(node).iter().for_each(|key| world.nodes.end(key, ending.clone()));
+                let ending = rng.bool().then(|| Ending::Lost {
+                    reason: "its node is gone".into(),
+                    exit_code: None,
+                });
+                world
+                    .nodes
+                    .games_on(node)
+                    .iter()
+                    .for_each(|key| world.nodes.end(key, ending.clone()));
             }
-            7 if upheavals.node_trouble => world.nodes.edit_node(node, |node| node.is_reachable ^= true),
+            7 if upheavals.node_trouble => world
+                .nodes
+                .edit_node(node, |node| node.is_reachable ^= true),
             8 if upheavals.node_trouble && world.size.nodes > 1 => {
                 world.nodes.edit_node(node, |node| node.is_cordoned ^= true)
             }
@@ -315,7 +410,12 @@ impl Scenario {
                 faults.forbids_writes = rng.u8(..3) == 0;
             }
             12..=13 => {
-                for server in world.servers("fixed").into_iter().filter(|_| rng.bool()).collect::<Vec<_>>() {
+                for server in world
+                    .servers("fixed")
+                    .into_iter()
+                    .filter(|_| rng.bool())
+                    .collect::<Vec<_>>()
+                {
                     let (world, replica) = (world.clone(), rng.usize(..2));
                     tokio::spawn(async move { world.evict(replica, &server.key()).await });
                 }
@@ -331,7 +431,11 @@ impl Scenario {
                 wait(1).await;
                 self.world.start_replica(number);
                 if number == self.leader {
-                    self.leader = if self.upheavals.handovers { self.rng.usize(..2) } else { number };
+                    self.leader = if self.upheavals.handovers {
+                        self.rng.usize(..2)
+                    } else {
+                        number
+                    };
                     self.world.replica(self.leader).lead();
                 }
             }
@@ -346,10 +450,15 @@ impl Scenario {
         self.revive().await;
         world.replica(1 - self.leader).resign().await;
         for node in 0..world.size.nodes {
-            world.nodes.edit_node(node, |node| (node.is_reachable, node.is_cordoned) = (true, false));
+            world.nodes.edit_node(node, |node| {
+                (node.is_reachable, node.is_cordoned) = (true, false)
+            });
         }
         for fleet in &FLEETS[..3] {
-            for patch in [labelled(TEMPER, "fine"), json!({"metadata": {"annotations": null}})] {
+            for patch in [
+                labelled(TEMPER, "fine"),
+                json!({"metadata": {"annotations": null}}),
+            ] {
                 world.edit(fleet, patch).await;
             }
         }
@@ -362,12 +471,9 @@ impl Scenario {
             )
             .await;
         // A reservation ends by the wall clock, so one that was set back rightly keeps it for longer.
-        for sidecar in world
-            .nodes
-            .sidecars()
-            .iter()
-            .filter(|sidecar| self.upheavals.clock_jumps && sidecar.server().state() == State::Reserved)
-        {
+        for sidecar in world.nodes.sidecars().iter().filter(|sidecar| {
+            self.upheavals.clock_jumps && sidecar.server().state() == State::Reserved
+        }) {
             world.end_match(sidecar.server().name());
         }
     }
@@ -380,8 +486,11 @@ impl Scenario {
                 "buffered" | "build" => (allocated + BUFFER).min(MOST_BUFFERED),
                 _ => fleet.spec.replicas as usize,
             };
-            let reserved =
-                if self.upheavals.clock_jumps { world.in_state(name, State::Reserved).len() } else { 0 };
+            let reserved = if self.upheavals.clock_jumps {
+                world.in_state(name, State::Reserved).len()
+            } else {
+                0
+            };
             let status = [
                 fleet.status.ready_replicas,
                 fleet.status.allocated_replicas,
@@ -389,13 +498,21 @@ impl Scenario {
             ]
             .map(|count| count as usize);
             let version = |labels: &Option<fleetyard_api::StringMap>| {
-                labels.as_ref().and_then(|labels| labels.get("version").cloned())
+                labels
+                    .as_ref()
+                    .and_then(|labels| labels.get("version").cloned())
             };
             let is_current = |server: &GameServer| {
                 version(&server.metadata.labels) == version(&fleet.spec.template.metadata.labels)
             };
-            let is_rolled_out = name == "build" || world.in_state(name, State::Ready).iter().all(is_current);
-            if census != [wanted.saturating_sub(allocated + reserved), allocated, reserved]
+            let is_rolled_out =
+                name == "build" || world.in_state(name, State::Ready).iter().all(is_current);
+            if census
+                != [
+                    wanted.saturating_sub(allocated + reserved),
+                    allocated,
+                    reserved,
+                ]
                 || status != census
                 || !is_rolled_out
             {
@@ -407,7 +524,10 @@ impl Scenario {
         }
 
         for server in world.servers("fixed") {
-            let mark = world.nodes.instance(&server.key()).and_then(|instance| instance.is_protected);
+            let mark = world
+                .nodes
+                .instance(&server.key())
+                .and_then(|instance| instance.is_protected);
             if mark != Some(server.is_busy()) {
                 return Err(format!(
                     "{} is {}, and its eviction mark is {mark:?}",
@@ -417,21 +537,30 @@ impl Scenario {
             }
         }
 
-        let running =
-            world.nodes.keys().into_iter().filter(|key| world.nodes.instance(key).unwrap().ending.is_none());
+        let running = world
+            .nodes
+            .keys()
+            .into_iter()
+            .filter(|key| world.nodes.instance(key).unwrap().ending.is_none());
         let (running, stored): (BTreeSet<_>, BTreeSet<_>) = (
             running.map(|key| key.name.to_string()).collect(),
             world.stage.checker.lock().servers.keys().cloned().collect(),
         );
         if running != stored || running.len() != world.nodes.keys().len() {
-            return Err(format!("servers and games differ in {:?}", running.symmetric_difference(&stored)));
+            return Err(format!(
+                "servers and games differ in {:?}",
+                running.symmetric_difference(&stored)
+            ));
         }
         Ok(())
     }
 
     async fn stays_silent(&self) -> Result<(), String> {
         // A reservation that outlasted the wait would end in writes of its own.
-        if FLEETS.iter().any(|fleet| !self.world.in_state(fleet, State::Reserved).is_empty()) {
+        if FLEETS
+            .iter()
+            .any(|fleet| !self.world.in_state(fleet, State::Reserved).is_empty())
+        {
             self.world.end_matches();
             wait(300).await;
         }
@@ -458,7 +587,9 @@ impl Scenario {
         if census == [room, 0, 0] {
             Ok(())
         } else {
-            Err(format!("not every port has come back: {census:?} of {room}"))
+            Err(format!(
+                "not every port has come back: {census:?} of {room}"
+            ))
         }
     }
 }

@@ -33,12 +33,20 @@ fn try_seed(seed: u64) -> Result<BTreeSet<Situation>, String> {
     HOOK.call_once(notice_panics);
     let outcome = panic::catch_unwind(|| run(seed, None));
     let violation = match outcome.ok().filter(|_| !HAS_PANICKED.get()) {
-        Some(Report { outcome: Ok(()), reached, .. }) => return Ok(reached),
-        Some(Report { outcome: Err(violation), .. }) => violation,
+        Some(Report {
+            outcome: Ok(()),
+            reached,
+            ..
+        }) => return Ok(reached),
+        Some(Report {
+            outcome: Err(violation),
+            ..
+        }) => violation,
         None => "something panicked".into(),
     };
     HAS_PANICKED.set(false);
-    let report = format!("seed {seed}: {violation}\nReplay it with: cargo xtask simulate --seed {seed}");
+    let report =
+        format!("seed {seed}: {violation}\nReplay it with: cargo xtask simulate --seed {seed}");
     println!("{report}");
     Err(report)
 }
@@ -63,11 +71,14 @@ fn one_seed_makes_exactly_the_same_writes() {
 
 #[test]
 fn a_write_without_its_version_is_caught() {
-    for (sabotage, symptom) in
-        [(Sabotage::ScaleDown, "a match was ended"), (Sabotage::Allocation, "was given away while")]
-    {
+    for (sabotage, symptom) in [
+        (Sabotage::ScaleDown, "a match was ended"),
+        (Sabotage::Allocation, "was given away while"),
+    ] {
         let is_caught = (0..40).any(|seed| {
-            run(seed, Some(sabotage)).outcome.is_err_and(|violation| violation.contains(symptom))
+            run(seed, Some(sabotage))
+                .outcome
+                .is_err_and(|violation| violation.contains(symptom))
         });
         assert!(is_caught, "{sabotage:?} went unnoticed");
     }
@@ -77,16 +88,25 @@ fn a_write_without_its_version_is_caught() {
 #[ignore = "takes as long as it is told to: cargo xtask simulate"]
 fn for_longer() {
     if let Some(seed) = setting("FLEETYARD_SEED") {
-        let Report { journal, outcome, .. } = run(seed, None);
+        let Report {
+            journal, outcome, ..
+        } = run(seed, None);
         journal.iter().for_each(|line| println!("{line}"));
         return outcome.unwrap();
     }
-    let (began, first) =
-        (Instant::now(), setting("FLEETYARD_FIRST_SEED").unwrap_or_else(|| fastrand::u32(..).into()));
+    let (began, first) = (
+        Instant::now(),
+        setting("FLEETYARD_FIRST_SEED").unwrap_or_else(|| fastrand::u32(..).into()),
+    );
     let allowed = Duration::from_mins(setting("FLEETYARD_MINUTES").unwrap());
-    let outcomes: Vec<_> =
-        (first..).take_while(|_| began.elapsed() < allowed).map(|seed| try_seed(seed).err()).collect();
+    let outcomes: Vec<_> = (first..)
+        .take_while(|_| began.elapsed() < allowed)
+        .map(|seed| try_seed(seed).err())
+        .collect();
     let failures = outcomes.iter().flatten().count();
-    println!("{} seeds from {first}, of which {failures} failed", outcomes.len());
+    println!(
+        "{} seeds from {first}, of which {failures} failed",
+        outcomes.len()
+    );
     assert_eq!(failures, 0);
 }

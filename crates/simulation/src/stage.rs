@@ -100,6 +100,8 @@ impl Stage {
     }
 
     pub fn note(&self, what: impl std::fmt::Display) {
-        self.journal.lock().push(format!("{:9.3} {what}", self.began.elapsed().as_secs_f64()));
+        self.journal
+            .lock()
+            .push(format!("{:9.3} {what}", self.began.elapsed().as_secs_f64()));
     }
 }

@@ -18,8 +18,13 @@ pub struct Store {
 
 impl Store {
     pub async fn new(stage: Arc<Stage>) -> Self {
-        let store =
-            Self { disk: CheckedDisk { stage, memory: MemoryDisk::default() }, running: Mutex::default() };
+        let store = Self {
+            disk: CheckedDisk {
+                stage,
+                memory: MemoryDisk::default(),
+            },
+            running: Mutex::default(),
+        };
         store.restart().prepare().await.unwrap();
         store
     }
@@ -35,7 +40,9 @@ impl Store {
         .unwrap();
         let life = CancellationToken::new();
         spawn_until(&life, storage);
-        std::mem::replace(&mut *self.running.lock(), (server.router(), life)).1.cancel();
+        std::mem::replace(&mut *self.running.lock(), (server.router(), life))
+            .1
+            .cancel();
         server
     }
 
@@ -89,9 +96,18 @@ impl Disk for CheckedDisk {
         if self.stage.happens(faults.failed_commit) {
             return Err(DiskError::Interrupted);
         }
-        for (path, json) in batch.records.iter().filter(|(path, _)| path.starts_with("gameservers.")) {
-            let server = json.as_ref().map(|json| serde_json::from_slice(json).unwrap());
-            self.stage.checker.lock().stored(path.rsplit('/').next().unwrap(), server);
+        for (path, json) in batch
+            .records
+            .iter()
+            .filter(|(path, _)| path.starts_with("gameservers."))
+        {
+            let server = json
+                .as_ref()
+                .map(|json| serde_json::from_slice(json).unwrap());
+            self.stage
+                .checker
+                .lock()
+                .stored(path.rsplit('/').next().unwrap(), server);
         }
         self.memory.commit(batch).await
     }

@@ -37,8 +37,15 @@ impl View {
     }
 
     fn refresh(&self, key: &Key) {
-        let (now, mut seen, mut deaths) = (self.nodes.instance(key), self.seen.lock(), self.deaths.lock());
-        if now.as_ref().is_some_and(|instance| instance.ending.is_none()) {
+        let (now, mut seen, mut deaths) = (
+            self.nodes.instance(key),
+            self.seen.lock(),
+            self.deaths.lock(),
+        );
+        if now
+            .as_ref()
+            .is_some_and(|instance| instance.ending.is_none())
+        {
             deaths.remove(key);
         } else {
             deaths.entry(key.clone()).or_insert_with(Instant::now);
@@ -51,15 +58,23 @@ impl View {
     }
 
     pub fn knew_dead(&self, key: &Key, before: Instant) -> bool {
-        self.deaths.lock().get(key).is_some_and(|since| *since < before)
+        self.deaths
+            .lock()
+            .get(key)
+            .is_some_and(|since| *since < before)
     }
 
     /// The time that a call to the runtime takes, after which the replica may be dead.
     async fn call(&self) -> Result<(), RuntimeError> {
         let stage = &self.link.stage;
         stage.delay(stage.faults().latency).await;
-        let has_failed = self.link.life.is_cancelled() || stage.happens(stage.faults().lost_request);
-        if has_failed { Err(RuntimeError::Passing("injected".into())) } else { Ok(()) }
+        let has_failed =
+            self.link.life.is_cancelled() || stage.happens(stage.faults().lost_request);
+        if has_failed {
+            Err(RuntimeError::Passing("injected".into()))
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -93,7 +108,9 @@ impl Runtime for View {
     }
 
     async fn protect(&self, key: &Key, is_protected: bool) -> Result<(), RuntimeError> {
-        self.call().await.map(|()| self.nodes.protect(key, is_protected))
+        self.call()
+            .await
+            .map(|()| self.nodes.protect(key, is_protected))
     }
 
     fn node_count(&self) -> usize {
@@ -101,6 +118,10 @@ impl Runtime for View {
     }
 
     fn port_sharing(&self) -> Sharing {
-        if self.nodes.count() == 1 { Sharing::Exclusive } else { Sharing::AcrossNodes }
+        if self.nodes.count() == 1 {
+            Sharing::Exclusive
+        } else {
+            Sharing::AcrossNodes
+        }
     }
 }

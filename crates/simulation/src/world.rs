@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::{
-    AllocationSpec, AllocationState, AllocationStatus, Fleet, GameServer, Key, Meta, Request, State, Target,
-    kind::Kind, names,
+    AllocationSpec, AllocationState, AllocationStatus, Fleet, GameServer, Key, Meta, Request,
+    State, Target, kind::Kind, names,
 };
 use fleetyard_apiserver::Identity;
 use fleetyard_client::Api;
@@ -35,7 +35,11 @@ pub struct Size {
 }
 
 impl Size {
-    pub const AMPLE: Self = Self { nodes: 1, room_on_each: 2000, ports: 2000 };
+    pub const AMPLE: Self = Self {
+        nodes: 1,
+        room_on_each: 2000,
+        ports: 2000,
+    };
 }
 
 #[derive(Clone)]
@@ -75,8 +79,7 @@ pub fn whole(fleet: &str, ticket: &str) -> Value {
 }
 
 pub fn seat(fleet: &str, ticket: &str) -> Value {
-    let has_seat =
-        json!({"matchLabels": {names::FLEET_LABEL: fleet}, "counters": {SEATS: {"minAvailable": 1}}});
+    let has_seat = json!({"matchLabels": {names::FLEET_LABEL: fleet}, "counters": {SEATS: {"minAvailable": 1}}});
     json!({
         "selectors": [merged(has_seat.clone(), json!({"gameServerState": "Allocated"})), has_seat],
         "counters": {SEATS: {"action": "Increment", "amount": 1}},
@@ -106,18 +109,35 @@ impl World {
         let store = Arc::new(Store::new(stage.clone()).await);
         let nodes = Nodes::new(&stage, &store, size.nodes, size.room_on_each);
         let user = Link::new("user", Identity::Administrator, &stage, &store).api();
-        let world = Self { stage, store, nodes, peers: Arc::default(), user, replicas: Arc::default(), size };
+        let world = Self {
+            stage,
+            store,
+            nodes,
+            peers: Arc::default(),
+            user,
+            replicas: Arc::default(),
+            size,
+        };
         world.start_replica(0).lead();
         world
     }
 
     /// It takes the place of any replica with that number.
     pub fn start_replica(&self, number: usize) -> Replica {
-        let link = Link::new(&format!("replica-{number}"), Identity::Controller, &self.stage, &self.store);
-        let ports =
-            PortRanges::new(vec![format!("7000-{}", 6999 + self.size.ports).parse().unwrap()]).unwrap();
-        let (replica, mut replicas) =
-            (Replica::start(number as u8, link, &self.nodes, &self.peers, ports), self.replicas.lock());
+        let link = Link::new(
+            &format!("replica-{number}"),
+            Identity::Controller,
+            &self.stage,
+            &self.store,
+        );
+        let ports = PortRanges::new(vec![
+            format!("7000-{}", 6999 + self.size.ports).parse().unwrap(),
+        ])
+        .unwrap();
+        let (replica, mut replicas) = (
+            Replica::start(number as u8, link, &self.nodes, &self.peers, ports),
+            self.replicas.lock(),
+        );
         match replicas.get_mut(number) {
             Some(place) => std::mem::replace(place, replica.clone()).link.life.cancel(),
             None => replicas.push(replica.clone()),
@@ -132,7 +152,11 @@ impl World {
     /// Repeated until it is stored, as the disk may fail.
     pub async fn write(&self, method: Method, kind: Kind, name: &str, body: Value) {
         let path = format!("{}/{name}", kind.collection_path(Some("default")));
-        while let Err(failure) = self.user.call::<Value>(method.clone(), &path, Some(&body)).await {
+        while let Err(failure) = self
+            .user
+            .call::<Value>(method.clone(), &path, Some(&body))
+            .await
+        {
             assert!(failure.code().is_none(), "{failure}");
         }
     }
@@ -140,9 +164,9 @@ impl World {
     /// `patch` is merged into the Fleet.
     pub async fn add_fleet(&self, name: &str, replicas: u32, patch: Value) {
         let game = json!({"ports": [{"containerPort": 7654}], "template": {"spec": {"containers": [{"name": "game"}]}}});
-        let fleet =
-            json!({"metadata": {"name": name}, "spec": {"replicas": replicas, "template": {"spec": game}}});
-        self.write(Method::POST, Kind::Fleet, "", merged(fleet, patch)).await;
+        let fleet = json!({"metadata": {"name": name}, "spec": {"replicas": replicas, "template": {"spec": game}}});
+        self.write(Method::POST, Kind::Fleet, "", merged(fleet, patch))
+            .await;
     }
 
     pub async fn keep_buffer(&self, fleet: &str, size: u32, most: u32, patch: Value) {
@@ -161,11 +185,16 @@ impl World {
     }
 
     pub async fn scale(&self, fleet: &str, replicas: u32) {
-        self.edit(fleet, json!({"spec": {"replicas": replicas}})).await;
+        self.edit(fleet, json!({"spec": {"replicas": replicas}}))
+            .await;
     }
 
     pub async fn fleet(&self, name: &str) -> Fleet {
-        self.user.get(&Key::new("default", name)).await.unwrap().unwrap()
+        self.user
+            .get(&Key::new("default", name))
+            .await
+            .unwrap()
+            .unwrap()
     }
 
     /// The Fleet's servers, as on the disk.
@@ -191,7 +220,11 @@ impl World {
     pub fn census(&self, fleet: &str) -> [usize; 3] {
         let [ready, allocated] =
             [State::Ready, State::Allocated].map(|state| self.in_state(fleet, state).len());
-        [ready, allocated, self.servers(fleet).len() - ready - allocated]
+        [
+            ready,
+            allocated,
+            self.servers(fleet).len() - ready - allocated,
+        ]
     }
 
     /// Asks one replica's allocator, and returns the server's name if one was given.
@@ -203,15 +236,27 @@ impl World {
     ) -> Result<Option<String>, AllocationError> {
         let (replica, began) = (self.replica(replica), Instant::now());
         let call = replica.controller.allocate(typed(&request));
-        let answer = until(&replica.link.life, call).await.unwrap_or(Err(AllocationError::NotLeading))?;
+        let answer = until(&replica.link.life, call)
+            .await
+            .unwrap_or(Err(AllocationError::NotLeading))?;
         Ok(self.check_answer(ticket, answer, &[replica], began))
     }
 
     /// Asks as a matchmaker does, so a standby passes the request on to the leader.
-    pub async fn allocate_at_gateway(&self, replica: usize, ticket: &str, request: Value) -> Option<String> {
+    pub async fn allocate_at_gateway(
+        &self,
+        replica: usize,
+        ticket: &str,
+        request: Value,
+    ) -> Option<String> {
         let (replica, began) = (self.replica(replica), Instant::now());
         let mut asked = self.replicas.lock().clone();
-        let answer = until(&replica.link.life, replica.gateway.allocate(typed(&request))).await?.ok()?;
+        let answer = until(
+            &replica.link.life,
+            replica.gateway.allocate(typed(&request)),
+        )
+        .await?
+        .ok()?;
         asked.extend(self.replicas.lock().clone());
         self.check_answer(ticket, answer, &asked, began)
     }
@@ -224,22 +269,33 @@ impl World {
         replicas: &[Replica],
         began: Instant,
     ) -> Option<String> {
-        self.stage.note(format_args!("{ticket} is told {} {}", answer.state, answer.game_server_name));
+        self.stage.note(format_args!(
+            "{ticket} is told {} {}",
+            answer.state, answer.game_server_name
+        ));
         if answer.state != AllocationState::Allocated {
             return None;
         }
         let key = Key::new("default", &answer.game_server_name);
-        let was_known_dead = replicas.iter().all(|replica| replica.view.knew_dead(&key, began));
-        self.stage.checker.lock().answered(ticket, &answer, was_known_dead);
+        let was_known_dead = replicas
+            .iter()
+            .all(|replica| replica.view.knew_dead(&key, began));
+        self.stage
+            .checker
+            .lock()
+            .answered(ticket, &answer, was_known_dead);
         Some(answer.game_server_name)
     }
 
     /// Evicts a server's Pod if the replica's webhook allows it.
     pub async fn evict(&self, replica: usize, key: &Key) {
         let replica = self.replica(replica);
-        let Some(instance) = self.nodes.instance(key) else { return };
+        let Some(instance) = self.nodes.instance(key) else {
+            return;
+        };
         let verdict = until(&replica.link.life, replica.controller.release(key, false)).await;
-        self.stage.note(format_args!("{} is to be evicted: {verdict:?}", key.name));
+        self.stage
+            .note(format_args!("{} is to be evicted: {verdict:?}", key.name));
         match verdict {
             Some(Ok(true)) => {
                 self.stage.checker.lock().reach(Situation::Evicted);
@@ -251,7 +307,8 @@ impl World {
     }
 
     pub fn end_match(&self, name: &str) {
-        self.nodes.end(&Key::new("default", name), Some(Ending::Completed));
+        self.nodes
+            .end(&Key::new("default", name), Some(Ending::Completed));
     }
 
     pub fn end_matches(&self) {
@@ -268,13 +325,21 @@ impl World {
     }
 
     pub fn verdict(&self) -> Result<(), String> {
-        self.stage.checker.lock().violation.clone().map_or(Ok(()), Err)
+        self.stage
+            .checker
+            .lock()
+            .violation
+            .clone()
+            .map_or(Ok(()), Err)
     }
 
     /// Ends every task, which breaks the cycles that would keep the world in memory.
     pub fn dissolve(&self) {
         self.nodes.dissolve();
         self.peers.dissolve();
-        self.replicas.lock().drain(..).for_each(|replica| replica.link.life.cancel());
+        self.replicas
+            .lock()
+            .drain(..)
+            .for_each(|replica| replica.link.life.cancel());
     }
 }

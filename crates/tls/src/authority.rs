@@ -52,11 +52,17 @@ impl Authority {
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages.push(KeyUsagePurpose::KeyCertSign);
         let key = KeyPair::generate()?;
-        Ok(Credential { certificate: params.self_signed(&key)?.pem(), key: key.serialize_pem() })
+        Ok(Credential {
+            certificate: params.self_signed(&key)?.pem(),
+            key: key.serialize_pem(),
+        })
     }
 
     pub fn load(credential: &Credential) -> Result<Self, TlsError> {
-        Ok(Self(Issuer::from_ca_cert_pem(&credential.certificate, KeyPair::from_pem(&credential.key)?)?))
+        Ok(Self(Issuer::from_ca_cert_pem(
+            &credential.certificate,
+            KeyPair::from_pem(&credential.key)?,
+        )?))
     }
 
     pub fn issue(
@@ -74,7 +80,10 @@ impl Authority {
         params.extended_key_usages = usages;
         params.use_authority_key_identifier_extension = true;
         let key = KeyPair::generate()?;
-        Ok(Credential { certificate: params.signed_by(&key, &self.0)?.pem(), key: key.serialize_pem() })
+        Ok(Credential {
+            certificate: params.signed_by(&key, &self.0)?.pem(),
+            key: key.serialize_pem(),
+        })
     }
 }
 

@@ -25,8 +25,14 @@ const FREE_BYTES: usize = 16 << 10;
 
 type Rejection = (StatusCode, &'static str);
 
-const TOO_SLOW: Rejection = (StatusCode::REQUEST_TIMEOUT, "the request's body took too long to arrive\n");
-const TOO_MANY: Rejection = (StatusCode::TOO_MANY_REQUESTS, "too many large requests are under way\n");
+const TOO_SLOW: Rejection = (
+    StatusCode::REQUEST_TIMEOUT,
+    "the request's body took too long to arrive\n",
+);
+const TOO_MANY: Rejection = (
+    StatusCode::TOO_MANY_REQUESTS,
+    "too many large requests are under way\n",
+);
 
 /// What one body has taken.
 struct Account {
@@ -38,9 +44,16 @@ struct Account {
 
 impl Account {
     fn charge(&mut self, bytes: usize) -> Result<(), Rejection> {
-        let owed = bytes.saturating_sub(self.free_bytes).try_into().map_err(|_| TOO_MANY)?;
+        let owed = bytes
+            .saturating_sub(self.free_bytes)
+            .try_into()
+            .map_err(|_| TOO_MANY)?;
         self.free_bytes = self.free_bytes.saturating_sub(bytes);
-        let permit = self.budget.clone().try_acquire_many_owned(owed).map_err(|_| TOO_MANY)?;
+        let permit = self
+            .budget
+            .clone()
+            .try_acquire_many_owned(owed)
+            .map_err(|_| TOO_MANY)?;
         match &mut self.charged {
             Some(charged) => charged.merge(permit),
             None => self.charged = Some(permit),
@@ -50,7 +63,10 @@ impl Account {
 }
 
 pub fn limited(routes: Router) -> Router {
-    routes.layer(from_fn_with_state(Arc::new(Semaphore::new(BUDGET_BYTES)), limit))
+    routes.layer(from_fn_with_state(
+        Arc::new(Semaphore::new(BUDGET_BYTES)),
+        limit,
+    ))
 }
 
 /// Reads nothing itself, so a request that is refused for who sent it costs nothing.
@@ -58,8 +74,12 @@ async fn limit(State(budget): State<Arc<Semaphore>>, request: Request, next: Nex
     if request.body().is_end_stream() {
         return next.run(request).await;
     }
-    let account =
-        Arc::new(Mutex::new(Account { budget, free_bytes: FREE_BYTES, charged: None, refusal: None }));
+    let account = Arc::new(Mutex::new(Account {
+        budget,
+        free_bytes: FREE_BYTES,
+        charged: None,
+        refusal: None,
+    }));
     let deadline = Instant::now() + TIME_LIMIT;
     let watched = |body: Body| {
         Body::from_stream(
@@ -86,7 +106,10 @@ async fn limit(State(budget): State<Arc<Semaphore>>, request: Request, next: Nex
         )
     };
     let response = next.run(request.map(watched)).await;
-    account.lock().refusal.map_or(response, IntoResponse::into_response)
+    account
+        .lock()
+        .refusal
+        .map_or(response, IntoResponse::into_response)
 }
 
 #[cfg(test)]
@@ -98,19 +121,35 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn stalled_uploads_use_up_only_the_room_for_large_requests() {
         let routes = limited(Router::new().fallback(async |_: axum::body::Bytes| ()));
-        let send = |body: Body| async { routes.clone().oneshot(Request::new(body)).await.unwrap().status() };
+        let send = |body: Body| async {
+            routes
+                .clone()
+                .oneshot(Request::new(body))
+                .await
+                .unwrap()
+                .status()
+        };
         let stalled = || {
             Body::from_stream(
-                stream::iter([Ok::<_, BoxError>(vec![0; FREE_BYTES + (1 << 20)])]).chain(stream::pending()),
+                stream::iter([Ok::<_, BoxError>(vec![0; FREE_BYTES + (1 << 20)])])
+                    .chain(stream::pending()),
             )
         };
         let meanwhile = async {
             tokio::time::sleep(TIME_LIMIT / 2).await;
-            (send(vec![0; FREE_BYTES].into()).await, send(vec![0; FREE_BYTES + 1].into()).await)
+            (
+                send(vec![0; FREE_BYTES].into()).await,
+                send(vec![0; FREE_BYTES + 1].into()).await,
+            )
         };
-        let (uploads, others) =
-            tokio::join!(futures::future::join_all((0..64).map(|_| send(stalled()))), meanwhile);
-        assert_eq!((&uploads[..], others), (&[TOO_SLOW.0; 64][..], (StatusCode::OK, TOO_MANY.0)));
+        let (uploads, others) = tokio::join!(
+            futures::future::join_all((0..64).map(|_| send(stalled()))),
+            meanwhile
+        );
+        assert_eq!(
+            (&uploads[..], others),
+            (&[TOO_SLOW.0; 64][..], (StatusCode::OK, TOO_MANY.0))
+        );
         assert_eq!(send(vec![0; 1 << 20].into()).await, StatusCode::OK);
     }
 }

@@ -24,13 +24,19 @@ impl Dialer {
         let listed = certificates(authorities);
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(
-            if authorities.is_empty() { webpki_root_certs::TLS_SERVER_ROOT_CERTS } else { &listed }
-                .iter()
-                .cloned(),
+            if authorities.is_empty() {
+                webpki_root_certs::TLS_SERVER_ROOT_CERTS
+            } else {
+                &listed
+            }
+            .iter()
+            .cloned(),
         );
         let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
-        let verifier =
-            Verifier { listed, usual: usual.map_err(|error| rustls::Error::General(error.to_string()))? };
+        let verifier = Verifier {
+            listed,
+            usual: usual.map_err(|error| rustls::Error::General(error.to_string()))?,
+        };
 
         let mut config = ClientConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
@@ -47,7 +53,12 @@ impl Dialer {
     pub async fn dial(&self, host: &str, port: u16) -> io::Result<TlsStream<TcpStream>> {
         let stream = TcpStream::connect((host, port)).await?;
         stream.set_nodelay(true)?;
-        self.0.connect(ServerName::try_from(host.to_owned()).map_err(io::Error::other)?, stream).await
+        self.0
+            .connect(
+                ServerName::try_from(host.to_owned()).map_err(io::Error::other)?,
+                stream,
+            )
+            .await
     }
 }
 

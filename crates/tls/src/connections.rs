@@ -16,7 +16,14 @@ const MOST: u64 = 16_384;
 /// Takes all the descriptors that the process may have.
 pub fn raise_descriptor_limit() {
     let files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }).ok();
+    setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: files.maximum,
+            ..files
+        },
+    )
+    .ok();
 }
 
 /// The connections of one port.
@@ -62,7 +69,11 @@ impl Connections {
             state.open.remove(&oldest)?.cancel();
         }
         state.arrivals += 1;
-        let seat = Seat { all: self.clone(), number: state.arrivals, evicted: CancellationToken::new() };
+        let seat = Seat {
+            all: self.clone(),
+            number: state.arrivals,
+            evicted: CancellationToken::new(),
+        };
         state.open.insert(seat.number, seat.evicted.clone());
         state.strangers.insert(seat.number);
         Some(seat)

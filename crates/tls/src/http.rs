@@ -30,8 +30,10 @@ const STALL_LIMIT_MS: u32 = 60_000;
 /// Serves without TLS until `stop`, and then until the requests under way are answered.
 pub async fn serve_plain(listener: TcpListener, routes: Router, stop: CancellationToken) {
     let routes = bodies::limited(routes);
-    accept(listener, &stop, |stream, seat| converse(stream, seat, routes.clone(), |_| {}, stop.clone()))
-        .await;
+    accept(listener, &stop, |stream, seat| {
+        converse(stream, seat, routes.clone(), |_| {}, stop.clone())
+    })
+    .await;
 }
 
 pub(crate) async fn accept<F>(
@@ -48,7 +50,11 @@ pub(crate) async fn accept<F>(
                 let Some(seat) = seats.admit() else { continue };
                 stream.set_nodelay(true).ok();
                 rustix::net::sockopt::set_tcp_user_timeout(&stream, STALL_LIMIT_MS).ok();
-                connections.spawn(seat.evicted.clone().run_until_cancelled_owned(connection(stream, seat)));
+                connections.spawn(
+                    seat.evicted
+                        .clone()
+                        .run_until_cancelled_owned(connection(stream, seat)),
+                );
                 // One that was evicted must get to close before many more are accepted.
                 tokio::task::yield_now().await;
             }
@@ -87,9 +93,15 @@ pub(crate) async fn converse(
             response
         });
     let mut http = auto::Builder::new(TokioExecutor::new());
-    http.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_LIMIT);
-    http.http2().timer(TokioTimer::new()).keep_alive_interval(IDLE_LIMIT).max_concurrent_streams(1000);
-    let mut served = pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
+    http.http1()
+        .timer(TokioTimer::new())
+        .header_read_timeout(IDLE_LIMIT);
+    http.http2()
+        .timer(TokioTimer::new())
+        .keep_alive_interval(IDLE_LIMIT)
+        .max_concurrent_streams(1000);
+    let mut served =
+        pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
 
     // hyper's own limit starts only once it knows which version the client speaks.
     tokio::select! {
@@ -114,7 +126,10 @@ mod tests {
             ("", ""),
             ("PRI * HTTP/2", ""),
             ("GET / HTTP/1.1\r\nHost:", ""),
-            ("POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf", "HTTP/1.1 408"),
+            (
+                "POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\nhalf",
+                "HTTP/1.1 408",
+            ),
         ] {
             let (mut client, server) = duplex(1024);
             tokio::spawn(converse(
@@ -126,7 +141,10 @@ mod tests {
             ));
             client.write_all(sent.as_bytes()).await.unwrap();
             let mut received = String::new();
-            timeout(IDLE_LIMIT * 2, client.read_to_string(&mut received)).await.unwrap().unwrap();
+            timeout(IDLE_LIMIT * 2, client.read_to_string(&mut received))
+                .await
+                .unwrap()
+                .unwrap();
             assert!(received.starts_with(reply), "{received}");
         }
     }

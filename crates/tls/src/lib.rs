@@ -27,7 +27,10 @@ pub enum TlsError {
     Unusable(#[from] rustls::Error),
 }
 
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but it is what kube links")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but it is what kube links"
+)]
 fn provider() -> std::sync::Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }

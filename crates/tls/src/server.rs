@@ -36,8 +36,8 @@ pub struct ServerCertificate(RwLock<Option<Arc<CertifiedKey>>>);
 impl ServerCertificate {
     /// After an error, such as a key that does not fit, the earlier certificate stays.
     pub fn replace(&self, credential: &Credential) -> Result<(), TlsError> {
-        let chain =
-            CertificateDer::pem_slice_iter(credential.certificate.as_bytes()).collect::<Result<_, _>>()?;
+        let chain = CertificateDer::pem_slice_iter(credential.certificate.as_bytes())
+            .collect::<Result<_, _>>()?;
         let key = PrivateKeyDer::from_pem_slice(credential.key.as_bytes())?;
         *self.0.write() = Some(Arc::new(CertifiedKey::from_der(chain, key, &provider())?));
         Ok(())
@@ -63,13 +63,25 @@ pub async fn serve<T: Clone + Send + Sync + 'static>(
 ) -> Result<(), TlsError> {
     let mut config = ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
-        .with_client_cert_verifier(Arc::new(AnyKeyHolder(provider().signature_verification_algorithms)))
+        .with_client_cert_verifier(Arc::new(AnyKeyHolder(
+            provider().signature_verification_algorithms,
+        )))
         .with_cert_resolver(certificate);
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
-    let (acceptor, routes, stopping) =
-        (TlsAcceptor::from(Arc::new(config)), bodies::limited(routes), stop.clone());
+    let (acceptor, routes, stopping) = (
+        TlsAcceptor::from(Arc::new(config)),
+        bodies::limited(routes),
+        stop.clone(),
+    );
     http::accept(listener, &stop, move |stream, seat| {
-        connection(stream, seat, acceptor.clone(), routes.clone(), identify.clone(), stopping.clone())
+        connection(
+            stream,
+            seat,
+            acceptor.clone(),
+            routes.clone(),
+            identify.clone(),
+            stopping.clone(),
+        )
     })
     .await;
     Ok(())
@@ -86,8 +98,12 @@ type Identify<T> = Box<dyn Fn(&Chain) -> Option<T> + Send>;
 
 impl<T: Clone> Peer<T> {
     fn identity(&mut self) -> Option<T> {
-        self.verdict.take_if(|(_, reached)| reached.elapsed() > VERDICT_LIFETIME);
-        self.verdict.get_or_insert_with(|| ((self.identify)(&self.chain), Instant::now())).0.clone()
+        self.verdict
+            .take_if(|(_, reached)| reached.elapsed() > VERDICT_LIFETIME);
+        self.verdict
+            .get_or_insert_with(|| ((self.identify)(&self.chain), Instant::now()))
+            .0
+            .clone()
     }
 }
 
@@ -99,9 +115,20 @@ async fn connection<T: Clone + Send + Sync + 'static>(
     identify: impl Fn(&Chain) -> Option<T> + Clone + Send + 'static,
     stop: CancellationToken,
 ) {
-    let Ok(Ok(stream)) = timeout(HANDSHAKE_LIMIT, acceptor.accept(stream)).await else { return };
-    let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
-    let peer = Arc::new(Mutex::new(Peer { chain, identify: Box::new(identify), verdict: None }));
+    let Ok(Ok(stream)) = timeout(HANDSHAKE_LIMIT, acceptor.accept(stream)).await else {
+        return;
+    };
+    let chain = stream
+        .get_ref()
+        .1
+        .peer_certificates()
+        .unwrap_or_default()
+        .to_vec();
+    let peer = Arc::new(Mutex::new(Peer {
+        chain,
+        identify: Box::new(identify),
+        verdict: None,
+    }));
     let introduce = move |request: &mut hyper::Request<_>| {
         if let Some(peer) = peer.lock().identity() {
             request.extensions_mut().insert(peer);

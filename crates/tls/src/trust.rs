@@ -32,8 +32,10 @@ pub fn expiry(pem: &[u8]) -> Option<i64> {
 
 /// Many peers present a self-signed authority as their own certificate, which webpki would refuse.
 pub(crate) fn is_listed(listed: &Chain, own: &CertificateDer<'_>) -> bool {
-    let is_current =
-        || x509_parser::parse_x509_certificate(own).is_ok_and(|(_, parsed)| parsed.validity().is_valid());
+    let is_current = || {
+        x509_parser::parse_x509_certificate(own)
+            .is_ok_and(|(_, parsed)| parsed.validity().is_valid())
+    };
     listed.iter().any(|known| known == own) && is_current()
 }
 
@@ -52,7 +54,9 @@ impl Trust {
         roots.add_parsable_certificates(listed.iter().cloned());
         Self {
             listed,
-            verifier: WebPkiClientVerifier::builder_with_provider(roots.into(), provider()).build().ok(),
+            verifier: WebPkiClientVerifier::builder_with_provider(roots.into(), provider())
+                .build()
+                .ok(),
         }
     }
 
@@ -61,9 +65,15 @@ impl Trust {
         let (own, intermediates) = chain.split_first()?;
         let (_, parsed) = x509_parser::parse_x509_certificate(own).ok()?;
         if !is_listed(&self.listed, own) {
-            self.verifier.as_ref()?.verify_client_cert(own, intermediates, UnixTime::now()).ok()?;
+            self.verifier
+                .as_ref()?
+                .verify_client_cert(own, intermediates, UnixTime::now())
+                .ok()?;
         }
-        let name = parsed.subject().iter_common_name().find_map(|name| name.as_str().ok());
+        let name = parsed
+            .subject()
+            .iter_common_name()
+            .find_map(|name| name.as_str().ok());
         Some(name.unwrap_or_default().into())
     }
 }
@@ -77,15 +87,24 @@ mod tests {
 
     #[test]
     fn only_our_clients_and_exact_matches_are_trusted() {
-        let (ours, theirs) = (Authority::generate().unwrap(), Authority::generate().unwrap());
+        let (ours, theirs) = (
+            Authority::generate().unwrap(),
+            Authority::generate().unwrap(),
+        );
         let issue = |by, purpose| {
-            Authority::load(by).unwrap().issue("ann", purpose, Duration::from_secs(600)).unwrap()
+            Authority::load(by)
+                .unwrap()
+                .issue("ann", purpose, Duration::from_secs(600))
+                .unwrap()
         };
         let identify = |client: &Credential| {
             let chain = [CertificateDer::from_pem_slice(client.certificate.as_bytes()).unwrap()];
             Trust::new(ours.certificate.as_bytes()).identify(&chain)
         };
-        assert_eq!(identify(&issue(&ours, Purpose::Client)).as_deref(), Some("ann"));
+        assert_eq!(
+            identify(&issue(&ours, Purpose::Client)).as_deref(),
+            Some("ann")
+        );
         assert!(identify(&ours).is_some());
         assert_eq!(identify(&issue(&ours, Purpose::Server(&[]))), None);
         assert_eq!(identify(&issue(&theirs, Purpose::Client)), None);

@@ -34,9 +34,14 @@ impl Callers {
                 let (dialer, host) = (dialer.clone(), host.clone());
                 async move { dialer.dial(&host, port).await.map(TokioIo::new) }
             });
-            let channel = Endpoint::from_static("http://allocator").connect_with_connector(dial).await?;
+            let channel = Endpoint::from_static("http://allocator")
+                .connect_with_connector(dial)
+                .await?;
             // Any answer shows that the handshakes are over.
-            HealthClient::new(channel.clone()).check(HealthCheckRequest::default()).await.ok();
+            HealthClient::new(channel.clone())
+                .check(HealthCheckRequest::default())
+                .await
+                .ok();
             channels.push(channel);
         }
         Ok(Self(channels))
@@ -44,12 +49,26 @@ impl Callers {
 
     /// The health check, which costs what the transport does.
     pub async fn greet(&self, caller: usize) -> Result<()> {
-        Ok(HealthClient::new(self.0[caller].clone()).check(HealthCheckRequest::default()).await.map(drop)?)
+        Ok(HealthClient::new(self.0[caller].clone())
+            .check(HealthCheckRequest::default())
+            .await
+            .map(drop)?)
     }
 
-    pub async fn allocate(&self, caller: usize, request: &AllocationRequest, given: &Given) -> Result<()> {
+    pub async fn allocate(
+        &self,
+        caller: usize,
+        request: &AllocationRequest,
+        given: &Given,
+    ) -> Result<()> {
         let mut client = AllocationServiceClient::new(self.0[caller].clone());
-        given.add(client.allocate(request.clone()).await?.into_inner().game_server_name)
+        given.add(
+            client
+                .allocate(request.clone())
+                .await?
+                .into_inner()
+                .game_server_name,
+        )
     }
 
     pub async fn burst(
@@ -59,8 +78,10 @@ impl Callers {
         limit: Duration,
         given: &Given,
     ) -> Burst {
-        closed_loop(self.0.len(), count, limit, async |caller, _| self.allocate(caller, request, given).await)
-            .await
+        closed_loop(self.0.len(), count, limit, async |caller, _| {
+            self.allocate(caller, request, given).await
+        })
+        .await
     }
 }
 

@@ -36,10 +36,24 @@ async fn processes(
 ) -> Result<Option<Processes>> {
     let (pods, _) = subject.api.list::<Pod>(&scope, |_| {}).await?;
     let statuses = pods.iter().flat_map(|pod| &pod.status);
-    let containers =
-        statuses.flat_map(|pod| [&pod.init_container_statuses, &pod.container_statuses]).flatten();
-    let ids = containers.flatten().filter(|container| wanted(&container.name));
-    let ids =
-        ids.filter_map(|container| Some(container.container_id.as_ref()?.split_once("://")?.1.to_owned()));
-    Ok(Some(Processes::in_containers(&ids.collect::<Vec<_>>())).filter(|found| !found.0.is_empty()))
+    let containers = statuses
+        .flat_map(|pod| [&pod.init_container_statuses, &pod.container_statuses])
+        .flatten();
+    let ids = containers
+        .flatten()
+        .filter(|container| wanted(&container.name));
+    let ids = ids.filter_map(|container| {
+        Some(
+            container
+                .container_id
+                .as_ref()?
+                .split_once("://")?
+                .1
+                .to_owned(),
+        )
+    });
+    Ok(
+        Some(Processes::in_containers(&ids.collect::<Vec<_>>()))
+            .filter(|found| !found.0.is_empty()),
+    )
 }

@@ -14,7 +14,9 @@ impl Halves {
     /// From here on, this thread and all that it starts keep to the second half of its cores.
     pub fn divide() -> Result<Self> {
         let allowed = sched_getaffinity(None)?;
-        let cores: Vec<_> = (0..CpuSet::MAX_CPU).filter(|core| allowed.is_set(*core)).collect();
+        let cores: Vec<_> = (0..CpuSet::MAX_CPU)
+            .filter(|core| allowed.is_set(*core))
+            .collect();
         ensure!(cores.len() >= 2, "--apart needs at least two cores");
         let (mut kubernetes, mut rest) = (CpuSet::new(), allowed);
         for core in &cores[..cores.len() / 2] {

@@ -21,7 +21,10 @@ impl Figures {
 
     /// Notes p50 and p99, and returns p50, in milliseconds.
     pub fn latency(&mut self, name: &str, samples: &[Duration]) -> f64 {
-        let samples: Vec<_> = samples.iter().map(|took| took.as_secs_f64() * 1000.0).collect();
+        let samples: Vec<_> = samples
+            .iter()
+            .map(|took| took.as_secs_f64() * 1000.0)
+            .collect();
         let p50 = self.note(&format!("{name}, p50, ms"), percentile(&samples, 50));
         self.note(&format!("{name}, p99, ms"), percentile(&samples, 99));
         p50
@@ -32,7 +35,10 @@ impl Figures {
 pub fn percentile(samples: &[f64], percent: usize) -> f64 {
     let mut sorted = samples.to_vec();
     sorted.sort_by(f64::total_cmp);
-    sorted.get((sorted.len() * percent).div_ceil(100).saturating_sub(1)).copied().unwrap_or(f64::NAN)
+    sorted
+        .get((sorted.len() * percent).div_ceil(100).saturating_sub(1))
+        .copied()
+        .unwrap_or(f64::NAN)
 }
 
 /// Every run of every contender. It prints as a Markdown table of medians and ranges.
@@ -49,18 +55,30 @@ impl Report {
             list.extend((!list.iter().any(|known| known == name)).then(|| name.to_owned()));
         };
         enlist(&mut self.contenders, contender);
-        figures.0.iter().for_each(|(name, _)| enlist(&mut self.rows, name));
+        figures
+            .0
+            .iter()
+            .for_each(|(name, _)| enlist(&mut self.rows, name));
         self.runs.push((contender.into(), figures));
     }
 
     pub fn is_sound(&self) -> bool {
         let mut all = self.runs.iter().flat_map(|(_, figures)| &figures.0);
-        all.all(|(name, value)| ![GIVEN_TWICE, MISCOUNTED].contains(&name.as_str()) || *value == 0.0)
+        all.all(|(name, value)| {
+            ![GIVEN_TWICE, MISCOUNTED].contains(&name.as_str()) || *value == 0.0
+        })
     }
 
     fn cell(&self, contender: &str, row: &str) -> String {
-        let own = self.runs.iter().filter(|(name, _)| name == contender).flat_map(|(_, figures)| &figures.0);
-        let values: Vec<_> = own.filter(|(name, _)| name == row).map(|(_, value)| *value).collect();
+        let own = self
+            .runs
+            .iter()
+            .filter(|(name, _)| name == contender)
+            .flat_map(|(_, figures)| &figures.0);
+        let values: Vec<_> = own
+            .filter(|(name, _)| name == row)
+            .map(|(_, value)| *value)
+            .collect();
         match [0, 50, 100].map(|percent| rounded(percentile(&values, percent))) {
             _ if values.is_empty() => String::new(),
             [least, median, most] if least == most => median,
@@ -71,9 +89,18 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "| | {} |\n|---|{}", self.contenders.join(" | "), "---|".repeat(self.contenders.len()))?;
+        writeln!(
+            f,
+            "| | {} |\n|---|{}",
+            self.contenders.join(" | "),
+            "---|".repeat(self.contenders.len())
+        )?;
         for row in &self.rows {
-            let cells: Vec<_> = self.contenders.iter().map(|contender| self.cell(contender, row)).collect();
+            let cells: Vec<_> = self
+                .contenders
+                .iter()
+                .map(|contender| self.cell(contender, row))
+                .collect();
             writeln!(f, "| {row} | {} |", cells.join(" | "))?;
         }
         Ok(())

@@ -68,10 +68,18 @@ pub async fn closed_loop(
     };
     let outcomes = futures::future::join_all((0..callers).map(caller)).await;
     let latencies: Vec<_> = outcomes.iter().flatten().flatten().copied().collect();
-    if let Some(error) = outcomes.iter().flatten().find_map(|outcome| outcome.as_ref().err()) {
+    if let Some(error) = outcomes
+        .iter()
+        .flatten()
+        .find_map(|outcome| outcome.as_ref().err())
+    {
         eprintln!("the first failure: {error:#}");
     }
-    Burst { failures: next.get() - latencies.len(), latencies, took: began.elapsed() }
+    Burst {
+        failures: next.get() - latencies.len(),
+        latencies,
+        took: began.elapsed(),
+    }
 }
 
 pub async fn timed<T>(work: impl Future<Output = Result<T>>) -> Result<Duration> {

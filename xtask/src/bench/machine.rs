@@ -37,7 +37,10 @@ pub async fn measure(only: &str) -> Result<Figures> {
     if "start".contains(only) {
         let (began, mut up) = (Instant::now(), Up::start(&["examples/fleet.yaml"])?);
         up.printed("is warm")?;
-        figures.note("Start to a warm example Fleet, s", began.elapsed().as_secs_f64());
+        figures.note(
+            "Start to a warm example Fleet, s",
+            began.elapsed().as_secs_f64(),
+        );
     }
     if "processes".contains(only) {
         processes(&mut figures).await?;
@@ -46,11 +49,17 @@ pub async fn measure(only: &str) -> Result<Figures> {
         burst(&mut figures).await?;
     }
     let mut smaller = None;
-    for servers in [1, 1000, 10_000, 100_000].into_iter().filter(|_| "growth".contains(only)) {
+    for servers in [1, 1000, 10_000, 100_000]
+        .into_iter()
+        .filter(|_| "growth".contains(only))
+    {
         let memory = growth(servers, &mut figures).await?;
         if let Some((fewer, less)) = smaller.replace((servers, memory)) {
             let each = (memory - less) * 1024.0 / (servers - fewer) as f64;
-            figures.note(&format!("From {fewer} to {servers} servers: KiB for each one more"), each);
+            figures.note(
+                &format!("From {fewer} to {servers} servers: KiB for each one more"),
+                each,
+            );
         }
     }
     Ok(figures)
@@ -63,20 +72,29 @@ async fn processes(figures: &mut Figures) -> Result<()> {
     let took = timed(subject.warm("games", SERVERS, game(None, &[]))).await?;
     figures.note("0 to 500 Ready processes, s", took.as_secs_f64());
     let sidecars = Processes::children_of(up.child.id());
-    figures.note("Sidecar: private memory, MiB", sidecars.private_mib() / SERVERS as f64);
+    figures.note(
+        "Sidecar: private memory, MiB",
+        sidecars.private_mib() / SERVERS as f64,
+    );
     figures.note("Sidecar: threads", sidecars.threads() / SERVERS as f64);
     Ok(())
 }
 
 async fn burst(figures: &mut Figures) -> Result<()> {
     let mut up = Up::start(&[])?;
-    let ((subject, callers), request, given) = (up.connect().await?, for_server("dev")?, Given::default());
+    let ((subject, callers), request, given) =
+        (up.connect().await?, for_server("dev")?, Given::default());
     subject.warm("dev", 20_000, dev_server()).await?;
     light_load(&callers, &given, figures).await?;
 
-    let burst = callers.burst(&request, 20_000 - LIGHT, NO_LIMIT, &given).await;
+    let burst = callers
+        .burst(&request, 20_000 - LIGHT, NO_LIMIT, &given)
+        .await;
     ensure!(burst.failures == 0, "{} allocations failed", burst.failures);
-    figures.note("Allocations a second, 64 callers, 20,000 servers", burst.per_second());
+    figures.note(
+        "Allocations a second, 64 callers, 20,000 servers",
+        burst.per_second(),
+    );
     figures.latency("Allocation in that burst", &burst.latencies);
     figures.note(GIVEN_TWICE, given.take_repeats());
     Ok(())
@@ -85,9 +103,12 @@ async fn burst(figures: &mut Figures) -> Result<()> {
 /// Allocations take turns with their two floors, so that all meet the same noise, and the same idle cores.
 async fn light_load(callers: &Callers, given: &Given, figures: &mut Figures) -> Result<()> {
     let (file, request) = (File::create(format!("{DATA}/flushed"))?, for_server("dev")?);
-    file.write_all_at(&[0; 1 << 20], 0).and_then(|()| file.sync_all())?;
+    file.write_all_at(&[0; 1 << 20], 0)
+        .and_then(|()| file.sync_all())?;
     let call = async |number: usize| match number % 3 {
-        0 => Ok(file.write_all_at(&[1; 4096], number as u64 % 256 * 4096).and_then(|()| file.sync_data())?),
+        0 => Ok(file
+            .write_all_at(&[1; 4096], number as u64 % 256 * 4096)
+            .and_then(|()| file.sync_data())?),
         1 => callers.greet(0).await,
         _ => callers.allocate(0, &request, given).await,
     };
@@ -108,19 +129,35 @@ async fn growth(servers: usize, figures: &mut Figures) -> Result<f64> {
     let at_rest = async || sleep(REST).map(|()| process.private_mib()).await;
     let empty = at_rest().await;
     subject.warm("dev", servers, dev_server()).await?;
-    let memory = figures.note(&format!("At {servers} servers: private memory, MiB"), at_rest().await);
+    let memory = figures.note(
+        &format!("At {servers} servers: private memory, MiB"),
+        at_rest().await,
+    );
     // One server shows only what the first Fleet costs.
     if servers < CALLS {
         return Ok(memory);
     }
-    figures.note(&format!("At {servers} servers: KiB a server"), (memory - empty) * 1024.0 / servers as f64);
+    figures.note(
+        &format!("At {servers} servers: KiB a server"),
+        (memory - empty) * 1024.0 / servers as f64,
+    );
 
-    let mut keys: Vec<_> = subject.servers("dev").await?.iter().map(Meta::key).collect();
+    let mut keys: Vec<_> = subject
+        .servers("dev")
+        .await?
+        .iter()
+        .map(Meta::key)
+        .collect();
     fastrand::shuffle(&mut keys);
     let request = for_server("dev")?;
-    let events = closed_loop(CALLERS, CALLS, NO_LIMIT, async |_, number| subject.touch(&keys[number]).await);
+    let events = closed_loop(CALLERS, CALLS, NO_LIMIT, async |_, number| {
+        subject.touch(&keys[number]).await
+    });
     let allocations = callers.burst(&request, CALLS, NO_LIMIT, &given);
-    for (what, work) in [("an event", events.boxed_local()), ("an allocation", allocations.boxed_local())] {
+    for (what, work) in [
+        ("an event", events.boxed_local()),
+        ("an allocation", allocations.boxed_local()),
+    ] {
         let before = process.cpu_seconds();
         ensure!(work.await.failures == 0, "{what} failed");
         // What follows from the last calls belongs to them.
@@ -148,24 +185,45 @@ struct Up {
 
 impl Up {
     fn start(files: &[&str]) -> Result<Self> {
-        let mut up = command(&format!("dist/fleetyard up --data-dir {DATA} --api-port 0 --http-port 0"));
-        let mut child = up.args(files).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        let mut up = command(&format!(
+            "dist/fleetyard up --data-dir {DATA} --api-port 0 --http-port 0"
+        ));
+        let mut child = up
+            .args(files)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
         let output = BufReader::new(child.stdout.take().context("no output")?).lines();
         Ok(Self { child, output })
     }
 
     fn printed(&mut self, text: &str) -> Result<String> {
-        let line = self.output.by_ref().map_while(Result::ok).find(|line| line.contains(text));
+        let line = self
+            .output
+            .by_ref()
+            .map_while(Result::ok)
+            .find(|line| line.contains(text));
         line.with_context(|| format!("`fleetyard up` ended before it printed {text:?}"))
     }
 
     async fn connect(&mut self) -> Result<(Subject, Callers)> {
-        let port = self.printed("https://")?.rsplit(':').next().unwrap_or_default().parse()?;
+        let port = self
+            .printed("https://")?
+            .rsplit(':')
+            .next()
+            .unwrap_or_default()
+            .parse()?;
         let read = |name: &str| fs::read_to_string(format!("{DATA}/tls/{name}"));
-        let own = Credential { certificate: read("allocator.crt")?, key: read("allocator.key")? };
+        let own = Credential {
+            certificate: read("allocator.crt")?,
+            key: read("allocator.key")?,
+        };
         let dialer = Dialer::new(&own, read("ca.crt")?.as_bytes())?;
         let subject = Subject::connect(format!("{DATA}/kubeconfig").as_ref()).await?;
-        Ok((subject, Callers::connect(CALLERS, &dialer, "127.0.0.1", port).await?))
+        Ok((
+            subject,
+            Callers::connect(CALLERS, &dialer, "127.0.0.1", port).await?,
+        ))
     }
 }
 
@@ -173,7 +231,9 @@ impl Drop for Up {
     fn drop(&mut self) {
         let has_games = !Processes::children_of(self.child.id()).0.is_empty();
         if has_games {
-            command(&format!("dist/fleetyard down --force --data-dir {DATA}")).read().ok();
+            command(&format!("dist/fleetyard down --force --data-dir {DATA}"))
+                .read()
+                .ok();
         }
         self.child.kill().and_then(|()| self.child.wait()).ok();
         fs::remove_dir_all(DATA).ok();

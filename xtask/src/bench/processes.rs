@@ -16,12 +16,19 @@ impl Processes {
 
     pub fn cpu_seconds(&self) -> f64 {
         let nanoseconds = |text: String| text.split(' ').next()?.parse::<f64>().ok();
-        self.of_threads("schedstat").filter_map(nanoseconds).sum::<f64>() / 1e9
+        self.of_threads("schedstat")
+            .filter_map(nanoseconds)
+            .sum::<f64>()
+            / 1e9
     }
 
     /// RssAnon: what no other process shares, and no file backs.
     pub fn private_mib(&self) -> f64 {
-        self.0.iter().map(|pid| field(&read(*pid, "status"), "RssAnon")).sum::<f64>() / 1024.0
+        self.0
+            .iter()
+            .map(|pid| field(&read(*pid, "status"), "RssAnon"))
+            .sum::<f64>()
+            / 1024.0
     }
 
     pub fn threads(&self) -> f64 {
@@ -29,7 +36,9 @@ impl Processes {
     }
 
     pub fn wakeups(&self) -> f64 {
-        self.of_threads("status").map(|status| field(&status, "voluntary_ctxt_switches")).sum()
+        self.of_threads("status")
+            .map(|status| field(&status, "voluntary_ctxt_switches"))
+            .sum()
     }
 
     fn matching(is_wanted: impl Fn(u32) -> bool) -> Self {
@@ -38,13 +47,20 @@ impl Processes {
     }
 
     fn of_threads(&self, file: &str) -> impl Iterator<Item = String> {
-        let threads = self.0.iter().flat_map(|pid| entries(&format!("/proc/{pid}/task")));
+        let threads = self
+            .0
+            .iter()
+            .flat_map(|pid| entries(&format!("/proc/{pid}/task")));
         threads.filter_map(move |thread| fs::read_to_string(thread.join(file)).ok())
     }
 }
 
 fn entries(folder: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+    fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
 }
 
 fn read(pid: u32, file: &str) -> String {
@@ -52,6 +68,10 @@ fn read(pid: u32, file: &str) -> String {
 }
 
 fn field(status: &str, name: &str) -> f64 {
-    let value = status.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
-    value.and_then(|value| value.split_whitespace().next()?.parse().ok()).unwrap_or(0.0)
+    let value = status
+        .lines()
+        .find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+    value
+        .and_then(|value| value.split_whitespace().next()?.parse().ok())
+        .unwrap_or(0.0)
 }

@@ -25,21 +25,33 @@ pub async fn eventually<T>(what: &str, check: impl AsyncFn() -> Result<Option<T>
             return Ok(value);
         }
         ensure!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
-        sleep((began.elapsed() / 50).clamp(Duration::from_millis(10), Duration::from_millis(250))).await;
+        sleep((began.elapsed() / 50).clamp(Duration::from_millis(10), Duration::from_millis(250)))
+            .await;
     }
 }
 
 impl Subject {
     pub async fn connect(kubeconfig: &Path) -> Result<Self> {
         let mut config =
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &Default::default()).await?;
+            Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig)?, &Default::default())
+                .await?;
         config.proxy_url = None;
-        Ok(Self { api: Api::connect(config)?.waiting(Duration::from_mins(1)) })
+        Ok(Self {
+            api: Api::connect(config)?.waiting(Duration::from_mins(1)),
+        })
     }
 
     pub async fn create(&self, kind: Kind, mut object: Value) -> Result<Value> {
-        (object["apiVersion"], object["kind"]) = (kind.facts().api_version.into(), kind.facts().name.into());
-        Ok(self.api.call(Method::POST, &kind.collection_path(Some(NAMESPACE)), Some(&object)).await?)
+        (object["apiVersion"], object["kind"]) =
+            (kind.facts().api_version.into(), kind.facts().name.into());
+        Ok(self
+            .api
+            .call(
+                Method::POST,
+                &kind.collection_path(Some(NAMESPACE)),
+                Some(&object),
+            )
+            .await?)
     }
 
     pub async fn add_fleet(&self, name: &str, replicas: usize, template: Value) -> Result<()> {
@@ -55,16 +67,24 @@ impl Subject {
 
     pub async fn ready(&self, fleet: &str, count: usize) -> Result<()> {
         eventually(&format!("{count} Ready servers in {fleet}"), async || {
-            let found: Fleet =
-                self.api.get(&Key::new(NAMESPACE, fleet)).await?.context("the Fleet is gone")?;
+            let found: Fleet = self
+                .api
+                .get(&Key::new(NAMESPACE, fleet))
+                .await?
+                .context("the Fleet is gone")?;
             Ok((found.status.ready_replicas as usize == count).then_some(()))
         })
         .await
     }
 
     pub async fn remove_fleet(&self, name: &str) -> Result<()> {
-        self.api.delete_if::<Fleet>(&Key::new(NAMESPACE, name), json!({})).await?;
-        eventually("the servers to go", async || Ok(self.servers(name).await?.is_empty().then_some(()))).await
+        self.api
+            .delete_if::<Fleet>(&Key::new(NAMESPACE, name), json!({}))
+            .await?;
+        eventually("the servers to go", async || {
+            Ok(self.servers(name).await?.is_empty().then_some(()))
+        })
+        .await
     }
 
     pub async fn servers(&self, fleet: &str) -> Result<Vec<GameServer>> {
@@ -75,23 +95,35 @@ impl Subject {
     pub async fn allocate(&self, fleet: &str) -> Result<String> {
         let request = json!({"spec": {"selectors": [{"matchLabels": {FLEET_LABEL: fleet}}]}});
         let answer = self.create(Kind::GameServerAllocation, request).await?;
-        Ok(serde_json::from_value::<GameServerAllocation>(answer)?.status.game_server_name)
+        Ok(serde_json::from_value::<GameServerAllocation>(answer)?
+            .status
+            .game_server_name)
     }
 
     /// One merge patch that changes an annotation, which is the least that an allocation must do.
     pub async fn touch(&self, server: &Key) -> Result<()> {
-        let patch = json!({"metadata": {"annotations": {"bench/touched": fastrand::u64(..).to_string()}}});
-        Ok(self.api.patch::<GameServer>(server, &patch).await.map(drop)?)
+        let patch =
+            json!({"metadata": {"annotations": {"bench/touched": fastrand::u64(..).to_string()}}});
+        Ok(self
+            .api
+            .patch::<GameServer>(server, &patch)
+            .await
+            .map(drop)?)
     }
 }
 
 pub fn members(fleet: &str) -> Scope {
-    Scope { namespace: NAMESPACE.into(), labels: format!("{FLEET_LABEL}={fleet}"), ..Scope::default() }
+    Scope {
+        namespace: NAMESPACE.into(),
+        labels: format!("{FLEET_LABEL}={fleet}"),
+        ..Scope::default()
+    }
 }
 
 /// The template of a server that runs the example game, from `image` or as a process.
 pub fn game(image: Option<&str>, arguments: &[&str]) -> Value {
-    let mut container = json!({"name": "game", "command": ["fleetyard", "example-game"], "args": arguments});
+    let mut container =
+        json!({"name": "game", "command": ["fleetyard", "example-game"], "args": arguments});
     let mut port = json!({"name": "game", "portPolicy": "Passthrough"});
     if let Some(image) = image {
         container["image"] = image.into();

@@ -83,7 +83,8 @@ impl Component {
 }
 
 fn write_containerd_settings() -> Result<()> {
-    let addresses = json!({"type": "host-local", "subnet": POD_NETWORK, "dataDir": path("addresses")});
+    let addresses =
+        json!({"type": "host-local", "subnet": POD_NETWORK, "dataDir": path("addresses")});
     let plugins = json!([
         {"type": "bridge", "bridge": BRIDGE, "isDefaultGateway": true, "hairpinMode": true, "ipam": addresses},
         {"type": "portmap", "capabilities": {"portMappings": true}},

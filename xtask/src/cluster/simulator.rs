@@ -24,8 +24,10 @@ const MANUAL: &str = "simulated/manual";
 
 pub fn nodes(count: u32) -> Vec<Value> {
     let node = |number: u32| {
-        let (name, room) =
-            (format!("simulated-{number}"), json!({"cpu": "64", "memory": "256Gi", "pods": "250"}));
+        let (name, room) = (
+            format!("simulated-{number}"),
+            json!({"cpu": "64", "memory": "256Gi", "pods": "250"}),
+        );
         json!({
             "apiVersion": "v1", "kind": "Node",
             "metadata": {"name": name, "labels": {SIMULATED: "true", "kubernetes.io/hostname": name}},
@@ -65,7 +67,12 @@ pub async fn serve(api: &Api) {
         std::future::ready(Ok(()))
     });
     let pods = each(api, "agones.dev/role=gameserver", async |pod: Pod| {
-        if pod.spec.as_ref().and_then(|spec| spec.node_name.as_deref()).is_some_and(is_simulated) {
+        if pod
+            .spec
+            .as_ref()
+            .and_then(|spec| spec.node_name.as_deref())
+            .is_some_and(is_simulated)
+        {
             run_pod(api, &pod).await
         } else {
             Ok(())
@@ -92,31 +99,45 @@ async fn each<K: Object, F: Future<Output = Result<(), Failure>>>(
     act: impl Fn(K) -> F,
 ) {
     let (sender, objects) = mpsc::unbounded();
-    let scope = Scope { labels: labels.into(), ..Scope::default() };
+    let scope = Scope {
+        labels: labels.into(),
+        ..Scope::default()
+    };
     let queue = |update| match update {
-        Update::Listed(all, _) => all.into_iter().for_each(|object| drop(sender.unbounded_send(object))),
+        Update::Listed(all, _) => all
+            .into_iter()
+            .for_each(|object| drop(sender.unbounded_send(object))),
         Update::Applied(object) => drop(sender.unbounded_send(object)),
         Update::Deleted(_) => {}
     };
-    let work = objects.map(act).buffer_unordered(16).for_each(async |outcome| {
-        if let Some(failure) = outcome.err().filter(|failure| !failure.is_stale()) {
-            eprintln!("{}: {failure}", K::KIND);
-        }
-    });
+    let work = objects
+        .map(act)
+        .buffer_unordered(16)
+        .for_each(async |outcome| {
+            if let Some(failure) = outcome.err().filter(|failure| !failure.is_stale()) {
+                eprintln!("{}: {failure}", K::KIND);
+            }
+        });
     tokio::join!(api.follow(&scope, |_| {}, queue), work);
 }
 
 async fn run_pod(api: &Api, pod: &Pod) -> Result<(), Failure> {
     let path = format!("/api/v1/namespaces/{}/pods/{}", pod.namespace(), pod.name());
-    let is_pending = pod.status.as_ref().and_then(|status| status.phase.as_deref()) == Some("Pending");
+    let is_pending = pod
+        .status
+        .as_ref()
+        .and_then(|status| status.phase.as_deref())
+        == Some("Pending");
     if pod.is_deleting() {
         let at_once = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
-        api.call::<Value>(Method::DELETE, &path, Some(&at_once)).await?;
+        api.call::<Value>(Method::DELETE, &path, Some(&at_once))
+            .await?;
     } else if is_pending && pod.label(MANUAL).is_none() {
         let ip = format!("198.19.{}.{}", fastrand::u8(..), fastrand::u8(1..255));
         let status = json!({"phase": "Running", "podIP": ip, "podIPs": [{"ip": ip}], "conditions": [{"type": "Ready", "status": "True"}]});
         let patch = json!({"metadata": {"resourceVersion": pod.metadata.resource_version}, "status": status});
-        api.call::<Value>(Method::PATCH, &format!("{path}/status"), Some(&patch)).await?;
+        api.call::<Value>(Method::PATCH, &format!("{path}/status"), Some(&patch))
+            .await?;
     }
     Ok(())
 }
@@ -127,7 +148,11 @@ async fn renew_lease(api: &Api, node: String) -> Result<(), Failure> {
         "spec": {"holderIdentity": node, "leaseDurationSeconds": 40, "renewTime": format!("{:.6}", Timestamp::now())},
     });
     let path = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
-    if api.call::<Lease>(Method::PATCH, &format!("{path}/{node}"), Some(&lease)).await.is_err() {
+    if api
+        .call::<Lease>(Method::PATCH, &format!("{path}/{node}"), Some(&lease))
+        .await
+        .is_err()
+    {
         api.call::<Lease>(Method::POST, path, Some(&lease)).await?;
     }
     Ok(())

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{Review, Rules, metadata};
 use crate::{
-    GameServerAllocation, GameServerAllocationPolicy, Meta, MetadataPatch, Room, ServerSelector, names,
+    GameServerAllocation, GameServerAllocationPolicy, Meta, MetadataPatch, Room, ServerSelector,
+    names,
     options::{self, Place},
     problem::{Path, Problem},
 };
@@ -20,26 +21,39 @@ impl Rules for GameServerAllocation {
             review,
         );
         check_selector(&spec.required, &path.field("required"), review);
-        for (field, selectors) in [("preferred", &spec.preferred), ("selectors", &spec.selectors)] {
+        for (field, selectors) in [
+            ("preferred", &spec.preferred),
+            ("selectors", &spec.selectors),
+        ] {
             for (index, selector) in selectors.iter().enumerate() {
                 check_selector(selector, &path.field(field).index(index), review);
             }
         }
         if !review.platform.features().player_allocation_filter {
             // Typed clients send bounds of 0, which ask for nothing.
-            let selectors = spec.selectors.iter_mut().chain(&mut spec.preferred).chain([&mut spec.required]);
+            let selectors = spec
+                .selectors
+                .iter_mut()
+                .chain(&mut spec.preferred)
+                .chain([&mut spec.required]);
             selectors.for_each(|selector| selector.players = None);
         }
-        reserved_keys(&spec.metadata, &path.field("metadata")).for_each(|problem| review.refuse(problem));
+        reserved_keys(&spec.metadata, &path.field("metadata"))
+            .for_each(|problem| review.refuse(problem));
         for (index, priority) in spec.priorities.iter_mut().enumerate() {
             priority.order.get_or_insert_default();
             review.require(!priority.key.is_empty(), || {
-                path.field("priorities").index(index).field("key").required("name a counter or list")
+                path.field("priorities")
+                    .index(index)
+                    .field("key")
+                    .required("name a counter or list")
             });
         }
         for (key, action) in &spec.counters {
             review.require(action.action.is_some() == action.amount.is_some(), || {
-                path.field("counters").index(key).invalid(action, "action and amount must be given together")
+                path.field("counters")
+                    .index(key)
+                    .invalid(action, "action and amount must be given together")
             });
         }
         metadata::check_patch(
@@ -49,9 +63,10 @@ impl Rules for GameServerAllocation {
             review,
         );
         for key in options::keys_at(Place::Request) {
-            if let (Some(outer), Some(inner)) =
-                (self.annotation(key), self.spec.metadata.annotations.get(key))
-            {
+            if let (Some(outer), Some(inner)) = (
+                self.annotation(key),
+                self.spec.metadata.annotations.get(key),
+            ) {
                 review.require(outer == inner, || {
                     Path::new("metadata.annotations")
                         .index(key)
@@ -65,10 +80,20 @@ impl Rules for GameServerAllocation {
 /// Whether an unknown field at `path` could be a condition on the server. Passing over one of those
 /// could hand out the wrong server. The path is in the resource, or in the allocator service's message.
 pub fn may_narrow(path: &str) -> bool {
-    const HARMLESS: [&str; 7] =
-        ["apiVersion", "kind", "metadata", "metaPatch", "status", "counters", "lists"];
+    const HARMLESS: [&str; 7] = [
+        "apiVersion",
+        "kind",
+        "metadata",
+        "metaPatch",
+        "status",
+        "counters",
+        "lists",
+    ];
     let path = path.strip_prefix("spec.").unwrap_or(path);
-    !path.split(['.', '[']).next().is_some_and(|first| HARMLESS.contains(&first))
+    !path
+        .split(['.', '['])
+        .next()
+        .is_some_and(|first| HARMLESS.contains(&first))
 }
 
 /// Go reads a label's null as the empty text. The schema would drop the label, and the condition with it.
@@ -77,7 +102,10 @@ pub(super) fn fill_null_labels(value: &mut Value) {
         Value::Array(items) => items.iter_mut().for_each(fill_null_labels),
         Value::Object(fields) => {
             if let Some(Value::Object(labels)) = fields.get_mut("matchLabels") {
-                labels.values_mut().filter(|label| label.is_null()).for_each(|label| *label = "".into());
+                labels
+                    .values_mut()
+                    .filter(|label| label.is_null())
+                    .for_each(|label| *label = "".into());
             }
             fields.values_mut().for_each(fill_null_labels);
         }
@@ -86,7 +114,10 @@ pub(super) fn fill_null_labels(value: &mut Value) {
 }
 
 /// The keys in a request's metadata that only Fleetyard may set on a server.
-pub fn reserved_keys<'a>(patch: &'a MetadataPatch, path: &'a Path) -> impl Iterator<Item = Problem> + 'a {
+pub fn reserved_keys<'a>(
+    patch: &'a MetadataPatch,
+    path: &'a Path,
+) -> impl Iterator<Item = Problem> + 'a {
     let is_the_controllers = |key: &str| {
         key.starts_with(names::AGONES_PREFIX)
             && (!key.starts_with(names::SDK_PREFIX) || key == names::SDK_VERSION)
@@ -100,8 +131,14 @@ pub fn reserved_keys<'a>(patch: &'a MetadataPatch, path: &'a Path) -> impl Itera
         .annotations
         .keys()
         .filter(move |key| is_the_controllers(key) || names::RECORDS.contains(&key.as_str()));
-    let keys = labels.map(|key| ("labels", key)).chain(annotations.map(|key| ("annotations", key)));
-    keys.map(|(field, key)| path.field(field).index(key).forbidden("only Fleetyard may set this key"))
+    let keys = labels
+        .map(|key| ("labels", key))
+        .chain(annotations.map(|key| ("annotations", key)));
+    keys.map(|(field, key)| {
+        path.field(field)
+            .index(key)
+            .forbidden("only Fleetyard may set this key")
+    })
 }
 
 fn check_selector(selector: &ServerSelector, path: &Path, review: &mut Review<'_>) {
@@ -127,11 +164,18 @@ fn check_selector(selector: &ServerSelector, path: &Path, review: &mut Review<'_
 }
 
 fn check_room(room: &Room, path: &Path, review: &mut Review<'_>) {
-    check_bounds("Available", room.min_available, room.max_available, path, review);
+    check_bounds(
+        "Available",
+        room.min_available,
+        room.max_available,
+        path,
+        review,
+    );
 }
 
 fn check_bounds(what: &str, min: i64, max: i64, path: &Path, review: &mut Review<'_>) {
     review.require(max == 0 || max >= min, || {
-        path.field(&format!("max{what}")).invalid(max, format!("must be 0 or at least min{what} ({min})"))
+        path.field(&format!("max{what}"))
+            .invalid(max, format!("must be 0 or at least min{what} ({min})"))
     });
 }

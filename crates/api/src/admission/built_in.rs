@@ -13,7 +13,10 @@ impl Rules for Event {}
 
 impl Rules for Namespace {
     fn admit(&mut self, _: Option<&Self>, _: &mut Review<'_>) {
-        self.status = Some(NamespaceStatus { phase: Some("Active".into()), conditions: None });
+        self.status = Some(NamespaceStatus {
+            phase: Some("Active".into()),
+            conditions: None,
+        });
     }
 }
 
@@ -21,7 +24,9 @@ impl Rules for Secret {
     fn admit(&mut self, _: Option<&Self>, _: &mut Review<'_>) {
         self.type_.get_or_insert_with(|| "Opaque".into());
         for (key, text) in self.string_data.take().into_iter().flatten() {
-            self.data.get_or_insert_default().insert(key, ByteString(text.into_bytes()));
+            self.data
+                .get_or_insert_default()
+                .insert(key, ByteString(text.into_bytes()));
         }
     }
 }

@@ -4,8 +4,8 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{Review, Rules, game_server, metadata};
 use crate::{
-    Amount, Fleet, GameServerSet, StrategyType, Template, TemplateFingerprint, names, options::Place,
-    problem::Path,
+    Amount, Fleet, GameServerSet, StrategyType, Template, TemplateFingerprint, names,
+    options::Place, problem::Path,
 };
 
 impl Rules for Fleet {
@@ -21,16 +21,22 @@ impl Rules for Fleet {
         }
         // Agones refuses this too, and its clients expect that.
         review.require(
-            spec.strategy.kind.is_some() || stored.is_none_or(|stored| stored.spec.strategy.kind.is_none()),
+            spec.strategy.kind.is_some()
+                || stored.is_none_or(|stored| stored.spec.strategy.kind.is_none()),
             || Path::new("spec.strategy.type").unsupported("", StrategyType::ALL),
         );
         if *spec.strategy.kind.get_or_insert_default() == StrategyType::RollingUpdate {
             let steps = spec.strategy.rolling_update.get_or_insert_default();
-            for (name, step) in
-                [("maxUnavailable", &mut steps.max_unavailable), ("maxSurge", &mut steps.max_surge)]
-            {
+            for (name, step) in [
+                ("maxUnavailable", &mut steps.max_unavailable),
+                ("maxSurge", &mut steps.max_surge),
+            ] {
                 let step = step.get_or_insert_with(|| IntOrString::String("25%".into()));
-                check_amount(step, &Path::new("spec.strategy.rollingUpdate").field(name), review);
+                check_amount(
+                    step,
+                    &Path::new("spec.strategy.rollingUpdate").field(name),
+                    review,
+                );
             }
         }
         // A Fleet whose program has since been removed must still be able to scale down.
@@ -38,7 +44,12 @@ impl Rules for Fleet {
             check_template(&spec.template, review);
         }
         if let Some(overflow) = &spec.allocation_overflow {
-            metadata::check_patch(overflow, &Path::new("spec.allocationOverflow"), &[Place::Session], review);
+            metadata::check_patch(
+                overflow,
+                &Path::new("spec.allocationOverflow"),
+                &[Place::Session],
+                review,
+            );
         }
     }
 }
@@ -51,13 +62,20 @@ impl Rules for GameServerSet {
                 TemplateFingerprint::of(&stored.spec.template)
                     == TemplateFingerprint::of(&self.spec.template),
                 || {
-                    Path::new("spec.template")
-                        .invalid(&self.spec.template, "GameServerSet template cannot be updated")
+                    Path::new("spec.template").invalid(
+                        &self.spec.template,
+                        "GameServerSet template cannot be updated",
+                    )
                 },
             ),
         }
         if let Some(overflow) = &self.spec.allocation_overflow {
-            metadata::check_patch(overflow, &Path::new("spec.allocationOverflow"), &[Place::Session], review);
+            metadata::check_patch(
+                overflow,
+                &Path::new("spec.allocationOverflow"),
+                &[Place::Session],
+                review,
+            );
         }
     }
 }
@@ -75,12 +93,21 @@ fn check_template(template: &Template, review: &mut Review<'_>) {
         &[Place::Server],
         review,
     );
-    if !template.metadata.annotations.as_ref().is_some_and(|all| all.contains_key(names::DEV_ADDRESS)) {
+    if !template
+        .metadata
+        .annotations
+        .as_ref()
+        .is_some_and(|all| all.contains_key(names::DEV_ADDRESS))
+    {
         review.consult_platform(&spec, &path);
     }
 }
 
-pub(super) fn check_amount(value: &IntOrString, path: &Path, review: &mut Review<'_>) -> Option<Amount> {
+pub(super) fn check_amount(
+    value: &IntOrString,
+    path: &Path,
+    review: &mut Review<'_>,
+) -> Option<Amount> {
     let amount = Amount::parse(value);
     review.require(amount.is_some(), || match value {
         IntOrString::Int(_) => path.invalid(value, "must be at least 1"),

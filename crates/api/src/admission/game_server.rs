@@ -2,7 +2,9 @@
 
 use std::net::IpAddr;
 
-use k8s_openapi::{api::core::v1::ResourceRequirements, apimachinery::pkg::apis::meta::v1::ObjectMeta};
+use k8s_openapi::{
+    api::core::v1::ResourceRequirements, apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
 
 use super::{Review, Rules, metadata};
 use crate::{
@@ -18,9 +20,13 @@ impl Rules for GameServer {
     /// An update meets only the schema, because the lifecycle rewrites ports in the spec.
     fn admit(&mut self, stored: Option<&Self>, review: &mut Review<'_>) {
         if let Some(stored) = stored {
-            return review.require(stored.dev_address().is_some() == self.dev_address().is_some(), || {
-                Path::new("metadata.annotations").invalid(names::DEV_ADDRESS, metadata::DEV_RULE)
-            });
+            return review.require(
+                stored.dev_address().is_some() == self.dev_address().is_some(),
+                || {
+                    Path::new("metadata.annotations")
+                        .invalid(names::DEV_ADDRESS, metadata::DEV_RULE)
+                },
+            );
         }
         default_server(self, review.platform.features());
         let path = Path::new("spec");
@@ -44,10 +50,16 @@ fn check_dev_server(spec: &GameServerSpec, address: &str, path: &Path, review: &
     for (index, port) in spec.ports.iter().enumerate() {
         let path = path.field("ports").index(index);
         review.require(port.host_port.is_some(), || {
-            path.field("hostPort").required(format!("a server with {} names its ports", names::DEV_ADDRESS))
+            path.field("hostPort").required(format!(
+                "a server with {} names its ports",
+                names::DEV_ADDRESS
+            ))
         });
         review.require(port.policy() == PortPolicy::Static, || {
-            path.field("portPolicy").required(format!("PortPolicy must be Static (it is {})", port.policy()))
+            path.field("portPolicy").required(format!(
+                "PortPolicy must be Static (it is {})",
+                port.policy()
+            ))
         });
     }
 }
@@ -58,24 +70,43 @@ pub(super) fn check_readiness(
     path: &Path,
     review: &mut Review<'_>,
 ) {
-    review.require(options::SDK.of(metadata) != Some(SdkKind::None) || !spec.ports.is_empty(), || {
-        path.field("ports").required("a game with no SDK is Ready once it listens on its first port")
-    });
+    review.require(
+        options::SDK.of(metadata) != Some(SdkKind::None) || !spec.ports.is_empty(),
+        || {
+            path.field("ports")
+                .required("a game with no SDK is Ready once it listens on its first port")
+        },
+    );
 }
 
 /// Checks a defaulted spec.
 pub(super) fn check_spec(spec: &GameServerSpec, path: &Path, review: &mut Review<'_>) {
-    let has_container = |name: &str| spec.containers().iter().any(|container| container.name == name);
+    let has_container = |name: &str| {
+        spec.containers()
+            .iter()
+            .any(|container| container.name == name)
+    };
 
-    review.require(spec.players.is_none() || review.platform.features().player_tracking, || {
-        path.field("players").forbidden("Value cannot be set unless feature flag PlayerTracking is enabled")
-    });
-    review.require(!spec.container.is_empty() || spec.containers().len() <= 1, || {
-        path.field("container")
-            .required("Container is required when using multiple containers in the pod template")
-    });
+    review.require(
+        spec.players.is_none() || review.platform.features().player_tracking,
+        || {
+            path.field("players")
+                .forbidden("Value cannot be set unless feature flag PlayerTracking is enabled")
+        },
+    );
+    review.require(
+        !spec.container.is_empty() || spec.containers().len() <= 1,
+        || {
+            path.field("container").required(
+                "Container is required when using multiple containers in the pod template",
+            )
+        },
+    );
     review.require(has_container(&spec.container), || {
-        let rule = format!("Could not find a container named {}", spec.container.escape_default());
+        let rule = format!(
+            "Could not find a container named {}",
+            spec.container.escape_default()
+        );
         path.field("container").invalid(&spec.container, rule)
     });
     for (index, port) in spec.ports.iter().enumerate() {
@@ -85,9 +116,11 @@ pub(super) fn check_spec(spec: &GameServerSpec, path: &Path, review: &mut Review
                 path.field("containerPort")
                     .required("ContainerPort must be defined for Dynamic and Static PortPolicies"),
             ),
-            (PortPolicy::Passthrough, Some(given)) => review.refuse(path.field("containerPort").required(
-                format!("ContainerPort cannot be specified with Passthrough PortPolicy (it is {given})"),
-            )),
+            (PortPolicy::Passthrough, Some(given)) => {
+                review.refuse(path.field("containerPort").required(format!(
+                    "ContainerPort cannot be specified with Passthrough PortPolicy (it is {given})"
+                )))
+            }
             _ => {}
         }
         if let Some(given) = port.host_port.filter(|_| port.policy().is_drawn()) {
@@ -95,17 +128,27 @@ pub(super) fn check_spec(spec: &GameServerSpec, path: &Path, review: &mut Review
                 "HostPort cannot be specified with a Dynamic or Passthrough PortPolicy (it is {given})"
             )));
         }
-        if let Some(name) = port.container.as_ref().filter(|_| !spec.container.is_empty()) {
-            review.require(spec.lasting_containers().any(|container| container.name == *name), || {
-                let rule = "Container must be empty or the name of a container in the pod template";
-                path.field("container").invalid(name, rule)
-            });
+        if let Some(name) = port
+            .container
+            .as_ref()
+            .filter(|_| !spec.container.is_empty())
+        {
+            review.require(
+                spec.lasting_containers()
+                    .any(|container| container.name == *name),
+                || {
+                    let rule =
+                        "Container must be empty or the name of a container in the pod template";
+                    path.field("container").invalid(name, rule)
+                },
+            );
         }
     }
     for (index, container) in spec.containers().iter().enumerate() {
         let path = path.field("template.spec.containers").index(index);
         review.require(syntax::is_dns_label(&container.name), || {
-            path.field("name").invalid(&container.name, syntax::DNS_LABEL_RULE)
+            path.field("name")
+                .invalid(&container.name, syntax::DNS_LABEL_RULE)
         });
         if let Some(resources) = &container.resources {
             check_resources(resources, &path.field("resources"), review);
@@ -117,20 +160,39 @@ pub(super) fn check_spec(spec: &GameServerSpec, path: &Path, review: &mut Review
 }
 
 fn check_resources(resources: &ResourceRequirements, path: &Path, review: &mut Review<'_>) {
-    for (side, quantities) in [("limits", &resources.limits), ("requests", &resources.requests)] {
+    for (side, quantities) in [
+        ("limits", &resources.limits),
+        ("requests", &resources.requests),
+    ] {
         for (name, given) in quantities.iter().flatten() {
             let field = path.field(side);
             let Some(amount) = quantity::nanos(&given.0) else {
-                review.refuse(field.index(name).invalid(given, "must be a quantity, such as 500m or 64Mi"));
+                review.refuse(
+                    field
+                        .index(name)
+                        .invalid(given, "must be a quantity, such as 500m or 64Mi"),
+                );
                 continue;
             };
             review.require(amount >= 0, || {
-                field.index(name).invalid(given, "must be greater than or equal to 0")
+                field
+                    .index(name)
+                    .invalid(given, "must be greater than or equal to 0")
             });
-            if let Some(limit) = resources.limits.as_ref().and_then(|limits| limits.get(name)) {
-                review.require(quantity::nanos(&limit.0).is_none_or(|limit| amount <= limit), || {
-                    field.invalid(given, format!("must be less than or equal to {name} limit of {}", limit.0))
-                });
+            if let Some(limit) = resources
+                .limits
+                .as_ref()
+                .and_then(|limits| limits.get(name))
+            {
+                review.require(
+                    quantity::nanos(&limit.0).is_none_or(|limit| amount <= limit),
+                    || {
+                        field.invalid(
+                            given,
+                            format!("must be less than or equal to {name} limit of {}", limit.0),
+                        )
+                    },
+                );
             }
         }
     }

@@ -8,7 +8,15 @@ fn review(kind: Kind, yaml: &str, stored: Option<&Value>) -> (Value, Vec<String>
         object["metadata"]["name"] = "example".into();
     }
     let findings = admit(kind, &mut object, stored, &Features::default());
-    (object, findings.unknown_fields.iter().chain(&findings.problems).map(Problem::to_string).collect())
+    (
+        object,
+        findings
+            .unknown_fields
+            .iter()
+            .chain(&findings.problems)
+            .map(Problem::to_string)
+            .collect(),
+    )
 }
 
 fn accepted(kind: Kind, yaml: &str) -> Value {
@@ -21,31 +29,57 @@ fn accepted(kind: Kind, yaml: &str) -> Value {
 fn assert_refused(kind: Kind, cases: &[(&str, &str)]) {
     for (yaml, expected) in cases {
         let (_, problems) = review(kind, yaml, None);
-        assert!(problems.iter().any(|problem| problem.starts_with(expected)), "{yaml}\ngave {problems:#?}");
+        assert!(
+            problems.iter().any(|problem| problem.starts_with(expected)),
+            "{yaml}\ngave {problems:#?}"
+        );
     }
 }
 
 #[test]
 fn a_server_gets_agones_defaults() {
-    let server =
-        accepted(Kind::GameServer, "spec: {ports: [{containerPort: 7654}], counters: {rooms: }, POD}");
-    assert_eq!(server["metadata"]["finalizers"], json!(["agones.dev/controller"]));
+    let server = accepted(
+        Kind::GameServer,
+        "spec: {ports: [{containerPort: 7654}], counters: {rooms: }, POD}",
+    );
+    assert_eq!(
+        server["metadata"]["finalizers"],
+        json!(["agones.dev/controller"])
+    );
     let spec = &server["spec"];
     assert_eq!(
         spec["ports"],
         json!([{"container": "game", "containerPort": 7654, "portPolicy": "Dynamic", "protocol": "UDP", "range": "default"}])
     );
-    assert_eq!(spec["health"], json!({"periodSeconds": 5, "failureThreshold": 3, "initialDelaySeconds": 5}));
-    assert_eq!(spec["sdkServer"], json!({"logLevel": "Info", "grpcPort": 9357, "httpPort": 9358}));
-    assert_eq!((&spec["scheduling"], &spec["eviction"]["safe"]), (&json!("Packed"), &json!("Never")));
+    assert_eq!(
+        spec["health"],
+        json!({"periodSeconds": 5, "failureThreshold": 3, "initialDelaySeconds": 5})
+    );
+    assert_eq!(
+        spec["sdkServer"],
+        json!({"logLevel": "Info", "grpcPort": 9357, "httpPort": 9358})
+    );
+    assert_eq!(
+        (&spec["scheduling"], &spec["eviction"]["safe"]),
+        (&json!("Packed"), &json!("Never"))
+    );
     assert_eq!(server["status"]["state"], "PortAllocation");
-    assert_eq!(server["status"]["counters"], json!({"rooms": {"count": 0, "capacity": 1000}}));
-    assert_eq!(accepted(Kind::GameServer, "spec: {POD}")["status"]["state"], "Creating");
+    assert_eq!(
+        server["status"]["counters"],
+        json!({"rooms": {"count": 0, "capacity": 1000}})
+    );
+    assert_eq!(
+        accepted(Kind::GameServer, "spec: {POD}")["status"]["state"],
+        "Creating"
+    );
 }
 
 #[test]
 fn a_fleet_is_defaulted_but_its_template_is_not() {
-    let fleet = accepted(Kind::Fleet, "spec: {scheduling: '', strategy: {}, template: {spec: {POD}}}");
+    let fleet = accepted(
+        Kind::Fleet,
+        "spec: {scheduling: '', strategy: {}, template: {spec: {POD}}}",
+    );
     assert_eq!(fleet["spec"]["scheduling"], "Packed");
     assert_eq!(
         fleet["spec"]["strategy"]["rollingUpdate"],
@@ -84,8 +118,14 @@ fn server_refusals_name_the_field_the_value_and_the_rule() {
                 "spec: {ports: [{protocol: udp}], POD}",
                 r#"spec.ports[0].protocol: Unsupported value: "udp": supported values: "UDP", "TCP", "TCPUDP""#,
             ),
-            ("spec: {helth: {}, POD}", r#"spec.helth: unknown field; did you mean "health"?"#),
-            ("spec: {lists: {p: {values: [a, a]}}, POD}", r#"spec.lists[p].values[1]: Duplicate value: "a""#),
+            (
+                "spec: {helth: {}, POD}",
+                r#"spec.helth: unknown field; did you mean "health"?"#,
+            ),
+            (
+                "spec: {lists: {p: {values: [a, a]}}, POD}",
+                r#"spec.lists[p].values[1]: Duplicate value: "a""#,
+            ),
             ("spec: {players: {}, POD}", "spec.players: Forbidden"),
             (
                 "spec: {template: {spec: {containers: [{name: a}, {name: b}]}}}",
@@ -99,7 +139,10 @@ fn server_refusals_name_the_field_the_value_and_the_rule() {
                 "spec: {template: {spec: {containers: [{name: a, resources: {requests: {cpu: 2}, limits: {cpu: 500m}}}]}}}",
                 r#"spec.template.spec.containers[0].resources.requests: Invalid value: "2": must be less than or equal to cpu limit of 500m"#,
             ),
-            ("{metadata: {name: Big}, spec: {POD}}", r#"metadata.name: Invalid value: "Big""#),
+            (
+                "{metadata: {name: Big}, spec: {POD}}",
+                r#"metadata.name: Invalid value: "Big""#,
+            ),
             (
                 "{metadata: {annotations: {agones.dev/dev-address: here}}, spec: {POD}}",
                 "metadata.annotations.agones.dev/dev-address: Invalid value",
@@ -118,13 +161,18 @@ fn server_refusals_name_the_field_the_value_and_the_rule() {
 
 #[test]
 fn fleet_refusals() {
-    let long_name =
-        format!("{{metadata: {{name: {}}}, spec: {{template: {{spec: {{POD}}}}}}}}", "a".repeat(64));
+    let long_name = format!(
+        "{{metadata: {{name: {}}}, spec: {{template: {{spec: {{POD}}}}}}}}",
+        "a".repeat(64)
+    );
     assert_refused(
         Kind::Fleet,
         &[
             (&long_name, "metadata.name: Too long"),
-            ("spec: {replicas: -1, template: {spec: {POD}}}", "spec.replicas: Invalid value: -1"),
+            (
+                "spec: {replicas: -1, template: {spec: {POD}}}",
+                "spec.replicas: Invalid value: -1",
+            ),
             (
                 "spec: {replicas: 100001, template: {spec: {POD}}}",
                 "spec.replicas: Invalid value: 100001: must be less than or equal to 100000",
@@ -151,9 +199,15 @@ fn fleet_refusals() {
 
 #[test]
 fn a_sets_template_cannot_change() {
-    let stored = accepted(Kind::GameServerSet, "spec: {replicas: 1, template: {spec: {POD}}}");
+    let stored = accepted(
+        Kind::GameServerSet,
+        "spec: {replicas: 1, template: {spec: {POD}}}",
+    );
     let update = |yaml| review(Kind::GameServerSet, yaml, Some(&stored)).1;
-    assert_eq!(update("spec: {replicas: 2, template: {spec: {container: game, POD}}}"), [""; 0]);
+    assert_eq!(
+        update("spec: {replicas: 2, template: {spec: {container: game, POD}}}"),
+        [""; 0]
+    );
     assert!(
         update("spec: {replicas: 1, template: {spec: {health: {disabled: true}, POD}}}")[0]
             .ends_with("cannot be updated")
@@ -162,14 +216,24 @@ fn a_sets_template_cannot_change() {
 
 #[test]
 fn autoscaler_defaults_and_refusals() {
-    let buffer =
-        |settings: &str| format!("spec: {{fleetName: f, policy: {{type: Buffer, buffer: {{{settings}}}}}}}");
-    let scaler = accepted(Kind::FleetAutoscaler, &buffer("bufferSize: 2, maxReplicas: 9"));
-    assert_eq!(scaler["spec"]["sync"], json!({"type": "FixedInterval", "fixedInterval": {"seconds": 30}}));
+    let buffer = |settings: &str| {
+        format!("spec: {{fleetName: f, policy: {{type: Buffer, buffer: {{{settings}}}}}}}")
+    };
+    let scaler = accepted(
+        Kind::FleetAutoscaler,
+        &buffer("bufferSize: 2, maxReplicas: 9"),
+    );
+    assert_eq!(
+        scaler["spec"]["sync"],
+        json!({"type": "FixedInterval", "fixedInterval": {"seconds": 30}})
+    );
     assert_refused(
         Kind::FleetAutoscaler,
         &[
-            ("spec: {fleetName: f, policy: {type: Buffer}}", "spec.policy.buffer: Required value"),
+            (
+                "spec: {fleetName: f, policy: {type: Buffer}}",
+                "spec.policy.buffer: Required value",
+            ),
             (
                 "spec: {fleetName: f, policy: {type: Schedule, schedule: {activePeriod: {timezone: Mars}, policy: {type: Chain}}}}",
                 "spec.policy.schedule.activePeriod.timezone: Invalid value",
@@ -182,14 +246,26 @@ fn autoscaler_defaults_and_refusals() {
                 "spec: {fleetName: f, policy: {type: Chain, chain: [{type: Webhook}, {type: Webhook}]}}",
                 "spec.policy.chain[1].id: Invalid value",
             ),
-            (&buffer("maxReplicas: 9"), "spec.policy.buffer.bufferSize: Invalid value: 0"),
-            (&buffer("bufferSize: 2"), "spec.policy.buffer.maxReplicas: Required value"),
-            (&buffer("bufferSize: 5, maxReplicas: 4"), "spec.policy.buffer.maxReplicas: Invalid value: 4"),
+            (
+                &buffer("maxReplicas: 9"),
+                "spec.policy.buffer.bufferSize: Invalid value: 0",
+            ),
+            (
+                &buffer("bufferSize: 2"),
+                "spec.policy.buffer.maxReplicas: Required value",
+            ),
+            (
+                &buffer("bufferSize: 5, maxReplicas: 4"),
+                "spec.policy.buffer.maxReplicas: Invalid value: 4",
+            ),
             (
                 &buffer("bufferSize: 5, minReplicas: 2, maxReplicas: 9"),
                 "spec.policy.buffer.minReplicas: Invalid value: 2",
             ),
-            (&buffer("bufferSize: 10%, maxReplicas: 9"), "spec.policy.buffer.minReplicas: Invalid value: 0"),
+            (
+                &buffer("bufferSize: 10%, maxReplicas: 9"),
+                "spec.policy.buffer.minReplicas: Invalid value: 0",
+            ),
         ],
     );
 }
@@ -211,12 +287,18 @@ fn allocation_refusals() {
                 "spec: {selectors: [{counters: {a: {minCount: 3, maxCount: 2}}}]}",
                 "spec.selectors[0].counters[a].maxCount",
             ),
-            ("spec: {counters: {a: {amount: 1}}}", "spec.counters[a]: Invalid value"),
+            (
+                "spec: {counters: {a: {amount: 1}}}",
+                "spec.counters[a]: Invalid value",
+            ),
             (
                 "spec: {metadata: {annotations: {agones.dev/dev-address: '::1'}}}",
                 "spec.metadata.annotations: Invalid value",
             ),
-            ("spec: {metadata: {labels: {'$': x}}}", "spec.metadata.labels: Invalid value"),
+            (
+                "spec: {metadata: {labels: {'$': x}}}",
+                "spec.metadata.labels: Invalid value",
+            ),
         ],
     );
 }
@@ -228,7 +310,9 @@ fn a_port_may_be_on_an_init_container_only_if_that_lasts() {
         let spec = serde_json::json!({"ports": [{"containerPort": 1, "container": "proxy"}], "template": {"spec": pod}});
         let mut server = serde_json::json!({"metadata": {"name": "a"}, "spec": spec});
         assert_eq!(
-            super::admit(Kind::GameServer, &mut server, None, &Features::ALL).problems.len(),
+            super::admit(Kind::GameServer, &mut server, None, &Features::ALL)
+                .problems
+                .len(),
             problems
         );
     }

@@ -35,7 +35,10 @@ pub fn parse(text: &str) -> Result<Vec<Node>, (Option<u64>, String)> {
        };
     serde_saphyr::from_str_multiple_with_options(text, options).map_err(|error| {
         let line = error.location().map(|location| location.line());
-        let source_line = line.and_then(|line| text.lines().nth(usize::try_from(line).ok()?.checked_sub(1)?));
+        let source_line = line.and_then(|line| {
+            text.lines()
+                .nth(usize::try_from(line).ok()?.checked_sub(1)?)
+        });
         let hint = match source_line {
             Some(source) if source.trim_start_matches(' ').starts_with('\t') => {
                 "; indent with spaces, not tabs"
@@ -46,7 +49,13 @@ pub fn parse(text: &str) -> Result<Vec<Node>, (Option<u64>, String)> {
             }
             _ => "",
         };
-        (line, format!("{}{hint}", error.render_with_formatter(&UserMessageFormatter)))
+        (
+            line,
+            format!(
+                "{}{hint}",
+                error.render_with_formatter(&UserMessageFormatter)
+            ),
+        )
     })
 }
 
@@ -61,14 +70,22 @@ impl Lines {
     /// The line of `field`, or of the nearest field around it that is there. `a.b[0]` is `a[b].0`.
     pub fn of(&self, field: &str) -> u64 {
         let field = field.trim_start_matches(['.', '[', ']']);
-        let steps = self.inner.iter().filter_map(|(key, lines)| Some((field.strip_prefix(key)?, lines)));
+        let steps = self
+            .inner
+            .iter()
+            .filter_map(|(key, lines)| Some((field.strip_prefix(key)?, lines)));
         let whole = steps.filter(|(rest, _)| rest.is_empty() || rest.starts_with(['.', '[', ']']));
-        whole.min_by_key(|(rest, _)| rest.len()).map_or(self.line, |(rest, lines)| lines.of(rest))
+        whole
+            .min_by_key(|(rest, _)| rest.len())
+            .map_or(self.line, |(rest, lines)| lines.of(rest))
     }
 
     pub fn has(&self, keys: &[&str]) -> bool {
-        keys.split_first()
-            .is_none_or(|(first, rest)| self.inner.iter().any(|(key, lines)| key == first && lines.has(rest)))
+        keys.split_first().is_none_or(|(first, rest)| {
+            self.inner
+                .iter()
+                .any(|(key, lines)| key == first && lines.has(rest))
+        })
     }
 }
 
@@ -81,7 +98,11 @@ impl Node {
                 let is_list = fields.iter().any(|(key, node)| {
                     matches!(&node.content, Content::Scalar(Value::String(kind)) if key == "kind" && kind.ends_with("List"))
                 });
-                fields.iter_mut().find(|(key, _)| is_list && key == "items")?.1.take_list_items()
+                fields
+                    .iter_mut()
+                    .find(|(key, _)| is_list && key == "items")?
+                    .1
+                    .take_list_items()
             }
             Content::Scalar(_) => None,
         }
@@ -91,14 +112,21 @@ impl Node {
     pub fn drop_repeated_keys(&mut self) -> Vec<(u64, String)> {
         match &mut self.content {
             Content::Scalar(_) => Vec::new(),
-            Content::Sequence(items) => items.iter_mut().flat_map(Self::drop_repeated_keys).collect(),
+            Content::Sequence(items) => items
+                .iter_mut()
+                .flat_map(Self::drop_repeated_keys)
+                .collect(),
             Content::Mapping(fields) => {
                 let mut later = BTreeSet::new();
                 fields.reverse();
                 let repeated = fields.extract_if(.., |(key, _)| !later.insert(key.clone()));
                 let mut dropped: Vec<_> = repeated.map(|(key, node)| (node.line, key)).collect();
                 fields.reverse();
-                dropped.extend(fields.iter_mut().flat_map(|(_, node)| node.drop_repeated_keys()));
+                dropped.extend(
+                    fields
+                        .iter_mut()
+                        .flat_map(|(_, node)| node.drop_repeated_keys()),
+                );
                 dropped
             }
         }
@@ -113,23 +141,36 @@ impl Node {
         };
         let value = match self.content {
             Content::Scalar(value) => value,
-            Content::Sequence(items) => {
-                items.into_iter().enumerate().map(|(index, item)| child(index.to_string(), item)).collect()
-            }
-            Content::Mapping(fields) => {
-                fields.into_iter().map(|(key, node)| (key.clone(), child(key, node))).collect()
-            }
+            Content::Sequence(items) => items
+                .into_iter()
+                .enumerate()
+                .map(|(index, item)| child(index.to_string(), item))
+                .collect(),
+            Content::Mapping(fields) => fields
+                .into_iter()
+                .map(|(key, node)| (key.clone(), child(key, node)))
+                .collect(),
         };
-        (value, Lines { line: self.line, inner })
+        (
+            value,
+            Lines {
+                line: self.line,
+                inner,
+            },
+        )
     }
 }
 
 impl<'de> Deserialize<'de> for Node {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         // The parser's frames are large enough to overflow a thread's stack within the depth limit.
-        let spanned =
-            stacker::maybe_grow(256 << 10, 2 << 20, || Spanned::<Content>::deserialize(deserializer))?;
-        Ok(Self { line: spanned.defined.line(), content: spanned.value })
+        let spanned = stacker::maybe_grow(256 << 10, 2 << 20, || {
+            Spanned::<Content>::deserialize(deserializer)
+        })?;
+        Ok(Self {
+            line: spanned.defined.line(),
+            content: spanned.value,
+        })
     }
 }
 
@@ -183,7 +224,13 @@ impl<'de> Visitor<'de> for ContentVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut mapping: A) -> Result<Content, A::Error> {
         let mut fields = Vec::new();
         while let Some((key, node)) = mapping.next_entry::<Spanned<String>, Node>()? {
-            fields.push((key.value, Node { line: key.defined.line(), ..node }));
+            fields.push((
+                key.value,
+                Node {
+                    line: key.defined.line(),
+                    ..node
+                },
+            ));
         }
         Ok(Content::Mapping(fields))
     }

@@ -52,8 +52,12 @@ impl Store {
     /// Returns the new text once it is durable and visible. It goes ahead even if the caller leaves.
     pub async fn write(&self, write: Write) -> Result<Bytes, WriteError> {
         let (reply, answer) = oneshot::channel();
-        self.writes.try_send((write, reply)).map_err(|_| WriteError::Overloaded)?;
-        answer.await.unwrap_or_else(|_| Err(WriteError::Failed("Fleetyard is stopping".into())))
+        self.writes
+            .try_send((write, reply))
+            .map_err(|_| WriteError::Overloaded)?;
+        answer
+            .await
+            .unwrap_or_else(|_| Err(WriteError::Failed("Fleetyard is stopping".into())))
     }
 }
 
@@ -90,15 +94,21 @@ impl<D: Disk> Committer<D> {
         let mut submissions = Vec::new();
         while self.submissions.recv_many(&mut submissions, BATCH).await > 0 {
             let mut latest = Outcomes::new();
-            let batch =
-                submissions.drain(..).map(|(write, reply)| (self.stage(write, &mut latest), reply)).collect();
+            let batch = submissions
+                .drain(..)
+                .map(|(write, reply)| (self.stage(write, &mut latest), reply))
+                .collect();
             let flushed = self.flush(latest).await;
             self.conclude(batch, &flushed);
         }
     }
 
     /// Makes the batch visible if it was flushed, and answers its writers.
-    fn conclude(&self, batch: Vec<(Result<Staged, WriteError>, Reply)>, flushed: &Result<(), WriteError>) {
+    fn conclude(
+        &self,
+        batch: Vec<(Result<Staged, WriteError>, Reply)>,
+        flushed: &Result<(), WriteError>,
+    ) {
         let mut state = self.store.lock();
         for (staged, reply) in batch {
             let outcome = staged.and_then(|Staged { new, remove }| {
@@ -119,7 +129,10 @@ impl<D: Disk> Committer<D> {
         let address = (write.kind, write.key);
         let current = match latest.get(&address) {
             Some(outcome) => outcome.as_ref().map(|(revision, _)| *revision),
-            None => self.store.get(address.0, &address.1).map(|old| old.revision),
+            None => self
+                .store
+                .get(address.0, &address.1)
+                .map(|old| old.revision),
         };
         if current != write.replaces {
             return Err(WriteError::Raced);
@@ -127,8 +140,14 @@ impl<D: Disk> Committer<D> {
         self.last_revision += 1;
         let new = Stored::at_revision(address.clone(), write.object, self.last_revision)
             .map_err(|error| WriteError::Malformed(error.to_string()))?;
-        latest.insert(address, (!write.remove).then(|| (new.revision, new.json.clone())));
-        Ok(Staged { new, remove: write.remove })
+        latest.insert(
+            address,
+            (!write.remove).then(|| (new.revision, new.json.clone())),
+        );
+        Ok(Staged {
+            new,
+            remove: write.remove,
+        })
     }
 
     async fn flush(&mut self, mut latest: Outcomes) -> Result<(), WriteError> {
@@ -137,15 +156,28 @@ impl<D: Disk> Committer<D> {
             return Ok(());
         }
         for (kind, key) in std::mem::take(&mut self.doubtful) {
-            let held = self.store.get(kind, &key).map(|stored| (stored.revision, stored.json.clone()));
+            let held = self
+                .store
+                .get(kind, &key)
+                .map(|stored| (stored.revision, stored.json.clone()));
             latest.entry((kind, key)).or_insert(held);
         }
         let record = |((kind, key), outcome): (&Address, &Option<(Revision, Bytes)>)| {
-            (record_name(*kind, key), outcome.as_ref().map(|(_, text)| text.clone()))
+            (
+                record_name(*kind, key),
+                outcome.as_ref().map(|(_, text)| text.clone()),
+            )
         };
         let revision_limit =
             (self.last_revision > self.stored_limit).then_some(self.last_revision + HEADROOM);
-        match self.disk.commit(Batch { records: latest.iter().map(record).collect(), revision_limit }).await {
+        match self
+            .disk
+            .commit(Batch {
+                records: latest.iter().map(record).collect(),
+                revision_limit,
+            })
+            .await
+        {
             Ok(()) => {
                 self.stored_limit = revision_limit.unwrap_or(self.stored_limit);
                 Ok(())
@@ -173,14 +205,26 @@ mod tests {
 
     fn write(replaces: Option<Revision>, remove: bool) -> Write {
         let object = json!({"metadata": {"name": "a"}});
-        Write { kind: Kind::Namespace, key: Key::new("", "a"), replaces, object, remove }
+        Write {
+            kind: Kind::Namespace,
+            key: Key::new("", "a"),
+            replaces,
+            object,
+            remove,
+        }
     }
 
     #[tokio::test]
     async fn a_write_rests_on_those_before_it_in_its_batch() {
         let store = store();
-        let steps =
-            [(None, false), (None, false), (Some(2), false), (Some(2), true), (Some(3), true), (None, false)];
+        let steps = [
+            (None, false),
+            (None, false),
+            (Some(2), false),
+            (Some(2), true),
+            (Some(3), true),
+            (None, false),
+        ];
         let batch = steps.map(|(replaces, remove)| store.write(write(replaces, remove)));
         let outcomes = futures::future::join_all(batch).await;
         assert_eq!(
@@ -188,6 +232,9 @@ mod tests {
             [true, false, true, false, true, true]
         );
         let held = store.get(Kind::Namespace, &Key::new("", "a")).unwrap();
-        assert_eq!((held.revision, &held.json), (5, outcomes[5].as_ref().unwrap()));
+        assert_eq!(
+            (held.revision, &held.json),
+            (5, outcomes[5].as_ref().unwrap())
+        );
     }
 }

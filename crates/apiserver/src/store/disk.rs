@@ -61,7 +61,10 @@ pub struct MemoryDisk(Arc<Mutex<(BTreeMap<String, Bytes>, Revision)>>);
 impl Disk for MemoryDisk {
     fn load(&mut self) -> Result<Contents, DiskError> {
         let (records, revision_limit) = &*self.0.lock();
-        Ok(Contents { objects: records.values().cloned().collect(), revision_limit: *revision_limit })
+        Ok(Contents {
+            objects: records.values().cloned().collect(),
+            revision_limit: *revision_limit,
+        })
     }
 
     async fn commit(&mut self, batch: Batch) -> Result<(), DiskError> {

@@ -51,7 +51,10 @@ impl Stored {
         object["metadata"]["resourceVersion"] = revision.to_string().into();
         // A copy has no spare capacity, and this is kept for a long time.
         let json = Bytes::copy_from_slice(&serde_json::to_vec(&object)?);
-        Ok(Self { key, ..Self::new(kind, &object, json)? })
+        Ok(Self {
+            key,
+            ..Self::new(kind, &object, json)?
+        })
     }
 
     pub fn address(&self) -> Address {

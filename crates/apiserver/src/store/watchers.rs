@@ -13,7 +13,11 @@ use super::Stored;
 
 /// How much of a kind's past is kept. Every sidecar resumes a watch of servers; the rest can list again.
 const fn history_bytes(kind: Kind) -> usize {
-    if matches!(kind, Kind::GameServer) { 4 << 20 } else { 256 << 10 }
+    if matches!(kind, Kind::GameServer) {
+        4 << 20
+    } else {
+        256 << 10
+    }
 }
 
 /// A watcher that falls this far behind is cut off, and must resume or list again.
@@ -76,7 +80,10 @@ impl Mailbox {
         backlog.bytes += change.bytes();
         backlog.changes.push_back(change);
         if backlog.bytes > BACKLOG_BYTES {
-            *backlog = Backlog { is_cut_off: true, ..Backlog::default() };
+            *backlog = Backlog {
+                is_cut_off: true,
+                ..Backlog::default()
+            };
         }
         self.arrived.notify_one();
         !backlog.is_cut_off
@@ -104,13 +111,19 @@ struct History {
 
 impl Watchers {
     pub fn starting_at(start: Revision) -> Self {
-        Self { start, ..Self::default() }
+        Self {
+            start,
+            ..Self::default()
+        }
     }
 
     /// Future changes to one object, or to all of a kind.
     pub fn subscribe(&mut self, kind: Kind, only: Option<Key>) -> Arc<Mailbox> {
         let mailbox = Arc::<Mailbox>::default();
-        self.listeners.entry((kind, only)).or_default().push(mailbox.clone());
+        self.listeners
+            .entry((kind, only))
+            .or_default()
+            .push(mailbox.clone());
         mailbox
     }
 
@@ -133,10 +146,16 @@ impl Watchers {
         for only in [None, Some(change.new.key.clone())] {
             self.keep((kind, only), |listener| listener.deliver(change.clone()));
         }
-        let history = self.history.entry(kind).or_insert(History { floor: self.start, ..History::default() });
+        let history = self.history.entry(kind).or_insert(History {
+            floor: self.start,
+            ..History::default()
+        });
         history.bytes += change.new.json.len();
         history.changes.push_back(change);
-        while let Some(dropped) = history.changes.pop_front_if(|_| history.bytes > history_bytes(kind)) {
+        while let Some(dropped) = history
+            .changes
+            .pop_front_if(|_| history.bytes > history_bytes(kind))
+        {
             history.floor = dropped.new.revision;
             history.bytes -= dropped.new.json.len();
         }

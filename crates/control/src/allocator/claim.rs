@@ -63,7 +63,12 @@ pub enum WriteOutcome {
 
 impl Allocator {
     /// `server` is as the candidates show it.
-    pub(super) fn join_claim(&mut self, mut pending: Pending, selector: usize, server: &GameServer) {
+    pub(super) fn join_claim(
+        &mut self,
+        mut pending: Pending,
+        selector: usize,
+        server: &GameServer,
+    ) {
         let key = server.key();
         tracing::debug!(parent: &pending.allocation.span, server = server.name(), "claimed a server");
         let mut foreseen = server.clone();
@@ -74,27 +79,42 @@ impl Allocator {
             self.effects.push(Effect::Claimed(key.clone()));
         }
         pending.attempts += 1;
-        self.claims.entry(key).or_default().joined.push_back(Choice { pending, selector });
+        self.claims
+            .entry(key)
+            .or_default()
+            .joined
+            .push_back(Choice { pending, selector });
     }
 
     /// Moves the claim on `key` to its next state. `outcome` is that of the write that the last step returned.
     ///
     /// Returns the next write. With none, the claim has ended, and a later one is a new [`Effect::Claimed`].
-    pub fn step(&mut self, index: &Index, key: &Key, outcome: Option<WriteOutcome>) -> Option<Write> {
+    pub fn step(
+        &mut self,
+        index: &Index,
+        key: &Key,
+        outcome: Option<WriteOutcome>,
+    ) -> Option<Write> {
         let Claim { state, mut joined } = self.claims.remove(key)?;
         let mut losers = match (state, outcome) {
             (ClaimState::Writing(written), Some(outcome)) => self.settle(written, &outcome),
             _ => Vec::new(),
         };
 
-        let base =
-            index.servers.get(key).filter(|server| !joined.is_empty() && self.is_usable(index, server));
+        let base = index
+            .servers
+            .get(key)
+            .filter(|server| !joined.is_empty() && self.is_usable(index, server));
         let next = base.and_then(|base| self.gather(base, &mut joined, &mut losers));
         let write = match next {
             Some((write, state)) => {
                 let mut foreseen = write.next.clone();
                 for choice in &joined {
-                    allocation::apply(&choice.pending.allocation.request, Arc::make_mut(&mut foreseen), "");
+                    allocation::apply(
+                        &choice.pending.allocation.request,
+                        Arc::make_mut(&mut foreseen),
+                        "",
+                    );
                 }
                 self.candidates.put(key, Some(&foreseen));
                 self.claims.insert(key.clone(), Claim { state, joined });
@@ -118,7 +138,11 @@ impl Allocator {
     }
 
     /// Answers the requests of a write that is over. Returns those that must choose again.
-    fn settle(&mut self, written: Vec<(Pending, AllocationStatus)>, outcome: &WriteOutcome) -> Vec<Pending> {
+    fn settle(
+        &mut self,
+        written: Vec<(Pending, AllocationStatus)>,
+        outcome: &WriteOutcome,
+    ) -> Vec<Pending> {
         // This comes before their guards are dropped, so that a repeat reads the servers again first.
         if matches!(outcome, WriteOutcome::Unsettled(_)) {
             self.holders.doubt();
@@ -137,7 +161,9 @@ impl Allocator {
                 WriteOutcome::Unreachable(cause) => {
                     pending.answer(Err(AllocationError::Unreachable(cause.clone())))
                 }
-                WriteOutcome::Refused(cause) => pending.answer(Err(AllocationError::Refused(cause.clone()))),
+                WriteOutcome::Refused(cause) => {
+                    pending.answer(Err(AllocationError::Refused(cause.clone())))
+                }
                 WriteOutcome::Unsettled(cause) => {
                     pending.answer(Err(AllocationError::Unsettled(cause.clone())))
                 }
@@ -199,7 +225,11 @@ impl Choice {
 
     fn still_holds(&self, server: &GameServer) -> bool {
         let allocation = &self.pending.allocation;
-        let selector = allocation.request.spec.ordered_selectors().nth(self.selector);
+        let selector = allocation
+            .request
+            .spec
+            .ordered_selectors()
+            .nth(self.selector);
         !self.pending.is_abandoned()
             && !allocation.was_served_by(server)
             && selector.is_some_and(|selector| allocation::matches(selector, server))

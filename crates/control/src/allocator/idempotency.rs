@@ -36,20 +36,32 @@ pub enum IdScope {
 impl IdempotencyKey {
     pub fn of_request(namespace: &str, id: &RequestId) -> Self {
         let digest = digest(&SHA256, id.0.as_bytes());
-        Self::of_digest(namespace, &HEXLOWER.encode(&digest.as_ref()[..DIGEST_BYTES]))
+        Self::of_digest(
+            namespace,
+            &HEXLOWER.encode(&digest.as_ref()[..DIGEST_BYTES]),
+        )
     }
 
     pub fn of_session(session: Session<'_>) -> Self {
-        Self { scope: IdScope::Group(session.group.into()), id: session.id.to_lowercase() }
+        Self {
+            scope: IdScope::Group(session.group.into()),
+            id: session.id.to_lowercase(),
+        }
     }
 
     /// Returns the key that no request has. Its guard is held while the scope's servers are read.
     pub fn for_reading(scope: IdScope) -> Self {
-        Self { scope, id: String::new() }
+        Self {
+            scope,
+            id: String::new(),
+        }
     }
 
     fn of_digest(namespace: &str, digest: &str) -> Self {
-        Self { scope: IdScope::Namespace(namespace.into()), id: digest.into() }
+        Self {
+            scope: IdScope::Namespace(namespace.into()),
+            id: digest.into(),
+        }
     }
 
     /// What a server stores of a request's id.
@@ -78,14 +90,26 @@ impl Holders {
         self.servers.get(key).into_iter().flatten()
     }
 
-    pub(super) fn update(&mut self, server: &Key, old: Option<&GameServer>, new: Option<&GameServer>) {
+    pub(super) fn update(
+        &mut self,
+        server: &Key,
+        old: Option<&GameServer>,
+        new: Option<&GameServer>,
+    ) {
         let old = old.filter(|server| server.is_busy());
         let new = new.filter(|server| server.is_busy());
         if let Some(session) = old.and_then(Session::of) {
-            unlink(&mut self.servers, &IdempotencyKey::of_session(session), server);
+            unlink(
+                &mut self.servers,
+                &IdempotencyKey::of_session(session),
+                server,
+            );
         }
         if let Some(session) = new.and_then(Session::of) {
-            self.servers.entry(IdempotencyKey::of_session(session)).or_default().insert(server.clone());
+            self.servers
+                .entry(IdempotencyKey::of_session(session))
+                .or_default()
+                .insert(server.clone());
         }
 
         // A server can have a thousand ids, and most changes leave them alone.
@@ -96,7 +120,11 @@ impl Holders {
         let had: BTreeSet<_> = old.into_iter().flat_map(served_requests).collect();
         let has: BTreeSet<_> = new.into_iter().flat_map(served_requests).collect();
         for digest in had.difference(&has) {
-            unlink(&mut self.servers, &IdempotencyKey::of_digest(&server.namespace, digest), server);
+            unlink(
+                &mut self.servers,
+                &IdempotencyKey::of_digest(&server.namespace, digest),
+                server,
+            );
         }
         for digest in has.difference(&had) {
             self.servers
@@ -115,7 +143,10 @@ impl Holders {
 
     /// Returns `None` if the index can be trusted to show every holder in the scope.
     pub fn unverified(&self, scope: &IdScope) -> Option<Unverified> {
-        (!self.verified.contains(scope)).then(|| Unverified { scope: scope.clone(), doubts: self.doubts })
+        (!self.verified.contains(scope)).then(|| Unverified {
+            scope: scope.clone(),
+            doubts: self.doubts,
+        })
     }
 
     /// Records that the scope's servers have been read. That counts only if no doubt came meanwhile.
@@ -144,7 +175,11 @@ impl Guards {
     pub async fn acquire(&self, key: IdempotencyKey) -> IdempotencyGuard {
         let lock = self.0.lock().entry(key.clone()).or_default().clone();
         // It is made before the wait, so that its drop also cleans up after one that is given up.
-        let mut guard = IdempotencyGuard { guards: self.clone(), key, held: None };
+        let mut guard = IdempotencyGuard {
+            guards: self.clone(),
+            key,
+            held: None,
+        };
         guard.held = Some(lock.lock_owned().await);
         guard
     }
@@ -168,7 +203,10 @@ impl Drop for IdempotencyGuard {
     fn drop(&mut self) {
         self.held = None;
         let mut locks = self.guards.0.lock();
-        if locks.get(&self.key).is_some_and(|lock| Arc::strong_count(lock) == 1) {
+        if locks
+            .get(&self.key)
+            .is_some_and(|lock| Arc::strong_count(lock) == 1)
+        {
             locks.remove(&self.key);
         }
     }

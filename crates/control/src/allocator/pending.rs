@@ -98,8 +98,14 @@ impl Allocation {
         let mut written = self.request.spec.metadata.clone();
         if let Some(digest) = self.digest() {
             allocation::note_served(&mut next, digest);
-            let served = next.metadata.annotations.as_ref().and_then(|all| all.get(names::SERVED_REQUESTS));
-            written.annotations.extend(served.map(|served| (names::SERVED_REQUESTS.into(), served.clone())));
+            let served = next
+                .metadata
+                .annotations
+                .as_ref()
+                .and_then(|all| all.get(names::SERVED_REQUESTS));
+            written
+                .annotations
+                .extend(served.map(|served| (names::SERVED_REQUESTS.into(), served.clone())));
         }
         if !written.fits(&next.metadata) {
             return Err(AllocationError::TooMuchMetadata);
@@ -108,7 +114,9 @@ impl Allocation {
     }
 
     fn digest(&self) -> Option<&str> {
-        self.guards.iter().find_map(|guard| guard.key().request_digest())
+        self.guards
+            .iter()
+            .find_map(|guard| guard.key().request_digest())
     }
 }
 
@@ -132,7 +140,15 @@ impl Pending {
     pub fn new(allocation: Allocation, arrival: u64) -> (Self, Receipt) {
         let (reply, outcome) = oneshot::channel();
         let place = (!allocation.request.wait.is_zero()).then(|| Place::new(&allocation, arrival));
-        (Self { allocation, place: place.clone(), attempts: 0, reply }, Receipt { outcome, place })
+        (
+            Self {
+                allocation,
+                place: place.clone(),
+                attempts: 0,
+                reply,
+            },
+            Receipt { outcome, place },
+        )
     }
 
     pub fn has_time_left(&self) -> bool {
@@ -146,6 +162,12 @@ impl Pending {
 
     pub fn answer(self, answer: Answer) {
         let took = self.allocation.began.elapsed();
-        self.reply.send(Outcome { answer, attempts: self.attempts.max(1), took }).ok();
+        self.reply
+            .send(Outcome {
+                answer,
+                attempts: self.attempts.max(1),
+                took,
+            })
+            .ok();
     }
 }

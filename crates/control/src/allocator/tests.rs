@@ -34,7 +34,11 @@ impl Instances for Machine {
         Some(Instance {
             owner: server.name.to_string(),
             placement: Some(placement.into()),
-            ending: self.dead.lock().contains(&*server.name).then_some(Ending::Completed),
+            ending: self
+                .dead
+                .lock()
+                .contains(&*server.name)
+                .then_some(Ending::Completed),
             stopping: false,
             run: Run::Only,
             started: None,
@@ -65,7 +69,10 @@ fn request(spec: Value) -> Request {
 }
 
 fn patient() -> Request {
-    Request { wait: Duration::from_hours(1), ..Request::default() }
+    Request {
+        wait: Duration::from_hours(1),
+        ..Request::default()
+    }
 }
 
 fn seat() -> Request {
@@ -77,7 +84,10 @@ fn seat() -> Request {
 }
 
 fn with_id(id: &str) -> Request {
-    Request { id: Some(RequestId(id.into())), ..Request::default() }
+    Request {
+        id: Some(RequestId(id.into())),
+        ..Request::default()
+    }
 }
 
 /// The server's name, the state without one, or the error. `None` while there is no answer.
@@ -93,11 +103,21 @@ impl Bench {
     fn with(servers: &[&str]) -> Self {
         let ports = PortBook::new(&PortRanges::new(Vec::new()).unwrap(), Sharing::Exclusive);
         let machine = Arc::<Machine>::default();
-        let mut allocator =
-            Allocator::new(machine.clone(), Features::ALL, Clock::system(), Random::seeded(1));
+        let mut allocator = Allocator::new(
+            machine.clone(),
+            Features::ALL,
+            Clock::system(),
+            Random::seeded(1),
+        );
         allocator.begin_leading();
         let index = Index::new(ports, Kind::ConfigMap);
-        let mut bench = Self { index, allocator, machine, guards: Guards::default(), revision: 0 };
+        let mut bench = Self {
+            index,
+            allocator,
+            machine,
+            guards: Guards::default(),
+            revision: 0,
+        };
         servers.iter().for_each(|name| bench.add_server(name));
         bench
     }
@@ -105,9 +125,10 @@ impl Bench {
     fn store<K: Indexed>(&mut self, mut object: K) {
         self.revision += 1;
         object.metadata_mut().resource_version = Some(self.revision.to_string());
-        for transition in
-            self.index.apply(|mirror| mirror.apply(Update::Applied(object)), Timestamp::UNIX_EPOCH)
-        {
+        for transition in self.index.apply(
+            |mirror| mirror.apply(Update::Applied(object)),
+            Timestamp::UNIX_EPOCH,
+        ) {
             self.allocator.follow(&self.index, &transition);
         }
     }
@@ -124,7 +145,9 @@ impl Bench {
     fn submit(&mut self, request: Request) -> Receipt {
         let mut allocation = Allocation::new("default", request);
         if let Some(id) = &allocation.request.id {
-            let guard = self.guards.acquire(IdempotencyKey::of_request("default", id));
+            let guard = self
+                .guards
+                .acquire(IdempotencyKey::of_request("default", id));
             allocation.guards.push(guard.now_or_never().unwrap().into());
         }
         self.allocator.submit(&self.index, allocation)
@@ -155,10 +178,19 @@ impl Bench {
 fn two_requests_never_claim_one_ready_server_and_none_is_answered_before_its_write() {
     let mut bench = Bench::with(&["a", "b"]);
     let mut receipts = [(); 3].map(|()| bench.submit(Request::default()));
-    assert_eq!(bench.allocator.take_effects()[..2], [Effect::Claimed(key("a")), Effect::Claimed(key("b"))]);
-    assert_eq!(receipts.each_mut().map(told), [None, None, Some("UnAllocated".into())]);
+    assert_eq!(
+        bench.allocator.take_effects()[..2],
+        [Effect::Claimed(key("a")), Effect::Claimed(key("b"))]
+    );
+    assert_eq!(
+        receipts.each_mut().map(told),
+        [None, None, Some("UnAllocated".into())]
+    );
     assert_eq!([bench.write_all("a"), bench.write_all("b")], [1, 1]);
-    assert_eq!([0, 1].map(|position| told(&mut receipts[position]).unwrap()), ["a", "b"]);
+    assert_eq!(
+        [0, 1].map(|position| told(&mut receipts[position]).unwrap()),
+        ["a", "b"]
+    );
 }
 
 #[test]
@@ -166,8 +198,14 @@ fn requests_for_seats_share_a_write_and_overbook_nothing() {
     let mut bench = Bench::with(&["a"]);
     let mut receipts = [(); 4].map(|()| bench.submit(seat()));
     assert_eq!(bench.write_all("a"), 1);
-    assert_eq!(receipts.each_mut().map(|receipt| told(receipt).unwrap()), ["a", "a", "a", "UnAllocated"]);
-    assert_eq!(bench.index.servers.get(&key("a")).unwrap().status.counters["seats"].count, 3);
+    assert_eq!(
+        receipts.each_mut().map(|receipt| told(receipt).unwrap()),
+        ["a", "a", "a", "UnAllocated"]
+    );
+    assert_eq!(
+        bench.index.servers.get(&key("a")).unwrap().status.counters["seats"].count,
+        3
+    );
 }
 
 #[test]
@@ -175,7 +213,11 @@ fn requests_that_set_one_label_differently_get_a_write_each() {
     let mut bench = Bench::with(&["a"]);
     let _receipts = ["dust", "sand"].map(|map| {
         let mut request = seat();
-        request.spec.metadata.labels.insert("map".into(), map.into());
+        request
+            .spec
+            .metadata
+            .labels
+            .insert("map".into(), map.into());
         bench.submit(request)
     });
     assert_eq!(bench.write_all("a"), 2);
@@ -191,7 +233,13 @@ fn a_request_that_loses_a_race_takes_another_server() {
     assert!(bench.step("a", Some(WriteOutcome::Raced)).is_none());
     bench.write_all("b");
     let outcome = receipt.outcome.try_recv().unwrap();
-    assert_eq!((outcome.answer.unwrap().game_server_name.as_str(), outcome.attempts), ("b", 2));
+    assert_eq!(
+        (
+            outcome.answer.unwrap().game_server_name.as_str(),
+            outcome.attempts
+        ),
+        ("b", 2)
+    );
 }
 
 #[test]
@@ -219,11 +267,16 @@ fn a_server_that_dies_before_or_after_it_is_chosen_is_not_written() {
 fn waiters_are_served_in_their_order_and_no_newcomer_passes_them() {
     let mut bench = Bench::with(&[]);
     let [mut first, mut leaving, mut last] = [(); 3].map(|()| bench.submit(patient()));
-    bench.allocator.stop_waiting(leaving.place.as_ref().unwrap());
+    bench
+        .allocator
+        .stop_waiting(leaving.place.as_ref().unwrap());
     assert_eq!(told(&mut leaving).unwrap(), "UnAllocated");
     for (name, waiter) in [("y", &mut first), ("x", &mut last)] {
         bench.add_server(name);
-        assert_eq!(told(&mut bench.submit(Request::default())).unwrap(), "UnAllocated");
+        assert_eq!(
+            told(&mut bench.submit(Request::default())).unwrap(),
+            "UnAllocated"
+        );
         bench.write_all(name);
         assert_eq!(told(waiter).unwrap(), name);
     }
@@ -235,8 +288,16 @@ fn a_fleet_is_asked_for_a_waiters_server_until_the_write_has_landed() {
     let _receipt = bench.submit(patient());
     let fleet = json!({"metadata": {"namespace": "default", "name": "arena"}, "spec": {"template": {"spec": {"template": {}}}}});
     bench.store::<Fleet>(from_value(fleet).unwrap());
-    assert!(bench.allocator.take_effects().contains(&Effect::WaitingChanged(key("arena"))));
-    assert_eq!(bench.allocator.waiters().lists_for(&key("arena")).count(), 1);
+    assert!(
+        bench
+            .allocator
+            .take_effects()
+            .contains(&Effect::WaitingChanged(key("arena")))
+    );
+    assert_eq!(
+        bench.allocator.waiters().lists_for(&key("arena")).count(),
+        1
+    );
 
     bench.add_server("a");
     assert_eq!(bench.allocator.waiters().handovers_in(&key("")).count(), 1);
@@ -246,9 +307,13 @@ fn a_fleet_is_asked_for_a_waiters_server_until_the_write_has_landed() {
 
 #[test]
 fn only_a_request_that_may_wait_outlasts_an_unreachable_api() {
-    for (request, answer) in
-        [(Request::default(), Some("the API cannot be reached: away".into())), (patient(), None)]
-    {
+    for (request, answer) in [
+        (
+            Request::default(),
+            Some("the API cannot be reached: away".into()),
+        ),
+        (patient(), None),
+    ] {
         let mut bench = Bench::with(&["a"]);
         let mut receipt = bench.submit(request);
         bench.step("a", None).unwrap();
@@ -289,7 +354,10 @@ fn a_request_that_is_abandoned_before_its_write_takes_no_server() {
     let mut bench = Bench::with(&["a"]);
     drop(bench.submit(Request::default()));
     assert_eq!(bench.write_all("a"), 0);
-    assert_eq!(bench.allocator.candidates().get(&key("a")).unwrap().state(), State::Ready);
+    assert_eq!(
+        bench.allocator.candidates().get(&key("a")).unwrap().state(),
+        State::Ready
+    );
 }
 
 #[test]
@@ -297,7 +365,10 @@ fn waiters_are_dismissed_when_the_replica_stops_leading_or_serving() {
     let mut bench = Bench::with(&[]);
     let mut receipt = bench.submit(patient());
     bench.allocator.stop_leading(&bench.index);
-    assert_eq!(told(&mut receipt).unwrap(), AllocationError::NotLeading.to_string());
+    assert_eq!(
+        told(&mut receipt).unwrap(),
+        AllocationError::NotLeading.to_string()
+    );
 
     bench.allocator.begin_leading();
     let mut receipt = bench.submit(patient());

@@ -24,7 +24,10 @@ impl Place {
     pub(super) fn new(allocation: &Allocation, arrival: u64) -> Self {
         let spec = &allocation.request.spec;
         let selectors: Vec<_> = spec.ordered_selectors().collect();
-        Self { list: json!([allocation.namespace, selectors, spec.counters]).to_string(), arrival }
+        Self {
+            list: json!([allocation.namespace, selectors, spec.counters]).to_string(),
+            arrival,
+        }
     }
 }
 
@@ -48,7 +51,11 @@ struct WaitList {
 
 impl WaitList {
     fn note_change(&self, effects: &mut Vec<Effect>) {
-        effects.extend(self.suppliers.iter().map(|supplier| Effect::WaitingChanged(supplier.fleet.clone())));
+        effects.extend(
+            self.suppliers
+                .iter()
+                .map(|supplier| Effect::WaitingChanged(supplier.fleet.clone())),
+        );
     }
 }
 
@@ -75,12 +82,19 @@ impl Waiters {
     pub fn lists_for<'a>(&'a self, fleet: &'a Key) -> impl Iterator<Item = (u32, &'a [Supplier])> {
         self.lists
             .values()
-            .filter(move |list| list.suppliers.iter().any(|supplier| supplier.fleet == *fleet))
+            .filter(move |list| {
+                list.suppliers
+                    .iter()
+                    .any(|supplier| supplier.fleet == *fleet)
+            })
             .map(|list| (list.requests.len() as u32, &list.suppliers[..]))
     }
 
     pub fn handovers_in<'a>(&'a self, fleet: &'a Key) -> impl Iterator<Item = &'a Key> {
-        self.handovers.iter().filter(move |(_, its_fleet)| *its_fleet == fleet).map(|(server, _)| server)
+        self.handovers
+            .iter()
+            .filter(move |(_, its_fleet)| *its_fleet == fleet)
+            .map(|(server, _)| server)
     }
 
     pub(super) fn next_arrival(&mut self) -> u64 {
@@ -90,13 +104,20 @@ impl Waiters {
 
     /// Returns the Fleets whose new servers would fit the request, best first.
     pub(super) fn fleets_for(&self, allocation: &Allocation) -> Vec<Key> {
-        let fitting =
-            demand::fitting(&allocation.request.spec, in_namespace(&self.prototypes, &allocation.namespace));
-        fitting.into_iter().map(|(fleet, _)| fleet.clone()).collect()
+        let fitting = demand::fitting(
+            &allocation.request.spec,
+            in_namespace(&self.prototypes, &allocation.namespace),
+        );
+        fitting
+            .into_iter()
+            .map(|(fleet, _)| fleet.clone())
+            .collect()
     }
 
     pub(super) fn add(&mut self, pending: Pending, effects: &mut Vec<Effect>) {
-        let Some(Place { list, arrival }) = pending.place.clone() else { return };
+        let Some(Place { list, arrival }) = pending.place.clone() else {
+            return;
+        };
         let list = self.lists.entry(list).or_insert_with(|| WaitList {
             requests: BTreeMap::new(),
             suppliers: suppliers(&self.prototypes, &pending.allocation),
@@ -117,7 +138,10 @@ impl Waiters {
     }
 
     pub(super) fn remove_all(&mut self) -> Vec<Pending> {
-        std::mem::take(&mut self.lists).into_values().flat_map(|list| list.requests.into_values()).collect()
+        std::mem::take(&mut self.lists)
+            .into_values()
+            .flat_map(|list| list.requests.into_values())
+            .collect()
     }
 
     /// Removes the request that has waited longest for a server like this. Returns it with the
@@ -133,7 +157,10 @@ impl Waiters {
             .filter_map(|list| list.requests.values().next())
             .filter(|first| first.allocation.namespace == server.namespace())
             .filter_map(|first| {
-                first.place.as_ref().zip(allocation::first_match(&first.allocation.request.spec, server))
+                first.place.as_ref().zip(allocation::first_match(
+                    &first.allocation.request.spec,
+                    server,
+                ))
             })
             .min_by_key(|(place, _)| place.arrival)?;
         let pending = self.remove(&place.clone(), effects)?;
@@ -153,7 +180,9 @@ impl Waiters {
     ) {
         match (old, new) {
             (Some(old), Some(new)) if old.spec.template == new.spec.template => return,
-            (_, Some(new)) => self.prototypes.insert(key.clone(), demand::prototype(new, self.features)),
+            (_, Some(new)) => self
+                .prototypes
+                .insert(key.clone(), demand::prototype(new, self.features)),
             (_, None) => self.prototypes.remove(key),
         };
         for list in self.lists.values_mut() {
@@ -166,12 +195,17 @@ impl Waiters {
 }
 
 fn suppliers(prototypes: &BTreeMap<Key, GameServer>, allocation: &Allocation) -> Vec<Supplier> {
-    demand::suppliers(&allocation.request.spec, in_namespace(prototypes, &allocation.namespace))
+    demand::suppliers(
+        &allocation.request.spec,
+        in_namespace(prototypes, &allocation.namespace),
+    )
 }
 
 fn in_namespace<'a>(
     prototypes: &'a BTreeMap<Key, GameServer>,
     namespace: &'a str,
 ) -> impl Iterator<Item = (&'a Key, &'a GameServer)> {
-    prototypes.range(Key::new(namespace, "")..).take_while(move |(key, _)| key.namespace == namespace)
+    prototypes
+        .range(Key::new(namespace, "")..)
+        .take_while(move |(key, _)| key.namespace == namespace)
 }

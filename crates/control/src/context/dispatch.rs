@@ -19,7 +19,9 @@ impl Context {
             Transition::Set(change) => self.set_changed(change),
             Transition::Fleet(change) => self.fleet_changed(change, observers),
             Transition::Autoscaler(change) => self.autoscaler_changed(change),
-            Transition::PolicySet(fleet) | Transition::PolicyRemoved(fleet) => self.wake_fleet(fleet),
+            Transition::PolicySet(fleet) | Transition::PolicyRemoved(fleet) => {
+                self.wake_fleet(fleet)
+            }
             Transition::Blockers(set) => self.wake_set(&self.index(), set),
         }
     }
@@ -42,7 +44,10 @@ impl Context {
         let index = &view.core.index;
         for (key, fleet) in index.fleets.iter() {
             let busy = index.count_in(fleet, State::is_busy);
-            view.scaling.usage.insert(key.clone(), Usage::inherited(fleet.spec.replicas, busy, view.now));
+            view.scaling.usage.insert(
+                key.clone(),
+                Usage::inherited(fleet.spec.replicas, busy, view.now),
+            );
             let unrecorded = observers.unrecorded_of(key);
             unrecorded.may_be_exposed = true;
             if index.owner_of(fleet).is_none() {
@@ -71,7 +76,11 @@ impl Context {
         }
         self.runtime.changes().push(key);
         let index = self.index();
-        for set in old.iter().chain(new).filter_map(|server| server.controller::<GameServerSet>()) {
+        for set in old
+            .iter()
+            .chain(new)
+            .filter_map(|server| server.controller::<GameServerSet>())
+        {
             self.wake_set(&index, &key.sibling(&set.name));
         }
     }
@@ -87,8 +96,14 @@ impl Context {
     fn fleet_changed(&self, Change { key, old, new }: &Change<Fleet>, observers: &mut Observers) {
         let now = self.clock.now();
         if let Some(new) = new {
-            self.scaling.lock().usage.entry(key.clone()).or_insert_with(|| Usage::new(now));
-            let has_new_template = old.as_ref().is_none_or(|old| old.spec.template != new.spec.template);
+            self.scaling
+                .lock()
+                .usage
+                .entry(key.clone())
+                .or_insert_with(|| Usage::new(now));
+            let has_new_template = old
+                .as_ref()
+                .is_none_or(|old| old.spec.template != new.spec.template);
             if has_new_template && observers.is_leading() && self.index().owner_of(new).is_none() {
                 observers.unrecorded_of(key).note_template(new, now);
                 self.queues.records.push(key);
@@ -132,7 +147,11 @@ impl Context {
 
     fn note_use(&self, old: &GameServer, new: &GameServer) {
         let fleet = new.fleet_key();
-        let stored = self.index().fleets.get(&fleet).map_or(0, |fleet| fleet.status.allocations);
+        let stored = self
+            .index()
+            .fleets
+            .get(&fleet)
+            .map_or(0, |fleet| fleet.status.allocations);
         if let Some(usage) = self.scaling.lock().usage.get_mut(&fleet) {
             usage.note_change(old, new, stored, self.clock.now());
         }
@@ -142,7 +161,9 @@ impl Context {
     fn note_unserved(&self, fleets: &[Key], is_refused: bool) {
         let mut scaling = self.scaling.lock();
         for (rank, fleet) in fleets.iter().enumerate() {
-            let Some(usage) = scaling.usage.get_mut(fleet) else { continue };
+            let Some(usage) = scaling.usage.get_mut(fleet) else {
+                continue;
+            };
             usage.last_request = self.clock.now();
             if is_refused
                 && rank == 0
@@ -156,7 +177,9 @@ impl Context {
 
     fn wake_family(&self, index: &Index, key: &Key) {
         let queues = &self.queues;
-        index.autoscalers_of(key).for_each(|autoscaler| queues.autoscalers.push(autoscaler));
+        index
+            .autoscalers_of(key)
+            .for_each(|autoscaler| queues.autoscalers.push(autoscaler));
         if index.policy_at(key).is_some() {
             self.owner.wake(key);
         }
@@ -164,14 +187,20 @@ impl Context {
             queues.fleets.push(key);
             queues.demand.push(key);
             queues.fleet_statuses.push(key);
-            index.sets_of(fleet).for_each(|set| queues.sets.push(&set.key()));
+            index
+                .sets_of(fleet)
+                .for_each(|set| queues.sets.push(&set.key()));
         }
     }
 
     fn wake_set(&self, index: &Index, key: &Key) {
         self.queues.sets.push(key);
         self.queues.set_statuses.push(key);
-        if let Some(fleet) = index.sets.get(key).and_then(|set| set.controller::<Fleet>()) {
+        if let Some(fleet) = index
+            .sets
+            .get(key)
+            .and_then(|set| set.controller::<Fleet>())
+        {
             self.wake_family(index, &key.sibling(&fleet.name));
         }
     }

@@ -3,7 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use fleetyard_api::{
-    Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, State, Template, TemplateFingerprint,
+    Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, State, Template,
+    TemplateFingerprint,
 };
 use fleetyard_client::{Change, Mirror, Object};
 use jiff::Timestamp;
@@ -37,9 +38,15 @@ impl Indexed for GameServer {
             self.spec.template = NO_TEMPLATE.clone();
         }
         // Each of these mostly holds one item, and was parsed with room for four.
-        self.metadata.owner_references.iter_mut().for_each(Vec::shrink_to_fit);
+        self.metadata
+            .owner_references
+            .iter_mut()
+            .for_each(Vec::shrink_to_fit);
         self.spec.ports.shrink_to_fit();
-        self.status.addresses.iter_mut().for_each(Vec::shrink_to_fit);
+        self.status
+            .addresses
+            .iter_mut()
+            .for_each(Vec::shrink_to_fit);
     }
 
     fn reindex(index: &mut Index, change: Change<Self>, now: Timestamp) -> Transition {
@@ -66,11 +73,16 @@ impl Indexed for GameServer {
 
 /// Whether the server may yet have to be started. Only such a server keeps its template in the index.
 pub fn may_need_starting(server: &GameServer) -> bool {
-    matches!(server.state(), State::PortAllocation | State::Creating | State::Starting)
+    matches!(
+        server.state(),
+        State::PortAllocation | State::Creating | State::Starting
+    )
 }
 
 fn set_uid(server: &GameServer) -> Option<&str> {
-    server.controller::<GameServerSet>().map(|owner| owner.uid.as_str())
+    server
+        .controller::<GameServerSet>()
+        .map(|owner| owner.uid.as_str())
 }
 
 fn update_member(
@@ -101,11 +113,20 @@ impl Indexed for GameServerSet {
             unlink(&mut index.sets_of_fleet, &owner.uid, key);
         }
         if let Some(owner) = new.as_ref().and_then(|set| set.controller::<Fleet>()) {
-            index.sets_of_fleet.entry(owner.uid.clone()).or_default().insert(key.clone());
+            index
+                .sets_of_fleet
+                .entry(owner.uid.clone())
+                .or_default()
+                .insert(key.clone());
         }
         match (old, new) {
             (_, Some(set)) if set.status.has_served => {
-                index.members.entry(set.uid().into()).or_default().starts.has_succeeded = true;
+                index
+                    .members
+                    .entry(set.uid().into())
+                    .or_default()
+                    .starts
+                    .has_succeeded = true;
             }
             (Some(gone), None) if index.members(gone).is_empty() => {
                 index.members.remove(gone.uid());
@@ -136,7 +157,11 @@ impl Indexed for FleetAutoscaler {
     fn reindex(index: &mut Index, change: Change<Self>, _: Timestamp) -> Transition {
         let Change { key, old, new } = &change;
         if let Some(old) = old {
-            unlink(&mut index.autoscalers_of_fleet, &key.sibling(&old.spec.fleet_name), key);
+            unlink(
+                &mut index.autoscalers_of_fleet,
+                &key.sibling(&old.spec.fleet_name),
+                key,
+            );
         }
         if let Some(new) = new {
             index
@@ -149,10 +174,16 @@ impl Indexed for FleetAutoscaler {
     }
 }
 
-fn update_fingerprint<K: Meta>(index: &mut Index, change: &Change<K>, template: fn(&K) -> &Template) {
+fn update_fingerprint<K: Meta>(
+    index: &mut Index,
+    change: &Change<K>,
+    template: fn(&K) -> &Template,
+) {
     match (change.old.as_deref(), change.new.as_deref()) {
         (old, Some(new)) if old.map(template) != Some(template(new)) => {
-            index.fingerprints.insert(new.uid().into(), TemplateFingerprint::of(template(new)));
+            index
+                .fingerprints
+                .insert(new.uid().into(), TemplateFingerprint::of(template(new)));
         }
         (Some(gone), None) => {
             index.fingerprints.remove(gone.uid());

@@ -7,7 +7,9 @@ mod policies;
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use fleetyard_api::{AutoscalerStatus, BufferPolicy, Fleet, FleetAutoscaler, Key, Meta, PolicyType, State};
+use fleetyard_api::{
+    AutoscalerStatus, BufferPolicy, Fleet, FleetAutoscaler, Key, Meta, PolicyType, State,
+};
 use fleetyard_client::{Backoff, Failure};
 use fleetyard_plan::{
     autoscale::{self, Sizing},
@@ -59,7 +61,10 @@ struct Urgency {
 
 impl Urgency {
     fn of(demand: &Demand) -> Self {
-        Self { waiting: demand.waiting, size_while_asleep: demand.is_asleep.then(|| demand.bare()) }
+        Self {
+            waiting: demand.waiting,
+            size_while_asleep: demand.is_asleep.then(|| demand.bare()),
+        }
     }
 }
 
@@ -78,14 +83,22 @@ enum ScaleError {
 
 impl<'a> AutoscalerLoop<'a> {
     pub fn new(context: &'a Context) -> Self {
-        Self { context, states: Mutex::default(), statuses: Mutex::default() }
+        Self {
+            context,
+            states: Mutex::default(),
+            statuses: Mutex::default(),
+        }
     }
 
     pub async fn pass(&self, key: Key) -> Pass {
         let context = self.context;
         let earlier = self.states.lock().remove(&key);
-        let Some(autoscaler) =
-            context.index().autoscalers.get(&key).filter(|found| !found.is_deleting()).cloned()
+        let Some(autoscaler) = context
+            .index()
+            .autoscalers
+            .get(&key)
+            .filter(|found| !found.is_deleting())
+            .cloned()
         else {
             self.statuses.lock().remove(&key);
             context.scaling.lock().chosen_buffers.remove(&key);
@@ -104,8 +117,8 @@ impl<'a> AutoscalerLoop<'a> {
             // The answer that could not be stored is gone, so the next pass must ask again.
             state.next_consultation = Instant::now();
         }
-        let wait =
-            Some(state.next_consultation.duration_since(Instant::now())).filter(|wait| !wait.is_zero());
+        let wait = Some(state.next_consultation.duration_since(Instant::now()))
+            .filter(|wait| !wait.is_zero());
         self.states.lock().insert(key, state);
         outcome?;
         Ok(Some(wait.unwrap_or(autoscaler.spec.interval())))
@@ -114,10 +127,12 @@ impl<'a> AutoscalerLoop<'a> {
     pub async fn write_status(&self, key: Key) -> Pass {
         status::update(self.context, &key, |_, autoscaler: &FleetAutoscaler| {
             let (uid, status) = self.statuses.lock().get(&key)?.clone();
-            let is_current =
-                uid == autoscaler.uid() && status.observed_generation == autoscaler.metadata.generation;
-            (is_current && status != autoscaler.status)
-                .then(|| FleetAutoscaler { status, ..autoscaler.clone() })
+            let is_current = uid == autoscaler.uid()
+                && status.observed_generation == autoscaler.metadata.generation;
+            (is_current && status != autoscaler.status).then(|| FleetAutoscaler {
+                status,
+                ..autoscaler.clone()
+            })
         })
         .await
     }
@@ -126,13 +141,25 @@ impl<'a> AutoscalerLoop<'a> {
     fn publish(&self, autoscaler: &FleetAutoscaler, state: &AutoscalerState) {
         let context = self.context;
         let key = autoscaler.key();
-        let status = AutoscalerStatus { observed_generation: state.generation, ..state.status.clone() };
-        self.statuses.lock().insert(key.clone(), (state.uid.clone(), status));
+        let status = AutoscalerStatus {
+            observed_generation: state.generation,
+            ..state.status.clone()
+        };
+        self.statuses
+            .lock()
+            .insert(key.clone(), (state.uid.clone(), status));
         context.queues.autoscaler_statuses.push(&key);
 
-        let chosen = state.buffer.clone().map(|policy| ChosenBuffer { generation: state.generation, policy });
+        let chosen = state.buffer.clone().map(|policy| ChosenBuffer {
+            generation: state.generation,
+            policy,
+        });
         let earlier = match chosen.clone() {
-            Some(chosen) => context.scaling.lock().chosen_buffers.insert(key.clone(), chosen),
+            Some(chosen) => context
+                .scaling
+                .lock()
+                .chosen_buffers
+                .insert(key.clone(), chosen),
             None => context.scaling.lock().chosen_buffers.remove(&key),
         };
         if earlier != chosen {
@@ -143,8 +170,14 @@ impl<'a> AutoscalerLoop<'a> {
 
 fn find_fleet(index: &Index, autoscaler: &FleetAutoscaler) -> Result<Arc<Fleet>, ScaleError> {
     let key = autoscaler.key().sibling(&autoscaler.spec.fleet_name);
-    let fleet = index.fleets.get(&key).ok_or_else(|| ScaleError::NoFleet(key.name.to_string()))?;
-    if let Some(rival) = index.autoscaler_of(&key).filter(|first| first.uid() != autoscaler.uid()) {
+    let fleet = index
+        .fleets
+        .get(&key)
+        .ok_or_else(|| ScaleError::NoFleet(key.name.to_string()))?;
+    if let Some(rival) = index
+        .autoscaler_of(&key)
+        .filter(|first| first.uid() != autoscaler.uid())
+    {
         return Err(ScaleError::Rival(rival.name().into()));
     }
     match index.policy_of(fleet).and(index.owner_of(fleet)) {
@@ -169,7 +202,11 @@ impl AutoscalerState {
     }
 
     /// Only a write that fails is an error. Whatever else is wrong goes into the status.
-    async fn scale(&mut self, context: &Context, autoscaler: &FleetAutoscaler) -> Result<(), Failure> {
+    async fn scale(
+        &mut self,
+        context: &Context,
+        autoscaler: &FleetAutoscaler,
+    ) -> Result<(), Failure> {
         let found = find_fleet(&context.index(), autoscaler);
         let fleet = match found {
             Ok(fleet) if fleet.is_deleting() => return Ok(()),
@@ -204,25 +241,40 @@ impl AutoscalerState {
             self.next_consultation = self.next_consultation.min(time + SHORTEST_INTERVAL);
         }
         if Instant::now() < self.next_consultation {
-            return Ok(self.buffer.as_ref().and_then(|buffer| autoscale::keep_buffer(buffer, &demand).ok()));
+            return Ok(self
+                .buffer
+                .as_ref()
+                .and_then(|buffer| autoscale::keep_buffer(buffer, &demand).ok()));
         }
 
         self.consulted = Some((Instant::now(), urgency));
         let consulted = policies::consult(context, autoscaler, fleet, &mut self.hosts).await;
-        let pause = if consulted.is_ok() { Duration::MAX } else { self.retry.next_pause() };
+        let pause = if consulted.is_ok() {
+            Duration::MAX
+        } else {
+            self.retry.next_pause()
+        };
         self.next_consultation = Instant::now() + pause.min(autoscaler.spec.interval());
         self.buffer = None;
-        let answer = consulted.map_err(|error| ScaleError::Policy(autoscaler.name().into(), error))?;
+        let answer =
+            consulted.map_err(|error| ScaleError::Policy(autoscaler.name().into(), error))?;
         self.retry.reset();
 
         let Some(answer) = answer else {
             // Outside its schedule, an autoscaler leaves the Fleet as it is.
             self.status.last_applied_policy.clear();
-            return Ok(Some(Sizing { replicas: fleet.spec.replicas, limited: false }));
+            return Ok(Some(Sizing {
+                replicas: fleet.spec.replicas,
+                limited: false,
+            }));
         };
         let is_chain = autoscaler.spec.policy.single.basic.kind == PolicyType::Chain;
         if is_chain && answer.name != self.status.last_applied_policy {
-            context.events.note(autoscaler, "ChainPolicy", format!("Now following {}", answer.name));
+            context.events.note(
+                autoscaler,
+                "ChainPolicy",
+                format!("Now following {}", answer.name),
+            );
         }
         if answer.policy.kind == PolicyType::Buffer {
             self.buffer = answer.policy.buffer.clone();
@@ -243,14 +295,20 @@ impl AutoscalerState {
         if replicas != fleet.spec.replicas {
             set_replicas(context, autoscaler, fleet, replicas).await?;
             // The API keeps whole seconds, and this must compare equal to what it keeps.
-            self.status.last_scale_time =
-                Timestamp::from_second(context.clock.now().as_second()).ok().map(Time);
+            self.status.last_scale_time = Timestamp::from_second(context.clock.now().as_second())
+                .ok()
+                .map(Time);
         }
         if sizing.limited && !self.status.scaling_limited {
-            let message = format!("Scaling Fleet {} was limited to {replicas} replicas", fleet.name());
+            let message = format!(
+                "Scaling Fleet {} was limited to {replicas} replicas",
+                fleet.name()
+            );
             context.events.warn(autoscaler, "ScalingLimited", message);
         }
-        self.status.current_replicas = context.index().count_in(fleet, |state| state != State::Shutdown);
+        self.status.current_replicas = context
+            .index()
+            .count_in(fleet, |state| state != State::Shutdown);
         self.status.desired_replicas = replicas;
         self.status.able_to_scale = true;
         self.status.scaling_limited = sizing.limited;
@@ -265,8 +323,11 @@ impl AutoscalerState {
         };
         let message = error.to_string();
         if self.last_warning.as_ref() != Some(&message) {
-            let reason =
-                if matches!(error, ScaleError::NoFleet(_)) { "FailedGetFleet" } else { "FleetAutoscaler" };
+            let reason = if matches!(error, ScaleError::NoFleet(_)) {
+                "FailedGetFleet"
+            } else {
+                "FleetAutoscaler"
+            };
             context.events.warn(autoscaler, reason, message.clone());
             self.last_warning = Some(message);
         }
@@ -289,10 +350,16 @@ async fn set_replicas(
     next.spec.replicas = replicas;
     context.change(latest, &next).await.inspect_err(|failure| {
         if !failure.is_stale() {
-            context.events.warn(autoscaler, "AutoScalingFleetError", failure.to_string());
+            context
+                .events
+                .warn(autoscaler, "AutoScalingFleetError", failure.to_string());
         }
     })?;
-    let message = format!("Scaled Fleet {} from {} to {replicas}", fleet.name(), fleet.spec.replicas);
+    let message = format!(
+        "Scaled Fleet {} from {} to {replicas}",
+        fleet.name(),
+        fleet.spec.replicas
+    );
     context.events.note(autoscaler, "AutoScalingFleet", message);
     Ok(())
 }

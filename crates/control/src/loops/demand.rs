@@ -41,16 +41,29 @@ struct Inputs {
 
 impl<'a> DemandLoop<'a> {
     pub fn new(context: &'a Context) -> Self {
-        Self { context, states: Mutex::default() }
+        Self {
+            context,
+            states: Mutex::default(),
+        }
     }
 
     pub async fn pass(&self, key: Key) -> Pass {
         let mut state = self.states.lock().remove(&key).unwrap_or_default();
-        let Some(fleet) = self.context.index().fleets.get(&key).filter(|fleet| !fleet.is_deleting()).cloned()
+        let Some(fleet) = self
+            .context
+            .index()
+            .fleets
+            .get(&key)
+            .filter(|fleet| !fleet.is_deleting())
+            .cloned()
         else {
             return Ok(None);
         };
-        let forecasts = self.context.view().scaler_of(&fleet).is_some_and(|scaler| scaler.options.forecasts);
+        let forecasts = self
+            .context
+            .view()
+            .scaler_of(&fleet)
+            .is_some_and(|scaler| scaler.options.forecasts);
         let forecast = if forecasts {
             self.advance_forecast(&fleet, &mut state).await
         } else {
@@ -79,10 +92,18 @@ impl<'a> DemandLoop<'a> {
         };
 
         let to_next_tick = TICK_SECONDS - view.now.as_second().rem_euclid(TICK_SECONDS);
-        let has_waiters = view.core.allocator.waiters().lists_for(&key).next().is_some();
+        let has_waiters = view
+            .core
+            .allocator
+            .waiters()
+            .lists_for(&key)
+            .next()
+            .is_some();
         let revisits = [
             load.next_change().map(|time| until(time, view.now)),
-            options.forecasts.then_some(Duration::from_secs(to_next_tick.unsigned_abs())),
+            options
+                .forecasts
+                .then_some(Duration::from_secs(to_next_tick.unsigned_abs())),
             has_waiters.then_some(SHARES_ARE_CHECKED_EVERY),
         ];
         drop(view);
@@ -97,19 +118,35 @@ impl<'a> DemandLoop<'a> {
     async fn advance_forecast(&self, fleet: &Fleet, state: &mut FleetState) -> Result<(), Failure> {
         let context = self.context;
         let key = fleet.key();
-        if context.scaling.lock().usage.get(&key).is_some_and(|usage| usage.forecaster.is_none()) {
+        if context
+            .scaling
+            .lock()
+            .usage
+            .get(&key)
+            .is_some_and(|usage| usage.forecaster.is_none())
+        {
             state.stored_history = records::read(context, fleet).await?;
             self.set_forecaster(
                 &key,
-                Some(Forecaster::new(state.stored_history.clone(), context.clock.now())),
+                Some(Forecaster::new(
+                    state.stored_history.clone(),
+                    context.clock.now(),
+                )),
             );
         }
 
-        let due = context.scaling.lock().usage.get_mut(&key).and_then(|usage| {
-            let forecaster = usage.forecaster.as_mut()?;
-            forecaster.advance(context.clock.now());
-            state.is_due(forecaster.history()).then(|| forecaster.history().clone())
-        });
+        let due = context
+            .scaling
+            .lock()
+            .usage
+            .get_mut(&key)
+            .and_then(|usage| {
+                let forecaster = usage.forecaster.as_mut()?;
+                forecaster.advance(context.clock.now());
+                state
+                    .is_due(forecaster.history())
+                    .then(|| forecaster.history().clone())
+            });
         if let Some(history) = due {
             records::edit(context, fleet, |stored| *stored = history.clone()).await?;
             state.stored_history = history;
@@ -130,7 +167,9 @@ impl FleetState {
     fn is_due(&self, history: &DemandHistory) -> bool {
         // The first requests are stored at once, because a history of none would start the Fleet cold.
         let is_first = self.stored_history.slots.is_empty() && !history.slots.is_empty();
-        let is_time = self.stored_at.is_none_or(|time| time.elapsed() >= HISTORY_IS_STORED_EVERY);
+        let is_time = self
+            .stored_at
+            .is_none_or(|time| time.elapsed() >= HISTORY_IS_STORED_EVERY);
         (is_first || is_time) && *history != self.stored_history
     }
 }

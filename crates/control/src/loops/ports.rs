@@ -26,11 +26,18 @@ impl<'a> Booking<'a> {
         let given: BTreeSet<u16> = ports.iter().filter_map(Port::on_host).collect();
         let mut held = BTreeSet::new();
         loop {
-            let assigned =
-                self.context.index().ports.assign(&self.server, ports, |number| !held.contains(&number))?;
-            let drawn = assigned.iter().filter_map(Port::on_host).filter(|number| !given.contains(number));
-            let newly_held: Vec<u16> =
-                drawn.filter(|number| !self.context.runtime.is_port_free(*number)).collect();
+            let assigned = self
+                .context
+                .index()
+                .ports
+                .assign(&self.server, ports, |number| !held.contains(&number))?;
+            let drawn = assigned
+                .iter()
+                .filter_map(Port::on_host)
+                .filter(|number| !given.contains(number));
+            let newly_held: Vec<u16> = drawn
+                .filter(|number| !self.context.runtime.is_port_free(*number))
+                .collect();
             if newly_held.is_empty() {
                 return Ok(assigned);
             }

@@ -27,22 +27,38 @@ const PAUSE: Duration = Duration::from_millis(200);
 /// Must come before the server is deleted, which takes its log. Without a permit of `readers`, that is left out.
 pub async fn note_failure(context: &Context, server: &GameServer, readers: &Semaphore) {
     let fleet = server.fleet_key();
-    if server.annotation(names::LAST_STATE).is_none() || context.index().fleets.get(&fleet).is_none() {
+    if server.annotation(names::LAST_STATE).is_none()
+        || context.index().fleets.get(&fleet).is_none()
+    {
         return;
     }
     let log = match readers.try_acquire() {
-        Ok(_permit) => timeout(LOG_LIMIT, context.runtime.log_tail(server)).await.unwrap_or_default(),
+        Ok(_permit) => timeout(LOG_LIMIT, context.runtime.log_tail(server))
+            .await
+            .unwrap_or_default(),
         Err(_) => Vec::new(),
     };
     let failure = FailedServer::new(server, &log, Time(context.clock.now()));
-    context.observers.lock().unrecorded_of(&fleet).failures.add(failure);
+    context
+        .observers
+        .lock()
+        .unrecorded_of(&fleet)
+        .failures
+        .add(failure);
     context.queues.records.push(&fleet);
 }
 
 pub async fn pass(context: &Context, key: Key) -> Pass {
     let news = context.observers.lock().unrecorded.remove(&key);
-    let fleet = context.index().fleets.get(&key).filter(|fleet| !fleet.is_deleting()).cloned();
-    let Some((fleet, mut news)) = fleet.zip(news) else { return Ok(None) };
+    let fleet = context
+        .index()
+        .fleets
+        .get(&key)
+        .filter(|fleet| !fleet.is_deleting())
+        .cloned();
+    let Some((fleet, mut news)) = fleet.zip(news) else {
+        return Ok(None);
+    };
     if let Err(failure) = write(context, &fleet, &news).await {
         let mut observers = context.observers.lock();
         if let Some(later) = observers.unrecorded.remove(&key) {
@@ -76,17 +92,36 @@ async fn write(context: &Context, fleet: &Fleet, news: &Unrecorded) -> Result<()
 async fn take_from_config_map<R: Record>(context: &Context, fleet: &Fleet) -> Result<(), Failure> {
     let (api, key) = (&context.api, R::key(&fleet.key()));
     let is_a_record = |map: &ConfigMap| map.label(records::LABEL).is_some() && map.data.is_some();
-    let Some(exposed) = RecordStorage::ConfigMaps.get(api, &key).await?.filter(is_a_record) else {
+    let Some(exposed) = RecordStorage::ConfigMaps
+        .get(api, &key)
+        .await?
+        .filter(is_a_record)
+    else {
         return Ok(());
     };
     if context.record_storage.get(api, &key).await?.is_none() {
-        edit(context, fleet, |record: &mut R| *record = content(fleet, &exposed)).await?;
+        edit(context, fleet, |record: &mut R| {
+            *record = content(fleet, &exposed)
+        })
+        .await?;
     }
-    RecordStorage::ConfigMaps.put(api, &ConfigMap { data: None, ..exposed }).await
+    RecordStorage::ConfigMaps
+        .put(
+            api,
+            &ConfigMap {
+                data: None,
+                ..exposed
+            },
+        )
+        .await
 }
 
 pub async fn read<R: Record>(context: &Context, fleet: &Fleet) -> Result<R, Failure> {
-    let stored = context.record_storage.for_record::<R>().get(&context.api, &R::key(&fleet.key())).await?;
+    let stored = context
+        .record_storage
+        .for_record::<R>()
+        .get(&context.api, &R::key(&fleet.key()))
+        .await?;
     Ok(stored.map(|map| content(fleet, &map)).unwrap_or_default())
 }
 
@@ -97,7 +132,9 @@ pub async fn edit<R: Record>(
     edit: impl FnOnce(&mut R),
 ) -> Result<(), Failure> {
     let record_storage = context.record_storage.for_record::<R>();
-    let stored = record_storage.get(&context.api, &R::key(&fleet.key())).await?;
+    let stored = record_storage
+        .get(&context.api, &R::key(&fleet.key()))
+        .await?;
     let mut map = stored.clone().unwrap_or_default();
     let mut record: R = content(fleet, &map);
     edit(&mut record);
@@ -118,7 +155,10 @@ pub async fn edit<R: Record>(
 
 /// The record of an earlier Fleet of the same name is about to be collected, and does not count.
 fn content<R: Record>(fleet: &Fleet, map: &ConfigMap) -> R {
-    if map.controller::<Fleet>().is_none_or(|owner| owner.uid == fleet.uid()) {
+    if map
+        .controller::<Fleet>()
+        .is_none_or(|owner| owner.uid == fleet.uid())
+    {
         R::read(map)
     } else {
         R::default()

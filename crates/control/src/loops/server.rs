@@ -43,11 +43,17 @@ impl<'a> ServerLoop<'a> {
         let (server, forgotten, mode) = context.with_allocator(|allocator, index| {
             // What the runtime knows may have made it usable.
             allocator.offer(index, &key);
-            (index.servers.get(&key).cloned(), index.forgotten(&key).cloned(), allocator.mode())
+            (
+                index.servers.get(&key).cloned(),
+                index.forgotten(&key).cloned(),
+                allocator.mode(),
+            )
         });
         let server = server.as_deref();
         if let Some((known, stored)) = forgotten.zip(server) {
-            context.change(stored, &known.reinstated_on(stored, |_| true)).await?;
+            context
+                .change(stored, &known.reinstated_on(stored, |_| true))
+                .await?;
             context.index().note_reinstated(&key);
             return Ok(Some(Duration::ZERO));
         }
@@ -55,7 +61,13 @@ impl<'a> ServerLoop<'a> {
         let now = context.clock.now();
         let launched = self.was_launched(&key, server);
         let decide = |instance: Option<&Instance>| {
-            lifecycle::next_step(&Observation { server, instance, launched, mode, now })
+            lifecycle::next_step(&Observation {
+                server,
+                instance,
+                launched,
+                mode,
+                now,
+            })
         };
         let mut instance = context.runtime.observe(&key);
         let mut step = decide(instance.as_ref());
@@ -64,7 +76,9 @@ impl<'a> ServerLoop<'a> {
             step = decide(instance.as_ref());
         }
 
-        let blocker = instance.as_ref().and_then(|instance| instance.blocker.clone());
+        let blocker = instance
+            .as_ref()
+            .and_then(|instance| instance.blocker.clone());
         let lacks_room = matches!(blocker, Some(Blocker::NoRoom(_)));
         if step != Step::Start
             && let Some(server) = server
@@ -79,7 +93,9 @@ impl<'a> ServerLoop<'a> {
             (Step::StopStray, _) => self.stop_stray(&key, owner).await?,
             (Step::AssignPorts, Some(server)) => self.assign_ports(server).await?,
             (Step::Start, Some(server)) => return self.start(server).await,
-            (Step::Write(next) | Step::Conclude(next), Some(server)) => self.write(server, *next).await?,
+            (Step::Write(next) | Step::Conclude(next), Some(server)) => {
+                self.write(server, *next).await?
+            }
             (Step::Delete, Some(server)) => {
                 records::note_failure(context, server, &self.log_readers).await;
                 context.delete(server).await?;
@@ -127,9 +143,16 @@ impl<'a> ServerLoop<'a> {
             return Ok(None);
         }
         let nodes = context.runtime.node_count();
-        if context.index().ports.is_overbooked(&server.spec.ports, nodes) {
+        if context
+            .index()
+            .ports
+            .is_overbooked(&server.spec.ports, nodes)
+        {
             context
-                .change(server, &lifecycle::dismissed(server, Cause::PortTaken, context.clock.now()))
+                .change(
+                    server,
+                    &lifecycle::dismissed(server, Cause::PortTaken, context.clock.now()),
+                )
                 .await?;
         }
         Ok(Some(Duration::from_secs(10)))
@@ -144,10 +167,13 @@ impl<'a> ServerLoop<'a> {
                 Ok(self.context.change(server, &next).await?)
             }
             Err(error @ DrawError::UnknownRange(_)) => {
-                self.fail(server, Cause::NotStarted, &error.to_string()).await
+                self.fail(server, Cause::NotStarted, &error.to_string())
+                    .await
             }
             Err(error @ DrawError::Exhausted(_)) => {
-                self.context.events.warn(server, "PortAllocation", error.to_string());
+                self.context
+                    .events
+                    .warn(server, "PortAllocation", error.to_string());
                 Err(error.into())
             }
         }
@@ -155,20 +181,38 @@ impl<'a> ServerLoop<'a> {
 
     async fn start(&self, server: &GameServer) -> Pass {
         let context = self.context;
-        let set = server.controller::<GameServerSet>().map(|owner| server.key().sibling(&owner.name));
+        let set = server
+            .controller::<GameServerSet>()
+            .map(|owner| server.key().sibling(&owner.name));
         if let Some(wait) = set.as_ref().and_then(|set| self.wait_to_probe(set)) {
             return Ok(Some(wait));
         }
         let outcome = context.runtime.start(server).await;
         if let Some(set) = set {
-            self.note_probe(set, matches!(outcome, Err(RuntimeError::Passing(_) | RuntimeError::Api(_))));
+            self.note_probe(
+                set,
+                matches!(
+                    outcome,
+                    Err(RuntimeError::Passing(_) | RuntimeError::Api(_))
+                ),
+            );
         }
         match outcome {
-            Ok(()) => drop(self.launched.lock().insert(server.key(), server.uid().into())),
-            Err(RuntimeError::Refused(reason)) => self.fail(server, Cause::NotStarted, &reason).await?,
-            Err(RuntimeError::OverQuota(reason)) => self.fail(server, Cause::NoRoom, &reason).await?,
+            Ok(()) => drop(
+                self.launched
+                    .lock()
+                    .insert(server.key(), server.uid().into()),
+            ),
+            Err(RuntimeError::Refused(reason)) => {
+                self.fail(server, Cause::NotStarted, &reason).await?
+            }
+            Err(RuntimeError::OverQuota(reason)) => {
+                self.fail(server, Cause::NoRoom, &reason).await?
+            }
             Err(RuntimeError::Preparing(progress)) => {
-                context.update_index(|index| index.note_blocker(server, Some(Blocker::Stuck(progress))));
+                context.update_index(|index| {
+                    index.note_blocker(server, Some(Blocker::Stuck(progress)))
+                });
                 return Ok(Some(Duration::from_millis(250)));
             }
             Err(error) => {
@@ -209,7 +253,13 @@ impl<'a> ServerLoop<'a> {
     }
 
     async fn fail(&self, server: &GameServer, cause: Cause, reason: &str) -> Result<(), PassError> {
-        let failed = lifecycle::ended(server, State::Error, cause, reason, self.context.clock.now());
+        let failed = lifecycle::ended(
+            server,
+            State::Error,
+            cause,
+            reason,
+            self.context.clock.now(),
+        );
         Ok(self.context.change(server, &failed).await?)
     }
 }

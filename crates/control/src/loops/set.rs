@@ -21,7 +21,9 @@ const CREATIONS_AT_ONCE: u32 = 16;
 
 pub async fn pass(context: &Context, key: Key) -> Pass {
     let is_one_machine = context.runtime.port_sharing() == Sharing::Exclusive;
-    let Some((set, plan)) = plan(&context.view(), &key, is_one_machine) else { return Ok(None) };
+    let Some((set, plan)) = plan(&context.view(), &key, is_one_machine) else {
+        return Ok(None);
+    };
     let (created, retired, marked) = tokio::join!(
         create(context, &set, plan.create),
         retire(context, &set, &plan.retire),
@@ -32,7 +34,9 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
     let is_news = context.index().members(&set).starts.refusal != refusal;
     if is_news {
         if let Some(refusal) = &refusal {
-            context.events.warn(&*set, "FailedCreate", refusal.message().into());
+            context
+                .events
+                .warn(&*set, "FailedCreate", refusal.message().into());
         }
         context.update_index(|index| index.note_refusal(&set, refusal));
     }
@@ -49,18 +53,28 @@ fn plan(view: &View<'_>, key: &Key, is_one_machine: bool) -> Option<(Arc<GameSer
         return None;
     }
     // A set whose Fleet is gone or going is about to be collected.
-    let is_orphan = set.controller::<Fleet>().is_some() && fleet.is_none_or(|fleet| fleet.is_deleting());
+    let is_orphan =
+        set.controller::<Fleet>().is_some() && fleet.is_none_or(|fleet| fleet.is_deleting());
     let mut plan = set::plan(&Observation {
         set,
         members: index.members(set),
-        intended: fleet.map_or(set.spec.replicas, |fleet| view.rollout(fleet).target_of(set)),
-        crash_budget: fleet.and_then(|fleet| index.policy_of(fleet)).map(|policy| &policy.crash_budget),
+        intended: fleet.map_or(set.spec.replicas, |fleet| {
+            view.rollout(fleet).target_of(set)
+        }),
+        crash_budget: fleet
+            .and_then(|fleet| index.policy_of(fleet))
+            .map(|policy| &policy.crash_budget),
         loads: view.core.allocator.candidates(),
-        mode: if is_orphan { Mode::Drain } else { view.core.allocator.mode() },
+        mode: if is_orphan {
+            Mode::Drain
+        } else {
+            view.core.allocator.mode()
+        },
         is_one_machine,
         now: view.now,
     });
-    plan.retire.retain(|server| index.forgotten(&server.key()).is_none());
+    plan.retire
+        .retain(|server| index.forgotten(&server.key()).is_none());
     Some((set.clone(), plan))
 }
 
@@ -69,7 +83,9 @@ fn blocker(error: &PassError) -> Option<Blocker> {
     match error {
         // The name was taken unseen, and the next pass draws another.
         PassError::Api(failure) if failure.code() == Some(409) => None,
-        PassError::Api(failure) if failure.is_over_quota() => Some(Blocker::NoRoom(error.to_string())),
+        PassError::Api(failure) if failure.is_over_quota() => {
+            Some(Blocker::NoRoom(error.to_string()))
+        }
         PassError::Ports(DrawError::Exhausted(_)) => Some(Blocker::NoRoom(error.to_string())),
         _ => Some(Blocker::Stuck(error.to_string())),
     }
@@ -93,10 +109,20 @@ async fn create(context: &Context, set: &GameServerSet, count: u32) -> Result<()
             outcome = outcome.and(result);
         }
     }
-    let fleet = set.key().sibling(set.label(names::FLEET_LABEL).unwrap_or_default());
-    context.observers.lock().ledger.created(fleet, outcome.is_ok(), began.elapsed());
+    let fleet = set
+        .key()
+        .sibling(set.label(names::FLEET_LABEL).unwrap_or_default());
+    context
+        .observers
+        .lock()
+        .ledger
+        .created(fleet, outcome.is_ok(), began.elapsed());
     if created > 0 {
-        context.events.note(set, "SuccessfulCreate", format!("Created {created} game server(s)"));
+        context.events.note(
+            set,
+            "SuccessfulCreate",
+            format!("Created {created} game server(s)"),
+        );
     }
     outcome
 }
@@ -107,7 +133,9 @@ async fn create_one(context: &Context, set: &GameServerSet) -> Result<(), PassEr
         let index = context.index();
         index.servers.get(&key).is_some() || index.ports.is_owner(&key)
     };
-    let name = context.random.generate_name(&format!("{}-", set.name()), is_taken);
+    let name = context
+        .random
+        .generate_name(&format!("{}-", set.name()), is_taken);
     let mut server = set::new_member(set, name, context.features);
     let booking = Booking::new(context, server.key());
     if server.dev_address().is_none() {
@@ -116,7 +144,9 @@ async fn create_one(context: &Context, set: &GameServerSet) -> Result<(), PassEr
     context.create(&server).await.map_err(|mut failure| {
         // The name is new each time, and the same refusal must not look like news.
         if let Failure::Refused(refusal) = &mut failure {
-            refusal.message = refusal.message.replace(server.name(), &format!("{}-*", set.name()));
+            refusal.message = refusal
+                .message
+                .replace(server.name(), &format!("{}-*", set.name()));
         }
         failure.into()
     })
@@ -131,13 +161,23 @@ async fn retire(
     let now = context.clock.now();
     let outcomes = join_all(servers.iter().map(|server| async move {
         let is_displaced = context.index().members(set).is_displaced(&server.key());
-        let cause = if is_displaced { Cause::Drained } else { Cause::ScaledDown };
-        context.change(&**server, &lifecycle::dismissed(server, cause, now)).await
+        let cause = if is_displaced {
+            Cause::Drained
+        } else {
+            Cause::ScaledDown
+        };
+        context
+            .change(&**server, &lifecycle::dismissed(server, cause, now))
+            .await
     }))
     .await;
     let retired = outcomes.iter().filter(|outcome| outcome.is_ok()).count();
     if retired > 0 {
-        context.events.note(set, "SuccessfulDelete", format!("Removed {retired} game server(s)"));
+        context.events.note(
+            set,
+            "SuccessfulDelete",
+            format!("Removed {retired} game server(s)"),
+        );
     }
     Ok(outcomes.into_iter().collect::<Result<(), _>>()?)
 }
@@ -147,7 +187,10 @@ async fn mark_overflow(
     set: &GameServerSet,
     servers: &[Arc<GameServer>],
 ) -> Result<(), PassError> {
-    for (server, marks) in servers.iter().zip(set.spec.allocation_overflow.iter().cycle()) {
+    for (server, marks) in servers
+        .iter()
+        .zip(set.spec.allocation_overflow.iter().cycle())
+    {
         let mut next = GameServer::clone(server);
         marks.apply_to(&mut next.metadata);
         context.change(&**server, &next).await?;

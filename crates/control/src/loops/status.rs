@@ -16,7 +16,10 @@ const LAG: Duration = Duration::from_millis(10);
 pub async fn of_set(context: &Context, key: Key) -> Pass {
     update(context, &key, |view, set: &GameServerSet| {
         let status = rollup::set_status(set, view.index().members(set), view.now);
-        (status != set.status).then(|| GameServerSet { status, ..set.clone() })
+        (status != set.status).then(|| GameServerSet {
+            status,
+            ..set.clone()
+        })
     })
     .await
 }
@@ -27,12 +30,21 @@ pub async fn of_fleet(context: &Context, key: Key) -> Pass {
         let mut status = view.summary(fleet);
         status.conditions.extend(view.progress(fleet).conditions());
         status.observed_generation = fleet.metadata.generation;
-        (status != fleet.status).then(|| Fleet { status, ..fleet.clone() })
+        (status != fleet.status).then(|| Fleet {
+            status,
+            ..fleet.clone()
+        })
     })
     .await?;
     let view = context.view();
-    let deadline = view.index().fleets.get(&key).and_then(|fleet| view.progress(fleet).deadline());
-    Ok(deadline.filter(|deadline| *deadline > began).map(|deadline| until(deadline, view.now)))
+    let deadline = view
+        .index()
+        .fleets
+        .get(&key)
+        .and_then(|fleet| view.progress(fleet).deadline());
+    Ok(deadline
+        .filter(|deadline| *deadline > began)
+        .map(|deadline| until(deadline, view.now)))
 }
 
 /// `updated` returns the object with the status that it should have, unless it has that.
@@ -46,7 +58,10 @@ pub async fn update<K: Indexed>(
         let old = K::mirror(&mut view.core.index).get(key)?.clone();
         updated(&view, &old).map(|new| (old, new))
     };
-    write_status(pending, |(old, new)| async move { context.change_status(&*old, &new).await }).await
+    write_status(pending, |(old, new)| async move {
+        context.change_status(&*old, &new).await
+    })
+    .await
 }
 
 /// Has `write` store what is `pending`, if anything is, at a pace that spares the API.
@@ -64,7 +79,8 @@ where
     if let Some(change) = pending() {
         let began = Instant::now();
         write(change).await?;
-        sleep((began.elapsed() * 10).clamp(Duration::from_millis(50), Duration::from_secs(1))).await;
+        sleep((began.elapsed() * 10).clamp(Duration::from_millis(50), Duration::from_secs(1)))
+            .await;
     }
     Ok(None)
 }

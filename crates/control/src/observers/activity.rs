@@ -9,7 +9,9 @@ use fleetyard_api::{AllocationStatus, GameServer, Key, Meta, Scheduling, State, 
 use jiff::Timestamp;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 
-const SECONDS: [f64; 11] = [0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1.0, 2.0, 3.0];
+const SECONDS: [f64; 11] = [
+    0.01, 0.025, 0.05, 0.075, 0.1, 0.25, 0.5, 0.75, 1.0, 2.0, 3.0,
+];
 
 /// By the Fleet's key. Its name is empty for servers of no Fleet, and its namespace too for
 /// allocations that gave none.
@@ -53,7 +55,12 @@ impl Ledger {
         self.state_since.remove(server);
     }
 
-    pub(super) fn server_changed(&mut self, old: Option<&GameServer>, new: &GameServer, now: Timestamp) {
+    pub(super) fn server_changed(
+        &mut self,
+        old: Option<&GameServer>,
+        new: &GameServer,
+        now: Timestamp,
+    ) {
         if old.is_some_and(|old| old.state() == new.state()) {
             return;
         }
@@ -72,7 +79,10 @@ impl Ledger {
     /// Counts a batch of new servers. `is_whole` says whether all of them were stored.
     pub fn created(&mut self, fleet: Key, is_whole: bool, took: Duration) {
         let creations = &mut self.of_fleet(fleet).creations;
-        creations.entry(is_whole).or_insert_with(|| Histogram::new(SECONDS)).observe(took.as_secs_f64());
+        creations
+            .entry(is_whole)
+            .or_insert_with(|| Histogram::new(SECONDS))
+            .observe(took.as_secs_f64());
     }
 
     /// Counts a request in `namespace`. `answer` is `None` for an error.
@@ -84,20 +94,30 @@ impl Ledger {
         took: Duration,
         attempts: u32,
     ) {
-        let label = answer.and_then(|answer| answer.metadata.as_ref()?.labels.get(names::FLEET_LABEL));
+        let label =
+            answer.and_then(|answer| answer.metadata.as_ref()?.labels.get(names::FLEET_LABEL));
         // A caller can name any namespace, so that is shown only with a Fleet that exists.
-        let fleet = label.map(|name| Key::new(namespace, name)).filter(|fleet| self.fleets.contains(fleet));
+        let fleet = label
+            .map(|name| Key::new(namespace, name))
+            .filter(|fleet| self.fleets.contains(fleet));
         let outcome = answer.map_or("error".into(), |answer| answer.state.to_string());
         let allocations = &mut self.of_fleet(fleet.unwrap_or_default()).allocations;
-        let [seconds, tries] = allocations
-            .entry((outcome, scheduling))
-            .or_insert_with(|| [Histogram::new(SECONDS), Histogram::new([1.0, 2.0, 3.0, 4.0, 5.0])]);
+        let [seconds, tries] = allocations.entry((outcome, scheduling)).or_insert_with(|| {
+            [
+                Histogram::new(SECONDS),
+                Histogram::new([1.0, 2.0, 3.0, 4.0, 5.0]),
+            ]
+        });
         seconds.observe(took.as_secs_f64());
         tries.observe(attempts.into());
     }
 
     fn of_fleet(&mut self, fleet: Key) -> &mut FleetActivity {
-        let key = if self.fleets.contains(&fleet) { fleet } else { fleet.sibling("") };
+        let key = if self.fleets.contains(&fleet) {
+            fleet
+        } else {
+            fleet.sibling("")
+        };
         self.activity.fleets.entry(key).or_default()
     }
 }

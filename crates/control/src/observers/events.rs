@@ -30,7 +30,12 @@ pub struct Recorder {
 impl Recorder {
     pub(crate) fn new(clock: Clock, random: Random) -> Self {
         let (sender, receiver) = mpsc::channel(BACKLOG);
-        Self { clock, random, sender, receiver: Arc::new(Mutex::new(receiver)) }
+        Self {
+            clock,
+            random,
+            sender,
+            receiver: Arc::new(Mutex::new(receiver)),
+        }
     }
 
     /// Leaves half of the backlog to warnings.
@@ -47,10 +52,18 @@ impl Recorder {
     /// Reports the state that a server has just entered, whoever wrote it.
     pub(super) fn transition(&self, server: &GameServer) {
         let state = server.state();
-        let reason = |otherwise: &str| server.annotation(names::REASON).unwrap_or(otherwise).to_owned();
+        let reason = |otherwise: &str| {
+            server
+                .annotation(names::REASON)
+                .unwrap_or(otherwise)
+                .to_owned()
+        };
         let message = match state {
             State::Scheduled => {
-                format!("Running on node {} at {}", server.status.node_name, server.status.address)
+                format!(
+                    "Running on node {} at {}",
+                    server.status.node_name, server.status.address
+                )
             }
             State::Ready if server.dev_address().is_none() => "Waiting for players".into(),
             State::Reserved => "Reserved by the game".into(),
@@ -83,7 +96,10 @@ impl Recorder {
             type_: Some(severity.into()),
             reason: Some(reason.into()),
             message: Some(message),
-            source: Some(EventSource { component: Some("fleetyard".into()), host: None }),
+            source: Some(EventSource {
+                component: Some("fleetyard".into()),
+                host: None,
+            }),
             first_timestamp: now.clone(),
             last_timestamp: now,
             count: Some(1),
@@ -103,17 +119,23 @@ impl Recorder {
                 spent.clear();
             }
             let about = &event.involved_object;
-            let whole_at: &mut Instant =
-                spent.entry((about.uid.clone(), event.reason.clone())).or_insert(now);
+            let whole_at: &mut Instant = spent
+                .entry((about.uid.clone(), event.reason.clone()))
+                .or_insert(now);
             if *whole_at > now + REFILL * (BURST - 1) {
                 continue;
             }
             *whole_at = now.max(*whole_at) + REFILL;
 
             if event.type_.as_deref() == Some("Warning") {
-                let [kind, name, reason, message] = [&about.kind, &about.name, &event.reason, &event.message]
-                    .map(|text| text.as_deref().unwrap_or_default());
-                tracing::warn!("{kind} {}/{name}: {reason}: {}", event.namespace(), printable(message));
+                let [kind, name, reason, message] =
+                    [&about.kind, &about.name, &event.reason, &event.message]
+                        .map(|text| text.as_deref().unwrap_or_default());
+                tracing::warn!(
+                    "{kind} {}/{name}: {reason}: {}",
+                    event.namespace(),
+                    printable(message)
+                );
             }
             if let Err(failure) = api.create(&event).await {
                 tracing::debug!("dropped an Event: {failure}");

@@ -44,21 +44,33 @@ pub struct Decision {
 }
 
 impl Recent {
-    pub(crate) fn allocation(&mut self, outcome: Option<AllocationState>, took: Duration, now: Timestamp) {
+    pub(crate) fn allocation(
+        &mut self,
+        outcome: Option<AllocationState>,
+        took: Duration,
+        now: Timestamp,
+    ) {
         let number = Slot::number_at(now);
         if self.slots.back().is_none_or(|slot| slot.number != number) {
             // Slots from the future are left by a clock that was set back.
-            self.slots.retain(|slot| (number - Slot::SHOWN..number).contains(&slot.number));
-            self.slots.push_back(Slot { number, ..Slot::default() });
+            self.slots
+                .retain(|slot| (number - Slot::SHOWN..number).contains(&slot.number));
+            self.slots.push_back(Slot {
+                number,
+                ..Slot::default()
+            });
         }
-        let Some(slot) = self.slots.back_mut() else { return };
+        let Some(slot) = self.slots.back_mut() else {
+            return;
+        };
         match outcome {
             Some(AllocationState::Allocated) => slot.allocated += 1,
             Some(AllocationState::UnAllocated) => slot.refused += 1,
             Some(AllocationState::Contention) | None => slot.failed += 1,
         }
         let bucket = (took.div_duration_f64(QUICKEST).log2() * STEPS).ceil() as usize;
-        slot.latencies.resize(slot.latencies.len().max(bucket + 1), 0);
+        slot.latencies
+            .resize(slot.latencies.len().max(bucket + 1), 0);
         slot.latencies[bucket] += 1;
     }
 
@@ -101,11 +113,20 @@ mod tests {
 
     #[test]
     fn percentiles_are_close_and_old_slots_go() {
-        let (mut recent, at) = (Recent::default(), |second| Timestamp::from_second(second).unwrap());
+        let (mut recent, at) = (Recent::default(), |second| {
+            Timestamp::from_second(second).unwrap()
+        });
         for millis in 0..=100 {
-            recent.allocation(Some(AllocationState::Allocated), Duration::from_millis(millis), at(0));
+            recent.allocation(
+                Some(AllocationState::Allocated),
+                Duration::from_millis(millis),
+                at(0),
+            );
         }
-        assert_eq!([0.5, 0.99].map(|share| recent.slots[0].latency(share).as_millis()), [51, 102]);
+        assert_eq!(
+            [0.5, 0.99].map(|share| recent.slots[0].latency(share).as_millis()),
+            [51, 102]
+        );
         (0..10_000).for_each(|second| recent.allocation(None, Duration::ZERO, at(second)));
         assert_eq!(recent.slots.len(), Slot::SHOWN as usize + 1);
         recent.allocation(None, Duration::ZERO, at(0));

@@ -14,16 +14,33 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    pub(crate) fn record(&mut self, Exchange { method, path, code, took }: Exchange<'_>) {
-        *self.calls.entry((method.to_string(), code.unwrap_or(0))).or_default() += 1;
-        let seconds = self.seconds.entry((method.to_string(), resource(path).into()));
-        seconds.or_insert_with(short_seconds).observe(took.as_secs_f64());
+    pub(crate) fn record(
+        &mut self,
+        Exchange {
+            method,
+            path,
+            code,
+            took,
+        }: Exchange<'_>,
+    ) {
+        *self
+            .calls
+            .entry((method.to_string(), code.unwrap_or(0)))
+            .or_default() += 1;
+        let seconds = self
+            .seconds
+            .entry((method.to_string(), resource(path).into()));
+        seconds
+            .or_insert_with(short_seconds)
+            .observe(took.as_secs_f64());
     }
 }
 
 /// The plural in an API path. Names are left out, so that the series stay few.
 fn resource(path: &str) -> &str {
-    let mut segments = path.split('/').skip(if path.starts_with("/apis/") { 4 } else { 3 });
+    let mut segments = path
+        .split('/')
+        .skip(if path.starts_with("/apis/") { 4 } else { 3 });
     match segments.next().unwrap_or_default() {
         "namespaces" => segments.nth(1).unwrap_or("namespaces"),
         plural => plural,

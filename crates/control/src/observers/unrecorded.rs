@@ -21,7 +21,10 @@ impl Unrecorded {
     }
 
     pub fn add_failures_to(&self, failures: &mut Failures) {
-        self.failures.0.iter().for_each(|failure| failures.add(failure.clone()));
+        self.failures
+            .0
+            .iter()
+            .for_each(|failure| failures.add(failure.clone()));
     }
 
     pub fn add_templates_to(&self, templates: &mut Templates) {

@@ -14,16 +14,22 @@ use crate::{
 /// A Fleet beyond the caller's reach does not exist for it.
 pub async fn allocate(context: &Context, group: &str, request: Request) -> Answer {
     let all = context.index().fleets_in_group(group);
-    let (fleets, beyond): (BTreeSet<_>, BTreeSet<_>) =
-        all.into_iter().partition(|fleet| request.reach.covers(&fleet.namespace));
+    let (fleets, beyond): (BTreeSet<_>, BTreeSet<_>) = all
+        .into_iter()
+        .partition(|fleet| request.reach.covers(&fleet.namespace));
     if fleets.is_empty() {
         return Err(AllocationError::NoGroup(group.into()));
     }
     let answer = allocate_from(context, &fleets, group, request).await?;
 
     // A session is known by its group alone, so a repeat can find another namespace's server.
-    let holds_it =
-        |fleet: &Key| context.index().servers.get(&fleet.sibling(&answer.game_server_name)).is_some();
+    let holds_it = |fleet: &Key| {
+        context
+            .index()
+            .servers
+            .get(&fleet.sibling(&answer.game_server_name))
+            .is_some()
+    };
     if beyond.iter().any(holds_it) && !fleets.iter().any(holds_it) {
         return Err(AllocationError::NoGroup(group.into()));
     }
@@ -38,7 +44,10 @@ async fn allocate_from(
     mut request: Request,
 ) -> Answer {
     let deadline = Instant::now() + request.wait;
-    let key = IdempotencyKey::of_session(Session { group, id: request.session_id().unwrap_or_default() });
+    let key = IdempotencyKey::of_session(Session {
+        group,
+        id: request.session_id().unwrap_or_default(),
+    });
     let guard = match check_repeat(context, key, deadline).await {
         Repeat::No(guard) => guard,
         Repeat::Answered(answer) => return *answer,
@@ -49,15 +58,29 @@ async fn allocate_from(
     request.spec.selectors = vec![selector];
     for fleet in fleets {
         let is_last = fleets.last() == Some(fleet);
-        let wait = if is_last { deadline.duration_since(Instant::now()) } else { Duration::ZERO };
+        let wait = if is_last {
+            deadline.duration_since(Instant::now())
+        } else {
+            Duration::ZERO
+        };
         let allocation = Allocation {
             node_order: NodeOrder::Youngest,
             guards: vec![guard.clone()],
-            ..Allocation::new(&fleet.namespace, Request { wait, ..request.clone() })
+            ..Allocation::new(
+                &fleet.namespace,
+                Request {
+                    wait,
+                    ..request.clone()
+                },
+            )
         };
         let outcome = serve(context, allocation).await;
         context.owner.session_answered(fleet, &outcome);
-        if !outcome.answer.as_ref().is_ok_and(|status| status.state == AllocationState::UnAllocated) {
+        if !outcome
+            .answer
+            .as_ref()
+            .is_ok_and(|status| status.state == AllocationState::UnAllocated)
+        {
             return outcome.answer;
         }
     }

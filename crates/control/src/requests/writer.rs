@@ -36,7 +36,9 @@ async fn write_claim(context: Arc<Context>, server: Key) {
         match outcome {
             WriteOutcome::Stored => {
                 for error in &write.action_errors {
-                    context.events.warn(&*write.next, error.reason(), error.to_string());
+                    context
+                        .events
+                        .warn(&*write.next, error.reason(), error.to_string());
                 }
             }
             // Its requests will choose again, and must not do so in a tight loop.
@@ -53,7 +55,9 @@ async fn store(context: &Context, write: &Write) -> WriteOutcome {
     match context.change(&*write.base, &write.next).await {
         Ok(()) => WriteOutcome::Stored,
         Err(failure) if failure.is_stale() => WriteOutcome::Raced,
-        Err(Failure::Refused(status)) if status.code == 429 => WriteOutcome::Unreachable(status.message),
+        Err(Failure::Refused(status)) if status.code == 429 => {
+            WriteOutcome::Unreachable(status.message)
+        }
         Err(Failure::Refused(status)) => WriteOutcome::Refused(status.message),
         Err(Failure::Unsent(cause)) => WriteOutcome::Unreachable(cause),
         Err(Failure::Unknown { cause, .. }) => inquire(context, write, cause).await,
@@ -73,7 +77,9 @@ async fn inquire(context: &Context, write: &Write, mut doubt: String) -> WriteOu
                 return WriteOutcome::Stored;
             }
             // The first write may still be on its way. Both carry one version, so only one can land.
-            Ok(Some(found)) if found.revision() == base.revision() => context.change(&**base, next).await,
+            Ok(Some(found)) if found.revision() == base.revision() => {
+                context.change(&**base, next).await
+            }
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == earlier_stamp => {
                 return WriteOutcome::Raced;
             }

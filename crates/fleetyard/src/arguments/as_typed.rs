@@ -22,7 +22,10 @@ impl<T: FromStr> FromStr for AsTyped<T> {
     type Err = T::Err;
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
-        Ok(Self { text: text.into(), value: text.parse()? })
+        Ok(Self {
+            text: text.into(),
+            value: text.parse()?,
+        })
     }
 }
 
@@ -34,6 +37,8 @@ impl<T> Serialize for AsTyped<T> {
 
 impl<'de, T: FromStr<Err: fmt::Display>> Deserialize<'de> for AsTyped<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(D::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(D::Error::custom)
     }
 }

@@ -17,7 +17,9 @@ pub struct GateArgument {
 impl GateArgument {
     /// Returns the features that are on, and warns of settings that change nothing.
     pub fn features(&self) -> Features {
-        let Some(gates) = &self.feature_gates else { return Features::default() };
+        let Some(gates) = &self.feature_gates else {
+            return Features::default();
+        };
         for setting in &gates.without_effect {
             tracing::warn!("the feature gate {setting} changes nothing in Fleetyard");
         }

@@ -16,6 +16,9 @@ pub struct NoServerArgument {
 
 impl NoServerArgument {
     pub fn status(&self) -> NoServerStatus {
-        self.unallocated_status_code.as_deref().copied().unwrap_or_default()
+        self.unallocated_status_code
+            .as_deref()
+            .copied()
+            .unwrap_or_default()
     }
 }

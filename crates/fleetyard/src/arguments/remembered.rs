@@ -59,7 +59,10 @@ impl Remembered {
         let read = || {
             let mut flags: Map<String, Value> = match fs::read(&path) {
                 Err(error)
-                    if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+                    if matches!(
+                        error.kind(),
+                        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+                    ) =>
                 {
                     Map::new()
                 }
@@ -68,13 +71,20 @@ impl Remembered {
             flags.extend(self.given());
             anyhow::Ok(serde_json::from_value(flags.into())?)
         };
-        read()
-            .with_context(|| format!("cannot read {} (delete it, and give the flags again)", path.display()))
+        read().with_context(|| {
+            format!(
+                "cannot read {} (delete it, and give the flags again)",
+                path.display()
+            )
+        })
     }
 
     /// Writes nothing if nothing has changed, so that `up` still starts on a full disk.
     pub fn store(&self, data_dir: &DataDir) -> Result<()> {
-        let (path, text) = (data_dir.settings(), format!("{:#}\n", Value::from(self.given())));
+        let (path, text) = (
+            data_dir.settings(),
+            format!("{:#}\n", Value::from(self.given())),
+        );
         if fs::read_to_string(&path).is_ok_and(|stored| stored == text) {
             return Ok(());
         }
@@ -83,7 +93,13 @@ impl Remembered {
 
     /// Returns the options as they would be typed.
     pub fn spelling(&self) -> String {
-        let values = |value: Value| if let Value::Array(values) = value { values } else { vec![value] };
+        let values = |value: Value| {
+            if let Value::Array(values) = value {
+                values
+            } else {
+                vec![value]
+            }
+        };
         let flags = self.given().into_iter().flat_map(|(flag, value)| {
             values(value)
                 .into_iter()
@@ -97,7 +113,12 @@ impl Remembered {
     }
 
     pub fn port_ranges(&self) -> Result<PortRanges> {
-        Ok(PortRanges::new(self.port_range.iter().map(|range| PortRange::clone(range)).collect())?)
+        Ok(PortRanges::new(
+            self.port_range
+                .iter()
+                .map(|range| PortRange::clone(range))
+                .collect(),
+        )?)
     }
 
     pub fn game_user(&self) -> Option<User> {

@@ -56,14 +56,23 @@ pub struct Arguments {
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
-    text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("expected KEY=VALUE")
+    text.split_once('=')
+        .map(|(key, value)| (key.into(), value.into()))
+        .ok_or("expected KEY=VALUE")
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let mut request = request(&arguments)?;
     let connection = arguments.connection.connect().await?;
-    request.metadata.namespace.get_or_insert_with(|| connection.namespace.clone());
-    let answer = connection.api.waiting(request.request().wait).create(&request).await?;
+    request
+        .metadata
+        .namespace
+        .get_or_insert_with(|| connection.namespace.clone());
+    let answer = connection
+        .api
+        .waiting(request.request().wait)
+        .create(&request)
+        .await?;
     if let Some(format) = arguments.output {
         output::print_as(format, &json!(answer))?;
     }
@@ -71,14 +80,23 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let status = &answer.status;
     match status.state {
         AllocationState::UnAllocated => {
-            bail!("{}", why_none(&connection, request.namespace(), arguments.fleet.as_deref()).await)
+            bail!(
+                "{}",
+                why_none(&connection, request.namespace(), arguments.fleet.as_deref()).await
+            )
         }
-        AllocationState::Contention => bail!("other callers kept taking the matching servers; try again"),
+        AllocationState::Contention => {
+            bail!("other callers kept taking the matching servers; try again")
+        }
         AllocationState::Allocated if arguments.output.is_some() => return Ok(()),
         AllocationState::Allocated => {}
     }
     let host = printable(&status.address);
-    let host = if host.contains(':') { format!("[{host}]") } else { host };
+    let host = if host.contains(':') {
+        format!("[{host}]")
+    } else {
+        host
+    };
     let ports: String = status
         .ports
         .iter()
@@ -86,7 +104,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         .map(|port| format!(", {} on {}", printable(&port.name), port.port))
         .collect();
     output::tell(format_args!("Allocated {}{ports}", status.game_server_name));
-    Ok(output::print(status.ports.first().map_or(host.clone(), |port| format!("{host}:{}", port.port)))?)
+    Ok(output::print(
+        status
+            .ports
+            .first()
+            .map_or(host.clone(), |port| format!("{host}:{}", port.port)),
+    )?)
 }
 
 fn request(arguments: &Arguments) -> Result<GameServerAllocation> {
@@ -94,9 +117,13 @@ fn request(arguments: &Arguments) -> Result<GameServerAllocation> {
     if let Some(file) = &arguments.filename {
         let mut object = match &manifests::read(std::slice::from_ref(file))?[..] {
             [document] if document.kind == Kind::GameServerAllocation => {
-                manifests::refuse(&document.errors(&Features::ALL)).map(|()| document.object.clone())?
+                manifests::refuse(&document.errors(&Features::ALL))
+                    .map(|()| document.object.clone())?
             }
-            _ => bail!("{} must hold one GameServerAllocation and nothing else", file.display()),
+            _ => bail!(
+                "{} must hold one GameServerAllocation and nothing else",
+                file.display()
+            ),
         };
         fleetyard_api::conform::conform(&mut object, Kind::GameServerAllocation.compiled_schema());
         request = serde_json::from_value(object)?;
@@ -108,12 +135,23 @@ fn request(arguments: &Arguments) -> Result<GameServerAllocation> {
             .transpose()?
             .map(|name| format!("{}={name}", names::FLEET_LABEL));
         let labels = selector::parse(
-            &fleet.into_iter().chain(arguments.selector.clone()).collect::<Vec<_>>().join(","),
+            &fleet
+                .into_iter()
+                .chain(arguments.selector.clone())
+                .collect::<Vec<_>>()
+                .join(","),
         )?;
-        request.spec.selectors.push(ServerSelector { labels, ..ServerSelector::default() });
+        request.spec.selectors.push(ServerSelector {
+            labels,
+            ..ServerSelector::default()
+        });
     }
     request.spec.metadata.labels.extend(arguments.label.clone());
-    request.spec.metadata.annotations.extend(arguments.annotation.clone());
+    request
+        .spec
+        .metadata
+        .annotations
+        .extend(arguments.annotation.clone());
     for (key, value) in [
         (options::WAIT.key(), &arguments.wait),
         (options::REQUEST_ID.key(), &arguments.request_id),
@@ -121,7 +159,11 @@ fn request(arguments: &Arguments) -> Result<GameServerAllocation> {
     ] {
         if let Some(value) = value {
             request.spec.metadata.annotations.remove(key);
-            request.metadata.annotations.get_or_insert_default().insert(key.into(), value.clone());
+            request
+                .metadata
+                .annotations
+                .get_or_insert_default()
+                .insert(key.into(), value.clone());
         }
     }
     Ok(request)
@@ -129,7 +171,15 @@ fn request(arguments: &Arguments) -> Result<GameServerAllocation> {
 
 async fn why_none(connection: &Connection, namespace: &str, fleet: Option<&str>) -> String {
     match fleet {
-        Some(name) if matches!(connection.api.get::<Fleet>(&Key::new(namespace, name)).await, Ok(None)) => {
+        Some(name)
+            if matches!(
+                connection
+                    .api
+                    .get::<Fleet>(&Key::new(namespace, name))
+                    .await,
+                Ok(None)
+            ) =>
+        {
             format!("there is no Fleet {name:?} in namespace {namespace}")
         }
         _ => "UnAllocated: no Ready server matches; `fleetyard get` shows what there is".into(),

@@ -45,7 +45,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
     manifests::check(&documents, &connection.namespace, &Features::ALL)?;
     let mut applied = apply(&connection, &documents).await?;
-    let Some(waiter) = arguments.wait.waiter(&connection.api) else { return Ok(()) };
+    let Some(waiter) = arguments.wait.waiter(&connection.api) else {
+        return Ok(());
+    };
     // An autoscaler comes before its Fleet, whose size it sets.
     applied.sort_by_key(|(kind, _)| *kind != Kind::FleetAutoscaler);
     for (kind, key) in applied {
@@ -77,31 +79,57 @@ pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<Ve
         };
         Key::new(namespace, document.name().unwrap_or_default())
     };
-    let namespaces: BTreeSet<_> =
-        documents.iter().map(|document| key(document).namespace).filter(|name| !name.is_empty()).collect();
-    let declared = |kind| documents.iter().filter(move |document| document.kind == kind);
+    let namespaces: BTreeSet<_> = documents
+        .iter()
+        .map(|document| key(document).namespace)
+        .filter(|name| !name.is_empty())
+        .collect();
+    let declared = |kind| {
+        documents
+            .iter()
+            .filter(move |document| document.kind == kind)
+    };
 
     let mut autoscaled: BTreeSet<Key> = declared(Kind::FleetAutoscaler)
         .map(|document| {
-            key(document).sibling(document.object["spec"]["fleetName"].as_str().unwrap_or_default())
+            key(document).sibling(
+                document.object["spec"]["fleetName"]
+                    .as_str()
+                    .unwrap_or_default(),
+            )
         })
         .collect();
     let mut steps = Vec::new();
     for namespace in &namespaces {
         if declared(Kind::Fleet).any(|fleet| key(fleet).namespace == *namespace) {
-            let scope = Scope { namespace: namespace.to_string(), ..Scope::default() };
-            let (existing, _) = connection.api.list::<FleetAutoscaler>(&scope, |_| {}).await?;
+            let scope = Scope {
+                namespace: namespace.to_string(),
+                ..Scope::default()
+            };
+            let (existing, _) = connection
+                .api
+                .list::<FleetAutoscaler>(&scope, |_| {})
+                .await?;
             autoscaled.extend(
-                existing.iter().map(|autoscaler| autoscaler.key().sibling(&autoscaler.spec.fleet_name)),
+                existing
+                    .iter()
+                    .map(|autoscaler| autoscaler.key().sibling(&autoscaler.spec.fleet_name)),
             );
         }
         // On one machine a namespace is only a name, so there is no need to ask for it.
         if connection.is_one_machine
             && !declared(Kind::Namespace).any(|document| document.name() == Some(namespace))
         {
-            let object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
-            let step =
-                Step::plan(connection, Kind::Namespace, Key::new("", namespace), object, false).await?;
+            let object =
+                json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
+            let step = Step::plan(
+                connection,
+                Kind::Namespace,
+                Key::new("", namespace),
+                object,
+                false,
+            )
+            .await?;
             steps.extend(step.stored.is_none().then_some(step));
         }
     }
@@ -110,15 +138,20 @@ pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<Ve
     for document in documents {
         let keeps_replicas = document.kind == Kind::Fleet && autoscaled.contains(&key(document));
         planned.push(
-            Step::plan(connection, document.kind, key(document), document.object.clone(), keeps_replicas)
-                .await?,
+            Step::plan(
+                connection,
+                document.kind,
+                key(document),
+                document.object.clone(),
+                keeps_replicas,
+            )
+            .await?,
         );
     }
     let is_new = |namespace: &str| {
-        steps
-            .iter()
-            .chain(&planned)
-            .any(|step| step.kind == Kind::Namespace && *step.key.name == *namespace && step.stored.is_none())
+        steps.iter().chain(&planned).any(|step| {
+            step.kind == Kind::Namespace && *step.key.name == *namespace && step.stored.is_none()
+        })
     };
     for (step, document) in planned.iter().zip(documents) {
         let stand_in = is_new(&step.key.namespace).then_some("default");
@@ -135,7 +168,12 @@ pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<Ve
             .with_context(|| format!("cannot apply {} {}", step.kind.singular(), step.key))?;
         let outcome = match &step.stored {
             None => "created",
-            Some(stored) if matches!(stored["status"]["state"].as_str(), Some("Unhealthy" | "Error")) => {
+            Some(stored)
+                if matches!(
+                    stored["status"]["state"].as_str(),
+                    Some("Unhealthy" | "Error")
+                ) =>
+            {
                 "has failed; to run it again, delete it and apply again"
             }
             Some(stored) if is_same_but_for_status(stored, &written) => "unchanged",
@@ -161,7 +199,9 @@ async fn rehearse(
 ) -> Result<()> {
     let warnings = Arc::<Mutex<Vec<String>>>::default();
     let heard = warnings.clone();
-    let api = connection.api.on_warning(move |warning| heard.lock().push(warning.into()));
+    let api = connection
+        .api
+        .on_warning(move |warning| heard.lock().push(warning.into()));
     let outcome = step.send(&api, stand_in, "&dryRun=All").await;
     for warning in warnings.lock().drain(..) {
         output::warn(format_args!("{}", document.warning(warning)));
@@ -170,7 +210,9 @@ async fn rehearse(
         Err(Failure::Refused(status)) if stand_in.is_none() || matches!(status.code, 400 | 422) => {
             let causes = status.details.iter().flat_map(|details| &details.causes);
             let faults: Vec<_> = causes
-                .map(|cause| document.error(&cause.field, format!("{}: {}", cause.field, cause.message)))
+                .map(|cause| {
+                    document.error(&cause.field, format!("{}: {}", cause.field, cause.message))
+                })
                 .collect();
             manifests::refuse(&faults)?;
             Err(document.error("", status.message).into())
@@ -189,10 +231,16 @@ impl Step {
         keeps_replicas: bool,
     ) -> Result<Self> {
         let path = kind.object_path(&key.namespace, &key.name);
-        let stored: Option<Value> =
-            if key.name.is_empty() { None } else { connection.api.get_json(&path).await? };
+        let stored: Option<Value> = if key.name.is_empty() {
+            None
+        } else {
+            connection.api.get_json(&path).await?
+        };
 
-        let mut annotations = object["metadata"]["annotations"].as_object().cloned().unwrap_or_default();
+        let mut annotations = object["metadata"]["annotations"]
+            .as_object()
+            .cloned()
+            .unwrap_or_default();
         annotations.remove(LAST_APPLIED);
         object["metadata"]["annotations"] = annotations.into();
         let record = object.to_string();
@@ -203,16 +251,29 @@ impl Step {
                 let previous = stored["metadata"]["annotations"][LAST_APPLIED]
                     .as_str()
                     .and_then(|text| serde_json::from_str(text).ok());
-                update_patch(kind, &previous.unwrap_or(json!({})), &object, keeps_replicas)
+                update_patch(
+                    kind,
+                    &previous.unwrap_or(json!({})),
+                    &object,
+                    keeps_replicas,
+                )
             }
         };
         body["metadata"]["annotations"][LAST_APPLIED] = record.into();
-        Ok(Self { kind, key, stored, body })
+        Ok(Self {
+            kind,
+            key,
+            stored,
+            body,
+        })
     }
 
     async fn send(&self, api: &Api, stand_in: Option<&str>, query: &str) -> Result<Value, Failure> {
         let namespace = stand_in.unwrap_or(&self.key.namespace);
-        let (collection, mut body) = (self.kind.collection_path(Some(namespace)), self.body.clone());
+        let (collection, mut body) = (
+            self.kind.collection_path(Some(namespace)),
+            self.body.clone(),
+        );
         if self.kind.is_namespaced() {
             body["metadata"]["namespace"] = namespace.into();
         }
@@ -220,7 +281,12 @@ impl Step {
             None => (Method::POST, collection),
             Some(_) => (Method::PATCH, format!("{collection}/{}", self.key.name)),
         };
-        api.call(method, &format!("{path}?fieldValidation=Strict{query}"), Some(&body)).await
+        api.call(
+            method,
+            &format!("{path}?fieldValidation=Strict{query}"),
+            Some(&body),
+        )
+        .await
     }
 }
 
@@ -240,10 +306,15 @@ fn update_patch(kind: Kind, previous: &Value, object: &Value, keeps_replicas: bo
         && object["spec"]["strategy"]["type"].is_null()
     {
         let steps = &object["spec"]["strategy"]["rollingUpdate"];
-        let steps = json!({"maxSurge": steps["maxSurge"], "maxUnavailable": steps["maxUnavailable"]});
+        let steps =
+            json!({"maxSurge": steps["maxSurge"], "maxUnavailable": steps["maxUnavailable"]});
         patch["spec"]["strategy"] = json!({"type": "RollingUpdate", "rollingUpdate": steps});
     }
-    if let Some(spec) = patch.get_mut("spec").and_then(Value::as_object_mut).filter(|_| keeps_replicas) {
+    if let Some(spec) = patch
+        .get_mut("spec")
+        .and_then(Value::as_object_mut)
+        .filter(|_| keeps_replicas)
+    {
         spec.remove("replicas");
     }
     patch
@@ -252,7 +323,9 @@ fn update_patch(kind: Kind, previous: &Value, object: &Value, keeps_replicas: bo
 fn overlay(patch: &mut Value, object: &Value) {
     match (patch, object) {
         (Value::Object(patch), Value::Object(fields)) => {
-            fields.iter().for_each(|(name, value)| overlay(patch.entry(name).or_insert(Value::Null), value));
+            fields
+                .iter()
+                .for_each(|(name, value)| overlay(patch.entry(name).or_insert(Value::Null), value));
         }
         (patch, _) => *patch = object.clone(),
     }
@@ -260,7 +333,12 @@ fn overlay(patch: &mut Value, object: &Value) {
 
 /// The controller may have written the status between our read and our write.
 fn is_same_but_for_status(a: &Value, b: &Value) -> bool {
-    ["/spec", "/data", "/metadata/labels", "/metadata/annotations"]
-        .iter()
-        .all(|part| a.pointer(part) == b.pointer(part))
+    [
+        "/spec",
+        "/data",
+        "/metadata/labels",
+        "/metadata/annotations",
+    ]
+    .iter()
+    .all(|part| a.pointer(part) == b.pointer(part))
 }

@@ -18,12 +18,22 @@ pub struct Arguments {
 
 pub async fn back_up(Arguments { file, data_dir }: Arguments) -> Result<()> {
     let data_dir = data_dir.resolve()?;
-    ensure!(data_dir.is_initialized()?, "Fleetyard has never run on {data_dir}");
-    ensure!(!file.exists() || file.is_file(), "{} is not a regular file", file.display());
+    ensure!(
+        data_dir.is_initialized()?,
+        "Fleetyard has never run on {data_dir}"
+    );
+    ensure!(
+        !file.exists() || file.is_file(),
+        "{} is not a regular file",
+        file.display()
+    );
     let archive = match data_dir.try_lock()? {
         Some(lock) => backup::archive_at_rest(&lock).await?,
         None => {
-            let api = Connection::to_machine(&data_dir, None).await?.api.waiting(Duration::from_mins(5));
+            let api = Connection::to_machine(&data_dir, None)
+                .await?
+                .api
+                .waiting(Duration::from_mins(5));
             api.get_bytes(backup::ROUTE).await?
         }
     };
@@ -39,10 +49,17 @@ pub fn restore(Arguments { file, data_dir }: Arguments) -> Result<()> {
     let data_dir = data_dir.resolve()?;
     ensure!(file.is_file(), "there is no file {}", file.display());
     let lock = data_dir.try_lock()?.with_context(|| {
-        format!("Fleetyard is running on {data_dir}; stop `up` with SIGTERM first, which ends no match")
+        format!(
+            "Fleetyard is running on {data_dir}; stop `up` with SIGTERM first, which ends no match"
+        )
     })?;
     if let Some(earlier) = backup::restore(&lock, &file)? {
-        output::print(format_args!("The store that the backup replaced is in {}.", earlier.display()))?;
+        output::print(format_args!(
+            "The store that the backup replaced is in {}.",
+            earlier.display()
+        ))?;
     }
-    Ok(output::print("Restored. The next `up` adopts the servers that are running.")?)
+    Ok(output::print(
+        "Restored. The next `up` adopts the servers that are running.",
+    )?)
 }

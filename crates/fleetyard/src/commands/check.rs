@@ -27,24 +27,40 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let (manifest, features) = (manifests::read_all(&arguments.files)?, arguments.gates.features());
-    let mut documents =
-        if arguments.kubernetes { manifest.documents } else { manifests::for_one_machine(manifest)? };
+    let (manifest, features) = (
+        manifests::read_all(&arguments.files)?,
+        arguments.gates.features(),
+    );
+    let mut documents = if arguments.kubernetes {
+        manifest.documents
+    } else {
+        manifests::for_one_machine(manifest)?
+    };
     let platform: &dyn Platform = if arguments.kubernetes {
         &Cluster(features)
     } else {
-        &HostPlatform { programs: Programs::of_this_process()?, features }
+        &HostPlatform {
+            programs: Programs::of_this_process()?,
+            features,
+        }
     };
-    for warning in documents.iter().flat_map(|document| document.warnings(platform)) {
+    for warning in documents
+        .iter()
+        .flat_map(|document| document.warnings(platform))
+    {
         output::warn(format_args!("{warning}"));
     }
 
     // Requests are never applied, but are just as worth checking.
     let total = documents.len();
-    let requests: Vec<_> =
-        documents.extract_if(.., |document| document.kind == Kind::GameServerAllocation).collect();
+    let requests: Vec<_> = documents
+        .extract_if(.., |document| document.kind == Kind::GameServerAllocation)
+        .collect();
     let mut errors = manifests::errors(&documents, "default", platform);
     errors.extend(requests.iter().flat_map(|request| request.errors(platform)));
     manifests::refuse(&errors)?;
-    Ok(output::print(format_args!("{} valid", count(total, "object is", "objects are")))?)
+    Ok(output::print(format_args!(
+        "{} valid",
+        count(total, "object is", "objects are")
+    ))?)
 }

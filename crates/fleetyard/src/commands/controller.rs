@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_api::{Reach, names};
 use fleetyard_kubernetes::{
-    CertificateSettings, PodSettings, Release, RemovalTaints, ReplicaSettings, Serving, SidecarSettings,
-    run_replica,
+    CertificateSettings, PodSettings, Release, RemovalTaints, ReplicaSettings, Serving,
+    SidecarSettings, run_replica,
 };
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use k8s_openapi::api::core::v1::ResourceRequirements;
@@ -112,7 +112,15 @@ struct Ports {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let Ports { http, webhooks, replicas, ping, qos, allocator, dashboard } = arguments.ports;
+    let Ports {
+        http,
+        webhooks,
+        replicas,
+        ping,
+        qos,
+        allocator,
+        dashboard,
+    } = arguments.ports;
     let settings = ReplicaSettings {
         pod_name: arguments.pod_name,
         pod_ip: arguments.pod_ip,
@@ -128,7 +136,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                 account: arguments.sdk_account,
             },
             removal_taints: RemovalTaints(arguments.removal_taint),
-            release: Release { name: arguments.release, namespace: arguments.namespace.clone() },
+            release: Release {
+                name: arguments.release,
+                namespace: arguments.namespace.clone(),
+            },
         },
         certificates: CertificateSettings {
             namespace: arguments.namespace,
@@ -138,7 +149,15 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             wider_reaches: arguments.matchmaker_reach.into_iter().collect(),
         },
         serving: Serving {
-            ports: fleetyard_kubernetes::Ports { http, webhooks, replicas, ping, qos, allocator, dashboard },
+            ports: fleetyard_kubernetes::Ports {
+                http,
+                webhooks,
+                replicas,
+                ping,
+                qos,
+                allocator,
+                dashboard,
+            },
             dashboard_hosts: arguments.dashboard_host,
             insecure_allocate_port: arguments.insecure_allocate_port,
             allows_any_client: arguments.insecure_allow_any_client,

@@ -23,21 +23,48 @@ const RENAMED: &[(&str, &str)] = &[
     ("gameservers.namespaces", "gameservers.namespaces"),
     ("gameservers.minPort", "gameservers.minPort"),
     ("gameservers.maxPort", "gameservers.maxPort"),
-    ("gameservers.additionalPortRanges", "gameservers.additionalPortRanges"),
+    (
+        "gameservers.additionalPortRanges",
+        "gameservers.additionalPortRanges",
+    ),
     ("agones.featureGates", "featureGates"),
-    ("agones.serviceaccount.sdk.name", "gameservers.serviceAccount.name"),
-    ("agones.serviceaccount.sdk.annotations", "gameservers.serviceAccount.annotations"),
-    ("agones.serviceaccount.controller.annotations", "serviceAccount.annotations"),
-    ("agones.metrics.prometheusServiceDiscovery", "monitoring.scrapeAnnotations"),
-    ("agones.metrics.serviceMonitor.enabled", "monitoring.serviceMonitor.enabled"),
-    ("agones.metrics.serviceMonitor.interval", "monitoring.serviceMonitor.interval"),
-    ("agones.metrics.serviceMonitor.additionalLabels", "monitoring.serviceMonitor.labels"),
+    (
+        "agones.serviceaccount.sdk.name",
+        "gameservers.serviceAccount.name",
+    ),
+    (
+        "agones.serviceaccount.sdk.annotations",
+        "gameservers.serviceAccount.annotations",
+    ),
+    (
+        "agones.serviceaccount.controller.annotations",
+        "serviceAccount.annotations",
+    ),
+    (
+        "agones.metrics.prometheusServiceDiscovery",
+        "monitoring.scrapeAnnotations",
+    ),
+    (
+        "agones.metrics.serviceMonitor.enabled",
+        "monitoring.serviceMonitor.enabled",
+    ),
+    (
+        "agones.metrics.serviceMonitor.interval",
+        "monitoring.serviceMonitor.interval",
+    ),
+    (
+        "agones.metrics.serviceMonitor.additionalLabels",
+        "monitoring.serviceMonitor.labels",
+    ),
     ("agones.controller.replicas", "replicas"),
     ("agones.controller.resources", "resources"),
     ("agones.controller.nodeSelector", "nodeSelector"),
     ("agones.controller.tolerations", "tolerations"),
     ("agones.controller.affinity", "affinity"),
-    ("agones.controller.topologySpreadConstraints", "topologySpreadConstraints"),
+    (
+        "agones.controller.topologySpreadConstraints",
+        "topologySpreadConstraints",
+    ),
     ("agones.controller.annotations", "podAnnotations"),
     ("agones.controller.labels", "podLabels"),
     ("agones.controller.env", "env"),
@@ -46,11 +73,26 @@ const RENAMED: &[(&str, &str)] = &[
     ("agones.extensions.webhooks.port", "ports.webhooks"),
     ("agones.allocator.disableTLS", "allocator.disableTLS"),
     ("agones.allocator.disableMTLS", "allocator.disableMTLS"),
-    ("agones.allocator.service.http.unallocatedStatusCode", "allocator.unallocatedStatusCode"),
-    ("agones.allocator.service.http.port", "allocator.service.port"),
-    ("agones.allocator.service.http.nodePort", "allocator.service.nodePort"),
-    ("agones.allocator.service.grpc.port", "allocator.service.grpcPort"),
-    ("agones.allocator.service.grpc.nodePort", "allocator.service.grpcNodePort"),
+    (
+        "agones.allocator.service.http.unallocatedStatusCode",
+        "allocator.unallocatedStatusCode",
+    ),
+    (
+        "agones.allocator.service.http.port",
+        "allocator.service.port",
+    ),
+    (
+        "agones.allocator.service.http.nodePort",
+        "allocator.service.nodePort",
+    ),
+    (
+        "agones.allocator.service.grpc.port",
+        "allocator.service.grpcPort",
+    ),
+    (
+        "agones.allocator.service.grpc.nodePort",
+        "allocator.service.grpcNodePort",
+    ),
     ("agones.ping.install", "ping.enabled"),
 ];
 /// Agones writes 0 for "none" in these.
@@ -63,7 +105,11 @@ const SIDECAR_RESOURCES: [(&str, &str); 4] = [
 const SERVICES: [&str; 3] = ["allocator.service", "ping.http", "ping.udp"];
 const SERVICE_SPEC: [&str; 3] = ["clusterIP", "ipFamilies", "ipFamilyPolicy"];
 /// Agones ignores these for a Service of another type, and Kubernetes would refuse them there.
-const LOAD_BALANCER_SPEC: [&str; 3] = ["externalTrafficPolicy", "loadBalancerIP", "loadBalancerSourceRanges"];
+const LOAD_BALANCER_SPEC: [&str; 3] = [
+    "externalTrafficPolicy",
+    "loadBalancerIP",
+    "loadBalancerSourceRanges",
+];
 
 pub fn run(Arguments { file }: &Arguments) -> Result<()> {
     let read = || {
@@ -111,12 +157,21 @@ impl Conversion {
                 ("port", "port"),
                 ("nodePort", "nodePort"),
             ] {
-                self.carry(&format!("agones.{service}.{from}"), &format!("{service}.{to}"));
+                self.carry(
+                    &format!("agones.{service}.{from}"),
+                    &format!("{service}.{to}"),
+                );
             }
             let kind = self.ours.pointer(&pointer(&format!("{service}.type")));
             let is_balanced = kind.is_none_or(|kind| kind == "LoadBalancer");
-            for field in SERVICE_SPEC.iter().chain(LOAD_BALANCER_SPEC.iter().filter(|_| is_balanced)) {
-                self.carry(&format!("agones.{service}.{field}"), &format!("{service}.spec.{field}"));
+            for field in SERVICE_SPEC
+                .iter()
+                .chain(LOAD_BALANCER_SPEC.iter().filter(|_| is_balanced))
+            {
+                self.carry(
+                    &format!("agones.{service}.{field}"),
+                    &format!("{service}.spec.{field}"),
+                );
             }
         }
         // Each port is 443 in Agones unless it is given, and ours has no second one unless it is given.
@@ -126,13 +181,18 @@ impl Conversion {
             self.set("allocator.service.grpcPort", Some(443.into()));
         }
         // Our chart takes no smaller limit, because a GSDK game's players need that much room.
-        if self.theirs["gameservers"]["lists"]["maxItems"].as_u64().is_some_and(|most| most >= 1000) {
+        if self.theirs["gameservers"]["lists"]["maxItems"]
+            .as_u64()
+            .is_some_and(|most| most >= 1000)
+        {
             self.carry("gameservers.lists.maxItems", "gameservers.lists.maxItems");
         }
         let secret = self.take("agones.image.controller.pullSecret");
         self.set("image.pullSecrets", secret.map(|name| json!([name])));
         // A class that Agones did not create is the user's own. Otherwise our chart brings one too.
-        let class = self.take("agones.priorityClassName").unwrap_or("agones-system".into());
+        let class = self
+            .take("agones.priorityClassName")
+            .unwrap_or("agones-system".into());
         let is_the_users = self.take("agones.createPriorityClass") == Some(false.into());
         self.set("priorityClassName", is_the_users.then_some(class));
     }
@@ -149,7 +209,9 @@ impl Conversion {
 
     fn set(&mut self, name: &str, value: Option<Value>) {
         if let Some(value) = value {
-            *name.split('.').fold(&mut self.ours, |parent, step| &mut parent[step]) = value;
+            *name
+                .split('.')
+                .fold(&mut self.ours, |parent, step| &mut parent[step]) = value;
         }
     }
 }

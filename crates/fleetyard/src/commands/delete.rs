@@ -14,7 +14,11 @@ use crate::{connection::ConnectionArguments, manifests, output};
 #[derive(Args)]
 pub struct Arguments {
     /// A kind (fleet, gs, gss, fas...) and names
-    #[arg(value_name = "KIND NAME", required_unless_present = "filename", conflicts_with = "filename")]
+    #[arg(
+        value_name = "KIND NAME",
+        required_unless_present = "filename",
+        conflicts_with = "filename"
+    )]
     what: Vec<String>,
     /// Delete the objects of these manifests
     #[arg(short, long, value_name = "FILE")]
@@ -28,7 +32,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let mut doomed: Vec<(Kind, Option<&str>, &str)> = Vec::new();
     for document in &documents {
         let Some(name) = document.name() else {
-            bail!(document.error("metadata", "an object with no name cannot be deleted".into()))
+            bail!(document.error(
+                "metadata",
+                "an object with no name cannot be deleted".into()
+            ))
         };
         doomed.push((
             document.kind,
@@ -38,7 +45,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
     if documents.is_empty() {
         let (kind, names) = kind_and_names(&arguments.what)?;
-        ensure!(!names.is_empty(), misuse(format!("say which {} to delete", kind.singular())));
+        ensure!(
+            !names.is_empty(),
+            misuse(format!("say which {} to delete", kind.singular()))
+        );
         doomed.extend(names.into_iter().map(|name| (kind, None, name)));
     }
     doomed.sort_by_key(|(kind, ..)| std::cmp::Reverse(*kind));
@@ -49,7 +59,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         let path = kind.object_path(namespace.unwrap_or(&connection.namespace), name);
         match connection
             .api
-            .call::<Value>(Method::DELETE, &path, Some(&json!({"propagationPolicy": "Background"})))
+            .call::<Value>(
+                Method::DELETE,
+                &path,
+                Some(&json!({"propagationPolicy": "Background"})),
+            )
             .await
         {
             Ok(_) => output::announce(format_args!("{}/{name} deleted", kind.singular())),

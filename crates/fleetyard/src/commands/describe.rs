@@ -68,18 +68,30 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<()> {
     let (kind, names) = kind_and_names(&arguments.what)?;
-    let [name] = names[..] else { bail!(misuse(format!("name one {} to describe", kind.singular()))) };
+    let [name] = names[..] else {
+        bail!(misuse(format!("name one {} to describe", kind.singular())))
+    };
     let connection = arguments.connection.connect().await?;
 
     let mut sections = Vec::new();
-    if let Some(object) = connection.api.get_json::<Value>(&connection.path(kind, name)).await? {
+    if let Some(object) = connection
+        .api
+        .get_json::<Value>(&connection.path(kind, name))
+        .await?
+    {
         let mut lines = fields(&object);
-        if let Some(server) = GameServer::deserialize(&object).ok().filter(|_| kind == Kind::GameServer) {
+        if let Some(server) = GameServer::deserialize(&object)
+            .ok()
+            .filter(|_| kind == Kind::GameServer)
+        {
             lines.extend(hold_up(&connection, &server).await);
         }
         sections.extend([lines, section("Conditions", conditions(&object))]);
         if kind == Kind::GameServerBuild
-            && let Some(fleet) = connection.api.get_json(&connection.path(Kind::Fleet, name)).await?
+            && let Some(fleet) = connection
+                .api
+                .get_json(&connection.path(Kind::Fleet, name))
+                .await?
         {
             sections.push(section("Its Fleet", conditions(&fleet)));
         }
@@ -91,11 +103,18 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         bail!(status::not_found(kind, name).message);
     }
     if matches!(kind, Kind::Fleet | Kind::GameServerBuild) {
-        sections.push(section("Servers on their way", under_way(&connection, name).await?));
+        sections.push(section(
+            "Servers on their way",
+            under_way(&connection, name).await?,
+        ));
         let recent = failures::of_fleet(&connection, name).await?;
         sections.push(section(
             "Failed servers",
-            recent.iter().rev().flat_map(|failure| failed(failure, LINES_SHOWN)).collect(),
+            recent
+                .iter()
+                .rev()
+                .flat_map(|failure| failed(failure, LINES_SHOWN))
+                .collect(),
         ));
     }
     sections.push(section("Events", events(&connection, kind, name).await?));
@@ -108,7 +127,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
 fn section(title: &str, lines: Vec<String>) -> Vec<String> {
     let heading = (!lines.is_empty()).then(|| format!("{title}:"));
-    heading.into_iter().chain(lines.into_iter().map(|line| format!("  {line}"))).collect()
+    heading
+        .into_iter()
+        .chain(lines.into_iter().map(|line| format!("  {line}")))
+        .collect()
 }
 
 fn fields(object: &Value) -> Vec<String> {
@@ -116,10 +138,20 @@ fn fields(object: &Value) -> Vec<String> {
     let ending = [
         ("Reason", noted(names::REASON)),
         ("Last state", noted(names::LAST_STATE)),
-        ("Exit code", noted(names::EXIT_CODE).parse().map(failures::explained).unwrap_or_default()),
+        (
+            "Exit code",
+            noted(names::EXIT_CODE)
+                .parse()
+                .map(failures::explained)
+                .unwrap_or_default(),
+        ),
     ];
-    let found =
-        FIELDS.iter().map(|(label, pointer)| (*label, object.pointer(pointer).map(text).unwrap_or_default()));
+    let found = FIELDS.iter().map(|(label, pointer)| {
+        (
+            *label,
+            object.pointer(pointer).map(text).unwrap_or_default(),
+        )
+    });
     found
         .chain(ending)
         .filter(|(_, value)| !value.is_empty())
@@ -129,14 +161,22 @@ fn fields(object: &Value) -> Vec<String> {
 
 /// What the server is waiting for, and what its Fleet knows of that.
 async fn hold_up(connection: &Connection, server: &GameServer) -> Vec<String> {
-    let mut lines =
-        Vec::from_iter(waiting_for(server).map(|what| format!("Waiting for:\t{}", printable(&what))));
-    if let Some(name) =
-        server.label(names::FLEET_LABEL).filter(|name| server.state().is_pending() && !name.is_empty())
-        && let Ok(Some(fleet)) = connection.api.get::<Fleet>(&server.key().sibling(name)).await
+    let mut lines = Vec::from_iter(
+        waiting_for(server).map(|what| format!("Waiting for:\t{}", printable(&what))),
+    );
+    if let Some(name) = server
+        .label(names::FLEET_LABEL)
+        .filter(|name| server.state().is_pending() && !name.is_empty())
+        && let Ok(Some(fleet)) = connection
+            .api
+            .get::<Fleet>(&server.key().sibling(name))
+            .await
     {
         lines.extend(
-            fleet.status.condition(PROGRESSING).map(|it| format!("Its Fleet:\t{}", printable(&it.message))),
+            fleet
+                .status
+                .condition(PROGRESSING)
+                .map(|it| format!("Its Fleet:\t{}", printable(&it.message))),
         );
     }
     lines
@@ -145,24 +185,46 @@ async fn hold_up(connection: &Connection, server: &GameServer) -> Vec<String> {
 /// The Fleet's servers, counted by what they are waiting for.
 async fn under_way(connection: &Connection, fleet: &str) -> Result<Vec<String>> {
     let labels = format!("{}={fleet}", names::FLEET_LABEL);
-    let scope = Scope { namespace: connection.namespace.clone(), labels, ..Scope::default() };
+    let scope = Scope {
+        namespace: connection.namespace.clone(),
+        labels,
+        ..Scope::default()
+    };
     let mut counts = BTreeMap::<_, usize>::new();
-    for what in connection.api.list(&scope, |_| {}).await?.0.iter().filter_map(waiting_for) {
+    for what in connection
+        .api
+        .list(&scope, |_| {})
+        .await?
+        .0
+        .iter()
+        .filter_map(waiting_for)
+    {
         *counts.entry(printable(&what)).or_default() += 1;
     }
-    Ok(counts.iter().map(|(what, count)| format!("{count} waiting for {what}")).collect())
+    Ok(counts
+        .iter()
+        .map(|(what, count)| format!("{count} waiting for {what}"))
+        .collect())
 }
 
 fn conditions(object: &Value) -> Vec<String> {
-    let all = object["status"]["conditions"].as_array().into_iter().flatten();
+    let all = object["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
     all.map(|condition| {
-        ["type", "status", "reason", "message"].map(|field| text(&condition[field])).join("\t")
+        ["type", "status", "reason", "message"]
+            .map(|field| text(&condition[field]))
+            .join("\t")
     })
     .collect()
 }
 
 fn failed(failure: &FailedServer, most_lines: usize) -> Vec<String> {
-    let log = failure.log.lines().skip(failure.log.lines().count().saturating_sub(most_lines));
+    let log = failure
+        .log
+        .lines()
+        .skip(failure.log.lines().count().saturating_sub(most_lines));
     [failures::summary(failure)]
         .into_iter()
         .chain(log.map(|line| format!("  | {}", printable(line))))
@@ -171,20 +233,35 @@ fn failed(failure: &FailedServer, most_lines: usize) -> Vec<String> {
 
 async fn events(connection: &Connection, kind: Kind, name: &str) -> Result<Vec<String>> {
     let fields = format!("involvedObject.name={name}");
-    let scope = Scope { namespace: connection.namespace.clone(), fields, ..Scope::default() };
+    let scope = Scope {
+        namespace: connection.namespace.clone(),
+        fields,
+        ..Scope::default()
+    };
     let (mut events, _) = connection.api.list::<Event>(&scope, |_| {}).await?;
     // A server's Pod has its name, and tells of scheduling and of images.
     events.retain(|event| {
         [Some(kind.facts().name), Some("Pod")].contains(&event.involved_object.kind.as_deref())
     });
     let time = |event: &Event| {
-        event.last_timestamp.as_ref().or(event.metadata.creation_timestamp.as_ref()).map(|time| time.0)
+        event
+            .last_timestamp
+            .as_ref()
+            .or(event.metadata.creation_timestamp.as_ref())
+            .map(|time| time.0)
     };
     events.sort_by_key(|event| (time(event), event.revision()));
     let line = |event: &Event| {
         let texts = [&event.type_, &event.reason, &event.message]
             .map(|text| printable(text.as_deref().unwrap_or_default()));
-        format!("{:.0}\t{}", time(event).unwrap_or_default(), texts.join("\t"))
+        format!(
+            "{:.0}\t{}",
+            time(event).unwrap_or_default(),
+            texts.join("\t")
+        )
     };
-    Ok(events[events.len().saturating_sub(EVENTS_SHOWN)..].iter().map(line).collect())
+    Ok(events[events.len().saturating_sub(EVENTS_SHOWN)..]
+        .iter()
+        .map(line)
+        .collect())
 }

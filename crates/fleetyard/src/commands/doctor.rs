@@ -50,26 +50,47 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         let outcome = fleets(connection, &mut report).await;
         report.unless_examined("Fleets", outcome);
     }
-    ensure!(report.problems == 0, "found {}", count(report.problems, "problem", "problems"));
+    ensure!(
+        report.problems == 0,
+        "found {}",
+        count(report.problems, "problem", "problems")
+    );
     Ok(())
 }
 
 async fn fleets(connection: &Connection, report: &mut Report) -> Result<()> {
-    let scope = Scope { namespace: connection.namespace.clone(), ..Scope::default() };
-    let ((fleets, _), before) = (connection.api.list::<Fleet>(&scope, |_| {}).await?, report.problems);
+    let scope = Scope {
+        namespace: connection.namespace.clone(),
+        ..Scope::default()
+    };
+    let ((fleets, _), before) = (
+        connection.api.list::<Fleet>(&scope, |_| {}).await?,
+        report.problems,
+    );
     for fleet in &fleets {
-        if let Some(stuck) = fleet.status.condition(PROGRESSING).filter(|it| it.status == "False") {
+        if let Some(stuck) = fleet
+            .status
+            .condition(PROGRESSING)
+            .filter(|it| it.status == "False")
+        {
             let name = fleet.name();
             report.problem(
                 "Fleets",
-                format_args!("{name}: {}; see `fleetyard describe fleet {name}`", stuck.message),
+                format_args!(
+                    "{name}: {}; see `fleetyard describe fleet {name}`",
+                    stuck.message
+                ),
             );
         }
     }
     if report.problems == before {
         report.fine(
             "Fleets",
-            format_args!("{} in namespace {}, and none is stuck", fleets.len(), scope.namespace),
+            format_args!(
+                "{} in namespace {}, and none is stuck",
+                fleets.len(),
+                scope.namespace
+            ),
         );
     }
     Ok(())

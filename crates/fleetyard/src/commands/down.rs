@@ -65,7 +65,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
     // Servers outlive Fleetyard, so even with no `up` running there may be some to stop.
     let mut machine = Machine::open(lock, Settings::for_stopping(|line| announce(line))?).await?;
-    machine.controller.wind_down(if arguments.force { Mode::Halt } else { Mode::Drain });
+    machine.controller.wind_down(if arguments.force {
+        Mode::Halt
+    } else {
+        Mode::Drain
+    });
     machine.serve_stopping().await?;
     machine.lead();
     machine.controller.synced().await;

@@ -72,11 +72,16 @@ impl Arguments {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let wanted = match &arguments.what[..] {
         [] if arguments.watch => vec![(Kind::GameServer, Vec::new())],
-        [] => [Kind::GameServerBuild, Kind::Fleet, Kind::GameServer].map(|kind| (kind, Vec::new())).into(),
+        [] => [Kind::GameServerBuild, Kind::Fleet, Kind::GameServer]
+            .map(|kind| (kind, Vec::new()))
+            .into(),
         words => vec![kind_and_names(words)?],
     };
     let (kind, names) = &wanted[0];
-    ensure!(names.is_empty() || arguments.selector.is_none(), misuse("give either names or --selector"));
+    ensure!(
+        names.is_empty() || arguments.selector.is_none(),
+        misuse("give either names or --selector")
+    );
     ensure!(
         !arguments.watch || names.len() <= 1,
         misuse("--watch follows one name or a whole kind; for several, use --selector")
@@ -88,9 +93,15 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 
     let mut tables = Vec::new();
     for (kind, names) in &wanted {
-        let mut paths: Vec<_> =
-            names.iter().map(|name| connection.path(*kind, name) + "?includeObject=Object").collect();
-        paths.extend(names.is_empty().then(|| arguments.collection(&connection, *kind, None)));
+        let mut paths: Vec<_> = names
+            .iter()
+            .map(|name| connection.path(*kind, name) + "?includeObject=Object")
+            .collect();
+        paths.extend(
+            names
+                .is_empty()
+                .then(|| arguments.collection(&connection, *kind, None)),
+        );
         let mut rows = Rows::new(*kind, &arguments);
         for path in paths {
             rows.add(connection.api.get_table(&path).await?);
@@ -114,7 +125,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         };
         output::tell(format_args!("Nothing found{place}."));
     }
-    let failures: Vec<_> = tables.iter().flat_map(Rows::objects).filter_map(failure).collect();
+    let failures: Vec<_> = tables
+        .iter()
+        .flat_map(Rows::objects)
+        .filter_map(failure)
+        .collect();
     for (position, rows) in tables.iter_mut().enumerate() {
         if position > 0 && arguments.output != Some(Style::Name) {
             output::print("")?;
@@ -126,19 +141,39 @@ pub async fn run(arguments: Arguments) -> Result<()> {
 }
 
 /// Goes on through any outage. If changes were missed, it lists everything again.
-async fn watch(connection: &Connection, arguments: &Arguments, kind: Kind, name: Option<&str>) -> Result<()> {
-    let (path, mut rows) = (arguments.collection(connection, kind, name), Rows::new(kind, arguments));
-    let mut reached = Some(show(&mut rows, connection.api.get_table(&path).await?, false)?);
+async fn watch(
+    connection: &Connection,
+    arguments: &Arguments,
+    kind: Kind,
+    name: Option<&str>,
+) -> Result<()> {
+    let (path, mut rows) = (
+        arguments.collection(connection, kind, name),
+        Rows::new(kind, arguments),
+    );
+    let mut reached = Some(show(
+        &mut rows,
+        connection.api.get_table(&path).await?,
+        false,
+    )?);
     let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(2));
     loop {
         let attempt = async {
             let Some(version) = &reached else {
-                reached = Some(show(&mut rows, connection.api.get_table(&path).await?, false)?);
+                reached = Some(show(
+                    &mut rows,
+                    connection.api.get_table(&path).await?,
+                    false,
+                )?);
                 return Ok(());
             };
-            let request =
-                Request::get(format!("{path}&watch=true&resourceVersion={version}")).header(ACCEPT, AS_TABLE);
-            let events = connection.api.client().request_events(request.body(Vec::new())?).await;
+            let request = Request::get(format!("{path}&watch=true&resourceVersion={version}"))
+                .header(ACCEPT, AS_TABLE);
+            let events = connection
+                .api
+                .client()
+                .request_events(request.body(Vec::new())?)
+                .await;
             let mut events = pin!(events.map_err(Failure::from)?);
             backoff.reset();
             while let Some(Ok(event)) = events.next().await {
@@ -169,14 +204,22 @@ async fn watch(connection: &Connection, arguments: &Arguments, kind: Kind, name:
 
 /// Returns the table's version.
 fn show(rows: &mut Rows<'_>, table: Value, is_gone: bool) -> Result<String> {
-    let version = table["metadata"]["resourceVersion"].as_str().unwrap_or_default().into();
+    let version = table["metadata"]["resourceVersion"]
+        .as_str()
+        .unwrap_or_default()
+        .into();
     rows.add(table);
     rows.are_gone = is_gone;
     rows.flush().map(|()| version)
 }
 
 fn failure(object: &Value) -> Option<String> {
-    let kind = object["kind"].as_str().filter(|kind| *kind != Kind::GameServerSet.facts().name)?;
+    let kind = object["kind"]
+        .as_str()
+        .filter(|kind| *kind != Kind::GameServerSet.facts().name)?;
     let why = printable(rows::condition(object, "ReplicaFailure")["message"].as_str()?);
-    Some(format!("{kind} {} cannot start servers: {why}", object["metadata"]["name"]))
+    Some(format!(
+        "{kind} {} cannot start servers: {why}",
+        object["metadata"]["name"]
+    ))
 }

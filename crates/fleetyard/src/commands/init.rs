@@ -14,11 +14,13 @@ use super::misuse;
 use crate::output::{self, quoted};
 
 #[derive(Args)]
-#[command(after_help = "With neither an image nor a command, the Fleet runs the example game.
+#[command(
+    after_help = "With neither an image nor a command, the Fleet runs the example game.
 
 Examples:
   fleetyard init --image registry.example/game:1.0 --port 7777
-  fleetyard init --sdk none -- ./server --port '$(FLEETYARD_PORT)'")]
+  fleetyard init --sdk none -- ./server --port '$(FLEETYARD_PORT)'"
+)]
 pub struct Arguments {
     /// Where to write it, or - for standard output
     #[arg(default_value = "fleet.yaml")]
@@ -44,7 +46,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    ensure!(is_dns_label(&arguments.name), misuse(format!("--name {DNS_LABEL_RULE}")));
+    ensure!(
+        is_dns_label(&arguments.name),
+        misuse(format!("--name {DNS_LABEL_RULE}"))
+    );
     let (manifest, path) = (manifest(arguments), arguments.file.display().to_string());
     if path == "-" {
         return Ok(output::print(manifest.trim_end())?);
@@ -52,28 +57,63 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     File::create_new(&arguments.file)
         .and_then(|mut file| file.write_all(manifest.as_bytes()))
         .with_context(|| format!("cannot write {path} (give another name, or - to print it)"))?;
-    output::tell(format_args!("Wrote {path}. Next: {} up {}", output::program(), quoted(&path)));
+    output::tell(format_args!(
+        "Wrote {path}. Next: {} up {}",
+        output::program(),
+        quoted(&path)
+    ));
     Ok(())
 }
 
 /// What the user gave is written as JSON, which YAML reads as it is.
-fn manifest(Arguments { name, image, port, protocol, sdk, command, .. }: &Arguments) -> String {
-    let example = ["fleetyard", "example-game", "--port", "$(FLEETYARD_PORT)"].map(String::from).to_vec();
-    let words =
-        |words: &[String]| words.iter().map(|word| json!(word).to_string()).collect::<Vec<_>>().join(", ");
+fn manifest(
+    Arguments {
+        name,
+        image,
+        port,
+        protocol,
+        sdk,
+        command,
+        ..
+    }: &Arguments,
+) -> String {
+    let example = ["fleetyard", "example-game", "--port", "$(FLEETYARD_PORT)"]
+        .map(String::from)
+        .to_vec();
+    let words = |words: &[String]| {
+        words
+            .iter()
+            .map(|word| json!(word).to_string())
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     let (port, game) = match image {
         Some(image) => (
             format!("containerPort: {port} # Players get a host port that leads here."),
-            format!("image: {}\n              args: [{}]", json!(image), words(command)),
+            format!(
+                "image: {}\n              args: [{}]",
+                json!(image),
+                words(command)
+            ),
         ),
         None => (
             "portPolicy: Passthrough # The game must listen on $(FLEETYARD_PORT).".into(),
-            format!("command: [{}]", words(if command.is_empty() { &example } else { command })),
+            format!(
+                "command: [{}]",
+                words(if command.is_empty() {
+                    &example
+                } else {
+                    command
+                })
+            ),
         ),
     };
     let options = match sdk.as_str() {
         "agones" => String::new(),
-        other => format!("\n    metadata:\n      annotations:\n        {}: {other}", SDK.key()),
+        other => format!(
+            "\n    metadata:\n      annotations:\n        {}: {other}",
+            SDK.key()
+        ),
     };
     let (name, protocol) = (json!(name), protocol.to_uppercase());
     format!(

@@ -33,18 +33,36 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let (kind, name) = arguments.server.split_once('/').unwrap_or(("", &arguments.server));
+    let (kind, name) = arguments
+        .server
+        .split_once('/')
+        .unwrap_or(("", &arguments.server));
     let (name, connection) = (checked_name(name)?, arguments.connection.connect().await?);
-    if matches!(Kind::from_word(kind), Some(Kind::Fleet | Kind::GameServerBuild)) {
+    if matches!(
+        Kind::from_word(kind),
+        Some(Kind::Fleet | Kind::GameServerBuild)
+    ) {
         let last = failures::of_fleet(&connection, name).await?.pop();
-        return print_record(&last.with_context(|| format!("no failed server of {name:?} is on record"))?);
+        return print_record(
+            &last.with_context(|| format!("no failed server of {name:?} is on record"))?,
+        );
     }
-    match open(&connection, name, arguments.container.as_deref(), arguments.follow).await {
+    match open(
+        &connection,
+        name,
+        arguments.container.as_deref(),
+        arguments.follow,
+    )
+    .await
+    {
         Ok(log) => copy(log).await,
         Err(error) if arguments.container.is_some() => Err(error),
-        Err(error) => {
-            print_record(&failures::of_server(&connection, name).await.unwrap_or_default().ok_or(error)?)
-        }
+        Err(error) => print_record(
+            &failures::of_server(&connection, name)
+                .await
+                .unwrap_or_default()
+                .ok_or(error)?,
+        ),
     }
 }
 
@@ -55,11 +73,22 @@ async fn open(
     follow: bool,
 ) -> Result<impl AsyncBufRead + use<>> {
     let namespace = &connection.namespace;
-    let server = connection.api.get::<GameServer>(&Key::new(namespace, name)).await?;
-    let server = server.ok_or_else(|| anyhow!("there is no GameServer {name:?} in namespace {namespace}"))?;
-    let first = server.spec.template.spec.iter().flat_map(|pod| pod.init_containers.iter().flatten());
-    let declared: Vec<_> =
-        first.chain(server.spec.containers()).map(|container| container.name.as_str()).collect();
+    let server = connection
+        .api
+        .get::<GameServer>(&Key::new(namespace, name))
+        .await?;
+    let server = server
+        .ok_or_else(|| anyhow!("there is no GameServer {name:?} in namespace {namespace}"))?;
+    let first = server
+        .spec
+        .template
+        .spec
+        .iter()
+        .flat_map(|pod| pod.init_containers.iter().flatten());
+    let declared: Vec<_> = first
+        .chain(server.spec.containers())
+        .map(|container| container.name.as_str())
+        .collect();
     let container = checked_name(container.unwrap_or(&server.spec.container))?;
     // Kubernetes knows of the sidecar too, and gives its own answer.
     ensure!(
@@ -67,8 +96,9 @@ async fn open(
         "it has no container {container:?}, only {}",
         printable(&declared.join(", "))
     );
-    let path =
-        format!("/api/v1/namespaces/{namespace}/pods/{name}/log?container={container}&follow={follow}");
+    let path = format!(
+        "/api/v1/namespaces/{namespace}/pods/{name}/log?container={container}&follow={follow}"
+    );
     Ok(connection
         .api
         .client()
@@ -93,5 +123,7 @@ async fn copy(log: impl AsyncBufRead) -> Result<()> {
 fn print_record(failure: &FailedServer) -> Result<()> {
     output::tell(failures::summary(failure));
     let mut out = io::stdout();
-    Ok(out.write_all(failure.log.as_bytes()).and_then(|()| out.flush())?)
+    Ok(out
+        .write_all(failure.log.as_bytes())
+        .and_then(|()| out.flush())?)
 }

@@ -74,8 +74,13 @@ pub async fn run(command: Command) -> Result<()> {
 
     match command {
         Command::Status { timeout: limit, .. } => {
-            Waiter::new(&connection.api, limit).rolled_out(&fleet.key()).await?;
-            Ok(output::print(format_args!("fleet/{} is rolled out", fleet.name()))?)
+            Waiter::new(&connection.api, limit)
+                .rolled_out(&fleet.key())
+                .await?;
+            Ok(output::print(format_args!(
+                "fleet/{} is rolled out",
+                fleet.name()
+            ))?)
         }
         Command::Pause(_) => set_paused(&connection, &fleet, true).await,
         Command::Resume(_) => set_paused(&connection, &fleet, false).await,
@@ -97,8 +102,16 @@ impl Target {
 }
 
 async fn read(connection: &Connection, name: &str) -> Result<Fleet> {
-    let found = connection.api.get(&Key::new(&connection.namespace, name)).await?;
-    found.with_context(|| format!("there is no Fleet {name:?} in namespace {}", connection.namespace))
+    let found = connection
+        .api
+        .get(&Key::new(&connection.namespace, name))
+        .await?;
+    found.with_context(|| {
+        format!(
+            "there is no Fleet {name:?} in namespace {}",
+            connection.namespace
+        )
+    })
 }
 
 async fn set_paused(connection: &Connection, fleet: &Fleet, is_paused: bool) -> Result<()> {
@@ -112,8 +125,16 @@ async fn set_paused(connection: &Connection, fleet: &Fleet, is_paused: bool) -> 
 }
 
 async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) -> Result<()> {
-    let (name, present) = (fleet.name().to_owned(), TemplateFingerprint::of(&fleet.spec.template));
-    let mut editions = connection.record::<Templates>(&fleet.key()).await?.0.into_iter().rev();
+    let (name, present) = (
+        fleet.name().to_owned(),
+        TemplateFingerprint::of(&fleet.spec.template),
+    );
+    let mut editions = connection
+        .record::<Templates>(&fleet.key())
+        .await?
+        .0
+        .into_iter()
+        .rev();
     let edition = editions.find(|edition| {
         revision.map_or_else(
             || TemplateFingerprint::of(&edition.template) != present,
@@ -149,12 +170,13 @@ async fn print_history(connection: &Connection, fleet: &Fleet) -> Result<()> {
     let mut aligned = TabWriter::new(io::stdout()).padding(3);
     writeln!(aligned, "REVISION\tSINCE\tGAME")?;
     for edition in connection.record::<Templates>(&fleet.key()).await?.0 {
-        let mark =
-            if TemplateFingerprint::of(&edition.template) == TemplateFingerprint::of(&fleet.spec.template) {
-                " (present)"
-            } else {
-                ""
-            };
+        let mark = if TemplateFingerprint::of(&edition.template)
+            == TemplateFingerprint::of(&fleet.spec.template)
+        {
+            " (present)"
+        } else {
+            ""
+        };
         writeln!(
             aligned,
             "{}{mark}\t{:.0}\t{}",

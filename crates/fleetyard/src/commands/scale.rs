@@ -27,33 +27,55 @@ pub struct Arguments {
 }
 
 pub async fn run(mut arguments: Arguments) -> Result<()> {
-    let trailing = || arguments.words.pop().filter(|_| !arguments.words.is_empty())?.parse().ok();
+    let trailing = || {
+        arguments
+            .words
+            .pop()
+            .filter(|_| !arguments.words.is_empty())?
+            .parse()
+            .ok()
+    };
     let Some(replicas) = arguments.replicas.or_else(trailing) else {
-        bail!(misuse("give the number of servers, as in `fleetyard scale example 5`"))
+        bail!(misuse(
+            "give the number of servers, as in `fleetyard scale example 5`"
+        ))
     };
     let (kind, names) = match &arguments.words[..] {
         [name] if !name.contains('/') => (Kind::Fleet, vec![checked_name(name)?]),
-        [_, count] if count.parse::<u32>().is_ok() => bail!(misuse("give the number of servers once")),
+        [_, count] if count.parse::<u32>().is_ok() => {
+            bail!(misuse("give the number of servers once"))
+        }
         words => kind_and_names(words)?,
     };
-    let (Kind::Fleet | Kind::GameServerSet | Kind::GameServerBuild, [name]) = (kind, &names[..]) else {
+    let (Kind::Fleet | Kind::GameServerSet | Kind::GameServerBuild, [name]) = (kind, &names[..])
+    else {
         bail!(misuse("name one Fleet, GameServerSet or build to scale"))
     };
 
     let connection = arguments.connection.connect().await?;
     if kind == Kind::Fleet {
-        let fleet =
-            connection.api.get::<Fleet>(&Key::new(&connection.namespace, name)).await.unwrap_or_default();
+        let fleet = connection
+            .api
+            .get::<Fleet>(&Key::new(&connection.namespace, name))
+            .await
+            .unwrap_or_default();
         if fleet.is_some_and(|fleet| fleet.controller::<GameServerBuild>().is_some()) {
             bail!(
                 "this Fleet is sized by its build; try `fleetyard scale build {name} --replicas {replicas}`"
             );
         }
-        let scope = Scope { namespace: connection.namespace.clone(), ..Scope::default() };
-        let (autoscalers, _) =
-            connection.api.list::<FleetAutoscaler>(&scope, |_| {}).await.unwrap_or_default();
-        if let Some(owner) =
-            autoscalers.iter().find(|found| found.spec.fleet_name == *name && found.status.able_to_scale)
+        let scope = Scope {
+            namespace: connection.namespace.clone(),
+            ..Scope::default()
+        };
+        let (autoscalers, _) = connection
+            .api
+            .list::<FleetAutoscaler>(&scope, |_| {})
+            .await
+            .unwrap_or_default();
+        if let Some(owner) = autoscalers
+            .iter()
+            .find(|found| found.spec.fleet_name == *name && found.status.able_to_scale)
         {
             bail!(
                 "the FleetAutoscaler {:?} sets this Fleet's replicas; change its policy, or delete it first",
@@ -64,11 +86,22 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
     let path = format!("{}/scale", connection.path(kind, name));
     connection
         .api
-        .call::<Value>(Method::PATCH, &path, Some(&json!({"spec": {"replicas": replicas}})))
+        .call::<Value>(
+            Method::PATCH,
+            &path,
+            Some(&json!({"spec": {"replicas": replicas}})),
+        )
         .await?;
-    output::print(format_args!("{}/{name} scaled to {replicas}", kind.singular()))?;
+    output::print(format_args!(
+        "{}/{name} scaled to {replicas}",
+        kind.singular()
+    ))?;
     match arguments.wait.waiter(&connection.api) {
-        Some(waiter) => waiter.ready(kind, &Key::new(&connection.namespace, name)).await,
+        Some(waiter) => {
+            waiter
+                .ready(kind, &Key::new(&connection.namespace, name))
+                .await
+        }
         None => Ok(()),
     }
 }

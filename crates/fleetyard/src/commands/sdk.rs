@@ -10,7 +10,8 @@ use std::{
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use fleetyard_api::{
-    Clock, GameServer, Random, SdkServer, conform::conform, features::Features, kind::Kind, manifest,
+    Clock, GameServer, Random, SdkServer, conform::conform, features::Features, kind::Kind,
+    manifest,
 };
 use fleetyard_sidecar::Sidecar;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -69,8 +70,12 @@ struct ClusterFlags {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
-    let expected: BTreeSet<&str> =
-        arguments.test.iter().map(String::as_str).filter(|call| !call.is_empty()).collect();
+    let expected: BTreeSet<&str> = arguments
+        .test
+        .iter()
+        .map(String::as_str)
+        .filter(|call| !call.is_empty())
+        .collect();
     ensure!(
         arguments.local || !expected.is_empty(),
         misuse("give --local; elsewhere Fleetyard starts each game's SDK itself")
@@ -80,8 +85,15 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     if !expected.is_empty() {
         server.metadata.uid = Some(Random::system().uid());
     }
-    let sidecar = Sidecar::local(with_features(server, features), Clock::system(), Random::system());
-    let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+    let sidecar = Sidecar::local(
+        with_features(server, features),
+        Clock::system(),
+        Random::system(),
+    );
+    let [mut interrupt, mut terminate] = [
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    ];
 
     let seconds = |count: u32| Duration::from_secs(count.into());
     let serve = async {
@@ -96,8 +108,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             http.local_addr()?
         ));
         anyhow::Ok(
-            fleetyard_sidecar::serve(vec![grpc, http], fleetyard_sidecar::sdk::agones::routes(&sidecar))
-                .await?,
+            fleetyard_sidecar::serve(
+                vec![grpc, http],
+                fleetyard_sidecar::sdk::agones::routes(&sidecar),
+            )
+            .await?,
         )
     };
     tokio::select! {
@@ -125,7 +140,9 @@ async fn listen(address: &str, port: u16) -> Result<TcpListener> {
         "localhost" => "127.0.0.1",
         other => other,
     };
-    TcpListener::bind((host, port)).await.with_context(|| format!("cannot listen on {host}:{port}"))
+    TcpListener::bind((host, port))
+        .await
+        .with_context(|| format!("cannot listen on {host}:{port}"))
 }
 
 /// The values are those that Agones' local mode gives, because games' tests expect them.
@@ -139,7 +156,9 @@ fn made_up() -> Result<GameServer> {
         "state": "Ready", "address": "127.0.0.1", "ports": [{"name": "default", "port": 7777}],
         "counters": {"rooms": {"count": 1, "capacity": 10}}, "lists": {"players": {"capacity": 100, "values": ["test0", "test1", "test2"]}},
     });
-    Ok(serde_json::from_value(json!({"metadata": metadata, "spec": spec, "status": status}))?)
+    Ok(serde_json::from_value(
+        json!({"metadata": metadata, "spec": spec, "status": status}),
+    )?)
 }
 
 fn read(file: &Path) -> Result<GameServer> {
@@ -147,7 +166,11 @@ fn read(file: &Path) -> Result<GameServer> {
     let mut object = manifest::read_body(&bytes)
         .map_err(anyhow::Error::msg)
         .with_context(|| file.display().to_string())?;
-    ensure!(object["kind"] == "GameServer", "{} must hold a GameServer", file.display());
+    ensure!(
+        object["kind"] == "GameServer",
+        "{} must hold a GameServer",
+        file.display()
+    );
     // Nothing is run here, so the manifest need not say how.
     json_patch::merge(&mut object, &json!({"spec": {"template": {}}}));
     if let Some(problem) = conform(&mut object, Kind::GameServer.compiled_schema()).first() {
@@ -156,8 +179,18 @@ fn read(file: &Path) -> Result<GameServer> {
     let mut server: GameServer =
         serde_json::from_value(object).with_context(|| file.display().to_string())?;
     let GameServer { spec, status, .. } = &mut server;
-    status.counters = spec.counters.clone().into_iter().chain(status.counters.clone()).collect();
-    status.lists = spec.lists.clone().into_iter().chain(status.lists.clone()).collect();
+    status.counters = spec
+        .counters
+        .clone()
+        .into_iter()
+        .chain(status.counters.clone())
+        .collect();
+    status.lists = spec
+        .lists
+        .clone()
+        .into_iter()
+        .chain(status.lists.clone())
+        .collect();
     Ok(server)
 }
 
@@ -169,7 +202,9 @@ fn with_features(mut server: GameServer, features: Features) -> GameServer {
 }
 
 async fn reload(file: Option<&Path>, sidecar: &Sidecar, features: Features) {
-    let Some(file) = file else { return std::future::pending().await };
+    let Some(file) = file else {
+        return std::future::pending().await;
+    };
     let mut last = fs::read(file).ok();
     loop {
         sleep(Duration::from_millis(200)).await;

@@ -52,7 +52,12 @@ pub struct Arguments {
     #[arg(long, value_name = "N")]
     insecure_allocate_port: Option<u16>,
     /// The address that --insecure-allocate-port listens on
-    #[arg(long, value_name = "IP", default_value = "127.0.0.1", requires = "insecure_allocate_port")]
+    #[arg(
+        long,
+        value_name = "IP",
+        default_value = "127.0.0.1",
+        requires = "insecure_allocate_port"
+    )]
     insecure_allocate_bind: IpAddr,
     /// Answer latency probes from anywhere, over HTTP and UDP, on this port
     #[arg(long, value_name = "N")]
@@ -70,34 +75,61 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     // Everything that can be refused is, before anything is changed.
     let data_dir = arguments.data_dir.resolve()?;
     let remembered = arguments.remembered.over_those_of(&data_dir)?;
-    let (address, port_ranges, game_user) =
-        (remembered.address(), remembered.port_ranges()?, remembered.game_user());
+    let (address, port_ranges, game_user) = (
+        remembered.address(),
+        remembered.port_ranges()?,
+        remembered.game_user(),
+    );
     let documents = manifests::for_one_machine(manifests::read_all(&arguments.files)?)?;
     let features = remembered.gates.features();
     manifests::check(
         &documents,
         "default",
-        &fleetyard_host::HostPlatform { programs: Programs::of_this_process()?, features },
+        &fleetyard_host::HostPlatform {
+            programs: Programs::of_this_process()?,
+            features,
+        },
     )?;
     check_game_user(game_user)?;
     let lock = data_dir.lock()?;
-    let plain = |port| listen(arguments.insecure_allocate_bind, port, "--insecure-allocate-port");
+    let plain = |port| {
+        listen(
+            arguments.insecure_allocate_bind,
+            port,
+            "--insecure-allocate-port",
+        )
+    };
     let listeners = Listeners {
-        plain: OptionFuture::from(arguments.insecure_allocate_port.map(plain)).await.transpose()?,
-        no_server: remembered.no_server.status(),
-        add_metrics: output::add_metrics,
-        qos: OptionFuture::from(arguments.qos_port.map(|port| listen_for_datagrams(port, "--qos-port")))
+        plain: OptionFuture::from(arguments.insecure_allocate_port.map(plain))
             .await
             .transpose()?,
+        no_server: remembered.no_server.status(),
+        add_metrics: output::add_metrics,
+        qos: OptionFuture::from(
+            arguments
+                .qos_port
+                .map(|port| listen_for_datagrams(port, "--qos-port")),
+        )
+        .await
+        .transpose()?,
         api: listen(arguments.api_bind, remembered.api_port(), "--api-port").await?,
         http: listen(arguments.http_bind, remembered.http_port(), "--http-port").await?,
         api_names: remembered.api_name.clone(),
         http_names: arguments.http_name,
-        ping: OptionFuture::from(arguments.ping_port.map(listen_for_pings)).await.transpose()?,
+        ping: OptionFuture::from(arguments.ping_port.map(listen_for_pings))
+            .await
+            .transpose()?,
     };
     let (api_address, http_address) = (listeners.api.local_addr()?, listeners.http.local_addr()?);
-    let plain_address = listeners.plain.as_ref().map(TcpListener::local_addr).transpose()?;
-    let [mut interrupt, mut terminate] = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+    let plain_address = listeners
+        .plain
+        .as_ref()
+        .map(TcpListener::local_addr)
+        .transpose()?;
+    let [mut interrupt, mut terminate] = [
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::terminate())?,
+    ];
 
     let settings = Settings {
         address,
@@ -109,7 +141,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         announce: |line| announce(line),
     };
     let mut machine = Machine::open(lock, settings).await?;
-    let connection = Connection { api: machine.api(), namespace: "default".into(), is_one_machine: true };
+    let connection = Connection {
+        api: machine.api(),
+        namespace: "default".into(),
+        is_one_machine: true,
+    };
     apply::apply(&connection, &documents).await?;
     remembered.store(&data_dir)?;
     machine.serve(listeners)?;
@@ -127,15 +163,24 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     announce(format_args!("  Dashboard   http://{http_address}/"));
     announce(format_args!("  Metrics     http://{http_address}/metrics"));
     if let Some(address) = plain_address {
-        announce(format_args!("  Allocation  http://{address} (open to all who reach it)"));
+        announce(format_args!(
+            "  Allocation  http://{address} (open to all who reach it)"
+        ));
     }
-    let advice = if address.is_loopback() { " (for other machines, give --address)" } else { "" };
+    let advice = if address.is_loopback() {
+        " (for other machines, give --address)"
+    } else {
+        ""
+    };
     announce(format_args!("  Players     {address}{advice}"));
     let flags = remembered.spelling();
     if !flags.is_empty() {
         announce(format_args!("  Remembered  {flags}"));
     }
-    announce(format_args!("  Kubeconfig  {}", data_dir.kubeconfig().display()));
+    announce(format_args!(
+        "  Kubeconfig  {}",
+        data_dir.kubeconfig().display()
+    ));
     let needs_flag = arguments.data_dir.given().is_some() || has_kubeconfig_variable();
     let hints = Hints {
         program: output::program(),
@@ -209,15 +254,27 @@ impl Hints {
 async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
     machine.controller.synced().await;
     let at_start = machine.controller.snapshot();
-    let mut cold: BTreeSet<_> = at_start.fleets.iter().map(|(fleet, _)| fleet.key()).collect();
+    let mut cold: BTreeSet<_> = at_start
+        .fleets
+        .iter()
+        .map(|(fleet, _)| fleet.key())
+        .collect();
     cold.extend(machine.builds.keys());
     drop(at_start);
-    let first_step = if cold.is_empty() { "apply FILE" } else { "allocate" };
+    let first_step = if cold.is_empty() {
+        "apply FILE"
+    } else {
+        "allocate"
+    };
     let mut pause = Duration::from_millis(10);
     for round in 0.. {
         let snapshot = machine.controller.snapshot();
         cold.retain(|key| {
-            let Some((fleet, _)) = snapshot.fleets.iter().find(|(fleet, _)| fleet.key() == *key) else {
+            let Some((fleet, _)) = snapshot
+                .fleets
+                .iter()
+                .find(|(fleet, _)| fleet.key() == *key)
+            else {
                 return machine.builds.keys().contains(key);
             };
             let members = snapshot.servers.iter().filter(|server| {
@@ -227,7 +284,8 @@ async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
             let (busy, ready): (Vec<_>, Vec<_>) = members
                 .filter(|server| machine.is_serving(server))
                 .partition(|server| server.state() != State::Ready);
-            let is_warm = busy.len() + ready.len() >= machine.controller.intended_replicas(fleet) as usize;
+            let is_warm =
+                busy.len() + ready.len() >= machine.controller.intended_replicas(fleet) as usize;
             if is_warm {
                 announce(format_args!(
                     "Fleet {} is warm: {} Ready, {} in use.",
@@ -242,7 +300,10 @@ async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
         const PATIENT_ROUNDS: u32 = 20;
         if round == PATIENT_ROUNDS || (cold.is_empty() && round < PATIENT_ROUNDS) {
             let steps = [first_step, "get", "down"].map(|words| hints.command(words));
-            announce(format_args!("\nNext, in another terminal:\n  {}\n", steps.join("\n  ")));
+            announce(format_args!(
+                "\nNext, in another terminal:\n  {}\n",
+                steps.join("\n  ")
+            ));
         }
         if cold.is_empty() {
             break;
@@ -258,7 +319,10 @@ fn name_matches(machine: &Machine, hints: &Hints) {
     if matches.is_empty() {
         return announce("No match is in play.");
     }
-    announce(format_args!("Leaving {} in play:", count(matches.len(), "match", "matches")));
+    announce(format_args!(
+        "Leaving {} in play:",
+        count(matches.len(), "match", "matches")
+    ));
     for server in &matches {
         let port = server
             .status
@@ -268,7 +332,14 @@ fn name_matches(machine: &Machine, hints: &Hints) {
             .next()
             .map(|port| format!(":{}", port.port))
             .unwrap_or_default();
-        announce(format_args!("  {}  {}{port}", server.key(), server.status.address));
+        announce(format_args!(
+            "  {}  {}{port}",
+            server.key(),
+            server.status.address
+        ));
     }
-    announce(format_args!("The next `up` adopts them. `{}` ends them.", hints.command("down --force")));
+    announce(format_args!(
+        "The next `up` adopts them. `{}` ends them.",
+        hints.command("down --force")
+    ));
 }

@@ -57,7 +57,11 @@ pub async fn play(arguments: &Arguments) -> Result<ExitCode> {
     let follow = async {
         while let Some(server) = updates.message().await? {
             let state = |server: &GameServer| {
-                server.status.as_ref().map(|status| status.state.clone()).unwrap_or_default()
+                server
+                    .status
+                    .as_ref()
+                    .map(|status| status.state.clone())
+                    .unwrap_or_default()
             };
             if state(&show.send_replace(server.clone())) != state(&server) {
                 announce(format_args!("The server is now {}", state(&server)));
@@ -72,7 +76,12 @@ pub async fn play(arguments: &Arguments) -> Result<ExitCode> {
         let mut ports = arguments.port.clone();
         if arguments.passthrough {
             let placed = seen
-                .wait_for(|server| server.status.as_ref().is_some_and(|status| !status.ports.is_empty()))
+                .wait_for(|server| {
+                    server
+                        .status
+                        .as_ref()
+                        .is_some_and(|status| !status.ports.is_empty())
+                })
                 .await?;
             ports = placed
                 .status
@@ -112,7 +121,9 @@ async fn connect(port: u16) -> Result<Channel> {
 async fn ping(mut sdk: SdkClient<Channel>, is_healthy: Arc<AtomicBool>) -> Result<ExitCode> {
     let ticks = stream::repeat(()).then(|()| sleep(PING_INTERVAL));
     sdk.health(
-        ticks.filter(move |()| std::future::ready(is_healthy.load(Ordering::Relaxed))).map(|()| Empty {}),
+        ticks
+            .filter(move |()| std::future::ready(is_healthy.load(Ordering::Relaxed)))
+            .map(|()| Empty {}),
     )
     .await?;
     bail!("the SDK's health stream ended")
@@ -121,7 +132,10 @@ async fn ping(mut sdk: SdkClient<Channel>, is_healthy: Arc<AtomicBool>) -> Resul
 impl Rules for Game {
     async fn call(&self, words: &[&str]) -> Result<Option<String>> {
         let mut sdk = self.sdk.clone();
-        let pair = |key: &str, value: &str| KeyValue { key: key.into(), value: value.into() };
+        let pair = |key: &str, value: &str| KeyValue {
+            key: key.into(),
+            value: value.into(),
+        };
         let (mut tallies, entry) = (self.tallies.clone(), |name: &str, value: &str| ListValue {
             name: name.into(),
             value: value.into(),
@@ -129,27 +143,50 @@ impl Rules for Game {
         match *words {
             ["COUNT", name, difference] => {
                 let count_diff = difference.parse().context("COUNT takes a whole number")?;
-                let update = CounterUpdate { name: name.into(), count_diff, ..CounterUpdate::default() };
+                let update = CounterUpdate {
+                    name: name.into(),
+                    count_diff,
+                    ..CounterUpdate::default()
+                };
                 tallies
-                    .update_counter(UpdateCounterRequest { counter_update_request: Some(update) })
+                    .update_counter(UpdateCounterRequest {
+                        counter_update_request: Some(update),
+                    })
                     .await?
                     .map(|_| Empty {})
             }
-            ["ADD", name, value] => tallies.add_list_value(entry(name, value)).await?.map(|_| Empty {}),
-            ["REMOVE", name, value] => tallies.remove_list_value(entry(name, value)).await?.map(|_| Empty {}),
-            ["CONNECT", id] => {
-                self.players.clone().player_connect(Player { player_id: id.into() }).await?.map(|_| Empty {})
-            }
+            ["ADD", name, value] => tallies
+                .add_list_value(entry(name, value))
+                .await?
+                .map(|_| Empty {}),
+            ["REMOVE", name, value] => tallies
+                .remove_list_value(entry(name, value))
+                .await?
+                .map(|_| Empty {}),
+            ["CONNECT", id] => self
+                .players
+                .clone()
+                .player_connect(Player {
+                    player_id: id.into(),
+                })
+                .await?
+                .map(|_| Empty {}),
             ["DISCONNECT", id] => self
                 .players
                 .clone()
-                .player_disconnect(Player { player_id: id.into() })
+                .player_disconnect(Player {
+                    player_id: id.into(),
+                })
                 .await?
                 .map(|_| Empty {}),
             ["GAMESERVER"] => return Ok(Some(json!(*self.seen.borrow()).to_string())),
             ["AWAIT", state] => {
-                let is_there =
-                    |server: &GameServer| server.status.as_ref().is_some_and(|status| status.state == state);
+                let is_there = |server: &GameServer| {
+                    server
+                        .status
+                        .as_ref()
+                        .is_some_and(|status| status.state == state)
+                };
                 return Ok(self.seen.clone().wait_for(is_there).await.map(|_| None)?);
             }
             ["UNHEALTHY"] => {

@@ -71,7 +71,8 @@ impl Sockets {
     pub async fn serve(self, rules: impl Rules) -> Result<ExitCode> {
         let (effects, mut pending) = mpsc::unbounded_channel();
         let table = Table { rules, effects };
-        let serve = |(udp, tcp)| async { tokio::try_join!(table.answer_datagrams(udp), table.accept(tcp)) };
+        let serve =
+            |(udp, tcp)| async { tokio::try_join!(table.answer_datagrams(udp), table.accept(tcp)) };
         tokio::select! {
             served = try_join_all(self.0.into_iter().map(serve)) => served.and_then(|_| bail!("there is no port to listen on")),
             Some(effect) = pending.recv() => match effect {
@@ -90,7 +91,9 @@ impl<R: Rules> Table<R> {
         loop {
             let (length, player) = socket.recv_from(&mut datagram).await?;
             let _unanswered = UNANSWERED.read().await;
-            let (reply, effect) = self.command(&String::from_utf8_lossy(&datagram[..length])).await;
+            let (reply, effect) = self
+                .command(&String::from_utf8_lossy(&datagram[..length]))
+                .await;
             socket.send_to(reply.as_bytes(), player).await.ok();
             effect.map(|effect| self.effects.send(effect));
         }
@@ -107,7 +110,12 @@ impl<R: Rules> Table<R> {
 
     async fn answer_lines(self, connection: TcpStream) -> std::io::Result<()> {
         let (mut connection, mut line) = (BufReader::new(connection), Vec::new());
-        while (&mut connection).take(LONGEST_LINE as u64).read_until(b'\n', &mut line).await? > 0 {
+        while (&mut connection)
+            .take(LONGEST_LINE as u64)
+            .read_until(b'\n', &mut line)
+            .await?
+            > 0
+        {
             let _unanswered = UNANSWERED.read().await;
             let (reply, effect) = self.command(&String::from_utf8_lossy(&line)).await;
             connection.write_all(reply.as_bytes()).await.ok();
@@ -130,13 +138,17 @@ impl<R: Rules> Table<R> {
         };
         let answer = match words[..] {
             ["PID"] => Ok(Some(std::process::id().to_string())),
-            ["ENV", name] if name.starts_with("PF_") => std::env::var(name).map(Some).map_err(Into::into),
+            ["ENV", name] if name.starts_with("PF_") => {
+                std::env::var(name).map(Some).map_err(Into::into)
+            }
             _ => self.rules.call(&words).await,
         };
         let reply = match answer {
             Ok(answer) => answer.unwrap_or_else(|| format!("ACK: {line}")),
             Err(error) => {
-                let refusal = error.downcast_ref().map(|status: &tonic::Status| status.message().into());
+                let refusal = error
+                    .downcast_ref()
+                    .map(|status: &tonic::Status| status.message().into());
                 format!("ERROR: {}", refusal.unwrap_or(error.to_string()))
             }
         };

@@ -33,12 +33,23 @@ struct State {
 
 impl Spool {
     const fn new(write: fn(&[u8]) -> io::Result<()>) -> Self {
-        let state = State { lines: VecDeque::new(), bytes: 0, dropped: 0, is_stalled: false };
-        Self { write, state: Mutex::new(state), changed: Condvar::new(), writer: Once::new() }
+        let state = State {
+            lines: VecDeque::new(),
+            bytes: 0,
+            dropped: 0,
+            is_stalled: false,
+        };
+        Self {
+            write,
+            state: Mutex::new(state),
+            changed: Condvar::new(),
+            writer: Once::new(),
+        }
     }
 
     pub fn push(&'static self, line: Vec<u8>) {
-        self.writer.call_once(|| drop(std::thread::Builder::new().spawn(|| self.keep_writing())));
+        self.writer
+            .call_once(|| drop(std::thread::Builder::new().spawn(|| self.keep_writing())));
         let mut state = self.state.lock();
         if state.bytes > BACKLOG_BYTES {
             state.dropped += 1;
@@ -53,7 +64,8 @@ impl Spool {
     pub fn settle(&self, timeout: Duration) {
         let mut state = self.state.lock();
         let is_worth_waiting = |state: &mut State| state.bytes > 0 && !state.is_stalled;
-        self.changed.wait_while_for(&mut state, is_worth_waiting, timeout);
+        self.changed
+            .wait_while_for(&mut state, is_worth_waiting, timeout);
         state.is_stalled = state.bytes > 0;
     }
 
@@ -65,7 +77,8 @@ impl Spool {
         let mut reported = 0;
         loop {
             let mut state = self.state.lock();
-            self.changed.wait_while(&mut state, |state| state.lines.is_empty());
+            self.changed
+                .wait_while(&mut state, |state| state.lines.is_empty());
             let line = state.lines.pop_front().unwrap_or_default();
             drop(state);
             (self.write)(&line).ok();

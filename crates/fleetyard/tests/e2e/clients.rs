@@ -8,7 +8,10 @@ use crate::support::*;
 
 fn kubectl(yard: &Yard, cache: &tempfile::TempDir, words: &str) -> Command {
     let mut command = Command::new("kubectl");
-    command.args(words.split(' ')).env("KUBECONFIG", &yard.kubeconfig).env("KUBECACHEDIR", cache.path());
+    command
+        .args(words.split(' '))
+        .env("KUBECONFIG", &yard.kubeconfig)
+        .env("KUBECACHEDIR", cache.path());
     command.current_dir(ROOT);
     command
 }
@@ -19,13 +22,19 @@ async fn kubectl_works_with_no_extra_flags() {
     let (mut yard, cache) = (Yard::on_machine(&[]).await, tempfile::tempdir().unwrap());
     let mut watch = kubectl(&yard, &cache, "get gs -w");
     let mut watch = yard.machine().spawn(&mut watch);
-    let misspelt = merged(yard.fleet("bad", 1, yard.game(&[])), json!({"spec": {"replica": 1}}));
+    let misspelt = merged(
+        yard.fleet("bad", 1, yard.game(&[])),
+        json!({"spec": {"replica": 1}}),
+    );
     let misspelt = yard.machine().write("bad.json", misspelt);
     let list = json!({"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "keys"}}]});
     let list = yard.machine().write("list.json", list);
     let attempt = async |words: &str| run(kubectl(&yard, &cache, words)).await;
-    let kubectl =
-        async |words: &str| attempt(words).await.unwrap_or_else(|error| panic!("kubectl {words}: {error}"));
+    let kubectl = async |words: &str| {
+        attempt(words)
+            .await
+            .unwrap_or_else(|error| panic!("kubectl {words}: {error}"))
+    };
     let heading = |table: &str| {
         table
             .lines()
@@ -36,10 +45,19 @@ async fn kubectl_works_with_no_extra_flags() {
             .join(" ")
     };
 
-    assert_eq!(kubectl("apply -f examples/fleet.yaml").await, "fleet.agones.dev/example created\n");
-    assert_eq!(kubectl("apply -f examples/fleet.yaml").await, "fleet.agones.dev/example unchanged\n");
+    assert_eq!(
+        kubectl("apply -f examples/fleet.yaml").await,
+        "fleet.agones.dev/example created\n"
+    );
+    assert_eq!(
+        kubectl("apply -f examples/fleet.yaml").await,
+        "fleet.agones.dev/example unchanged\n"
+    );
     kubectl("wait --for=jsonpath={.status.readyReplicas}=2 fleet/example").await;
-    assert_eq!(heading(&watch.printed(" Ready ").await), "NAME STATE ADDRESS PORT NODE AGE");
+    assert_eq!(
+        heading(&watch.printed(" Ready ").await),
+        "NAME STATE ADDRESS PORT NODE AGE"
+    );
     for kind in ["flt", "gss"] {
         assert_eq!(
             heading(&kubectl(&format!("get {kind}")).await),
@@ -48,7 +66,8 @@ async fn kubectl_works_with_no_extra_flags() {
     }
 
     let name =
-        kubectl("create -f examples/requests/allocation.yaml -o jsonpath={.status.gameServerName}").await;
+        kubectl("create -f examples/requests/allocation.yaml -o jsonpath={.status.gameServerName}")
+            .await;
     watch.printed("Allocated").await;
     yard.event(&name, "Ready").await;
     let description = kubectl(&format!("describe gs {name}")).await;
@@ -73,10 +92,22 @@ async fn kubectl_works_with_no_extra_flags() {
         kubectl("get secret/token cm/settings -n games -o jsonpath={.items[*].data}").await,
         r#"{"key":"dmFsdWU="} {"map":"dust"}"#
     );
-    assert!(kubectl("explain fleet.spec.replicas").await.contains("How many servers"));
-    assert!(attempt(&format!("apply -f {misspelt}")).await.unwrap_err().contains("did you mean"));
     assert!(
-        attempt("apply --server-side -f examples/fleet.yaml").await.unwrap_err().contains("erver-side apply")
+        kubectl("explain fleet.spec.replicas")
+            .await
+            .contains("How many servers")
+    );
+    assert!(
+        attempt(&format!("apply -f {misspelt}"))
+            .await
+            .unwrap_err()
+            .contains("did you mean")
+    );
+    assert!(
+        attempt("apply --server-side -f examples/fleet.yaml")
+            .await
+            .unwrap_err()
+            .contains("erver-side apply")
     );
 
     kubectl(&format!("delete gs {name}")).await;
@@ -101,15 +132,30 @@ async fn a_game_on_the_official_node_sdk_plays_a_match() {
     )
     .await;
 
-    let answer = yard.allocate(json!({"metadata": {"annotations": {"map": "harbour"}}})).await;
-    yard.until("node", |server: &GameServer| server.label("agones.dev/sdk-playing") == Some("harbour")).await;
-    let status =
-        yard.until("node", |server: &GameServer| server.status.lists["players"].capacity == 8).await.status;
+    let answer = yard
+        .allocate(json!({"metadata": {"annotations": {"map": "harbour"}}}))
+        .await;
+    yard.until("node", |server: &GameServer| {
+        server.label("agones.dev/sdk-playing") == Some("harbour")
+    })
+    .await;
+    let status = yard
+        .until("node", |server: &GameServer| {
+            server.status.lists["players"].capacity == 8
+        })
+        .await
+        .status;
     assert_eq!(
-        (status.counters["rooms"].count, &status.lists["players"].values[..]),
+        (
+            status.counters["rooms"].count,
+            &status.lists["players"].values[..]
+        ),
         (2, &["ann".to_owned()][..])
     );
-    assert_eq!(Player::sent_to(&answer).say("goodbye").await, "goodbye from node");
+    assert_eq!(
+        Player::sent_to(&answer).say("goodbye").await,
+        "goodbye from node"
+    );
     yard.gone::<GameServer>("node").await;
     assert_eq!(yard.event("node", "Shutdown").await, "Shutting down");
 }
@@ -119,8 +165,14 @@ async fn a_game_on_the_official_node_sdk_plays_a_match() {
 async fn curl_allocates_with_the_matchmakers_certificate() {
     let mut yard = Yard::on_machine(&["examples"]).await;
     yard.settles("example", 2, 0).await;
-    let (tls, printed) = (yard.machine().data_dir().join("tls"), yard.machine().up().output());
-    let api = printed.split_whitespace().find(|word| word.starts_with("https://")).unwrap();
+    let (tls, printed) = (
+        yard.machine().data_dir().join("tls"),
+        yard.machine().up().output(),
+    );
+    let api = printed
+        .split_whitespace()
+        .find(|word| word.starts_with("https://"))
+        .unwrap();
     let resource = yard.path(Kind::GameServerAllocation, "");
     for (path, body) in [
         (resource.as_str(), "@examples/requests/allocation.yaml"),
@@ -135,11 +187,19 @@ async fn curl_allocates_with_the_matchmakers_certificate() {
             body,
             &format!("{api}{path}"),
         ]);
-        for (flag, file) in [("--cacert", "ca.crt"), ("--cert", "allocator.crt"), ("--key", "allocator.key")]
-        {
+        for (flag, file) in [
+            ("--cacert", "ca.crt"),
+            ("--cert", "allocator.crt"),
+            ("--key", "allocator.key"),
+        ] {
             curl.arg(flag).arg(tls.join(file));
         }
-        assert!(run(curl).await.unwrap().contains(r#""gameServerName":"example-"#));
+        assert!(
+            run(curl)
+                .await
+                .unwrap()
+                .contains(r#""gameServerName":"example-"#)
+        );
     }
 }
 
@@ -154,9 +214,12 @@ fn node(script: &str) -> Command {
 async fn the_dashboard_works_in_a_browser() {
     let mut yard = Yard::on_machine(&["examples/fleet.yaml", "examples/autoscaler.yaml"]).await;
     let many = yard.warm(yard.dev_fleet("many", 120, json!({}))).await;
-    yard.try_create(Kind::Fleet, yard.fleet("broken", 1, yard.game(&["--exit-at-start", "3"])))
-        .await
-        .unwrap();
+    yard.try_create(
+        Kind::Fleet,
+        yard.fleet("broken", 1, yard.game(&["--exit-at-start", "3"])),
+    )
+    .await
+    .unwrap();
     let notes = json!({names::REASON: "<img src=x onerror=alert(1)>", names::LAST_STATE: "Ready"});
     yard.patch(
         Kind::GameServer,
@@ -164,10 +227,13 @@ async fn the_dashboard_works_in_a_browser() {
         json!({"metadata": {"annotations": notes}, "status": {"state": "Unhealthy"}}),
     )
     .await;
-    yard.allocate(json!({"selectors": [{"matchLabels": {names::FLEET_LABEL: "example"}}]})).await;
+    yard.allocate(json!({"selectors": [{"matchLabels": {names::FLEET_LABEL: "example"}}]}))
+        .await;
 
     let mut browser = node("crates/fleetyard/tests/e2e/clients/dashboard.js");
-    browser.arg(format!("http://{}/", yard.machine().http_address().await)).arg(env!("CARGO_TARGET_TMPDIR"));
+    browser
+        .arg(format!("http://{}/", yard.machine().http_address().await))
+        .arg(env!("CARGO_TARGET_TMPDIR"));
     run(browser).await.unwrap_or_else(|error| panic!("{error}"));
 }
 
@@ -197,12 +263,19 @@ async fn an_editors_validator_takes_the_examples_and_refuses_mistakes() {
         );
     }
     let valid = manifests.len();
-    for mistake in [json!({"replica": 1}), json!({"replicas": "2"}), json!({"scheduling": "packed"})] {
+    for mistake in [
+        json!({"replica": 1}),
+        json!({"replicas": "2"}),
+        json!({"scheduling": "packed"}),
+    ] {
         manifests.push(merged(manifests[0].clone(), json!({"spec": mistake})));
     }
     let mut validate = node("crates/fleetyard/tests/e2e/clients/validate.js");
     validate.args([schema, instance.write("manifests.json", json!(manifests))]);
-    assert_eq!(run(validate).await.unwrap(), "true\n".repeat(valid) + &"false\n".repeat(3));
+    assert_eq!(
+        run(validate).await.unwrap(),
+        "true\n".repeat(valid) + &"false\n".repeat(3)
+    );
 }
 
 #[tokio::test]
@@ -211,12 +284,25 @@ async fn the_example_matchmaker_sends_two_players_to_one_server() {
     let mut yard = Yard::on_machine(&["examples/fleet.yaml"]).await;
     let printed = yard.machine().up().output();
     let mut matchmaker = node("examples/matchmaker/matchmaker.js");
+    matchmaker.env(
+        "ALLOCATOR",
+        printed
+            .split_whitespace()
+            .find(|word| word.starts_with("https://"))
+            .unwrap(),
+    );
     matchmaker
-        .env("ALLOCATOR", printed.split_whitespace().find(|word| word.starts_with("https://")).unwrap());
-    matchmaker.env("TLS_DIR", yard.machine().data_dir().join("tls")).env("PORT", "0");
+        .env("TLS_DIR", yard.machine().data_dir().join("tls"))
+        .env("PORT", "0");
     let mut matchmaker = yard.machine().spawn(&mut matchmaker);
     let printed = matchmaker.printed("/join").await;
-    let address = printed.split("http://").nth(1).unwrap().split('/').next().unwrap();
+    let address = printed
+        .split("http://")
+        .nth(1)
+        .unwrap()
+        .split('/')
+        .next()
+        .unwrap();
 
     let join = async |name: &str| {
         let stream = tokio::net::TcpStream::connect(address).await.unwrap();
@@ -224,9 +310,15 @@ async fn the_example_matchmaker_sends_two_players_to_one_server() {
     };
     let (ann, bo) = tokio::join!(join("ann"), join("bo"));
     assert_eq!((ann.0, &ann.1), (200, &bo.1));
-    let players = Player { address: ann.1.trim().into() };
-    eventually("the players", async || when(players.view().await.to_string(), |view| view.contains("ann")))
-        .await;
+    let players = Player {
+        address: ann.1.trim().into(),
+    };
+    eventually("the players", async || {
+        when(players.view().await.to_string(), |view| {
+            view.contains("ann")
+        })
+    })
+    .await;
     yard.settles("example", 1, 1).await;
 }
 
@@ -262,12 +354,19 @@ async fn the_chart_refuses_agones_values_and_takes_what_they_are_converted_to() 
     let misspelt = scratch.write("misspelt.yaml", "allocator: {service: {nodeport: 1}}");
     assert!(render(&misspelt).await.unwrap_err().contains("nodeport"));
 
-    let converted = fleetyard().args(["convert-values", &file]).output().unwrap();
+    let converted = fleetyard()
+        .args(["convert-values", &file])
+        .output()
+        .unwrap();
     let left = ["allocator.service.loadBalancerIP", "crds.install"];
-    let warnings = left.map(|name| format!("warning: not carried over: agones.{name}\n")).concat();
+    let warnings = left
+        .map(|name| format!("warning: not carried over: agones.{name}\n"))
+        .concat();
     assert_eq!(String::from_utf8(converted.stderr).unwrap(), warnings);
     let rendered =
-        render(&scratch.write("ours.yaml", String::from_utf8(converted.stdout).unwrap())).await.unwrap();
+        render(&scratch.write("ours.yaml", String::from_utf8(converted.stdout).unwrap()))
+            .await
+            .unwrap();
     for expected in [
         "--sdk-account=games",
         "studio.example/role: games",

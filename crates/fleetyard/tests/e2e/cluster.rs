@@ -34,14 +34,19 @@ async fn xtask(words: &str) {
 
 async fn helm(words: &str) {
     let mut command = Command::new("helm");
-    command.args(words.split(' ')).args(["--namespace", SYSTEM]).current_dir(ROOT);
+    command
+        .args(words.split(' '))
+        .args(["--namespace", SYSTEM])
+        .current_dir(ROOT);
     run(command).await.unwrap();
 }
 
 /// What the cluster tests do besides.
 impl Yard {
     async fn system(&self, words: &str) -> String {
-        self.kubectl(&format!("{words} --namespace {SYSTEM}")).await.unwrap()
+        self.kubectl(&format!("{words} --namespace {SYSTEM}"))
+            .await
+            .unwrap()
     }
 
     /// Kills the API server, and starts it again after `outage`.
@@ -64,7 +69,10 @@ impl Yard {
     }
 
     async fn await_api_server(&self) {
-        eventually("the API server", async || self.kubectl("get --raw /readyz").await).await;
+        eventually("the API server", async || {
+            self.kubectl("get --raw /readyz").await
+        })
+        .await;
     }
 
     /// Like `kubectl drain`, takes a Pod that is gone as evicted: once the webhook has shut an idle server
@@ -72,7 +80,11 @@ impl Yard {
     async fn evict(&self, name: &str, options: Value) -> Result<(), Option<u16>> {
         let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}, "deleteOptions": options});
         let path = format!("/api/v1/namespaces/{}/pods/{name}/eviction", self.namespace);
-        match self.api.call::<Value>(Method::POST, &path, Some(&eviction)).await {
+        match self
+            .api
+            .call::<Value>(Method::POST, &path, Some(&eviction))
+            .await
+        {
             Err(failure) if failure.code() != Some(404) => Err(failure.code()),
             _ => Ok(()),
         }
@@ -91,31 +103,47 @@ impl Yard {
     async fn await_replicas(&self, count: usize) {
         // Services go by the Pod's condition, which can be false while its container is ready.
         let is_ready = |pod: &Pod| {
-            let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+            let mut conditions = pod
+                .status
+                .iter()
+                .flat_map(|status| status.conditions.iter().flatten());
             !pod.is_deleting() && conditions.any(|it| it.type_ == "Ready" && it.status == "True")
         };
         eventually("the replicas", async || {
-            when(self.replicas().await.iter().map(is_ready).collect::<Vec<_>>(), |all| {
-                *all == vec![true; count]
-            })
+            when(
+                self.replicas()
+                    .await
+                    .iter()
+                    .map(is_ready)
+                    .collect::<Vec<_>>(),
+                |all| *all == vec![true; count],
+            )
         })
         .await;
         if count > 0 {
             let nothing = json!({"required": {"matchLabels": {"no": "server"}}});
             eventually("the allocation API", async || {
-                self.try_allocate(nothing.clone()).await.map_err(|failure| failure.to_string())
+                self.try_allocate(nothing.clone())
+                    .await
+                    .map_err(|failure| failure.to_string())
             })
             .await;
         }
     }
 
     async fn scale_replicas(&self, count: usize) {
-        self.system(&format!("scale deployment/fleetyard --replicas {count}")).await;
+        self.system(&format!("scale deployment/fleetyard --replicas {count}"))
+            .await;
         self.await_replicas(count).await;
     }
 
     async fn lease_holder(&self) -> Option<String> {
-        self.api.get::<Lease>(&Key::new(SYSTEM, "fleetyard")).await.unwrap()?.spec?.holder_identity
+        self.api
+            .get::<Lease>(&Key::new(SYSTEM, "fleetyard"))
+            .await
+            .unwrap()?
+            .spec?
+            .holder_identity
     }
 
     async fn secret(&self, namespace: &str, name: &str, entry: &str) -> String {
@@ -135,9 +163,14 @@ impl Yard {
 
     /// A client of the allocator service at `address`, with the credentials that Fleetyard made.
     async fn matchmaker(&self, address: &str) -> Api {
-        let entry = async |entry| self.secret("default", "allocator-client.default", entry).await;
-        let own =
-            fleetyard_tls::Credential { certificate: entry("tls.crt").await, key: entry("tls.key").await };
+        let entry = async |entry| {
+            self.secret("default", "allocator-client.default", entry)
+                .await
+        };
+        let own = fleetyard_tls::Credential {
+            certificate: entry("tls.crt").await,
+            key: entry("tls.key").await,
+        };
         tls_client(
             address,
             "agones-allocator",
@@ -148,11 +181,20 @@ impl Yard {
 
     /// Two fresh simulated nodes, and a server spec that asks for them.
     async fn simulated_game(&self) -> Value {
-        self.kubectl(&format!("delete nodes --selector {SIMULATED}")).await.unwrap();
+        self.kubectl(&format!("delete nodes --selector {SIMULATED}"))
+            .await
+            .unwrap();
         xtask("add-nodes 2").await;
         for name in ["simulated-1", "simulated-2"] {
             let taints = async || {
-                self.api.get::<Node>(&Key::new("", name)).await.unwrap().unwrap().spec.unwrap().taints
+                self.api
+                    .get::<Node>(&Key::new("", name))
+                    .await
+                    .unwrap()
+                    .unwrap()
+                    .spec
+                    .unwrap()
+                    .taints
             };
             eventually("the node to be usable", async || {
                 when(taints().await.unwrap(), |taints| taints.len() == 1)
@@ -165,17 +207,30 @@ impl Yard {
 
     async fn set_status(&self, path: &str, status: Value) {
         self.api
-            .call::<Value>(Method::PATCH, &format!("/api/v1/{path}/status"), Some(&json!({"status": status})))
+            .call::<Value>(
+                Method::PATCH,
+                &format!("/api/v1/{path}/status"),
+                Some(&json!({"status": status})),
+            )
             .await
             .unwrap();
     }
 
     async fn set_pod_status(&self, name: &str, status: Value) {
-        self.set_status(&format!("namespaces/{}/pods/{name}", self.namespace), status).await;
+        self.set_status(
+            &format!("namespaces/{}/pods/{name}", self.namespace),
+            status,
+        )
+        .await;
     }
 }
 
-fn tls_client(address: &str, service: &str, authority: &str, own: Option<&fleetyard_tls::Credential>) -> Api {
+fn tls_client(
+    address: &str,
+    service: &str,
+    authority: &str,
+    own: Option<&fleetyard_tls::Credential>,
+) -> Api {
     tls_client_for(address, &format!("{service}.{SYSTEM}.svc"), authority, own)
 }
 
@@ -188,15 +243,22 @@ fn tls_client_for(
     use base64::{Engine, engine::general_purpose::STANDARD};
     let mut config = kube::Config::new(format!("https://{address}").parse().unwrap());
     config.tls_server_name = Some(host.into());
-    config.root_cert =
-        Some(fleetyard_tls::certificates(authority.as_bytes()).iter().map(|der| der.to_vec()).collect());
+    config.root_cert = Some(
+        fleetyard_tls::certificates(authority.as_bytes())
+            .iter()
+            .map(|der| der.to_vec())
+            .collect(),
+    );
     config.auth_info.client_certificate_data = own.map(|own| STANDARD.encode(&own.certificate));
     config.auth_info.client_key_data = own.map(|own| STANDARD.encode(&own.key).into());
     Api::connect(config).unwrap()
 }
 
 fn address_of(replica: &Pod, port: u16) -> String {
-    format!("{}:{port}", replica.status.as_ref().unwrap().pod_ip.as_ref().unwrap())
+    format!(
+        "{}:{port}",
+        replica.status.as_ref().unwrap().pod_ip.as_ref().unwrap()
+    )
 }
 
 /// The container's id is in the control group of its one process.
@@ -205,10 +267,12 @@ fn process_of(replica: &Pod) -> u32 {
         .as_str()
         .unwrap()
         .replace("containerd://", "");
-    let mut pids =
-        fs::read_dir("/proc").unwrap().filter_map(|entry| entry.unwrap().file_name().to_str()?.parse().ok());
+    let mut pids = fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.unwrap().file_name().to_str()?.parse().ok());
     pids.find(|pid| {
-        fs::read_to_string(format!("/proc/{pid}/cgroup")).is_ok_and(|groups| groups.contains(&container))
+        fs::read_to_string(format!("/proc/{pid}/cgroup"))
+            .is_ok_and(|groups| groups.contains(&container))
     })
     .unwrap()
 }

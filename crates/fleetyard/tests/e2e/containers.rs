@@ -13,7 +13,9 @@ const BUSYBOX: &str = "localhost/busybox:1";
 
 async fn docker(words: &str) -> String {
     let mut command = Command::new("docker");
-    command.args(words.split(' ')).env("DOCKER_HOST", engine().unwrap());
+    command
+        .args(words.split(' '))
+        .env("DOCKER_HOST", engine().unwrap());
     run(command).await.unwrap()
 }
 
@@ -21,19 +23,32 @@ async fn docker(words: &str) -> String {
 async fn holdings(server: &GameServer) -> Vec<String> {
     let filter = format!("--filter label=dev.fleetyard.server={}", server.uid());
     let containers = docker(&format!("ps --all --format {{{{.Names}}}} {filter}")).await;
-    (containers + &docker(&format!("volume ls --quiet {filter}")).await).lines().map(String::from).collect()
+    (containers + &docker(&format!("volume ls --quiet {filter}")).await)
+        .lines()
+        .map(String::from)
+        .collect()
 }
 
 async fn container(server: &GameServer, name: &str) -> String {
-    holdings(server).await.into_iter().find(|held| held.ends_with(&format!("_{name}"))).unwrap()
+    holdings(server)
+        .await
+        .into_iter()
+        .find(|held| held.ends_with(&format!("_{name}")))
+        .unwrap()
 }
 
 async fn nothing_is_left_of(server: &GameServer) {
-    eventually("its containers to go", async || when(holdings(server).await, Vec::is_empty)).await;
+    eventually("its containers to go", async || {
+        when(holdings(server).await, Vec::is_empty)
+    })
+    .await;
 }
 
 fn script(name: &str, text: &str, more: Value) -> Value {
-    merged(json!({"name": name, "image": BUSYBOX, "args": ["sh", "-c", text]}), more)
+    merged(
+        json!({"name": name, "image": BUSYBOX, "args": ["sh", "-c", text]}),
+        more,
+    )
 }
 
 fn pod(spec: Value) -> Value {
@@ -53,11 +68,18 @@ async fn a_fleet_for_kubernetes_plays_is_adopted_and_leaves_nothing() {
     // While Fleetyard is away, the match outlives a stray signal, and the idle server's game is removed.
     yard.machine().stop(Signal::KILL).await;
     let (playing, idle): (Vec<_>, Vec<_>) = before.iter().partition(|server| server.name() == name);
-    docker(&format!("kill --signal TERM {}", container(playing[0], "anchor").await)).await;
+    docker(&format!(
+        "kill --signal TERM {}",
+        container(playing[0], "anchor").await
+    ))
+    .await;
     docker(&format!("rm --force {}", container(idle[0], "game").await)).await;
     player.order("LABEL set while-down").await;
     yard.restart(&[]).await;
-    yard.until(&name, |server: &GameServer| server.label("agones.dev/sdk-set").is_some()).await;
+    yard.until(&name, |server: &GameServer| {
+        server.label("agones.dev/sdk-set").is_some()
+    })
+    .await;
     yard.gone::<GameServer>(idle[0].name()).await;
     assert_eq!(holdings(idle[0]).await, [""; 0]);
     yard.settles("example", 1, 1).await;
@@ -75,13 +97,18 @@ async fn a_fleet_for_kubernetes_plays_is_adopted_and_leaves_nothing() {
 #[ignore = "needs an engine: cargo xtask test-containers"]
 async fn a_build_with_an_image_hosts_a_session() {
     let yard = Yard::start().await;
-    let id = yard.create_build(yard.build("arena", &[], json!({"max": 1}))).await;
+    let id = yard
+        .create_build(yard.build("arena", &[], json!({"max": 1})))
+        .await;
     let server = yard.stands("arena", 1, 0).await.remove(0);
     let player = yard.thundernetes().await.allocate(&id).await;
     assert_eq!(player.ask("CONFIG").await["gamePorts"]["game"], "7654");
     assert_eq!(player.say("ENV PF_BUILD_ID").await, id);
     player.order("CRASH").await;
-    yard.until("arena", |build: &GameServerBuild| build.status.crashes_count == 1).await;
+    yard.until("arena", |build: &GameServerBuild| {
+        build.status.crashes_count == 1
+    })
+    .await;
     nothing_is_left_of(&server).await;
 
     // What the engine takes away is no crash of the game's.
@@ -89,7 +116,14 @@ async fn a_build_with_an_image_hosts_a_session() {
     docker(&format!("stop {}", container(&next, "anchor").await)).await;
     yard.gone::<GameServer>(next.name()).await;
     yard.stands("arena", 1, 0).await;
-    assert_eq!(yard.get::<GameServerBuild>("arena").await.unwrap().status.crashes_count, 1);
+    assert_eq!(
+        yard.get::<GameServerBuild>("arena")
+            .await
+            .unwrap()
+            .status
+            .crashes_count,
+        1
+    );
 }
 
 #[tokio::test]
@@ -110,29 +144,41 @@ async fn containers_share_volumes_and_localhost_within_their_limits() {
     });
     // The engine keeps no order between the two streams.
     let report = "exec 2>&1; busybox cat /shared/note /map; /settings/rules; echo $MODE; echo x >/map || echo read-only; busybox sleep 999";
-    let ready =
-        "busybox wget -O- --post-data {} http://localhost:9358/ready && echo said so; busybox sleep 999";
+    let ready = "busybox wget -O- --post-data {} http://localhost:9358/ready && echo said so; busybox sleep 999";
     let spec = pod(json!({
         "volumes": [{"name": "shared", "emptyDir": {}}, {"name": "maps", "hostPath": {"path": maps}}, {"name": "settings", "configMap": {"name": "settings", "defaultMode": 0o755}}],
         "initContainers": [script("setup", "echo from init >/shared/note", json!({"volumeMounts": [shared]}))],
         "containers": [script("helper", &ready.replace("localhost", "127.0.0.1"), json!({})), script("game", report, game)],
     }));
-    let spec = merged(spec, json!({"container": "game", "ports": [{"containerPort": 7777}]}));
+    let spec = merged(
+        spec,
+        json!({"container": "game", "ports": [{"containerPort": 7777}]}),
+    );
     let server = yard.server("full", spec, State::Ready).await;
-    yard.logged("full", "from init\nfrom the host\nfrom a map\nduel on 7777\n").await;
+    yard.logged(
+        "full",
+        "from init\nfrom the host\nfrom a map\nduel on 7777\n",
+    )
+    .await;
     yard.logged("full", "read-only").await;
     eventually("the helper's log", async || {
-        when(yard.cli(&["logs", "full", "-c", "helper"]).await?, |log| log.contains("said so"))
+        when(yard.cli(&["logs", "full", "-c", "helper"]).await?, |log| {
+            log.contains("said so")
+        })
     })
     .await;
 
-    let typo = format!("/api/v1/namespaces/{}/pods/full/log?container=hepler", server.namespace());
+    let typo = format!(
+        "/api/v1/namespaces/{}/pods/full/log?container=hepler",
+        server.namespace()
+    );
     assert_eq!(yard.api.get_json::<Value>(&typo).await.unwrap(), None);
 
     let game = container(&server, "game").await;
-    let limits =
-        docker(&format!("inspect --format {{{{.HostConfig.CpuQuota}}}},{{{{.HostConfig.Memory}}}} {game}"))
-            .await;
+    let limits = docker(&format!(
+        "inspect --format {{{{.HostConfig.CpuQuota}}}},{{{{.HostConfig.Memory}}}} {game}"
+    ))
+    .await;
     assert_eq!(limits.trim(), "50000,67108864");
     yard.delete(Kind::GameServer, "full", "Background").await;
     yard.gone::<GameServer>("full").await;
@@ -143,8 +189,10 @@ async fn containers_share_volumes_and_localhost_within_their_limits() {
 #[ignore = "needs an engine: cargo xtask test-containers"]
 async fn each_way_of_failing_says_why() {
     let yard = Yard::on_machine(&[]).await;
-    let sole = |more: Value| pod(json!({"containers": [script("game", "busybox sleep 999", more)]}));
-    let greedy = json!({"args": ["tail", "/dev/zero"], "resources": {"limits": {"memory": "16Mi"}}});
+    let sole =
+        |more: Value| pod(json!({"containers": [script("game", "busybox sleep 999", more)]}));
+    let greedy =
+        json!({"args": ["tail", "/dev/zero"], "resources": {"limits": {"memory": "16Mi"}}});
     let unknown_command =
         json!({"command": ["/$(SECRET)"], "env": [{"name": "SECRET", "value": "swordfish"}]});
     let failing_init = json!({"template": {"spec": {"initContainers": [script("setup", "echo no maps; exit 4", json!({}))]}}});
@@ -172,10 +220,19 @@ async fn each_way_of_failing_says_why() {
     ] {
         let server = yard.server(name, spec, state).await;
         let given = server.annotation(names::REASON).unwrap();
-        assert!(given.contains(reason) && !given.contains("swordfish"), "{given}");
+        assert!(
+            given.contains(reason) && !given.contains("swordfish"),
+            "{given}"
+        );
         nothing_is_left_of(&server).await;
     }
-    assert_eq!(yard.get::<GameServer>("greedy").await.unwrap().annotation(names::EXIT_CODE), Some("137"));
+    assert_eq!(
+        yard.get::<GameServer>("greedy")
+            .await
+            .unwrap()
+            .annotation(names::EXIT_CODE),
+        Some("137")
+    );
     yard.logged("init", "no maps").await;
 }
 
@@ -192,24 +249,49 @@ async fn a_private_image_is_pulled_with_the_users_login_or_a_secret() {
     };
     let mut stranger = Instance::new();
     let mut up = stranger.up_command(&[]);
-    stranger.up = Some(stranger.spawn(up.env("DOCKER_CONFIG", "/none").env("REGISTRY_AUTH_FILE", "/none")));
+    stranger.up = Some(
+        stranger.spawn(
+            up.env("DOCKER_CONFIG", "/none")
+                .env("REGISTRY_AUTH_FILE", "/none"),
+        ),
+    );
     stranger.up().printed("Kubeconfig").await;
     let stranger = Yard::on(stranger).await;
-    let refused = stranger.server("refused", spec("by-login", json!({})), State::Error).await;
-    assert!(refused.annotation(names::REASON).unwrap().contains("docker login"), "{refused:?}");
+    let refused = stranger
+        .server("refused", spec("by-login", json!({})), State::Error)
+        .await;
+    assert!(
+        refused
+            .annotation(names::REASON)
+            .unwrap()
+            .contains("docker login"),
+        "{refused:?}"
+    );
 
-    let login = fs::read_to_string(std::env::var("DOCKER_CONFIG").unwrap() + "/config.json").unwrap();
+    let login =
+        fs::read_to_string(std::env::var("DOCKER_CONFIG").unwrap() + "/config.json").unwrap();
     let secret = json!({"metadata": {"name": "login"}, "stringData": {".dockerconfigjson": login}});
     stranger.try_create(Kind::Secret, secret).await.unwrap();
     stranger
-        .create(Kind::GameServer, "game", spec("by-secret", json!({"imagePullSecrets": [{"name": "login"}]})))
+        .create(
+            Kind::GameServer,
+            "game",
+            spec(
+                "by-secret",
+                json!({"imagePullSecrets": [{"name": "login"}]}),
+            ),
+        )
         .await;
     stranger.logged("game", "pulled").await;
 
     let mut yard = Yard::on_machine(&[]).await;
-    yard.create(Kind::GameServer, "game", spec("by-login", json!({}))).await;
+    yard.create(Kind::GameServer, "game", spec("by-login", json!({})))
+        .await;
     yard.logged("game", "pulled").await;
-    yard.machine().up().printed("pulling 127.0.0.1:5000/by-login").await;
+    yard.machine()
+        .up()
+        .printed("pulling 127.0.0.1:5000/by-login")
+        .await;
 }
 
 #[tokio::test]
@@ -227,7 +309,8 @@ async fn containers_whose_records_were_lost_are_swept_and_no_others() {
 
     yard.machine().stop(Signal::KILL).await;
     let directory = yard.machine().data_dir().join("servers").join(lost.uid());
-    let record: Value = serde_json::from_slice(&fs::read(directory.join("sidecar.json")).unwrap()).unwrap();
+    let record: Value =
+        serde_json::from_slice(&fs::read(directory.join("sidecar.json")).unwrap()).unwrap();
     let sidecar = record["sidecar"]["pid"].as_u64().unwrap() as u32;
     kill(sidecar, Signal::KILL);
     crate::machine::died(sidecar).await;
@@ -242,18 +325,26 @@ async fn containers_whose_records_were_lost_are_swept_and_no_others() {
 #[ignore = "needs an engine: cargo xtask test-containers"]
 async fn ports_stay_on_loopback_until_players_are_given_another_address() {
     let mut yard = Yard::on_machine(&["examples/kubernetes/fleet.yaml"]).await;
-    let published =
-        async |server: &GameServer| docker(&format!("port {}", container(server, "anchor").await)).await;
+    let published = async |server: &GameServer| {
+        docker(&format!("port {}", container(server, "anchor").await)).await
+    };
     let private = yard.settles("example", 2, 0).await;
     let ports = published(&private[0]).await;
-    assert!(ports.contains("127.0.0.1:") && !ports.contains("0.0.0.0"), "{ports}");
+    assert!(
+        ports.contains("127.0.0.1:") && !ports.contains("0.0.0.0"),
+        "{ports}"
+    );
 
     yard.machine().stop(Signal::TERM).await;
     yard.restart(&["--address", "192.0.2.7"]).await;
     for server in &private {
         yard.gone::<GameServer>(server.name()).await;
     }
-    assert!(published(&yard.settles("example", 2, 0).await[0]).await.contains("0.0.0.0:"));
+    assert!(
+        published(&yard.settles("example", 2, 0).await[0])
+            .await
+            .contains("0.0.0.0:")
+    );
 }
 
 #[tokio::test]
@@ -261,18 +352,29 @@ async fn ports_stay_on_loopback_until_players_are_given_another_address() {
 async fn on_the_machines_network_the_sdk_serves_only_the_servers_own_containers() {
     let yard = Yard::on_machine(&[]).await;
     let ready = "echo port $AGONES_SDK_HTTP_PORT; busybox wget -qO- --post-data {} http://127.0.0.1:$AGONES_SDK_HTTP_PORT/ready";
-    let containers = [script("game", "busybox sleep 999", json!({})), script("helper", ready, json!({}))];
-    let spec =
-        merged(pod(json!({"hostNetwork": true, "containers": containers})), json!({"container": "game"}));
+    let containers = [
+        script("game", "busybox sleep 999", json!({})),
+        script("helper", ready, json!({})),
+    ];
+    let spec = merged(
+        pod(json!({"hostNetwork": true, "containers": containers})),
+        json!({"container": "game"}),
+    );
     yard.server("one", spec, State::Ready).await;
     let log = eventually("its port", async || {
-        when(yard.cli(&["logs", "one", "-c", "helper"]).await?, |log| log.contains('\n'))
+        when(yard.cli(&["logs", "one", "-c", "helper"]).await?, |log| {
+            log.contains('\n')
+        })
     })
     .await;
     let port = log.split_whitespace().nth(1).unwrap();
-    let mut stranger = tokio::net::TcpStream::connect(format!("127.0.0.1:{port}")).await.unwrap();
+    let mut stranger = tokio::net::TcpStream::connect(format!("127.0.0.1:{port}"))
+        .await
+        .unwrap();
     let mut answer = String::new();
-    tokio::io::AsyncReadExt::read_to_string(&mut stranger, &mut answer).await.unwrap();
+    tokio::io::AsyncReadExt::read_to_string(&mut stranger, &mut answer)
+        .await
+        .unwrap();
     assert!(answer.starts_with("HTTP/1.1 403"), "{answer}");
 }
 
@@ -280,18 +382,31 @@ async fn on_the_machines_network_the_sdk_serves_only_the_servers_own_containers(
 #[ignore = "needs an engine: cargo xtask test-containers"]
 async fn players_reach_a_port_of_a_native_sidecar() {
     let yard = Yard::on_machine(&[]).await;
-    let proxy =
-        script("proxy", "busybox nc -ll -p 7777 -e busybox echo proxy", json!({"restartPolicy": "Always"}));
+    let proxy = script(
+        "proxy",
+        "busybox nc -ll -p 7777 -e busybox echo proxy",
+        json!({"restartPolicy": "Always"}),
+    );
     let spec = pod(
         json!({"initContainers": [proxy], "containers": [script("game", "busybox sleep 999", json!({}))]}),
     );
-    let ports = json!({"ports": [{"container": "proxy", "containerPort": 7777, "protocol": "TCP"}]});
-    let server = yard.server("one", merged(spec, ports), State::Scheduled).await;
+    let ports =
+        json!({"ports": [{"container": "proxy", "containerPort": 7777, "protocol": "TCP"}]});
+    let server = yard
+        .server("one", merged(spec, ports), State::Scheduled)
+        .await;
     eventually("its greeting", async || {
-        let address = ("127.0.0.1", server.status.ports.as_ref().unwrap()[0].port as u16);
-        let mut player = tokio::net::TcpStream::connect(address).await.map_err(|error| error.to_string())?;
+        let address = (
+            "127.0.0.1",
+            server.status.ports.as_ref().unwrap()[0].port as u16,
+        );
+        let mut player = tokio::net::TcpStream::connect(address)
+            .await
+            .map_err(|error| error.to_string())?;
         let mut greeting = String::new();
-        tokio::io::AsyncReadExt::read_to_string(&mut player, &mut greeting).await.ok();
+        tokio::io::AsyncReadExt::read_to_string(&mut player, &mut greeting)
+            .await
+            .ok();
         when(greeting, |greeting| greeting == "proxy\n")
     })
     .await;

@@ -38,7 +38,9 @@ fn environment(pid: u32) -> BTreeMap<String, String> {
 /// A line of `/proc/PID/status`, or `None` if there is no such process.
 fn status_of(pid: u32, field: &str) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    status.lines().find_map(|line| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().into()))
+    status
+        .lines()
+        .find_map(|line| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().into()))
 }
 
 fn parent_of(pid: u32) -> u32 {
@@ -50,12 +52,18 @@ fn is_alive(pid: u32) -> bool {
 }
 
 pub async fn died(pid: u32) {
-    eventually("a process to die", async || when(pid, |pid| !is_alive(*pid))).await;
+    eventually("a process to die", async || {
+        when(pid, |pid| !is_alive(*pid))
+    })
+    .await;
 }
 
 /// A game that is a shell script, and never gets Ready.
 fn script(yard: &Yard, text: &str, container: Value) -> Value {
-    let container = merged(json!({"name": "game", "command": ["sh", "-c", text]}), container);
+    let container = merged(
+        json!({"name": "game", "command": ["sh", "-c", text]}),
+        container,
+    );
     merged(
         yard.game(&[]),
         json!({"health": {"disabled": true}, "template": {"spec": {"containers": [container]}}}),
@@ -64,7 +72,11 @@ fn script(yard: &Yard, text: &str, container: Value) -> Value {
 
 /// What the files under `path` take on the disk.
 fn bytes_under(path: &Path) -> u64 {
-    let inner = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path()));
+    let inner = fs::read_dir(path)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| bytes_under(&entry.path()));
     fs::symlink_metadata(path).map_or(0, |metadata| metadata.blocks() * 512) + inner.sum::<u64>()
 }
 

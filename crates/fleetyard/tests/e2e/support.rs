@@ -8,8 +8,8 @@ use std::time::Duration;
 
 pub use builds::{Matchmaker, uuid};
 pub use fleetyard_api::{
-    AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild, GameServerSet,
-    Meta, State, names,
+    AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild,
+    GameServerSet, Meta, State, names,
 };
 pub use instance::{Instance, engine, fleetyard, kill, run};
 pub use player::{Player, http};
@@ -25,8 +25,13 @@ pub const PATIENCE: Duration = Duration::from_secs(240);
 
 /// How long a test waits while nothing that it sees changes. Pods and containers are far slower than processes.
 fn stall_limit() -> Duration {
-    let has_containers = engine().is_some() || std::env::var_os("FLEETYARD_TEST_KUBECONFIG").is_some();
-    if has_containers { PATIENCE } else { Duration::from_secs(30) }
+    let has_containers =
+        engine().is_some() || std::env::var_os("FLEETYARD_TEST_KUBECONFIG").is_some();
+    if has_containers {
+        PATIENCE
+    } else {
+        Duration::from_secs(30)
+    }
 }
 
 /// Polls until `check` gives a value. It fails with the last error once that has stopped changing.
@@ -54,12 +59,19 @@ pub async fn eventually<T>(what: &str, mut check: impl AsyncFnMut() -> Result<T,
 
 /// `value` if it passes, for [`eventually`].
 pub fn when<T: std::fmt::Debug>(value: T, passes: impl FnOnce(&T) -> bool) -> Result<T, String> {
-    if passes(&value) { Ok(value) } else { Err(format!("{value:?}")) }
+    if passes(&value) {
+        Ok(value)
+    } else {
+        Err(format!("{value:?}"))
+    }
 }
 
 /// Why the Fleet cannot start servers, if it says that it cannot.
 pub fn replica_failure(fleet: &Fleet) -> Option<&str> {
-    fleet.status.condition("ReplicaFailure").map(|condition| condition.message.as_str())
+    fleet
+        .status
+        .condition("ReplicaFailure")
+        .map(|condition| condition.message.as_str())
 }
 
 /// A patch that gives a Fleet's template another label.

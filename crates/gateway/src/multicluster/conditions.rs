@@ -19,14 +19,20 @@ impl Condition {
     pub fn of(request: &AllocationSpec) -> impl Iterator<Item = Self> {
         [Self::Expressions, Self::Players]
             .into_iter()
-            .filter(|condition| request.ordered_selectors().any(|selector| condition.is_in(selector)))
+            .filter(|condition| {
+                request
+                    .ordered_selectors()
+                    .any(|selector| condition.is_in(selector))
+            })
     }
 
     fn is_in(self, selector: &ServerSelector) -> bool {
         match self {
-            Self::Expressions => {
-                selector.labels.match_expressions.as_ref().is_some_and(|all| !all.is_empty())
-            }
+            Self::Expressions => selector
+                .labels
+                .match_expressions
+                .as_ref()
+                .is_some_and(|all| !all.is_empty()),
             Self::Players => selector.players.is_some_and(|room| room != Room::default()),
         }
     }
@@ -44,12 +50,17 @@ impl Condition {
         };
         let field = match self {
             Self::Expressions => {
-                selector.match_expressions =
-                    vec![LabelExpression { key: names::NO_SERVER.into(), ..Default::default() }];
+                selector.match_expressions = vec![LabelExpression {
+                    key: names::NO_SERVER.into(),
+                    ..Default::default()
+                }];
                 "matchExpressions"
             }
             Self::Players => {
-                selector.players = Some(PlayerSelector { min_available: 2, max_available: 1 });
+                selector.players = Some(PlayerSelector {
+                    min_available: 2,
+                    max_available: 1,
+                });
                 "players"
             }
         };
@@ -60,9 +71,13 @@ impl Condition {
         };
         match client.allocate(request).await {
             // Agones sends its HTTP status as the code, which gRPC does not know.
-            Err(refusal) if matches!(refusal.code(), Code::InvalidArgument | Code::Unknown) => Ok(()),
+            Err(refusal) if matches!(refusal.code(), Code::InvalidArgument | Code::Unknown) => {
+                Ok(())
+            }
             Err(refusal) if refusal.code() != Code::ResourceExhausted => Err(refusal),
-            _ => Err(Status::unimplemented(format!("it would ignore the selector's {field}"))),
+            _ => Err(Status::unimplemented(format!(
+                "it would ignore the selector's {field}"
+            ))),
         }
     }
 }
@@ -76,9 +91,18 @@ pub fn is_met(request: &fleetyard_api::Request, answer: &AllocationStatus) -> bo
     };
     let passes = |selector: &ServerSelector| {
         let mut labels = selector.labels.clone();
-        labels.match_labels.iter_mut().for_each(|all| all.retain(|key, _| !may_have_changed(key)));
-        labels.match_expressions.iter_mut().for_each(|all| all.retain(|it| !may_have_changed(&it.key)));
-        selector::matches(&labels, answer.metadata.as_ref().map(|metadata| &metadata.labels))
+        labels
+            .match_labels
+            .iter_mut()
+            .for_each(|all| all.retain(|key, _| !may_have_changed(key)));
+        labels
+            .match_expressions
+            .iter_mut()
+            .for_each(|all| all.retain(|it| !may_have_changed(&it.key)));
+        selector::matches(
+            &labels,
+            answer.metadata.as_ref().map(|metadata| &metadata.labels),
+        )
     };
     !Condition::of(&request.spec).any(|condition| condition == Condition::Expressions)
         || request.spec.ordered_selectors().any(passes)
@@ -106,8 +130,14 @@ mod tests {
             &self,
             request: Request<AllocationRequest>,
         ) -> Result<Response<AllocationResponse>, Status> {
-            assert!(request.get_ref().game_server_selectors[0].match_labels.contains_key(names::NO_SERVER));
-            Err(Status::resource_exhausted("there is no available GameServer to allocate"))
+            assert!(
+                request.get_ref().game_server_selectors[0]
+                    .match_labels
+                    .contains_key(names::NO_SERVER)
+            );
+            Err(Status::resource_exhausted(
+                "there is no available GameServer to allocate",
+            ))
         }
     }
 
@@ -117,11 +147,16 @@ mod tests {
         let channel = Channel::from_shared(format!("http://{}", listener.local_addr().unwrap()))
             .unwrap()
             .connect_lazy();
-        let routes = Routes::new(AllocationServiceServer::from_arc(Arc::new(OldCluster))).into_axum_router();
+        let routes =
+            Routes::new(AllocationServiceServer::from_arc(Arc::new(OldCluster))).into_axum_router();
         tokio::spawn(async { axum::serve(listener, routes).await });
-        let refusal =
-            Condition::Expressions.probe(&mut AllocationServiceClient::new(channel), "default").await;
-        assert_eq!(refusal.unwrap_err().message(), "it would ignore the selector's matchExpressions");
+        let refusal = Condition::Expressions
+            .probe(&mut AllocationServiceClient::new(channel), "default")
+            .await;
+        assert_eq!(
+            refusal.unwrap_err().message(),
+            "it would ignore the selector's matchExpressions"
+        );
     }
 
     #[test]
@@ -136,7 +171,8 @@ mod tests {
         .unwrap();
         let request = spec.into();
         let answer = |mode| {
-            serde_json::from_value(json!({"metadata": {"labels": {"mode": mode, "taken": "yes"}}})).unwrap()
+            serde_json::from_value(json!({"metadata": {"labels": {"mode": mode, "taken": "yes"}}}))
+                .unwrap()
         };
         assert!(is_met(&request, &answer("ranked")));
         assert!(!is_met(&request, &answer("casual")));

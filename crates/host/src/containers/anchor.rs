@@ -14,8 +14,8 @@ use std::{
 };
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer, SendAncillaryMessage,
-    SendFlags, recvmsg, sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 use serde_json::{Value, json};
 use tokio::{
@@ -35,21 +35,33 @@ const SPACE: usize = rustix::cmsg_space!(ScmRights(2));
 /// What runs in the container.
 pub async fn run(ports: &[u16]) -> io::Result<()> {
     // Only SIGKILL ends it, so that a `pkill fleetyard` ends no match.
-    let _shrugged_off =
-        [signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?, signal(SignalKind::hangup())?];
+    let _shrugged_off = [
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+        signal(SignalKind::hangup())?,
+    ];
     // As in Kubernetes, any user may write to an emptyDir.
     for volume in fs::read_dir(VOLUMES).into_iter().flatten() {
         fs::set_permissions(volume?.path(), Permissions::from_mode(0o777))?;
     }
-    let listeners = ports.iter().map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)));
+    let listeners = ports
+        .iter()
+        .map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)));
     let listeners = listeners.collect::<io::Result<Vec<_>>>()?;
     let sidecar = std::os::unix::net::UnixStream::connect(Path::new(MEETING_PLACE).join(SOCKET))?;
 
-    let (sockets, mut space) =
-        (listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>(), [MaybeUninit::uninit(); SPACE]);
+    let (sockets, mut space) = (
+        listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>(),
+        [MaybeUninit::uninit(); SPACE],
+    );
     let mut parcel = SendAncillaryBuffer::new(&mut space);
     parcel.push(SendAncillaryMessage::ScmRights(&sockets));
-    sendmsg(&sidecar, &[IoSlice::new(&[0])], &mut parcel, SendFlags::empty())?;
+    sendmsg(
+        &sidecar,
+        &[IoSlice::new(&[0])],
+        &mut parcel,
+        SendFlags::empty(),
+    )?;
     drop(listeners);
     // The connection stays open, so its end tells the sidecar that the network is gone.
     std::future::pending().await
@@ -60,15 +72,29 @@ pub(super) async fn receive(anchor: &UnixStream) -> io::Result<Vec<tokio::net::T
     let read = || {
         let mut space = [MaybeUninit::uninit(); SPACE];
         let mut parcel = RecvAncillaryBuffer::new(&mut space);
-        recvmsg(anchor, &mut [IoSliceMut::new(&mut [0])], &mut parcel, RecvFlags::CMSG_CLOEXEC)?;
+        recvmsg(
+            anchor,
+            &mut [IoSliceMut::new(&mut [0])],
+            &mut parcel,
+            RecvFlags::CMSG_CLOEXEC,
+        )?;
         let sockets = parcel.drain().filter_map(|message| match message {
             RecvAncillaryMessage::ScmRights(sockets) => Some(sockets),
             _ => None,
         });
         Ok(sockets.flatten().map(TcpListener::from).collect::<Vec<_>>())
     };
-    let adopt = |listener: TcpListener| listener.set_nonblocking(true).and_then(|()| listener.try_into());
-    anchor.async_io(Interest::READABLE, read).await?.into_iter().map(adopt).collect()
+    let adopt = |listener: TcpListener| {
+        listener
+            .set_nonblocking(true)
+            .and_then(|()| listener.try_into())
+    };
+    anchor
+        .async_io(Interest::READABLE, read)
+        .await?
+        .into_iter()
+        .map(adopt)
+        .collect()
 }
 
 /// The call that creates the container. It will look for the sidecar's socket in `meeting_place`.
@@ -79,7 +105,10 @@ pub(super) fn settings(
     ports: &[u16],
 ) -> io::Result<Value> {
     let bind = |source: &Path, target: &str| json!({"Type": "bind", "Source": source.to_string_lossy(), "Target": target, "ReadOnly": true});
-    let mut mounts = vec![bind(&env::current_exe()?, PROGRAM), bind(meeting_place, MEETING_PLACE)];
+    let mut mounts = vec![
+        bind(&env::current_exe()?, PROGRAM),
+        bind(meeting_place, MEETING_PLACE),
+    ];
     for (index, volume) in volumes.iter().enumerate() {
         let target = format!("{VOLUMES}/{index}");
         mounts.push(json!({"Type": "volume", "Source": volume["Name"], "Target": target, "VolumeOptions": {"NoCopy": true}}));
@@ -88,16 +117,26 @@ pub(super) fn settings(
     // A program that is not static runs on this machine's loader and libraries, whatever the image has.
     let libraries = own_libraries()?;
     let inside = |path: &Path| format!("/.fleetyard/host{}", path.display());
-    let folders: BTreeSet<_> = libraries.iter().filter_map(|library| library.parent()).collect();
-    mounts.extend(folders.iter().map(|folder| bind(folder, &inside(folder))));
-    let search_path = folders.iter().map(|folder| inside(folder)).collect::<Vec<_>>().join(":");
-    let loader = libraries
+    let folders: BTreeSet<_> = libraries
         .iter()
-        .find(|path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"ld-")));
-    let loader =
-        loader.into_iter().flat_map(|loader| [inside(loader), "--library-path".into(), search_path.clone()]);
-    let command =
-        loader.chain([PROGRAM.into(), "container-anchor".into()]).chain(ports.iter().map(u16::to_string));
+        .filter_map(|library| library.parent())
+        .collect();
+    mounts.extend(folders.iter().map(|folder| bind(folder, &inside(folder))));
+    let search_path = folders
+        .iter()
+        .map(|folder| inside(folder))
+        .collect::<Vec<_>>()
+        .join(":");
+    let loader = libraries.iter().find(|path| {
+        path.file_name()
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"ld-"))
+    });
+    let loader = loader
+        .into_iter()
+        .flat_map(|loader| [inside(loader), "--library-path".into(), search_path.clone()]);
+    let command = loader
+        .chain([PROGRAM.into(), "container-anchor".into()])
+        .chain(ports.iter().map(u16::to_string));
 
     Ok(json!({
         "Image": image,
@@ -118,8 +157,13 @@ pub(super) fn settings(
 
 fn own_libraries() -> io::Result<BTreeSet<PathBuf>> {
     let maps = fs::read_to_string("/proc/self/maps")?;
-    let files = maps.lines().filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
+    let files = maps
+        .lines()
+        .filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
     Ok(files
-        .filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so")))
+        .filter(|path| {
+            path.file_name()
+                .is_some_and(|name| name.to_string_lossy().contains(".so"))
+        })
         .collect())
 }

@@ -48,7 +48,10 @@ struct PullProgress {
 
 impl PullProgress {
     fn failure(&self) -> Option<String> {
-        self.error.as_ref().or(self.error_detail.as_ref().map(|detail| &detail.message)).cloned()
+        self.error
+            .as_ref()
+            .or(self.error_detail.as_ref().map(|detail| &detail.message))
+            .cloned()
     }
 }
 
@@ -75,16 +78,24 @@ impl Images {
         container: &Container,
         logins: &[Login],
     ) -> Result<(), RuntimeError> {
-        let (image, policy) =
-            (container.image.as_deref().unwrap_or_default(), container.image_pull_policy.as_deref());
+        let (image, policy) = (
+            container.image.as_deref().unwrap_or_default(),
+            container.image_pull_policy.as_deref(),
+        );
         let known = self.0.lock().get(image).cloned();
         if !matches!(known, Some(Pull::Running(_))) && policy != Some("Always") {
-            match engine.call(Method::GET, &format!("/images/{image}/json"), None).await {
+            match engine
+                .call(Method::GET, &format!("/images/{image}/json"), None)
+                .await
+            {
                 Ok(_) => return Ok(()),
-                Err(error) if !error.is_not_found() => return Err(RuntimeError::Refused(error.to_string())),
+                Err(error) if !error.is_not_found() => {
+                    return Err(RuntimeError::Refused(error.to_string()));
+                }
                 Err(_) if policy == Some("Never") => {
-                    let why =
-                        format!("the image {image} is not on this machine, and its imagePullPolicy is Never");
+                    let why = format!(
+                        "the image {image} is not on this machine, and its imagePullPolicy is Never"
+                    );
                     return Err(RuntimeError::Refused(why));
                 }
                 Err(_) => {}
@@ -121,34 +132,68 @@ impl Images {
         self.0.lock().insert(image.clone(), outcome);
         // A server with several images needs all of their outcomes at once.
         sleep(OUTCOME_STANDS).await;
-        while self.0.lock().values().any(|pull| matches!(pull, Pull::Running(_))) {
+        while self
+            .0
+            .lock()
+            .values()
+            .any(|pull| matches!(pull, Pull::Running(_)))
+        {
             sleep(OUTCOME_STANDS).await;
         }
         self.0.lock().remove(&image);
     }
 
     /// Tries each login in turn, and last the user's own or none.
-    async fn pull(&self, engine: &Engine, image: &str, logins: Vec<Login>) -> Result<(), EngineError> {
+    async fn pull(
+        &self,
+        engine: &Engine,
+        image: &str,
+        logins: Vec<Login>,
+    ) -> Result<(), EngineError> {
         let (registry, mut first_refusal) = (registry(image).to_owned(), None);
-        for Login { username, password, identitytoken, .. } in logins {
+        for Login {
+            username,
+            password,
+            identitytoken,
+            ..
+        } in logins
+        {
             let login = json!({"serveraddress": registry, "username": username, "password": password, "identitytoken": identitytoken});
             match self.pull_as(engine, image, Some(login)).await {
-                Err(refusal @ EngineError::Refused(..)) => first_refusal = first_refusal.or(Some(refusal)),
+                Err(refusal @ EngineError::Refused(..)) => {
+                    first_refusal = first_refusal.or(Some(refusal))
+                }
                 outcome => return outcome,
             }
         }
         // A credential helper is a program, and may be slow.
-        let own = tokio::task::spawn_blocking(move || own_login(&registry)).await.unwrap_or_default();
-        self.pull_as(engine, image, own).await.map_err(|error| first_refusal.unwrap_or(error))
+        let own = tokio::task::spawn_blocking(move || own_login(&registry))
+            .await
+            .unwrap_or_default();
+        self.pull_as(engine, image, own)
+            .await
+            .map_err(|error| first_refusal.unwrap_or(error))
     }
 
-    async fn pull_as(&self, engine: &Engine, image: &str, login: Option<Value>) -> Result<(), EngineError> {
+    async fn pull_as(
+        &self,
+        engine: &Engine,
+        image: &str,
+        login: Option<Value>,
+    ) -> Result<(), EngineError> {
         let login = login.map(|login| URL_SAFE.encode(login.to_string()));
-        let request = Request::post(format!("/images/create?{}", query(&[("fromImage", &tagged(image))])));
-        let request =
-            login.into_iter().fold(request, |request, login| request.header("X-Registry-Auth", login));
+        let request = Request::post(format!(
+            "/images/create?{}",
+            query(&[("fromImage", &tagged(image))])
+        ));
+        let request = login.into_iter().fold(request, |request, login| {
+            request.header("X-Registry-Auth", login)
+        });
         let stalled = |elapsed: tokio::time::error::Elapsed| engine.unreachable(elapsed.into());
-        let mut lines = timeout(STALL_LIMIT, engine.open(request, None)).await.map_err(stalled)??.lines();
+        let mut lines = timeout(STALL_LIMIT, engine.open(request, None))
+            .await
+            .map_err(stalled)??
+            .lines();
 
         let (mut layers, mut reported) = (BTreeMap::<String, Bytes>::new(), None::<Instant>);
         while let Some(text) = timeout(STALL_LIMIT, lines.next_line())
@@ -157,20 +202,33 @@ impl Images {
             .map_err(|error| engine.unreachable(error))?
         {
             let line: PullProgress = serde_json::from_str(&text).unwrap_or_default();
-            let (failure, PullProgress { id, status, progress_detail, .. }) = (line.failure(), line);
+            let (
+                failure,
+                PullProgress {
+                    id,
+                    status,
+                    progress_detail,
+                    ..
+                },
+            ) = (line.failure(), line);
             match (failure, status.as_str()) {
                 (Some(error), _) => return Err(EngineError::Refused(500, error)),
                 (None, "Downloading") => drop(layers.insert(id, progress_detail)),
-                (None, "Download complete") => {
-                    layers.get_mut(&id).into_iter().for_each(|layer| layer.current = layer.total)
-                }
+                (None, "Download complete") => layers
+                    .get_mut(&id)
+                    .into_iter()
+                    .for_each(|layer| layer.current = layer.total),
                 _ => {}
             }
             if !layers.is_empty() && reported.is_none_or(|time| time.elapsed() >= REPORT_EVERY) {
-                let mib =
-                    |part: fn(&Bytes) -> i64| layers.values().map(part).fold(0, i64::saturating_add) >> 20;
-                let progress =
-                    format!("pulling {image}: {} of {} MiB", mib(|it| it.current), mib(|it| it.total));
+                let mib = |part: fn(&Bytes) -> i64| {
+                    layers.values().map(part).fold(0, i64::saturating_add) >> 20
+                };
+                let progress = format!(
+                    "pulling {image}: {} of {} MiB",
+                    mib(|it| it.current),
+                    mib(|it| it.total)
+                );
                 tracing::info!("{progress}");
                 self.0.lock().insert(image.into(), Pull::Running(progress));
                 reported = Some(Instant::now());
@@ -181,12 +239,19 @@ impl Images {
 }
 
 fn own_login(registry: &str) -> Option<Value> {
-    Some(match get_credential(registry).or_else(|_| get_podman_credential(registry)).ok()? {
-        DockerCredential::IdentityToken(token) => json!({"serveraddress": registry, "identitytoken": token}),
-        DockerCredential::UsernamePassword(name, password) => {
-            json!({"serveraddress": registry, "username": name, "password": password})
-        }
-    })
+    Some(
+        match get_credential(registry)
+            .or_else(|_| get_podman_credential(registry))
+            .ok()?
+        {
+            DockerCredential::IdentityToken(token) => {
+                json!({"serveraddress": registry, "identitytoken": token})
+            }
+            DockerCredential::UsernamePassword(name, password) => {
+                json!({"serveraddress": registry, "username": name, "password": password})
+            }
+        },
+    )
 }
 
 fn registry(image: &str) -> &str {
@@ -198,8 +263,15 @@ fn registry(image: &str) -> &str {
 
 /// Adds `latest` to an image that has no tag, for which the engine would pull every one.
 fn tagged(image: &str) -> String {
-    let has_tag = image.rsplit('/').next().is_some_and(|name| name.contains(':'));
-    if has_tag { image.into() } else { format!("{image}:latest") }
+    let has_tag = image
+        .rsplit('/')
+        .next()
+        .is_some_and(|name| name.contains(':'));
+    if has_tag {
+        image.into()
+    } else {
+        format!("{image}:latest")
+    }
 }
 
 #[cfg(test)]
@@ -208,9 +280,16 @@ mod tests {
 
     #[test]
     fn a_pulls_failure_is_read_from_either_field() {
-        let failure = |text| serde_json::from_str::<PullProgress>(text).unwrap().failure();
+        let failure = |text| {
+            serde_json::from_str::<PullProgress>(text)
+                .unwrap()
+                .failure()
+        };
         assert_eq!(failure(r#"{"error": "denied"}"#).unwrap(), "denied");
-        assert_eq!(failure(r#"{"errorDetail": {"code": 401, "message": "denied"}}"#).unwrap(), "denied");
+        assert_eq!(
+            failure(r#"{"errorDetail": {"code": 401, "message": "denied"}}"#).unwrap(),
+            "denied"
+        );
         assert_eq!(failure(r#"{"status": "Downloading"}"#), None);
     }
 
@@ -219,9 +298,21 @@ mod tests {
         for (image, host, pulled) in [
             ("game", DOCKER_HUB, "game:latest"),
             ("studio/game:1.2", DOCKER_HUB, "studio/game:1.2"),
-            ("docker.io/studio/game", DOCKER_HUB, "docker.io/studio/game:latest"),
-            ("localhost:5000/game", "localhost:5000", "localhost:5000/game:latest"),
-            ("registry.example/game@sha256:ab", "registry.example", "registry.example/game@sha256:ab"),
+            (
+                "docker.io/studio/game",
+                DOCKER_HUB,
+                "docker.io/studio/game:latest",
+            ),
+            (
+                "localhost:5000/game",
+                "localhost:5000",
+                "localhost:5000/game:latest",
+            ),
+            (
+                "registry.example/game@sha256:ab",
+                "registry.example",
+                "registry.example/game@sha256:ab",
+            ),
         ] {
             assert_eq!((registry(image), tagged(image).as_str()), (host, pulled));
         }

@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fleetyard_api::{GameServer, Meta, Protocol, admission::Findings, gsdk::LOG_FOLDER, problem, quantity};
+use fleetyard_api::{
+    GameServer, Meta, Protocol, admission::Findings, gsdk::LOG_FOLDER, problem, quantity,
+};
 use fleetyard_runtime::RuntimeError;
 use k8s_openapi::{
     api::core::v1::{Container, PodSpec, Volume},
@@ -78,21 +80,31 @@ impl Pod {
         let (server, mut findings) = (sources.server, Findings::default());
         let spec = server.spec.template.spec.clone().unwrap_or_default();
         // An update to a GameServer is not admitted.
-        check::pod(&spec, &problem::Path::new("spec.template.spec"), &mut findings);
+        check::pod(
+            &spec,
+            &problem::Path::new("spec.template.spec"),
+            &mut findings,
+        );
         if let Some(problem) = findings.problems.first() {
             return Err(RuntimeError::Refused(problem.to_string()));
         }
         let engine = Engine::find().map_err(|error| RuntimeError::Refused(error.to_string()))?;
         let mut logins = Vec::new();
         for secret in spec.image_pull_secrets.iter().flatten() {
-            let entries = sources.read(SourceKind::Secret, &secret.name, Some(true)).await?;
+            let entries = sources
+                .read(SourceKind::Secret, &secret.name, Some(true))
+                .await?;
             logins.extend(Login::all_in(&entries));
         }
         for (container, _) in roles(server, &spec) {
             images.provide(&engine, container, &logins).await?;
         }
 
-        let home = directory.path().parent().unwrap_or(directory.path()).to_string_lossy();
+        let home = directory
+            .path()
+            .parent()
+            .unwrap_or(directory.path())
+            .to_string_lossy();
         let mut pod = Self {
             engine,
             prefix: format!("fleetyard_{:.100}_{:.8}", server.name(), server.uid()),
@@ -104,18 +116,25 @@ impl Pod {
         };
         let mut origins = BTreeMap::new();
         for volume in spec.volumes.iter().flatten() {
-            origins.insert(&volume.name, pod.add_volume(volume, sources, directory).await?);
+            origins.insert(
+                &volume.name,
+                pod.add_volume(volume, sources, directory).await?,
+            );
         }
         let sdk_mounts = sdk_folder.map(|folder| {
             let mut logs = pod.add_empty_dir(GSDK_LOGS, json!({}));
             logs["Target"] = folder.join(LOG_FOLDER).to_string_lossy().into();
             let folder = folder.to_string_lossy();
-            [json!({"Type": "bind", "Source": folder, "Target": folder, "ReadOnly": true}), logs]
+            [
+                json!({"Type": "bind", "Source": folder, "Target": folder, "ReadOnly": true}),
+                logs,
+            ]
         });
         for (container, role) in roles(server, &spec) {
             let mut settings = settings(container, &spec);
             let mounts = pod.add_mounts(container, &origins).into_iter();
-            settings["HostConfig"]["Mounts"] = mounts.chain(sdk_mounts.iter().flatten().cloned()).collect();
+            settings["HostConfig"]["Mounts"] =
+                mounts.chain(sdk_mounts.iter().flatten().cloned()).collect();
             pod.members.push(Member {
                 name: container.name.clone(),
                 role,
@@ -139,20 +158,27 @@ impl Pod {
             match (&volume.host_path, &volume.config_map, &volume.secret) {
                 (Some(host), ..) => {
                     match host.type_.as_deref() {
-                        None | Some("" | "DirectoryOrCreate") => {
-                            self.files.push((host.path.clone().into(), Entry::Directory))
-                        }
+                        None | Some("" | "DirectoryOrCreate") => self
+                            .files
+                            .push((host.path.clone().into(), Entry::Directory)),
                         Some("FileOrCreate") => self.files.push((
                             host.path.clone().into(),
-                            Entry::File { bytes: Vec::new(), is_executable: false },
+                            Entry::File {
+                                bytes: Vec::new(),
+                                is_executable: false,
+                            },
                         )),
                         Some(_) => {}
                     }
                     return Ok(json!({"Type": "bind", "Source": host.path}));
                 }
-                (_, Some(map), _) => {
-                    (SourceKind::ConfigMap, map.name.clone(), &map.items, map.optional, map.default_mode)
-                }
+                (_, Some(map), _) => (
+                    SourceKind::ConfigMap,
+                    map.name.clone(),
+                    &map.items,
+                    map.optional,
+                    map.default_mode,
+                ),
                 (_, _, Some(secret)) => (
                     SourceKind::Secret,
                     secret.secret_name.clone().unwrap_or_default(),
@@ -181,31 +207,47 @@ impl Pod {
                     )));
                 }
                 let is_executable = mode.is_some_and(|mode| mode & 0o111 != 0);
-                self.files.push((folder.join(path), Entry::File { bytes: bytes.clone(), is_executable }));
+                self.files.push((
+                    folder.join(path),
+                    Entry::File {
+                        bytes: bytes.clone(),
+                        is_executable,
+                    },
+                ));
             }
         }
         Ok(json!({"Type": "bind", "Source": folder.to_string_lossy(), "ReadOnly": true}))
     }
 
-    fn add_mounts(&mut self, container: &Container, origins: &BTreeMap<&String, Value>) -> Vec<Value> {
-        let mounts = container.volume_mounts.iter().flatten().filter_map(|wanted| {
-            let mut mount = origins.get(&wanted.name)?.clone();
-            if let Some(part) = wanted.sub_path.as_deref().filter(|part| !part.is_empty()) {
-                let source = format!("{}/{part}", mount["Source"].as_str()?);
-                self.files.push((source.clone().into(), Entry::Directory));
-                mount["Source"] = source.into();
-            }
-            mount["ReadOnly"] = (mount["ReadOnly"] == true || wanted.read_only == Some(true)).into();
-            mount["Target"] = wanted.mount_path.as_str().into();
-            Some(mount)
-        });
+    fn add_mounts(
+        &mut self,
+        container: &Container,
+        origins: &BTreeMap<&String, Value>,
+    ) -> Vec<Value> {
+        let mounts = container
+            .volume_mounts
+            .iter()
+            .flatten()
+            .filter_map(|wanted| {
+                let mut mount = origins.get(&wanted.name)?.clone();
+                if let Some(part) = wanted.sub_path.as_deref().filter(|part| !part.is_empty()) {
+                    let source = format!("{}/{part}", mount["Source"].as_str()?);
+                    self.files.push((source.clone().into(), Entry::Directory));
+                    mount["Source"] = source.into();
+                }
+                mount["ReadOnly"] =
+                    (mount["ReadOnly"] == true || wanted.read_only == Some(true)).into();
+                mount["Target"] = wanted.mount_path.as_str().into();
+                Some(mount)
+            });
         mounts.collect()
     }
 
     /// The engine keeps it, because only the engine can remove what a container's root has written.
     fn add_empty_dir(&mut self, name: &str, options: Value) -> Value {
         let name = format!("{}_{name}", self.prefix);
-        self.volumes.push(json!({"Name": name, "Labels": self.labels, "DriverOpts": options}));
+        self.volumes
+            .push(json!({"Name": name, "Labels": self.labels, "DriverOpts": options}));
         json!({"Type": "volume", "Source": name, "VolumeOptions": {"NoCopy": true}})
     }
 }
@@ -215,13 +257,24 @@ fn roles<'a>(server: &GameServer, spec: &'a PodSpec) -> Vec<(&'a Container, Role
     let first = spec.init_containers.iter().flatten().map(|container| {
         (
             container,
-            if container.restart_policy.as_deref() == Some("Always") { Role::Helper } else { Role::Init },
+            if container.restart_policy.as_deref() == Some("Always") {
+                Role::Helper
+            } else {
+                Role::Init
+            },
         )
     });
     let rest = spec.containers.iter().enumerate();
     first
         .chain(rest.map(|(index, container)| {
-            (container, if game == Some(index) { Role::Game } else { Role::Helper })
+            (
+                container,
+                if game == Some(index) {
+                    Role::Game
+                } else {
+                    Role::Helper
+                },
+            )
         }))
         .collect()
 }
@@ -238,11 +291,17 @@ fn network(server: &GameServer, spec: &PodSpec, address: IpAddr) -> Value {
         };
         let (inside, outside) = (port.container_port?, port.on_host()?);
         Some(protocols.iter().map(move |protocol| {
-            (format!("{inside}/{protocol}"), json!({"HostIp": host_ip, "HostPort": outside.to_string()}))
+            (
+                format!("{inside}/{protocol}"),
+                json!({"HostIp": host_ip, "HostPort": outside.to_string()}),
+            )
         }))
     });
-    let declared =
-        spec.containers.iter().flat_map(|container| container.ports.iter().flatten()).filter_map(|port| {
+    let declared = spec
+        .containers
+        .iter()
+        .flat_map(|container| container.ports.iter().flatten())
+        .filter_map(|port| {
             let protocol = port.protocol.as_deref().unwrap_or("TCP").to_lowercase();
             let outside = port.host_port.filter(|port| *port != 0)?.to_string();
             Some((
@@ -251,10 +310,16 @@ fn network(server: &GameServer, spec: &PodSpec, address: IpAddr) -> Value {
             ))
         });
     let mut bindings = BTreeMap::<String, Vec<Value>>::new();
-    for (inside, outside) in ours.flatten().chain(declared.filter(|_| !server.is_of_a_build())) {
+    for (inside, outside) in ours
+        .flatten()
+        .chain(declared.filter(|_| !server.is_of_a_build()))
+    {
         bindings.entry(inside).or_default().push(outside);
     }
-    let exposed: Map<_, _> = bindings.keys().map(|port| (port.clone(), json!({}))).collect();
+    let exposed: Map<_, _> = bindings
+        .keys()
+        .map(|port| (port.clone(), json!({})))
+        .collect();
     json!({"Hostname": format!("{:.63}", server.name()), "ExposedPorts": exposed, "HostConfig": {"PortBindings": bindings}})
 }
 
@@ -263,13 +328,27 @@ fn settings(container: &Container, spec: &PodSpec) -> Value {
         container.security_context.clone().unwrap_or_default(),
         spec.security_context.clone().unwrap_or_default(),
     );
-    let group = own.run_as_group.or(shared.run_as_group).map(|group| format!(":{group}")).unwrap_or_default();
+    let group = own
+        .run_as_group
+        .or(shared.run_as_group)
+        .map(|group| format!(":{group}"))
+        .unwrap_or_default();
     let capabilities = own.capabilities.unwrap_or_default();
 
     let resources = container.resources.clone().unwrap_or_default();
-    let limit = |name: &str| resources.limits.as_ref().and_then(|all| amount(all.get(name)?));
-    let request =
-        |name: &str| resources.requests.as_ref().and_then(|all| amount(all.get(name)?)).or(limit(name));
+    let limit = |name: &str| {
+        resources
+            .limits
+            .as_ref()
+            .and_then(|all| amount(all.get(name)?))
+    };
+    let request = |name: &str| {
+        resources
+            .requests
+            .as_ref()
+            .and_then(|all| amount(all.get(name)?))
+            .or(limit(name))
+    };
     let quota = limit("cpu").map(|nanos| scaled(nanos, CPU_PERIOD_MICROS).max(1000));
     let memory = limit("memory").map(|nanos| scaled(nanos, 1));
     json!({
@@ -293,11 +372,18 @@ fn settings(container: &Container, spec: &PodSpec) -> Value {
 }
 
 fn memory_options(volume: &Volume) -> Value {
-    match volume.empty_dir.as_ref().filter(|dir| dir.medium.as_deref() == Some("Memory")) {
+    match volume
+        .empty_dir
+        .as_ref()
+        .filter(|dir| dir.medium.as_deref() == Some("Memory"))
+    {
         None => json!({}),
         Some(dir) => {
-            let size =
-                dir.size_limit.as_ref().and_then(amount).map(|nanos| format!(",size={}", scaled(nanos, 1)));
+            let size = dir
+                .size_limit
+                .as_ref()
+                .and_then(amount)
+                .map(|nanos| format!(",size={}", scaled(nanos, 1)));
             json!({"type": "tmpfs", "device": "tmpfs", "o": format!("mode=777{}", size.unwrap_or_default())})
         }
     }
@@ -309,5 +395,7 @@ fn amount(given: &Quantity) -> Option<i128> {
 }
 
 fn scaled(nanos: i128, per_unit: i128) -> i64 {
-    (nanos.saturating_mul(per_unit) / 1_000_000_000).try_into().unwrap_or(i64::MAX)
+    (nanos.saturating_mul(per_unit) / 1_000_000_000)
+        .try_into()
+        .unwrap_or(i64::MAX)
 }

@@ -68,10 +68,22 @@ impl<'a> Containers<'a> {
             fs::set_permissions(folder, Permissions::from_mode(0o755))?;
         }
         for volume in &pod.volumes {
-            pod.engine.call(Method::POST, "/volumes/create", Some(volume)).await?;
+            pod.engine
+                .call(Method::POST, "/volumes/create", Some(volume))
+                .await?;
         }
-        let family = if pod.network.is_some() { Family::Everyone } else { Family::Containers(Vec::new()) };
-        Ok(Self { pod, directory, grace_seconds, anchor: None, family: SharedFamily::new(family.into()) })
+        let family = if pod.network.is_some() {
+            Family::Everyone
+        } else {
+            Family::Containers(Vec::new())
+        };
+        Ok(Self {
+            pod,
+            directory,
+            grace_seconds,
+            anchor: None,
+            family: SharedFamily::new(family.into()),
+        })
     }
 
     pub fn has_own_network(&self) -> bool {
@@ -86,7 +98,11 @@ impl<'a> Containers<'a> {
         let door = UnixListener::bind(&socket)?;
         fs::set_permissions(&socket, Permissions::from_mode(0o666))?;
 
-        let game = self.pod.members.iter().find(|member| member.role == Role::Game);
+        let game = self
+            .pod
+            .members
+            .iter()
+            .find(|member| member.role == Role::Game);
         let mut settings = anchor::settings(
             game.map_or(&Value::Null, |game| &game.settings["Image"]),
             &self.pod.volumes,
@@ -95,7 +111,10 @@ impl<'a> Containers<'a> {
         )?;
         json_patch::merge(
             &mut settings,
-            self.pod.network.as_ref().unwrap_or(&json!({"HostConfig": {"NetworkMode": "host"}})),
+            self.pod
+                .network
+                .as_ref()
+                .unwrap_or(&json!({"HostConfig": {"NetworkMode": "host"}})),
         );
         let name = self
             .start(ANCHOR, settings)
@@ -115,7 +134,13 @@ impl<'a> Containers<'a> {
 
     /// The folder that lists the sockets of the containers' network.
     pub fn socket_tables(&self) -> Option<PathBuf> {
-        Some(format!("/proc/{}/net", self.anchor.as_ref()?.peer_cred().ok()?.pid()?).into())
+        Some(
+            format!(
+                "/proc/{}/net",
+                self.anchor.as_ref()?.peer_cred().ok()?.pid()?
+            )
+            .into(),
+        )
     }
 
     /// Starts the containers, and says how the game ended. Once `stop` resolves, the game gets
@@ -135,7 +160,13 @@ impl<'a> Containers<'a> {
         let terminate = async {
             stop.await;
             let path = format!("/containers/{game}/stop?t={}", self.grace_seconds);
-            while self.pod.engine.call_patiently(Method::POST, &path, None).await.is_err() {
+            while self
+                .pod
+                .engine
+                .call_patiently(Method::POST, &path, None)
+                .await
+                .is_err()
+            {
                 sleep(RECONNECT_AFTER).await;
             }
             std::future::pending().await
@@ -168,18 +199,26 @@ impl<'a> Containers<'a> {
         variables: &StringMap,
         stop: impl Future<Output = ()> + Clone,
     ) -> io::Result<Result<(String, JoinHandle<()>), Ending>> {
-        let (mut game, stopped) = (None, || Ok(Err(lost("it was stopped while it was starting"))));
+        let (mut game, stopped) = (None, || {
+            Ok(Err(lost("it was stopped while it was starting")))
+        });
         for member in &self.pod.members {
             if stop.clone().now_or_never().is_some() {
                 return stopped();
             }
             let environment = resolve(&member.environment, variables);
-            let name =
-                self.start(&member.name, self.settings(member, &environment)).await.map_err(|error| {
+            let name = self
+                .start(&member.name, self.settings(member, &environment))
+                .await
+                .map_err(|error| {
                     let error = conceal(error.to_string(), &environment);
-                    io::Error::other(format!("cannot start the container {}: {error}", member.name))
+                    io::Error::other(format!(
+                        "cannot start the container {}: {error}",
+                        member.name
+                    ))
                 })?;
-            let copying = self.keep_output(&name, (member.role != Role::Game).then_some(&member.name))?;
+            let copying =
+                self.keep_output(&name, (member.role != Role::Game).then_some(&member.name))?;
             match member.role {
                 Role::Game => game = Some((name, copying)),
                 Role::Helper => {}
@@ -193,14 +232,16 @@ impl<'a> Containers<'a> {
                         // The record of a failed server is made from the game's log.
                         timeout(LAST_OUTPUT, copying).await.ok();
                         let directory = self.directory;
-                        let output = log::tail(directory, Some(&member.name), FailedServer::LOG_BYTES);
+                        let output =
+                            log::tail(directory, Some(&member.name), FailedServer::LOG_BYTES);
                         Log::create(directory, None)?.append(&output);
                         return Ok(Err(ending));
                     }
                 }
             }
         }
-        game.map(Ok).ok_or_else(|| io::Error::other("it has no game container"))
+        game.map(Ok)
+            .ok_or_else(|| io::Error::other("it has no game container"))
     }
 
     fn settings(&self, member: &Member, environment: &StringMap) -> Value {
@@ -210,9 +251,17 @@ impl<'a> Containers<'a> {
                 settings[field] = words.iter().map(|word| expand(word, environment)).collect();
             }
         }
-        settings["Env"] = environment.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        settings["Env"] = environment
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
         let anchor = format!("container:{}_{ANCHOR}", self.pod.prefix);
-        settings["HostConfig"]["NetworkMode"] = if self.has_own_network() { &anchor } else { "host" }.into();
+        settings["HostConfig"]["NetworkMode"] = if self.has_own_network() {
+            &anchor
+        } else {
+            "host"
+        }
+        .into();
         settings["HostConfig"]["IpcMode"] = anchor.into();
         settings
     }
@@ -223,15 +272,26 @@ impl<'a> Containers<'a> {
         settings["Labels"][ANCHOR_LABEL] = (name == ANCHOR).to_string().into();
         // Kubernetes ignores an image's own check too.
         settings["Healthcheck"] = json!({"Test": ["NONE"]});
-        settings["HostConfig"]["LogConfig"] = json!({"Type": "json-file", "Config": {"max-size": "4m"}});
+        settings["HostConfig"]["LogConfig"] =
+            json!({"Type": "json-file", "Config": {"max-size": "4m"}});
         let (engine, name) = (&self.pod.engine, format!("{}_{name}", self.pod.prefix));
-        engine.call(Method::POST, &format!("/containers/create?name={name}"), Some(&settings)).await?;
+        engine
+            .call(
+                Method::POST,
+                &format!("/containers/create?name={name}"),
+                Some(&settings),
+            )
+            .await?;
         let mut family = self.family.write().await;
-        engine.call(Method::POST, &format!("/containers/{name}/start"), None).await?;
+        engine
+            .call(Method::POST, &format!("/containers/{name}/start"), None)
+            .await?;
         if let Family::Containers(elders) = &mut *family {
             let container = inspect(engine, &name).await?;
             elders.extend(
-                container["State"]["Pid"].as_i64().and_then(|pid| Pid::from_raw(pid.max(0).try_into().ok()?)),
+                container["State"]["Pid"]
+                    .as_i64()
+                    .and_then(|pid| Pid::from_raw(pid.max(0).try_into().ok()?)),
             );
         }
         Ok(name)
@@ -239,7 +299,11 @@ impl<'a> Containers<'a> {
 
     fn keep_output(&self, container: &str, log_name: Option<&str>) -> io::Result<JoinHandle<()>> {
         let log = Log::create(self.directory, log_name)?;
-        Ok(tokio::spawn(copy_output(self.pod.engine.clone(), container.into(), log)))
+        Ok(tokio::spawn(copy_output(
+            self.pod.engine.clone(),
+            container.into(),
+            log,
+        )))
     }
 
     /// `None` if the container was removed. An engine that is away is waited for.
@@ -273,7 +337,10 @@ impl<'a> Containers<'a> {
                 } else {
                     format!("{who} exited with code {code}")
                 };
-                Ending::Failed { reason, exit_code: Some(code) }
+                Ending::Failed {
+                    reason,
+                    exit_code: Some(code),
+                }
             }
         }
     }
@@ -295,34 +362,47 @@ impl<'a> Containers<'a> {
             return std::future::pending().await;
         };
         while anchor.readable().await.is_ok()
-            && anchor.try_read(&mut [0]).is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
-        {
-        }
+            && anchor
+                .try_read(&mut [0])
+                .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+        {}
     }
 }
 
 async fn inspect(engine: &Engine, container: &str) -> Result<Value, EngineError> {
-    engine.call(Method::GET, &format!("/containers/{container}/json"), None).await
+    engine
+        .call(Method::GET, &format!("/containers/{container}/json"), None)
+        .await
 }
 
 /// `None` unless the process of that number, as seen from here, is in the inspected container.
 fn main_process(container: &Value) -> Option<Process> {
     let pid = Pid::from_raw(container["State"]["Pid"].as_u64()?.try_into().ok()?)?;
-    let (process, groups) =
-        (Process::open(pid).ok()?, fs::read_to_string(format!("/proc/{pid}/cgroup")).ok()?);
-    groups.contains(container["Id"].as_str()?).then_some(process)
+    let (process, groups) = (
+        Process::open(pid).ok()?,
+        fs::read_to_string(format!("/proc/{pid}/cgroup")).ok()?,
+    );
+    groups
+        .contains(container["Id"].as_str()?)
+        .then_some(process)
 }
 
 /// Until the container has ended.
 async fn copy_output(engine: Engine, container: String, mut log: Log) {
     let mut since = 0;
     loop {
-        let path = format!("/containers/{container}/logs?follow=true&stdout=true&stderr=true&since={since}");
+        let path = format!(
+            "/containers/{container}/logs?follow=true&stdout=true&stderr=true&since={since}"
+        );
         if let Ok(mut output) = engine.open(Request::get(path), None).await {
             // Each piece comes after 8 bytes, of which the last 4 are its length.
             let mut piece = Vec::new();
             while let Ok(head) = output.read_u64().await
-                && (&mut output).take(head & u64::from(u32::MAX)).read_to_end(&mut piece).await.is_ok()
+                && (&mut output)
+                    .take(head & u64::from(u32::MAX))
+                    .read_to_end(&mut piece)
+                    .await
+                    .is_ok()
             {
                 log.append(&std::mem::take(&mut piece));
             }
@@ -345,10 +425,22 @@ fn create(path: &Path, entry: &Entry) -> io::Result<()> {
         Entry::Directory => fs::create_dir_all(path)?,
         Entry::File { bytes, .. } => fs::write(path, bytes)?,
     }
-    let is_plain = matches!(entry, Entry::File { is_executable: false, .. });
-    fs::set_permissions(path, Permissions::from_mode(if is_plain { 0o644 } else { 0o755 }))
+    let is_plain = matches!(
+        entry,
+        Entry::File {
+            is_executable: false,
+            ..
+        }
+    );
+    fs::set_permissions(
+        path,
+        Permissions::from_mode(if is_plain { 0o644 } else { 0o755 }),
+    )
 }
 
 fn lost(reason: &str) -> Ending {
-    Ending::Lost { reason: reason.into(), exit_code: None }
+    Ending::Lost {
+        reason: reason.into(),
+        exit_code: None,
+    }
 }

@@ -36,25 +36,47 @@ impl HostRuntime {
     }
 
     pub(super) async fn prepare(&self, server: &GameServer) -> Result<Launch, RuntimeError> {
-        let Shared { settings, api, placement, images, .. } = &*self.0;
+        let Shared {
+            settings,
+            api,
+            placement,
+            images,
+            ..
+        } = &*self.0;
         let (_, game) = server
             .spec
             .game_container()
             .ok_or_else(|| RuntimeError::Refused("it has no game container".into()))?;
-        let sources = Sources { api, server, node: NODE, address: &placement.address };
+        let sources = Sources {
+            api,
+            server,
+            node: NODE,
+            address: &placement.address,
+        };
         let directory = self.directory(server.uid());
         let sdk_folder = fleetyard_sidecar::sdk::of(server)
             .shares_folder()
             .then(|| self.sdk_folder(server.uid(), has_image(game)));
         let workload = if has_image(game) {
-            let pod =
-                Pod::prepare(&sources, images, &directory, sdk_folder.as_deref(), settings.address).await?;
+            let pod = Pod::prepare(
+                &sources,
+                images,
+                &directory,
+                sdk_folder.as_deref(),
+                settings.address,
+            )
+            .await?;
             self.remove_strays(&pod.engine).await;
             Workload::Containers(pod.into())
         } else {
             Workload::Process(Program::prepare(game, settings, &sources).await?.into())
         };
-        let grace = server.spec.template.spec.as_ref().and_then(|pod| pod.termination_grace_period_seconds);
+        let grace = server
+            .spec
+            .template
+            .spec
+            .as_ref()
+            .and_then(|pod| pod.termination_grace_period_seconds);
         Ok(Launch {
             namespace: server.namespace().into(),
             name: server.name().into(),
@@ -66,18 +88,25 @@ impl HostRuntime {
             workload,
             spec: server.spec.clone(),
             record: None,
-            grace_seconds: grace.unwrap_or(DEFAULT_GRACE_SECONDS).clamp(0, i32::MAX.into()).unsigned_abs(),
+            grace_seconds: grace
+                .unwrap_or(DEFAULT_GRACE_SECONDS)
+                .clamp(0, i32::MAX.into())
+                .unsigned_abs(),
         })
     }
 
     /// Bookings follow the specs, which a Static port or an edit can put at odds with the processes.
     pub(super) fn check_ports(&self, server: &GameServer) -> Result<(), RuntimeError> {
         for (policy, number, protocol) in ports_on_machine(server) {
-            let holder =
-                self.holder(|held| *held == (number, protocol)).map(|key| format!("GameServer {key}"));
+            let holder = self
+                .holder(|held| *held == (number, protocol))
+                .map(|key| format!("GameServer {key}"));
             let is_foreign = || !policy.is_drawn() && !can_bind(number, protocol);
-            if let Some(holder) = holder.or_else(|| is_foreign().then(|| "another program".into())) {
-                return Err(RuntimeError::NoRoom(format!("{protocol} port {number} is in use by {holder}")));
+            if let Some(holder) = holder.or_else(|| is_foreign().then(|| "another program".into()))
+            {
+                return Err(RuntimeError::NoRoom(format!(
+                    "{protocol} port {number} is in use by {holder}"
+                )));
             }
         }
         Ok(())
@@ -89,7 +118,8 @@ impl HostRuntime {
             .values()
             .filter(|other| other.is_alive)
             .fold(Resources::default(), |sum, other| sum + other.requests);
-        let shortage = Resources::requested_by(&server.spec).shortage(taken, self.0.settings.allocatable);
+        let shortage =
+            Resources::requested_by(&server.spec).shortage(taken, self.0.settings.allocatable);
         shortage.map_or(Ok(()), |shortage| Err(RuntimeError::NoRoom(shortage)))
     }
 
@@ -115,9 +145,14 @@ impl HostRuntime {
             .spawn()?;
 
         let pid = Pid::from_child(&child);
-        let ports = ports_on_machine(server).into_iter().map(|(_, number, protocol)| (number, protocol));
-        let engine =
-            if let Workload::Containers(pod) = &launch.workload { Some(pod.engine.clone()) } else { None };
+        let ports = ports_on_machine(server)
+            .into_iter()
+            .map(|(_, number, protocol)| (number, protocol));
+        let engine = if let Workload::Containers(pod) = &launch.workload {
+            Some(pod.engine.clone())
+        } else {
+            None
+        };
         let mut enrol = || {
             let record = Record {
                 namespace: launch.namespace.clone(),
@@ -139,7 +174,9 @@ impl HostRuntime {
                 DirBuilder::new().mode(0o700).create(folder)?;
             }
             launch.record = Some(record.clone());
-            child.stdin.take().map_or(Ok(()), |mut input| input.write_all(&serde_json::to_vec(&launch)?))?;
+            child.stdin.take().map_or(Ok(()), |mut input| {
+                input.write_all(&serde_json::to_vec(&launch)?)
+            })?;
             self.track(record, Some(process));
             Ok(())
         };
@@ -155,14 +192,19 @@ impl HostRuntime {
 fn ports_on_machine(server: &GameServer) -> Vec<(PortPolicy, u16, Protocol)> {
     let mut taken = Vec::new();
     for port in &server.spec.ports {
-        let unmapped =
-            port.container_port.filter(|_| port.policy() == PortPolicy::None && shares_network(&server.spec));
+        let unmapped = port
+            .container_port
+            .filter(|_| port.policy() == PortPolicy::None && shares_network(&server.spec));
         let protocols = match port.protocol.unwrap_or_default() {
             Protocol::TcpUdp => vec![Protocol::Tcp, Protocol::Udp],
             single => vec![single],
         };
         if let Some(number) = port.on_host().or(unmapped) {
-            taken.extend(protocols.into_iter().map(|protocol| (port.policy(), number, protocol)));
+            taken.extend(
+                protocols
+                    .into_iter()
+                    .map(|protocol| (port.policy(), number, protocol)),
+            );
         }
     }
     taken

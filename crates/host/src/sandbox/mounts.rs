@@ -36,15 +36,18 @@ impl Mounts {
         let text = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let mut user_namespace = Vec::new();
         if sandbox.confinement == Confinement::MountsInUserNamespace {
-            let [uid, gid] = [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
+            let [uid, gid] =
+                [geteuid().as_raw(), getegid().as_raw()].map(|id| format!("{id} {id} 1"));
             user_namespace = vec![
                 (c"/proc/self/setgroups", "deny".into()),
                 (c"/proc/self/uid_map", uid),
                 (c"/proc/self/gid_map", gid),
             ];
         }
-        let way_up =
-            own_folder.into_iter().flat_map(Path::ancestors).take_while(|step| *step != sandbox.data_dir);
+        let way_up = own_folder
+            .into_iter()
+            .flat_map(Path::ancestors)
+            .take_while(|step| *step != sandbox.data_dir);
         let mut way_to_own = way_up.map(text).collect::<Result<Vec<_>, _>>()?;
         way_to_own.reverse();
         let others = sandbox.engines.iter().chain(&sandbox.escapes);
@@ -52,14 +55,24 @@ impl Mounts {
             user_namespace,
             data_dir: text(&sandbox.data_dir)?,
             way_to_own,
-            covered: others.map(|path| Ok((text(path)?, path.is_dir()))).collect::<io::Result<_>>()?,
-            read_only: sandbox.read_only.iter().map(|path| text(path)).collect::<Result<_, _>>()?,
+            covered: others
+                .map(|path| Ok((text(path)?, path.is_dir())))
+                .collect::<io::Result<_>>()?,
+            read_only: sandbox
+                .read_only
+                .iter()
+                .map(|path| text(path))
+                .collect::<Result<_, _>>()?,
         })
     }
 
     /// This runs between fork and exec, so it allocates nothing.
     pub fn enter(&self) -> io::Result<()> {
-        let user = if self.user_namespace.is_empty() { UnshareFlags::empty() } else { UnshareFlags::NEWUSER };
+        let user = if self.user_namespace.is_empty() {
+            UnshareFlags::empty()
+        } else {
+            UnshareFlags::NEWUSER
+        };
         // SAFETY: the descriptor table stays as it is.
         #[expect(unsafe_code)]
         unsafe { unshare_unsafe(UnshareFlags::NEWNS | user) }?;
@@ -70,7 +83,10 @@ impl Mounts {
             )?;
         }
         // The machine's later mounts reach the game, and none of ours reaches the machine.
-        mount_change(c"/", MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC)?;
+        mount_change(
+            c"/",
+            MountPropagationFlags::DOWNSTREAM | MountPropagationFlags::REC,
+        )?;
         for path in &self.read_only {
             unless_gone(mount_bind_recursive(path, path).map(|()| make_read_only(path)))?;
         }
@@ -85,13 +101,20 @@ impl Mounts {
     }
 
     fn cover_data_dir(&self) -> io::Result<()> {
-        let Some(own) = self.way_to_own.last() else { return Ok(cover(&self.data_dir, MountFlags::RDONLY)?) };
+        let Some(own) = self.way_to_own.last() else {
+            return Ok(cover(&self.data_dir, MountFlags::RDONLY)?);
+        };
         let handle = open(own, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
         let mut source = [0; 32];
         write!(&mut source[..], "/proc/self/fd/{}", handle.as_raw_fd())?;
         cover(&self.data_dir, MountFlags::empty())?;
-        self.way_to_own.iter().try_for_each(|step| mkdir(step, Mode::from_raw_mode(0o755)))?;
-        mount_bind(CStr::from_bytes_until_nul(&source).map_err(|_| Errno::INVAL)?, own)?;
+        self.way_to_own
+            .iter()
+            .try_for_each(|step| mkdir(step, Mode::from_raw_mode(0o755)))?;
+        mount_bind(
+            CStr::from_bytes_until_nul(&source).map_err(|_| Errno::INVAL)?,
+            own,
+        )?;
         Ok(mount_remount(&self.data_dir, MountFlags::RDONLY, c"")?)
     }
 }
@@ -101,7 +124,13 @@ fn cover(directory: &CStr, flags: MountFlags) -> Result<(), Errno> {
 }
 
 fn unless_gone(outcome: Result<(), Errno>) -> Result<(), Errno> {
-    outcome.or_else(|error| if error == Errno::NOENT { Ok(()) } else { Err(error) })
+    outcome.or_else(|error| {
+        if error == Errno::NOENT {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 /// With all that is mounted below it. Linux has had this call since 5.12, and before that it does nothing.

@@ -10,12 +10,12 @@ use std::{
 };
 
 use landlock::{
-    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError,
-    Scope, path_beneath_rules,
+    ABI, Access, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreatedAttr,
+    RulesetError, Scope, path_beneath_rules,
 };
 use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
+    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition,
+    SeccompFilter, SeccompRule,
 };
 
 use super::Sandbox;
@@ -29,23 +29,40 @@ impl Rules {
     /// Forbids nothing on a kernel that cannot.
     pub fn on_signals() -> io::Result<Self> {
         let ruleset = || Ruleset::default().scope(Scope::Signal)?.create();
-        let ruleset = can_scope_signals().then(ruleset).transpose().map_err(io::Error::other)?;
-        Ok(Self { ruleset: ruleset.and_then(Into::into), filter: None })
+        let ruleset = can_scope_signals()
+            .then(ruleset)
+            .transpose()
+            .map_err(io::Error::other)?;
+        Ok(Self {
+            ruleset: ruleset.and_then(Into::into),
+            filter: None,
+        })
     }
 
     /// Landlock can only allow, so this allows all that lies beside the way to each hidden path.
     pub fn on_files(sandbox: &Sandbox, own_folder: Option<&Path>) -> io::Result<Self> {
         let mut allowed = Vec::from_iter(own_folder.map(Path::to_owned));
-        gather_all_but(Path::new("/"), &sandbox.hidden().collect::<Vec<_>>(), &mut allowed);
+        gather_all_but(
+            Path::new("/"),
+            &sandbox.hidden().collect::<Vec<_>>(),
+            &mut allowed,
+        );
         // Listing stays free, or the game could not list the directories above the hidden ones.
         let guarded = AccessFs::from_all(ABI::V3) & !AccessFs::ReadDir;
         let build = || -> Result<_, RulesetError> {
-            let ruleset = Ruleset::default().handle_access(guarded)?.scope(Scope::Signal)?.create()?;
+            let ruleset = Ruleset::default()
+                .handle_access(guarded)?
+                .scope(Scope::Signal)?
+                .create()?;
             ruleset.add_rules(path_beneath_rules(&allowed, guarded))
         };
         let ruleset: Option<OwnedFd> = build().map_err(io::Error::other)?.into();
         // Landlock does not guard the connecting to a socket.
-        let filter = sandbox.engines.iter().any(|path| holds_usable_socket(path)).then(no_unix_sockets);
+        let filter = sandbox
+            .engines
+            .iter()
+            .any(|path| holds_usable_socket(path))
+            .then(no_unix_sockets);
         Ok(Self {
             ruleset: Some(ruleset.ok_or(io::ErrorKind::Unsupported)?),
             filter: filter.transpose().map_err(io::Error::other)?,
@@ -57,18 +74,23 @@ impl Rules {
         if let Some(ruleset) = &self.ruleset {
             // SAFETY: the call takes only numbers.
             #[expect(unsafe_code)]
-            if unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) } != 0 {
+            if unsafe { libc::syscall(libc::SYS_landlock_restrict_self, ruleset.as_raw_fd(), 0) }
+                != 0
+            {
                 return Err(io::Error::last_os_error());
             }
         }
-        self.filter
-            .iter()
-            .try_for_each(|filter| seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error()))
+        self.filter.iter().try_for_each(|filter| {
+            seccompiler::apply_filter(filter).map_err(|_| io::Error::last_os_error())
+        })
     }
 }
 
 pub fn can_scope_signals() -> bool {
-    Ruleset::default().set_compatibility(CompatLevel::HardRequirement).scope(Scope::Signal).is_ok()
+    Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .scope(Scope::Signal)
+        .is_ok()
 }
 
 /// A link is left out, because what it leads to is judged by its own path.
@@ -86,9 +108,14 @@ fn gather_all_but(directory: &Path, hidden: &[&PathBuf], allowed: &mut Vec<PathB
 }
 
 fn holds_usable_socket(path: &Path) -> bool {
-    let inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let inside = fs::read_dir(path)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     inside.chain([path.into()]).any(|path| {
-        path.metadata().is_ok_and(|file| file.file_type().is_socket())
+        path.metadata()
+            .is_ok_and(|file| file.file_type().is_socket())
             && rustix::fs::access(&path, rustix::fs::Access::WRITE_OK).is_ok()
     })
 }
@@ -96,11 +123,25 @@ fn holds_usable_socket(path: &Path) -> bool {
 /// Socket pairs stay allowed. io_uring could make a socket unseen, and so could the x32 form of each call.
 fn no_unix_sockets() -> Result<BpfProgram, BackendError> {
     const X32: i64 = 0x4000_0000;
-    let is_unix = SeccompCondition::new(0, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, libc::AF_UNIX as u64)?;
-    let calls =
-        [(libc::SYS_socket, vec![SeccompRule::new(vec![is_unix])?]), (libc::SYS_io_uring_setup, Vec::new())];
-    let rules = calls.into_iter().flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)]);
+    let is_unix = SeccompCondition::new(
+        0,
+        SeccompCmpArgLen::Dword,
+        SeccompCmpOp::Eq,
+        libc::AF_UNIX as u64,
+    )?;
+    let calls = [
+        (libc::SYS_socket, vec![SeccompRule::new(vec![is_unix])?]),
+        (libc::SYS_io_uring_setup, Vec::new()),
+    ];
+    let rules = calls
+        .into_iter()
+        .flat_map(|(call, rules)| [(call | X32, rules.clone()), (call, rules)]);
     let refuse = SeccompAction::Errno(libc::EACCES as u32);
-    SeccompFilter::new(rules.collect(), SeccompAction::Allow, refuse, std::env::consts::ARCH.try_into()?)?
-        .try_into()
+    SeccompFilter::new(
+        rules.collect(),
+        SeccompAction::Allow,
+        refuse,
+        std::env::consts::ARCH.try_into()?,
+    )?
+    .try_into()
 }

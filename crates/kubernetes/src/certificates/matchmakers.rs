@@ -25,14 +25,27 @@ impl Matchmakers {
     /// One of ours reaches the namespace that it names, or else the one whose Secret holds it.
     pub fn reach_of(&self, chain: &Chain, wider: &BTreeMap<String, Reach>) -> Option<Reach> {
         let name = self.trusted.identify(chain)?;
-        let Some(ending) = name.strip_prefix(NAME).filter(|_| self.ours.identify(chain).is_some()) else {
+        let Some(ending) = name
+            .strip_prefix(NAME)
+            .filter(|_| self.ours.identify(chain).is_some())
+        else {
             return Some(Reach::Everywhere);
         };
         let holds_it = |pem: &str| certificates(pem.as_bytes()).first() == chain.first();
-        let holder =
-            || self.stored.iter().find(|(_, pem)| holds_it(pem)).map(|(namespace, _)| namespace.as_str());
+        let holder = || {
+            self.stored
+                .iter()
+                .find(|(_, pem)| holds_it(pem))
+                .map(|(namespace, _)| namespace.as_str())
+        };
         let namespace = ending.strip_prefix(':').or_else(holder)?;
-        Some(wider.get(namespace).cloned().unwrap_or(Reach::Only([].into())).and(namespace))
+        Some(
+            wider
+                .get(namespace)
+                .cloned()
+                .unwrap_or(Reach::Only([].into()))
+                .and(namespace),
+        )
     }
 }
 
@@ -67,7 +80,10 @@ mod tests {
             (unnamed, Some("red")),
             (issue(&ours, NAME), None),
             (issue(&theirs, NAME), Some("*")),
-            (issue(&Authority::generate().unwrap(), &name_for("red")), None),
+            (
+                issue(&Authority::generate().unwrap(), &name_for("red")),
+                None,
+            ),
         ] {
             let found = matchmakers.reach_of(&certificates(certificate.as_bytes()), &wider);
             assert_eq!(found.map(|reach| reach.to_string()).as_deref(), reach);

@@ -21,11 +21,18 @@ pub fn wire(server: &GameServer, spec: &mut PodSpec, sidecar: &mut Container) {
         .into_iter()
         .map(|(name, value)| variable(name, value.replace('$', "$$")))
         .collect();
-    spec.containers.iter_mut().for_each(|container| set_variables(container, &variables));
+    spec.containers
+        .iter_mut()
+        .for_each(|container| set_variables(container, &variables));
     if sdk.shares_folder() {
         return share_folder(spec, sidecar);
     }
-    for container in spec.init_containers.iter_mut().flatten().chain([&mut *sidecar]) {
+    for container in spec
+        .init_containers
+        .iter_mut()
+        .flatten()
+        .chain([&mut *sidecar])
+    {
         set_variables(container, &variables);
     }
     let counts_pings = probe_game(server, spec).then(|| "--count-pings".into());
@@ -41,7 +48,9 @@ fn share_folder(spec: &mut PodSpec, sidecar: &mut Container) {
     }
     sidecar.args = Some(vec!["gsdk-sidecar".into()]);
     sidecar.startup_probe = Some(Probe {
-        exec: Some(ExecAction { command: Some(vec!["fleetyard".into(), "await-gsdk-config".into()]) }),
+        exec: Some(ExecAction {
+            command: Some(vec!["fleetyard".into(), "await-gsdk-config".into()]),
+        }),
         period_seconds: Some(1),
         timeout_seconds: Some(60),
         failure_threshold: Some(i32::MAX),
@@ -52,7 +61,11 @@ fn share_folder(spec: &mut PodSpec, sidecar: &mut Container) {
 /// Has the kubelet ask the sidecar about the game, unless the game has a probe of its own.
 /// Returns whether any probe asks the sidecar.
 fn probe_game(server: &GameServer, spec: &mut PodSpec) -> bool {
-    for game in spec.containers.iter_mut().filter(|container| container.name == server.spec.container) {
+    for game in spec
+        .containers
+        .iter_mut()
+        .filter(|container| container.name == server.spec.container)
+    {
         add_health_probe(server, game);
     }
     spec.containers
@@ -63,8 +76,12 @@ fn probe_game(server: &GameServer, spec: &mut PodSpec) -> bool {
 
 /// Ours come first, so that the user's own variables can refer to them.
 fn set_variables(container: &mut Container, ours: &[EnvVar]) {
-    let own =
-        container.env.take().into_iter().flatten().filter(|own| ours.iter().all(|it| it.name != own.name));
+    let own = container
+        .env
+        .take()
+        .into_iter()
+        .flatten()
+        .filter(|own| ours.iter().all(|it| it.name != own.name));
     container.env = Some(ours.iter().cloned().chain(own).collect());
 }
 

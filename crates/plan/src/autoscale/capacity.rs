@@ -38,13 +38,21 @@ pub fn keep_room(
         Amount::Count(size) => size.into(),
         // A percentage of nothing is nothing, but an empty Fleet could never be allocated from.
         Amount::Percent(_) if allocated == 0 && each >= min => return Ok(Sizing::new(1, true)),
-        Amount::Percent(percent) => servers_for(100 * allocated, (100 - percent).into())? - allocated,
+        Amount::Percent(percent) => {
+            servers_for(100 * allocated, (100 - percent).into())? - allocated
+        }
     };
 
     let (mut limited, mut has_shed_surplus) = (false, false);
-    for server in if capacity > max || spare > buffer { first_to_go() } else { Vec::new() } {
-        let (spare_left, capacity_left) =
-            (spare - i128::from(server.available()), capacity - i128::from(server.capacity));
+    for server in if capacity > max || spare > buffer {
+        first_to_go()
+    } else {
+        Vec::new()
+    } {
+        let (spare_left, capacity_left) = (
+            spare - i128::from(server.available()),
+            capacity - i128::from(server.capacity),
+        );
         let is_needed = spare_left < buffer || capacity_left < min;
         // As in Agones, one pass sheds what the buffer can spare, and only the next cuts into that.
         if replicas == 1 || (is_needed && (capacity <= max || has_shed_surplus)) {
@@ -55,22 +63,49 @@ pub fn keep_room(
         (replicas, spare, capacity) = (replicas - 1, spare_left, capacity_left);
     }
 
-    let for_buffer =
-        if spare < buffer { servers_for(buffer - spare, room.template.available().into())? } else { 0 };
-    let for_minimum = if capacity < min { servers_for(min - capacity, each)? } else { 0 };
+    let for_buffer = if spare < buffer {
+        servers_for(buffer - spare, room.template.available().into())?
+    } else {
+        0
+    };
+    let for_minimum = if capacity < min {
+        servers_for(min - capacity, each)?
+    } else {
+        0
+    };
     let allowed = (max - capacity).max(0).checked_div(each).unwrap_or(0);
     // A Fleet is told only a number, so it cannot remove one server and add another in one step.
-    let added = if replicas < room.replicas.into() { 0 } else { for_buffer.max(for_minimum).min(allowed) };
-    Ok(Sizing::new((replicas + added).max(1), limited || added != for_buffer || capacity > max))
+    let added = if replicas < room.replicas.into() {
+        0
+    } else {
+        for_buffer.max(for_minimum).min(allowed)
+    };
+    Ok(Sizing::new(
+        (replicas + added).max(1),
+        limited || added != for_buffer || capacity > max,
+    ))
 }
 
 /// Raises the answer for requests that wait. Spare room is of no use to one that needs a server of its own.
-pub fn with_waiting(sizing: Sizing, policy: &CapacityPolicy, template: Counter, demand: &Demand) -> Sizing {
+pub fn with_waiting(
+    sizing: Sizing,
+    policy: &CapacityPolicy,
+    template: Counter,
+    demand: &Demand,
+) -> Sizing {
     if demand.waiting == 0 {
         return sizing;
     }
-    let most = policy.max_capacity.checked_div(template.capacity).and_then(|most| most.try_into().ok());
-    Sizing { replicas: sizing.replicas.max(demand.bare().min(most.unwrap_or(u32::MAX))), ..sizing }
+    let most = policy
+        .max_capacity
+        .checked_div(template.capacity)
+        .and_then(|most| most.try_into().ok());
+    Sizing {
+        replicas: sizing
+            .replicas
+            .max(demand.bare().min(most.unwrap_or(u32::MAX))),
+        ..sizing
+    }
 }
 
 #[cfg(test)]
@@ -81,8 +116,9 @@ mod tests {
 
     /// Servers of capacity 10 with these counts, all of the used ones Allocated.
     fn size(buffer: &str, bounds: [i64; 2], counts: &[i64]) -> (u32, bool) {
-        let buffer_size =
-            buffer.parse().map_or_else(|_| IntOrString::String(buffer.into()), IntOrString::Int);
+        let buffer_size = buffer
+            .parse()
+            .map_or_else(|_| IntOrString::String(buffer.into()), IntOrString::Int);
         let policy = CapacityPolicy {
             key: "seats".into(),
             buffer_size,
@@ -90,15 +126,28 @@ mod tests {
             max_capacity: bounds[1],
         };
         let count = counts.iter().sum();
-        let totals =
-            Totals { count, capacity: 10 * counts.len() as i64, allocated_count: count, ..Totals::default() };
+        let totals = Totals {
+            count,
+            capacity: 10 * counts.len() as i64,
+            allocated_count: count,
+            ..Totals::default()
+        };
         let room = FleetCapacity {
             replicas: counts.len() as u32,
             totals,
-            template: Counter { count: 0, capacity: 10 },
+            template: Counter {
+                count: 0,
+                capacity: 10,
+            },
         };
         let sizing = keep_room(&policy, &room, || {
-            counts.iter().map(|count| Counter { count: *count, capacity: 10 }).collect()
+            counts
+                .iter()
+                .map(|count| Counter {
+                    count: *count,
+                    capacity: 10,
+                })
+                .collect()
         })
         .unwrap();
         (sizing.replicas, sizing.limited)
@@ -128,10 +177,25 @@ mod tests {
             min_capacity: 0,
             max_capacity: 1000,
         };
-        let empty = Counter { count: 0, capacity: 40 };
-        let totals = Totals { count: 38, capacity: 120, allocated_count: 38, allocated_capacity: 40 };
-        let sizing =
-            keep_room(&policy, &FleetCapacity { replicas: 3, totals, template: empty }, || vec![empty; 2]);
+        let empty = Counter {
+            count: 0,
+            capacity: 40,
+        };
+        let totals = Totals {
+            count: 38,
+            capacity: 120,
+            allocated_count: 38,
+            allocated_capacity: 40,
+        };
+        let sizing = keep_room(
+            &policy,
+            &FleetCapacity {
+                replicas: 3,
+                totals,
+                template: empty,
+            },
+            || vec![empty; 2],
+        );
         assert_eq!(sizing, Ok(Sizing::new(3, false)));
     }
 }

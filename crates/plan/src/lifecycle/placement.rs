@@ -18,9 +18,15 @@ pub(super) fn has_moved(server: &GameServer, place: &Placement) -> bool {
 }
 
 /// The server with word that its node is going, or without that once it is not. `None` if it knows.
-pub(super) fn with_notice(server: &GameServer, place: &Placement, now: Timestamp) -> Option<GameServer> {
-    let (is_going, is_told) =
-        (place.fate == NodeFate::Going, server.annotation(names::NODE_DRAINING).is_some());
+pub(super) fn with_notice(
+    server: &GameServer,
+    place: &Placement,
+    now: Timestamp,
+) -> Option<GameServer> {
+    let (is_going, is_told) = (
+        place.fate == NodeFate::Going,
+        server.annotation(names::NODE_DRAINING).is_some(),
+    );
     if is_going == is_told || (is_going && !server.is_busy()) {
         return None;
     }
@@ -28,7 +34,10 @@ pub(super) fn with_notice(server: &GameServer, place: &Placement, now: Timestamp
     if is_going {
         annotate(&mut next, names::NODE_DRAINING, format!("{now:.0}"));
     } else {
-        next.metadata.annotations.get_or_insert_default().remove(names::NODE_DRAINING);
+        next.metadata
+            .annotations
+            .get_or_insert_default()
+            .remove(names::NODE_DRAINING);
     }
     Some(next)
 }
@@ -40,7 +49,11 @@ pub(super) fn follow_placement(server: &GameServer, place: &Placement, now: Time
         State::RequestReady => State::Ready,
         other => other,
     };
-    let born = server.metadata.creation_timestamp.as_ref().map_or(Timestamp::UNIX_EPOCH, |time| time.0);
+    let born = server
+        .metadata
+        .creation_timestamp
+        .as_ref()
+        .map_or(Timestamp::UNIX_EPOCH, |time| time.0);
     let pod_ip_due = born.saturating_add(POD_IP_FOLLOWS_IN).unwrap_or(born);
     if place.lacks_pod_ip
         && server.state() == State::Starting
@@ -49,20 +62,34 @@ pub(super) fn follow_placement(server: &GameServer, place: &Placement, now: Time
     {
         return Step::RestUntil(pod_ip_due);
     }
-    let has_pod_ip = |addresses: &[NodeAddress]| addresses.iter().any(|address| address.type_ == POD_IP);
+    let has_pod_ip =
+        |addresses: &[NodeAddress]| addresses.iter().any(|address| address.type_ == POD_IP);
     let has_got_pod_ip =
         has_pod_ip(&place.addresses) && !server.status.addresses.as_deref().is_some_and(has_pod_ip);
     let settled_at = place.address_since + ADDRESS_SETTLES_IN;
     let is_outdated = server.status.address != place.address;
     let publish = server.status.address.is_empty()
         || has_moved(server, place)
-        || if is_outdated { now >= settled_at } else { has_got_pod_ip };
+        || if is_outdated {
+            now >= settled_at
+        } else {
+            has_got_pod_ip
+        };
     if !publish && state == server.state() {
-        return if is_outdated { Step::RestUntil(settled_at) } else { Step::Rest };
+        return if is_outdated {
+            Step::RestUntil(settled_at)
+        } else {
+            Step::Rest
+        };
     }
     let mut next = in_state(server, state);
     if publish {
-        publish_address(&mut next, &place.node, &place.address, place.addresses.clone());
+        publish_address(
+            &mut next,
+            &place.node,
+            &place.address,
+            place.addresses.clone(),
+        );
     }
     Step::Write(Box::new(next))
 }
@@ -73,7 +100,10 @@ pub(super) fn ready_dev_server(server: &GameServer, address: &str) -> Step {
         &mut next,
         address,
         address,
-        vec![NodeAddress { address: address.into(), type_: "InternalIP".into() }],
+        vec![NodeAddress {
+            address: address.into(),
+            type_: "InternalIP".into(),
+        }],
     );
     Step::Write(Box::new(next))
 }
@@ -84,8 +114,10 @@ pub(super) fn publish_address(
     address: &str,
     addresses: Vec<NodeAddress>,
 ) {
-    let ports =
-        server.spec.ports.iter().map(|port| StatusPort { name: port.name.clone(), port: port.advertised() });
+    let ports = server.spec.ports.iter().map(|port| StatusPort {
+        name: port.name.clone(),
+        port: port.advertised(),
+    });
     server.status.ports = Some(ports.collect());
     server.status.node_name = node.into();
     server.status.address = address.into();

@@ -28,8 +28,15 @@ impl Sdk for Agones {
     }
 
     fn ports(&self, server: &GameServer) -> Vec<u16> {
-        let SdkServer { grpc_port, http_port, .. } = server.spec.sdk_server;
-        vec![grpc_port.unwrap_or(SdkServer::GRPC_PORT), http_port.unwrap_or(SdkServer::HTTP_PORT)]
+        let SdkServer {
+            grpc_port,
+            http_port,
+            ..
+        } = server.spec.sdk_server;
+        vec![
+            grpc_port.unwrap_or(SdkServer::GRPC_PORT),
+            http_port.unwrap_or(SdkServer::HTTP_PORT),
+        ]
     }
 
     fn port_variables(&self) -> &'static [&'static str] {
@@ -38,6 +45,9 @@ impl Sdk for Agones {
 
     fn open<'a>(&self, sidecar: &'a Sidecar, game: Game<'a>) -> io::Result<Service<'a>> {
         let failure = game.warmed_up.then(|()| sidecar.monitor_health());
-        Ok(Service { routes: routes(sidecar), failure: failure.boxed_local() })
+        Ok(Service {
+            routes: routes(sidecar),
+            failure: failure.boxed_local(),
+        })
     }
 }

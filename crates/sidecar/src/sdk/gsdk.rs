@@ -3,7 +3,9 @@
 mod config;
 mod wire;
 
-use std::{collections::BTreeSet, io, net::SocketAddr, path::Path as FilePath, sync::Arc, time::Duration};
+use std::{
+    collections::BTreeSet, io, net::SocketAddr, path::Path as FilePath, sync::Arc, time::Duration,
+};
 
 use axum::{
     Router,
@@ -51,8 +53,17 @@ impl Sdk for Gsdk {
         vec![
             ("PF_GAMESERVER_NAME", server.name().into()),
             ("PF_GAMESERVER_NAMESPACE", server.namespace().into()),
-            ("PF_BUILD_ID", server.label(names::BUILD_ID_LABEL).unwrap_or_default().into()),
-            ("PF_TITLE_ID", options::TITLE_ID.of(&server.metadata).unwrap_or_default()),
+            (
+                "PF_BUILD_ID",
+                server
+                    .label(names::BUILD_ID_LABEL)
+                    .unwrap_or_default()
+                    .into(),
+            ),
+            (
+                "PF_TITLE_ID",
+                options::TITLE_ID.of(&server.metadata).unwrap_or_default(),
+            ),
             (CONFIG_VARIABLE, format!("{folder}/{CONFIG_FILE}")),
             ("PF_SERVER_LOG_DIRECTORY", format!("{folder}/{LOG_FOLDER}")),
         ]
@@ -107,8 +118,9 @@ struct Listener {
 impl Listener {
     fn new(sidecar: Sidecar) -> Self {
         let server = sidecar.server();
-        let timeout =
-            options::HEARTBEAT_TIMEOUT.of(&server.metadata).and_then(|it| it.0.as_secs().try_into().ok());
+        let timeout = options::HEARTBEAT_TIMEOUT
+            .of(&server.metadata)
+            .and_then(|it| it.0.as_secs().try_into().ok());
         let pulse = Health::new(fleetyard_api::Health {
             period_seconds: timeout.unwrap_or(HEARTBEAT_TIMEOUT_SECONDS),
             failure_threshold: 1,
@@ -119,7 +131,12 @@ impl Listener {
         if server.has_been_heard() {
             heard.notify_one();
             players.extend(
-                server.status.lists.get(names::PLAYERS_LIST).into_iter().flat_map(|list| list.values.clone()),
+                server
+                    .status
+                    .lists
+                    .get(names::PLAYERS_LIST)
+                    .into_iter()
+                    .flat_map(|list| list.values.clone()),
             );
         }
         Self {
@@ -140,18 +157,25 @@ impl Listener {
             _ = self.pulse.failure() => "the game stopped sending heartbeats",
             () = self.reported_unhealthy.notified() => "the game reported that it is unhealthy",
         };
-        self.sidecar.enqueue(Wanted::Unhealthy(reason.into()), None).ok();
+        self.sidecar
+            .enqueue(Wanted::Unhealthy(reason.into()), None)
+            .ok();
         reason.into()
     }
 }
 
 /// This never waits for the API, because one late or failed reply silences some clients for longer than we allow.
-async fn heartbeat(Shared(listener): Shared<Arc<Listener>>, Path(id): Path<String>, body: Bytes) -> Response {
+async fn heartbeat(
+    Shared(listener): Shared<Arc<Listener>>,
+    Path(id): Path<String>,
+    body: Bytes,
+) -> Response {
     let server = listener.sidecar.server();
     match caseless::read::<Heartbeat>(&body) {
-        Err(problem) => {
-            respond(StatusCode::BAD_REQUEST, &json!({"error": format!("this is no heartbeat: {problem}")}))
-        }
+        Err(problem) => respond(
+            StatusCode::BAD_REQUEST,
+            &json!({"error": format!("this is no heartbeat: {problem}")}),
+        ),
         Ok(_) if id != server.name() => respond(StatusCode::OK, &wire::carry_on()),
         Ok(heartbeat) => {
             listener.hear(&heartbeat, &server);
@@ -161,7 +185,12 @@ async fn heartbeat(Shared(listener): Shared<Arc<Listener>>, Path(id): Path<Strin
 }
 
 fn respond(code: StatusCode, body: &Value) -> Response {
-    (code, [(CONTENT_TYPE, "application/json")], wire::ascii(body)).into_response()
+    (
+        code,
+        [(CONTENT_TYPE, "application/json")],
+        wire::ascii(body),
+    )
+        .into_response()
 }
 
 impl Listener {
@@ -171,7 +200,10 @@ impl Listener {
         if server.is_finished() {
             return;
         }
-        let is_leaving = matches!(heartbeat.state, GameState::Terminating | GameState::Terminated);
+        let is_leaving = matches!(
+            heartbeat.state,
+            GameState::Terminating | GameState::Terminated
+        );
         if heartbeat.health == GameHealth::Unhealthy
             && !is_leaving
             && options::IGNORE_REPORTED_HEALTH.of(&server.metadata) != Some(true)
@@ -208,14 +240,21 @@ impl Listener {
         let shared = &self.sidecar.0;
         let mut inner = shared.inner.lock();
         if inner.server.annotation(key).is_none() {
-            inner.edits.annotations.entry(key.into()).or_insert_with(|| format!("{:.0}", shared.clock.now()));
+            inner
+                .edits
+                .annotations
+                .entry(key.into())
+                .or_insert_with(|| format!("{:.0}", shared.clock.now()));
             shared.work.notify_one();
         }
     }
 
     fn allocate(&self) {
         let mut allocating = self.allocating.lock();
-        if allocating.as_mut().is_none_or(|answer| answer.try_recv() != Err(TryRecvError::Empty)) {
+        if allocating
+            .as_mut()
+            .is_none_or(|answer| answer.try_recv() != Err(TryRecvError::Empty))
+        {
             let stamp = self.sidecar.0.clock.now().to_string();
             *allocating = self.sidecar.enqueue(Wanted::Allocated(stamp), None).ok();
         }
@@ -229,17 +268,26 @@ impl Listener {
             .map(|player| &player.id)
             .filter(|id| !id.is_empty())
             .take(max_list_capacity() as usize);
-        let before = std::mem::replace(&mut *self.players.lock(), reported.clone().cloned().collect());
+        let before = std::mem::replace(
+            &mut *self.players.lock(),
+            reported.clone().cloned().collect(),
+        );
         let shared = &self.sidecar.0;
         let inner = &mut *shared.inner.lock();
         for gone in before.difference(&self.players.lock()) {
-            inner.counts.remove_value(&inner.server, names::PLAYERS_LIST, gone.clone()).ok();
+            inner
+                .counts
+                .remove_value(&inner.server, names::PLAYERS_LIST, gone.clone())
+                .ok();
         }
         if reported.clone().next().is_some() {
             inner.confirmation.confirm();
         }
         for new in reported.filter(|id| !before.contains(*id)) {
-            inner.counts.add_value(&inner.server, names::PLAYERS_LIST, new.clone()).ok();
+            inner
+                .counts
+                .add_value(&inner.server, names::PLAYERS_LIST, new.clone())
+                .ok();
         }
         shared.work.notify_one();
     }

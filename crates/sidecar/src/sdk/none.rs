@@ -40,7 +40,10 @@ impl Sdk for NoSdk {
             say_ready_once_listening(sidecar, &game.socket_tables.await, game.is_forwarded).await;
             std::future::pending().await
         };
-        Ok(Service { routes: agones::routes(sidecar), failure: failure.boxed_local() })
+        Ok(Service {
+            routes: agones::routes(sidecar),
+            failure: failure.boxed_local(),
+        })
     }
 }
 
@@ -51,7 +54,12 @@ async fn say_ready_once_listening(sidecar: &Sidecar, tables: &Path, is_forwarded
         && server.state().is_pending()
         && let Some(port) = server.spec.ports.first()
     {
-        if is_listening(tables, port.inside(is_forwarded), port.protocol.unwrap_or_default(), is_forwarded) {
+        if is_listening(
+            tables,
+            port.inside(is_forwarded),
+            port.protocol.unwrap_or_default(),
+            is_forwarded,
+        ) {
             sidecar.ready().await.ok();
             return;
         }
@@ -68,7 +76,9 @@ fn is_listening(tables: &Path, port: u16, protocol: Protocol, is_forwarded: bool
     };
     let ending = format!(":{port:04X}");
     let is_reached = |local: &str| {
-        local.strip_suffix(&ending).is_some_and(|host| !is_forwarded || !LOOPBACK.contains(&host))
+        local
+            .strip_suffix(&ending)
+            .is_some_and(|host| !is_forwarded || !LOOPBACK.contains(&host))
     };
     names.iter().filter_map(|name| fs::read_to_string(tables.join(name)).ok()).any(|table| {
         table.lines().any(|line| {
@@ -86,12 +96,20 @@ mod tests {
     #[test]
     fn only_a_socket_that_takes_players_counts() {
         let listens = |port, protocol| is_listening(Path::new("/proc/net"), port, protocol, false);
-        let (udp, tcp) = (UdpSocket::bind("127.0.0.1:0").unwrap(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let (udp, tcp) = (
+            UdpSocket::bind("127.0.0.1:0").unwrap(),
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+        );
         let caller = TcpStream::connect(tcp.local_addr().unwrap()).unwrap();
         assert!(listens(udp.local_addr().unwrap().port(), Protocol::Udp));
         assert!(listens(tcp.local_addr().unwrap().port(), Protocol::Tcp));
         assert!(!listens(caller.local_addr().unwrap().port(), Protocol::Tcp));
-        assert!(!is_listening(Path::new("/proc/net"), tcp.local_addr().unwrap().port(), Protocol::Tcp, true));
+        assert!(!is_listening(
+            Path::new("/proc/net"),
+            tcp.local_addr().unwrap().port(),
+            Protocol::Tcp,
+            true
+        ));
         udp.connect("127.0.0.1:1").unwrap();
         assert!(!listens(udp.local_addr().unwrap().port(), Protocol::Udp));
     }

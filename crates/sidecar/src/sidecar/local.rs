@@ -33,7 +33,9 @@ impl Sidecar {
 
     /// Notes a call and stores its edits, if this sidecar is local.
     pub(crate) fn served(&self, call: &'static str) {
-        let Backend::Local(calls) = &self.0.store else { return };
+        let Backend::Local(calls) = &self.0.store else {
+            return;
+        };
         if calls.lock().insert(call) || call != "health" {
             tracing::info!("{call}");
         }

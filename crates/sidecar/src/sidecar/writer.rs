@@ -25,10 +25,16 @@ pub async fn run(shared: &Shared) {
     loop {
         let (server, has_call, has_edits, claim_due) = {
             let inner = shared.inner.lock();
-            (inner.server.clone(), !inner.calls.is_empty(), inner.has_edits(), inner.confirmation.deadline())
+            (
+                inner.server.clone(),
+                !inner.calls.is_empty(),
+                inner.has_edits(),
+                inner.confirmation.deadline(),
+            )
         };
-        let reserved_for = reservation_end(&server)
-            .map(|end| Duration::try_from(end.duration_since(shared.clock.now())).unwrap_or_default());
+        let reserved_for = reservation_end(&server).map(|end| {
+            Duration::try_from(end.duration_since(shared.clock.now())).unwrap_or_default()
+        });
 
         let is_store_in_doubt = shared.inner.lock().is_store_in_doubt;
         let outcome = if is_store_in_doubt {
@@ -36,17 +42,35 @@ pub async fn run(shared: &Shared) {
         } else if has_call {
             attempt_call(shared, &server).await
         } else if reserved_for == Some(Duration::ZERO) {
-            let ready = decide(&Wanted::Ready, &SeenAtCall::of(&server), &server).ok().flatten();
-            write(shared, &server, ready.unwrap_or_else(|| GameServer::clone(&server)), None).await
+            let ready = decide(&Wanted::Ready, &SeenAtCall::of(&server), &server)
+                .ok()
+                .flatten();
+            write(
+                shared,
+                &server,
+                ready.unwrap_or_else(|| GameServer::clone(&server)),
+                None,
+            )
+            .await
         } else if claim_due.is_some_and(|due| due <= Instant::now()) {
             write(shared, &server, confirmation::abandoned(&server), None).await
         } else if has_edits && Instant::now() >= edits_due {
             let outcome = write(shared, &server, GameServer::clone(&server), None).await;
-            edits_due = Instant::now() + if outcome.is_ok() { EDIT_INTERVAL } else { Duration::ZERO };
+            edits_due = Instant::now()
+                + if outcome.is_ok() {
+                    EDIT_INTERVAL
+                } else {
+                    Duration::ZERO
+                };
             outcome
         } else {
             let expiry = reserved_for.map(|left| Instant::now() + left.min(LONGEST_NAP));
-            match expiry.into_iter().chain(claim_due).chain(has_edits.then_some(edits_due)).min() {
+            match expiry
+                .into_iter()
+                .chain(claim_due)
+                .chain(has_edits.then_some(edits_due))
+                .min()
+            {
                 Some(due) => drop(timeout_at(due, shared.work.notified()).await),
                 None => shared.work.notified().await,
             }
@@ -96,7 +120,9 @@ async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failur
         // show that no allocation is on its way to us.
         Ok(None) if server.state() == State::Ready => {
             read_again(shared, server).await?;
-            if shared.server().revision() != server.revision() || shared.inner.lock().is_store_in_doubt {
+            if shared.server().revision() != server.revision()
+                || shared.inner.lock().is_store_in_doubt
+            {
                 return Ok(());
             }
             Ok(())
@@ -105,12 +131,17 @@ async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failur
     };
 
     let mut inner = shared.inner.lock();
-    let Some(call) = inner.calls.pop_front() else { return Ok(()) };
+    let Some(call) = inner.calls.pop_front() else {
+        return Ok(());
+    };
     if matches!(&call.wanted, Wanted::Allocated(stamp) if inner.server.annotation(names::LAST_ALLOCATED) == Some(stamp))
     {
         // The game knows of its own allocation, so a Ready that it sent afterwards stands.
         let known = SeenAtCall::of(&inner.server);
-        inner.calls.iter_mut().for_each(|later| later.known = known.clone());
+        inner
+            .calls
+            .iter_mut()
+            .for_each(|later| later.known = known.clone());
         // The write of a call that was queued before it may have spent its sign.
         inner.confirmation.confirm();
     }
@@ -132,15 +163,21 @@ async fn write(
     };
     let (edits, carries_edits, confirming_calls) = {
         let mut inner = shared.inner.lock();
-        inner.counts.send_with(&mut next, || format!("{:016x}", shared.random.rng().u64(..)));
-        (inner.edits.clone(), inner.has_edits(), inner.confirmation.confirming_calls())
+        inner.counts.send_with(&mut next, || {
+            format!("{:016x}", shared.random.rng().u64(..))
+        });
+        (
+            inner.edits.clone(),
+            inner.has_edits(),
+            inner.confirmation.confirming_calls(),
+        )
     };
     edits.apply_to(&mut next.metadata);
     let change = api.change(server, &next);
     let outcome = match deadline {
-        Some(deadline) => {
-            timeout_at(deadline, change).await.unwrap_or_else(|_| Err(Failure::unknown("out of time")))
-        }
+        Some(deadline) => timeout_at(deadline, change)
+            .await
+            .unwrap_or_else(|_| Err(Failure::unknown("out of time"))),
         None => change.await,
     };
     match outcome {
@@ -159,7 +196,9 @@ async fn write(
             Err(Failure::unknown(failure.to_string()))
         }
         // Nothing was written, and nothing suggests that the server has changed.
-        Err(failure) if matches!(failure, Failure::Unsent(_)) || failure.code() == Some(429) => Err(failure),
+        Err(failure) if matches!(failure, Failure::Unsent(_)) || failure.code() == Some(429) => {
+            Err(failure)
+        }
         Err(failure) => {
             read_again(shared, server).await.ok();
             Err(failure)
@@ -170,22 +209,32 @@ async fn write(
 async fn read_again(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
     if let Backend::Api(api) = &shared.store {
         let (found, _) = api.list(&Scope::named(&server.key()), |_| {}).await?;
-        found.into_iter().for_each(|server| shared.accept_listed(server));
+        found
+            .into_iter()
+            .for_each(|server| shared.accept_listed(server));
     }
     Ok(())
 }
 
 /// If the store has gone back in time, tells it of the match that it has forgotten, and follows it from there.
 async fn remind_store(shared: &Shared) -> Result<(), Failure> {
-    let (Backend::Api(api), known) = (&shared.store, shared.server()) else { return Ok(()) };
-    let (mut found, _) = api.list::<GameServer>(&Scope::named(&known.key()), |_| {}).await?;
-    if let Some(mut stored) =
-        found.pop().filter(|it| it.uid() == known.uid() && it.revision() < known.revision())
+    let (Backend::Api(api), known) = (&shared.store, shared.server()) else {
+        return Ok(());
+    };
+    let (mut found, _) = api
+        .list::<GameServer>(&Scope::named(&known.key()), |_| {})
+        .await?;
+    if let Some(mut stored) = found
+        .pop()
+        .filter(|it| it.uid() == known.uid() && it.revision() < known.revision())
     {
         if known.is_forgotten_by(&stored) {
-            let is_ours =
-                |key: &str| key.starts_with(names::SDK_PREFIX) || names::SIDECAR_ANNOTATIONS.contains(&key);
-            stored = api.change(&stored, &known.reinstated_on(&stored, is_ours)).await?;
+            let is_ours = |key: &str| {
+                key.starts_with(names::SDK_PREFIX) || names::SIDECAR_ANNOTATIONS.contains(&key)
+            };
+            stored = api
+                .change(&stored, &known.reinstated_on(&stored, is_ours))
+                .await?;
         }
         let mut inner = shared.inner.lock();
         if inner.server.revision() == known.revision() {
@@ -204,6 +253,10 @@ fn is_final(failure: &Failure) -> bool {
 /// Keeps only the edits that the game has changed since `done` was taken.
 fn forget(shared: &Shared, done: &MetadataPatch) {
     let edits = &mut shared.inner.lock().edits;
-    edits.labels.retain(|key, value| done.labels.get(key) != Some(value));
-    edits.annotations.retain(|key, value| done.annotations.get(key) != Some(value));
+    edits
+        .labels
+        .retain(|key, value| done.labels.get(key) != Some(value));
+    edits
+        .annotations
+        .retain(|key, value| done.annotations.get(key) != Some(value));
 }

@@ -33,7 +33,10 @@ pub async fn measure(subject: &Subject, image: &str, figures: &mut Figures) -> R
     figures.note("0 to 40 Ready with real Pods, s", took.as_secs_f64());
     if let Some(sidecars) = sidecars(subject).await? {
         let count = sidecars.0.len() as f64;
-        figures.note("Sidecar: private memory, MiB", sidecars.private_mib() / count);
+        figures.note(
+            "Sidecar: private memory, MiB",
+            sidecars.private_mib() / count,
+        );
         figures.note("Sidecar: threads", sidecars.threads() / count);
     }
     subject.remove_fleet("real").await
@@ -58,7 +61,10 @@ async fn life(subject: &Subject, image: &str, figures: &mut Figures) -> Result<(
         sleep(Duration::from_secs(2)).await;
         player.order("SHUTDOWN").await?;
         let ending = (server.name().to_owned(), true);
-        eventually("the server to go", async || Ok(written.borrow().contains(&ending).then_some(()))).await?;
+        eventually("the server to go", async || {
+            Ok(written.borrow().contains(&ending).then_some(()))
+        })
+        .await?;
         anyhow::Ok(server)
     };
     let server = tokio::select! {
@@ -67,12 +73,26 @@ async fn life(subject: &Subject, image: &str, figures: &mut Figures) -> Result<(
     };
     subject.remove_fleet("life").await?;
 
-    let writes = written.borrow().iter().filter(|(name, _)| name == server.name()).count();
+    let writes = written
+        .borrow()
+        .iter()
+        .filter(|(name, _)| name == server.name())
+        .count();
     figures.note("GameServer writes in one server's life", writes as f64);
     let fields = format!("involvedObject.uid={}", server.uid());
-    let scope = Scope { namespace: NAMESPACE.into(), fields, ..Scope::default() };
+    let scope = Scope {
+        namespace: NAMESPACE.into(),
+        fields,
+        ..Scope::default()
+    };
     let (events, _) = subject.api.list::<Event>(&scope, |_| {}).await?;
-    figures.note("Events in that life", events.iter().map(|event| f64::from(event.count.unwrap_or(1))).sum());
+    figures.note(
+        "Events in that life",
+        events
+            .iter()
+            .map(|event| f64::from(event.count.unwrap_or(1)))
+            .sum(),
+    );
     Ok(())
 }
 
@@ -101,7 +121,13 @@ async fn handovers(subject: &Subject, image: &str, figures: &mut Figures) -> Res
             pause().await;
             player.send("READY").await?;
             returns.push(
-                timed(async { Ok(seen.wait_for(|state| *state == State::Ready).await.map(drop)?) }).await?,
+                timed(async {
+                    Ok(seen
+                        .wait_for(|state| *state == State::Ready)
+                        .await
+                        .map(drop)?)
+                })
+                .await?,
             );
             player.acknowledged().await?;
             player.order("AWAIT Ready").await?;
@@ -116,8 +142,10 @@ async fn handovers(subject: &Subject, image: &str, figures: &mut Figures) -> Res
         () = subject.api.follow_one(&key, report) => {}
     }
     let floor = figures.latency("Bare write to a running server", &writes);
-    for (name, samples) in [("`Ready()` to a watch", returns), ("Allocation to the game's watch", deliveries)]
-    {
+    for (name, samples) in [
+        ("`Ready()` to a watch", returns),
+        ("Allocation to the game's watch", deliveries),
+    ] {
         let latency = figures.latency(name, &samples);
         figures.note(&format!("{name}, in bare writes"), latency / floor);
     }
@@ -127,7 +155,10 @@ async fn handovers(subject: &Subject, image: &str, figures: &mut Figures) -> Res
     if let Some(sidecar) = sidecars(subject).await? {
         let before = sidecar.wakeups();
         sleep(IDLE).await;
-        figures.note("Sidecar: wakeups in 10 s with no pings or probes", sidecar.wakeups() - before);
+        figures.note(
+            "Sidecar: wakeups in 10 s with no pings or probes",
+            sidecar.wakeups() - before,
+        );
     }
     subject.remove_fleet("relay").await
 }
@@ -138,15 +169,29 @@ async fn sole_server(
     template: serde_json::Value,
 ) -> Result<(GameServer, Player)> {
     subject.warm(fleet, 1, template).await?;
-    let server = subject.servers(fleet).await?.pop().context("the server is gone")?;
-    let port = server.status.ports.iter().flatten().next().context("the server has no port")?.port;
+    let server = subject
+        .servers(fleet)
+        .await?
+        .pop()
+        .context("the server is gone")?;
+    let port = server
+        .status
+        .ports
+        .iter()
+        .flatten()
+        .next()
+        .context("the server has no port")?
+        .port;
     let stream = TcpStream::connect((server.status.address.as_str(), port)).await?;
     stream.set_nodelay(true)?;
     Ok((server, Player(BufReader::new(stream))))
 }
 
 async fn sidecars(subject: &Subject) -> Result<Option<Processes>> {
-    let scope = Scope { namespace: NAMESPACE.into(), ..Scope::default() };
+    let scope = Scope {
+        namespace: NAMESPACE.into(),
+        ..Scope::default()
+    };
     processes(subject, scope, |name| name == "agones-gameserver-sidecar").await
 }
 

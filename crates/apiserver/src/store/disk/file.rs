@@ -35,7 +35,10 @@ impl FileDisk {
 
     /// The file is opened, and checked for damage, when it is first used.
     pub fn at(path: &Path) -> Self {
-        Self { path: path.into(), database: Arc::default() }
+        Self {
+            path: path.into(),
+            database: Arc::default(),
+        }
     }
 
     pub(super) fn with_database<T>(
@@ -65,19 +68,31 @@ impl Disk for FileDisk {
             for record in database.begin_read()?.open_table(OBJECTS)?.iter()? {
                 objects.push(Bytes::copy_from_slice(record?.1.value()));
             }
-            Ok(Contents { objects, revision_limit: number(database, REVISION_LIMIT)? })
+            Ok(Contents {
+                objects,
+                revision_limit: number(database, REVISION_LIMIT)?,
+            })
         })
     }
 
     async fn commit(&mut self, batch: Batch) -> Result<(), DiskError> {
-        let disk = Self { path: self.path.clone(), database: self.database.clone() };
+        let disk = Self {
+            path: self.path.clone(),
+            database: self.database.clone(),
+        };
         let commit = move || disk.with_database(|database| write(database, &batch, &[]));
-        tokio::task::spawn_blocking(commit).await.map_err(|_| DiskError::Interrupted)?
+        tokio::task::spawn_blocking(commit)
+            .await
+            .map_err(|_| DiskError::Interrupted)?
     }
 }
 
 /// Stores the batch, and these `numbers`, in one durable transaction.
-pub(super) fn write(database: &Database, batch: &Batch, numbers: &[(&str, u64)]) -> Result<(), redb::Error> {
+pub(super) fn write(
+    database: &Database,
+    batch: &Batch,
+    numbers: &[(&str, u64)],
+) -> Result<(), redb::Error> {
     let mut transaction = database.begin_write()?;
     // Otherwise redb would take damage to this commit for a power cut, and open at the one before.
     transaction.set_two_phase_commit(true);
@@ -89,8 +104,10 @@ pub(super) fn write(database: &Database, batch: &Batch, numbers: &[(&str, u64)])
         };
     }
     drop(objects);
-    for (name, number) in
-        numbers.iter().copied().chain(batch.revision_limit.map(|limit| (REVISION_LIMIT, limit)))
+    for (name, number) in numbers
+        .iter()
+        .copied()
+        .chain(batch.revision_limit.map(|limit| (REVISION_LIMIT, limit)))
     {
         transaction.open_table(NUMBERS)?.insert(name, number)?;
     }
@@ -99,7 +116,11 @@ pub(super) fn write(database: &Database, batch: &Batch, numbers: &[(&str, u64)])
 
 /// A number that was never stored is 0.
 pub(super) fn number(database: &Database, name: &str) -> Result<u64, redb::Error> {
-    Ok(database.begin_read()?.open_table(NUMBERS)?.get(name)?.map_or(0, |number| number.value()))
+    Ok(database
+        .begin_read()?
+        .open_table(NUMBERS)?
+        .get(name)?
+        .map_or(0, |number| number.value()))
 }
 
 #[cfg(test)]
@@ -121,7 +142,10 @@ mod tests {
     }
 
     fn contents(disk: &mut impl Disk) -> (Vec<Bytes>, u64) {
-        let Contents { objects, revision_limit } = disk.load().unwrap();
+        let Contents {
+            objects,
+            revision_limit,
+        } = disk.load().unwrap();
         (objects, revision_limit)
     }
 
@@ -133,10 +157,16 @@ mod tests {
             let size = [1, 470, 3920, 90_000, 0, 17][step % 6];
             let json = (size > 0).then(|| Bytes::from(vec![step as u8; size]));
             let revision_limit = (step % 13 == 1).then_some(step as u64);
-            let batch = Batch { records: [((step % 5).to_string(), json)].into(), revision_limit };
+            let batch = Batch {
+                records: [((step % 5).to_string(), json)].into(),
+                revision_limit,
+            };
             model.commit(batch.clone()).await.unwrap();
             FileDisk::at(&path).commit(batch).await.unwrap();
-            assert!(contents(&mut FileDisk::at(&path)) == contents(&mut model), "after step {step}");
+            assert!(
+                contents(&mut FileDisk::at(&path)) == contents(&mut model),
+                "after step {step}"
+            );
         }
     }
 
@@ -146,14 +176,22 @@ mod tests {
         let mut disk = FileDisk::at(&path);
         for letter in ["a", "b"] {
             let records = [(letter.into(), Some(letter.repeat(3 * BLOCK).into()))].into();
-            disk.commit(Batch { records, revision_limit: None }).await.unwrap();
+            disk.commit(Batch {
+                records,
+                revision_limit: None,
+            })
+            .await
+            .unwrap();
         }
         let mut crashed = fs::read(&path).unwrap();
         drop(disk);
 
         fs::write(&path, &crashed).unwrap();
         assert_eq!(contents(&mut FileDisk::at(&path)).0.len(), 2);
-        let block = crashed.chunks(BLOCK).position(|block| block == [b'b'; BLOCK]).unwrap();
+        let block = crashed
+            .chunks(BLOCK)
+            .position(|block| block == [b'b'; BLOCK])
+            .unwrap();
         crashed[block * BLOCK] ^= 1;
         fs::write(&path, crashed).unwrap();
         let refusal = FileDisk::at(&path).load().err().unwrap().to_string();

@@ -69,12 +69,16 @@ impl<'a> Migration<'a> {
             return Ok(None);
         }
         let journal = fs::read(journal).map_err(DiskError::Journal)?;
-        Ok(Some(Self { disk, missing: read(&journal, number(LAST_EPOCH)? + 1)? }))
+        Ok(Some(Self {
+            disk,
+            missing: read(&journal, number(LAST_EPOCH)? + 1)?,
+        }))
     }
 
     /// One transaction stores the commits and marks the file as whole, so this can be cut off anywhere.
     pub fn commit(self) -> Result<(), DiskError> {
-        self.disk.with_database(|database| file::write(database, &self.missing, &[(IS_WHOLE, 1)]))
+        self.disk
+            .with_database(|database| file::write(database, &self.missing, &[(IS_WHOLE, 1)]))
     }
 }
 
@@ -83,14 +87,22 @@ fn read(journal: &[u8], epoch: u64) -> Result<Batch, DiskError> {
     if journal.len() != SECTORS * SECTOR_BYTES {
         return Err(damaged("has the wrong size"));
     }
-    let sectors: Vec<_> =
-        journal.chunks(SECTOR_BYTES).zip(0..).map(|(bytes, position)| unseal(bytes, position)).collect();
+    let sectors: Vec<_> = journal
+        .chunks(SECTOR_BYTES)
+        .zip(0..)
+        .map(|(bytes, position)| unseal(bytes, position))
+        .collect();
 
     let mut sum = Batch::default();
     let mut end = 0;
     while let Some(bytes) = whole_commit(&sectors[end..], epoch) {
         let commit = Commit::decode(&bytes[..]).map_err(|_| damaged("holds a malformed commit"))?;
-        sum.records.extend(commit.records.into_iter().map(|record| (record.key, record.json)));
+        sum.records.extend(
+            commit
+                .records
+                .into_iter()
+                .map(|record| (record.key, record.json)),
+        );
         sum.revision_limit = commit.revision_limit.or(sum.revision_limit);
         end += sectors_for(bytes.len());
     }
@@ -104,7 +116,8 @@ fn check_rest(sectors: &[Option<Sector<'_>>], end: usize, epoch: u64) -> Result<
     if labels().any(|label| label.epoch > epoch) {
         return Err(damaged("is newer than the store"));
     }
-    let has_later_commit = labels().any(|label| label.epoch == epoch && label.first_sector as usize != end);
+    let has_later_commit =
+        labels().any(|label| label.epoch == epoch && label.first_sector as usize != end);
     // Some disks garble the very block that they are writing when the power goes.
     let mut garbled_blocks: Vec<_> = (end..SECTORS)
         .filter(|position| sectors[*position].is_none())
@@ -125,13 +138,23 @@ fn unseal(bytes: &[u8], position: u32) -> Option<Sector<'_>> {
     if checksum != hasher.finalize().to_le_bytes() {
         return None;
     }
-    let label = Label { epoch: rest.get_u64_le(), first_sector: rest.get_u32_le(), bytes: rest.get_u32_le() };
-    Some(Sector { label, payload: rest })
+    let label = Label {
+        epoch: rest.get_u64_le(),
+        first_sector: rest.get_u32_le(),
+        bytes: rest.get_u32_le(),
+    };
+    Some(Sector {
+        label,
+        payload: rest,
+    })
 }
 
 /// Returns the commit of `epoch` that the sectors begin with, if none of it is missing.
 fn whole_commit(sectors: &[Option<Sector<'_>>], epoch: u64) -> Option<Vec<u8>> {
-    let label = sectors.first()?.filter(|sector| sector.label.epoch == epoch)?.label;
+    let label = sectors
+        .first()?
+        .filter(|sector| sector.label.epoch == epoch)?
+        .label;
     let mut bytes = Vec::new();
     for sector in sectors.get(..sectors_for(label.bytes as usize))? {
         bytes.extend(sector.filter(|sector| sector.label == label)?.payload);
@@ -141,7 +164,10 @@ fn whole_commit(sectors: &[Option<Sector<'_>>], epoch: u64) -> Option<Vec<u8>> {
 }
 
 fn sectors_for(bytes: usize) -> usize {
-    bytes.div_ceil(PAYLOAD_BYTES).max(1).next_multiple_of(SECTORS_IN_BLOCK)
+    bytes
+        .div_ceil(PAYLOAD_BYTES)
+        .max(1)
+        .next_multiple_of(SECTORS_IN_BLOCK)
 }
 
 fn damaged(how: &str) -> DiskError {

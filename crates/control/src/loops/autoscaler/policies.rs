@@ -1,7 +1,8 @@
 //! Consults an autoscaler's policies, gathering what each needs to know.
 
 use fleetyard_api::{
-    BasicPolicy, CapacityPolicy, Fleet, FleetAutoscaler, FleetStatus, Measure, PolicyType, SetSpec, State,
+    BasicPolicy, CapacityPolicy, Fleet, FleetAutoscaler, FleetStatus, Measure, PolicyType, SetSpec,
+    State,
 };
 use fleetyard_plan::{
     autoscale::{self, FleetCapacity, PolicyError, Sizing},
@@ -33,16 +34,27 @@ pub async fn consult<'a>(
     fleet: &Fleet,
     hosts: &mut Hosts,
 ) -> Result<Option<Answer<'a>>, ConsultError> {
-    let can_sleep = ScalingOptions::of(&autoscaler.metadata).sleep_after.is_some();
+    let can_sleep = ScalingOptions::of(&autoscaler.metadata)
+        .sleep_after
+        .is_some();
     let mut last_error = None;
     for (name, policy) in autoscale::applicable(&autoscaler.spec.policy, context.clock.now()) {
         match ask(context, policy, fleet, hosts).await {
             Ok(sizing) if policy.kind == PolicyType::Buffer => {
-                return Ok(Some(Answer { name, policy, sizing }));
+                return Ok(Some(Answer {
+                    name,
+                    policy,
+                    sizing,
+                }));
             }
             Ok(sizing) => {
-                let sizing = autoscale::with_sleep(sizing, &context.view().demand(fleet), can_sleep);
-                return Ok(Some(Answer { name, policy, sizing }));
+                let sizing =
+                    autoscale::with_sleep(sizing, &context.view().demand(fleet), can_sleep);
+                return Ok(Some(Answer {
+                    name,
+                    policy,
+                    sizing,
+                }));
             }
             Err(error) => last_error = Some(error),
         }
@@ -60,31 +72,47 @@ async fn ask(
     let status = || {
         let view = context.view();
         let status = view.summary(fleet);
-        FleetStatus { allocated_replicas: status.allocated_replicas + view.demand(fleet).waiting, ..status }
+        FleetStatus {
+            allocated_replicas: status.allocated_replicas + view.demand(fleet).waiting,
+            ..status
+        }
     };
     let advice = match policy {
-        BasicPolicy { kind: PolicyType::Webhook, webhook: Some(endpoint), .. } => {
-            hosts.ask_webhook(endpoint, fleet, &status()).await?
-        }
-        BasicPolicy { kind: PolicyType::Wasm, wasm: Some(plugin), .. } => {
-            hosts.ask_plugin(plugin, fleet, &status()).await?
-        }
+        BasicPolicy {
+            kind: PolicyType::Webhook,
+            webhook: Some(endpoint),
+            ..
+        } => hosts.ask_webhook(endpoint, fleet, &status()).await?,
+        BasicPolicy {
+            kind: PolicyType::Wasm,
+            wasm: Some(plugin),
+            ..
+        } => hosts.ask_plugin(plugin, fleet, &status()).await?,
         _ => return Ok(calculate(&context.view(), policy, fleet)?),
     };
-    Ok(Sizing::new(advice.unwrap_or(fleet.spec.replicas).into(), false))
+    Ok(Sizing::new(
+        advice.unwrap_or(fleet.spec.replicas).into(),
+        false,
+    ))
 }
 
 fn calculate(view: &View<'_>, policy: &BasicPolicy, fleet: &Fleet) -> Result<Sizing, PolicyError> {
     match policy {
-        BasicPolicy { kind: PolicyType::Buffer, buffer: Some(buffer), .. } => {
-            autoscale::keep_buffer(buffer, &view.demand(fleet))
-        }
-        BasicPolicy { kind: PolicyType::Counter, counter: Some(policy), .. } => {
-            keep_room(view, fleet, policy, Measure::Counter)
-        }
-        BasicPolicy { kind: PolicyType::List, list: Some(policy), .. } => {
-            keep_room(view, fleet, policy, Measure::List)
-        }
+        BasicPolicy {
+            kind: PolicyType::Buffer,
+            buffer: Some(buffer),
+            ..
+        } => autoscale::keep_buffer(buffer, &view.demand(fleet)),
+        BasicPolicy {
+            kind: PolicyType::Counter,
+            counter: Some(policy),
+            ..
+        } => keep_room(view, fleet, policy, Measure::Counter),
+        BasicPolicy {
+            kind: PolicyType::List,
+            list: Some(policy),
+            ..
+        } => keep_room(view, fleet, policy, Measure::List),
         other => Err(PolicyError::NoSettings(other.kind)),
     }
 }
@@ -97,10 +125,15 @@ fn keep_room(
 ) -> Result<Sizing, PolicyError> {
     let key = &policy.key;
     let spec = &fleet.spec.template.spec;
-    let template =
-        measure.read(key, &spec.counters, &spec.lists).ok_or_else(|| PolicyError::NoSuchKey(key.clone()))?;
+    let template = measure
+        .read(key, &spec.counters, &spec.lists)
+        .ok_or_else(|| PolicyError::NoSuchKey(key.clone()))?;
     let status = view.summary(fleet);
-    let totals = if measure == Measure::Counter { &status.counters } else { &status.lists };
+    let totals = if measure == Measure::Counter {
+        &status.counters
+    } else {
+        &status.lists
+    };
     let capacity = FleetCapacity {
         replicas: status.replicas,
         totals: totals.get(key).copied().unwrap_or_default(),
@@ -109,9 +142,14 @@ fn keep_room(
 
     let first_to_go = || {
         let index = view.index();
-        let removable = State::ALL.iter().filter(|state| **state != State::Shutdown && !state.is_busy());
-        let servers = removable
-            .flat_map(|state| index.sets_of(fleet).flat_map(|set| index.members(set).in_state(*state)));
+        let removable = State::ALL
+            .iter()
+            .filter(|state| **state != State::Shutdown && !state.is_busy());
+        let servers = removable.flat_map(|state| {
+            index
+                .sets_of(fleet)
+                .flat_map(|set| index.members(set).in_state(*state))
+        });
         let order = rollout::active_spec(fleet, &SetSpec::default(), 0);
         order::first_to_go(servers, usize::MAX, &order, |node| {
             view.core.allocator.candidates().servers_on(node)
@@ -121,5 +159,10 @@ fn keep_room(
         .collect()
     };
     let sizing = autoscale::keep_room(policy, &capacity, first_to_go)?;
-    Ok(autoscale::with_waiting(sizing, policy, template, &view.demand(fleet)))
+    Ok(autoscale::with_waiting(
+        sizing,
+        policy,
+        template,
+        &view.demand(fleet),
+    ))
 }

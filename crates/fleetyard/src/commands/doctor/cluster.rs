@@ -19,7 +19,9 @@ pub async fn examine(connection: &Connection, report: &mut Report) {
     match replicas(&connection.api, report).await {
         Ok(None) => return,
         Ok(Some(replica)) => {
-            account = flag_values(&replica, "--sdk-account").next().map_or(account, String::from);
+            account = flag_values(&replica, "--sdk-account")
+                .next()
+                .map_or(account, String::from);
             let outcome = certificates(&connection.api, &replica, report).await;
             report.unless_examined("Certificates", outcome);
             let outcome = controller_rights(connection, &replica, report).await;
@@ -37,7 +39,17 @@ pub async fn examine(connection: &Connection, report: &mut Report) {
 /// Lists the live Pods with these labels, in every namespace.
 async fn live_pods(api: &Api, labels: &str) -> Result<Vec<Pod>> {
     let fields = "status.phase!=Succeeded,status.phase!=Failed".into();
-    Ok(api.list(&Scope { labels: labels.into(), fields, ..Scope::default() }, |_| {}).await?.0)
+    Ok(api
+        .list(
+            &Scope {
+                labels: labels.into(),
+                fields,
+                ..Scope::default()
+            },
+            |_| {},
+        )
+        .await?
+        .0)
 }
 
 async fn rivals(api: &Api, report: &mut Report) -> Result<()> {
@@ -61,7 +73,10 @@ async fn rivals(api: &Api, report: &mut Report) -> Result<()> {
             ),
         );
     } else {
-        report.fine("Rivals", "no controller of Agones or Thundernetes is running");
+        report.fine(
+            "Rivals",
+            "no controller of Agones or Thundernetes is running",
+        );
     }
     Ok(())
 }
@@ -69,17 +84,31 @@ async fn rivals(api: &Api, report: &mut Report) -> Result<()> {
 /// Returns one of them.
 async fn replicas(api: &Api, report: &mut Report) -> Result<Option<Pod>> {
     let mut pods = live_pods(api, "app.kubernetes.io/name=fleetyard").await?;
-    let ready = pods.iter().filter(|pod| json!(pod.status)["containerStatuses"][0]["ready"] == true).count();
+    let ready = pods
+        .iter()
+        .filter(|pod| json!(pod.status)["containerStatuses"][0]["ready"] == true)
+        .count();
     match (pods.first(), ready) {
-        (None, _) => {
-            report.problem("Replicas", "Fleetyard is not running in this cluster; install its Helm chart")
-        }
+        (None, _) => report.problem(
+            "Replicas",
+            "Fleetyard is not running in this cluster; install its Helm chart",
+        ),
         (Some(pod), 0) => report.problem(
             "Replicas",
-            format_args!("none is ready; see `kubectl describe pod -n {} {}`", pod.namespace(), pod.name()),
+            format_args!(
+                "none is ready; see `kubectl describe pod -n {} {}`",
+                pod.namespace(),
+                pod.name()
+            ),
         ),
-        (_, 1) => report.doubt("Replicas", "only one is ready, so allocations fail while it restarts"),
-        _ => report.fine("Replicas", format_args!("{ready} of {} are ready", pods.len())),
+        (_, 1) => report.doubt(
+            "Replicas",
+            "only one is ready, so allocations fail while it restarts",
+        ),
+        _ => report.fine(
+            "Replicas",
+            format_args!("{ready} of {} are ready", pods.len()),
+        ),
     }
     Ok(pods.pop())
 }
@@ -96,7 +125,9 @@ fn flag_values<'a>(replica: &'a Pod, flag: &'a str) -> impl Iterator<Item = &'a 
 async fn certificates(api: &Api, replica: &Pod, report: &mut Report) -> Result<()> {
     for name in flag_values(replica, "--webhook-secret").chain(["allocator-tls", "fleetyard-ca"]) {
         let secret = api.get::<Secret>(&replica.key().sibling(name)).await?;
-        let pem = secret.and_then(|secret| secret.data?.remove("tls.crt")).unwrap_or_default();
+        let pem = secret
+            .and_then(|secret| secret.data?.remove("tls.crt"))
+            .unwrap_or_default();
         report.certificate(
             &format!("the Secret {name}"),
             &pem.0,
@@ -108,7 +139,11 @@ async fn certificates(api: &Api, replica: &Pod, report: &mut Report) -> Result<(
 
 /// Both go through the API server to a replica, so they try the Service and its certificate too.
 async fn extensions(connection: &Connection, report: &mut Report) {
-    match connection.api.call::<Value>(Method::GET, &Kind::GameServerAllocation.api_path(), None).await {
+    match connection
+        .api
+        .call::<Value>(Method::GET, &Kind::GameServerAllocation.api_path(), None)
+        .await
+    {
         Ok(_) => report.fine("API", "GameServerAllocation is served"),
         Err(failure) => report.problem(
             "API",
@@ -118,26 +153,49 @@ async fn extensions(connection: &Connection, report: &mut Report) {
     let pod = json!({"spec": {"containers": [{"name": "game", "image": "game"}]}});
     let fleet = json!({"apiVersion": "agones.dev/v1", "kind": "Fleet", "metadata": {"generateName": "doctor-"}, "spec": {"template": {"spec": {"template": pod}}}});
     let path = Kind::Fleet.collection_path(Some(&connection.namespace)) + "?dryRun=All";
-    match connection.api.call::<Value>(Method::POST, &path, Some(&fleet)).await {
+    match connection
+        .api
+        .call::<Value>(Method::POST, &path, Some(&fleet))
+        .await
+    {
         Ok(_) => report.fine("API", "a Fleet would be admitted"),
         Err(failure) if failure.code().is_some() => {
             report.doubt("API", format_args!("a Fleet would be refused: {failure}"))
         }
-        Err(failure) => report
-            .problem("API", format_args!("{failure}; the API server must reach port 8081 of the replicas")),
+        Err(failure) => report.problem(
+            "API",
+            format_args!("{failure}; the API server must reach port 8081 of the replicas"),
+        ),
     }
 }
 
-async fn controller_rights(connection: &Connection, replica: &Pod, report: &mut Report) -> Result<()> {
+async fn controller_rights(
+    connection: &Connection,
+    replica: &Pod,
+    report: &mut Report,
+) -> Result<()> {
     let account = replica.key().sibling(
-        replica.spec.as_ref().and_then(|pod| pod.service_account_name.as_deref()).unwrap_or_default(),
+        replica
+            .spec
+            .as_ref()
+            .and_then(|pod| pod.service_account_name.as_deref())
+            .unwrap_or_default(),
     );
     for (group, resource) in [("", "pods"), ("agones.dev", "gameservers")] {
         let verbs = ["list", "watch", "create", "patch", "delete"];
-        match &refused_verbs(&connection.api, &account, &connection.namespace, (group, resource), &verbs)
-            .await?[..]
+        match &refused_verbs(
+            &connection.api,
+            &account,
+            &connection.namespace,
+            (group, resource),
+            &verbs,
+        )
+        .await?[..]
         {
-            [] => report.fine("Rights", format_args!("the controller can manage {resource}")),
+            [] => report.fine(
+                "Rights",
+                format_args!("the controller can manage {resource}"),
+            ),
             refused => report.problem(
                 "Rights",
                 format_args!(
@@ -156,14 +214,20 @@ async fn rights(
     report: &mut Report,
 ) -> Result<()> {
     let facts = Kind::GameServerAllocation.facts();
-    let wanted =
-        json!({"namespace": namespace, "verb": "create", "group": facts.group, "resource": facts.plural});
+    let wanted = json!({"namespace": namespace, "verb": "create", "group": facts.group, "resource": facts.plural});
     let question = json!({"spec": {"resourceAttributes": wanted}});
     let answer: Value = api
-        .call(Method::POST, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", Some(&question))
+        .call(
+            Method::POST,
+            "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+            Some(&question),
+        )
         .await?;
     if answer["status"]["allowed"] == true {
-        report.fine("Rights", format_args!("you can allocate in namespace {namespace}"));
+        report.fine(
+            "Rights",
+            format_args!("you can allocate in namespace {namespace}"),
+        );
     } else {
         report.doubt(
             "Rights",
@@ -185,32 +249,46 @@ async fn rights(
     } else if let Some(missing) = missing_sidecar_rights(api, &account).await? {
         report.problem("Rights", missing);
     } else {
-        report.fine("Rights", format_args!("sidecars in namespace {namespace} can do their work"));
+        report.fine(
+            "Rights",
+            format_args!("sidecars in namespace {namespace} can do their work"),
+        );
     }
     Ok(())
 }
 
 async fn ports(api: &Api, replica: &Pod, report: &mut Report) -> Result<()> {
-    let ranges =
-        flag_values(replica, "--port-range").map(str::parse::<PortRange>).collect::<Result<_, _>>()?;
-    let nodes = api.list::<Node>(&Scope::default(), |node| node.status = None).await?.0.len();
+    let ranges = flag_values(replica, "--port-range")
+        .map(str::parse::<PortRange>)
+        .collect::<Result<_, _>>()?;
+    let nodes = api
+        .list::<Node>(&Scope::default(), |node| node.status = None)
+        .await?
+        .0
+        .len();
     let (servers, _) = api
         .list::<fleetyard_api::GameServer>(&Scope::default(), |server| {
             server.spec.template = Default::default()
         })
         .await?;
     for PortRange { ports, .. } in PortRanges::new(ranges)?.iter() {
-        let held = servers.iter().filter(|server| server.dev_address().is_none()).map(|server| {
-            let numbers = server
-                .spec
-                .ports
-                .iter()
-                .filter_map(|port| port.on_host().filter(|port| ports.contains(port)));
-            numbers.collect::<std::collections::BTreeSet<_>>().len()
-        });
+        let held = servers
+            .iter()
+            .filter(|server| server.dev_address().is_none())
+            .map(|server| {
+                let numbers = server
+                    .spec
+                    .ports
+                    .iter()
+                    .filter_map(|port| port.on_host().filter(|port| ports.contains(port)));
+                numbers.collect::<std::collections::BTreeSet<_>>().len()
+            });
         let (used, room) = (held.sum::<usize>(), ports.len() * nodes);
-        let finding =
-            format!("{used} of the {room} host ports in {}-{} are in use", ports.start(), ports.end());
+        let finding = format!(
+            "{used} of the {room} host ports in {}-{} are in use",
+            ports.start(),
+            ports.end()
+        );
         if used * 10 < room * 9 {
             report.fine("Ports", finding)
         } else {

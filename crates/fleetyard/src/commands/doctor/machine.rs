@@ -39,31 +39,48 @@ pub async fn examine(
     report: &mut Report,
 ) -> Result<()> {
     let answers = running.is_some();
-    let remembered = Remembered::default().over_those_of(data_dir).unwrap_or_else(|error| {
-        report.problem("Data", format_args!("{error:#}"));
-        Remembered::default()
-    });
+    let remembered = Remembered::default()
+        .over_those_of(data_dir)
+        .unwrap_or_else(|error| {
+            report.problem("Data", format_args!("{error:#}"));
+            Remembered::default()
+        });
     match data_dir.is_initialized() {
         Err(error) => report.problem("Data", format_args!("{error:#}")),
-        Ok(false) => report.fine("Data", format_args!("`fleetyard up` will set up {data_dir}")),
+        Ok(false) => report.fine(
+            "Data",
+            format_args!("`fleetyard up` will set up {data_dir}"),
+        ),
         Ok(true) => {
             match (answers, data_dir.is_locked()) {
-                (true, _) => report.fine("Data", format_args!("Fleetyard is running on {data_dir}")),
+                (true, _) => {
+                    report.fine("Data", format_args!("Fleetyard is running on {data_dir}"))
+                }
                 (false, true) => report.problem(
                     "Data",
-                    format_args!("a Fleetyard holds {data_dir}, but its API does not answer; see its log"),
+                    format_args!(
+                        "a Fleetyard holds {data_dir}, but its API does not answer; see its log"
+                    ),
                 ),
                 (false, false) => report.doubt(
                     "Data",
-                    format_args!("Fleetyard is not running on {data_dir}; start it with `fleetyard up`"),
+                    format_args!(
+                        "Fleetyard is not running on {data_dir}; start it with `fleetyard up`"
+                    ),
                 ),
             }
             credentials(data_dir, report);
         }
     }
     for (flag, port) in [
-        ("--api-port", ports.api_port.unwrap_or(remembered.api_port())),
-        ("--http-port", ports.http_port.unwrap_or(remembered.http_port())),
+        (
+            "--api-port",
+            ports.api_port.unwrap_or(remembered.api_port()),
+        ),
+        (
+            "--http-port",
+            ports.http_port.unwrap_or(remembered.http_port()),
+        ),
     ]
     .into_iter()
     .filter(|_| !answers)
@@ -87,20 +104,31 @@ pub async fn examine(
     let confinement = match running {
         Some(connection) => connection.api.get_json(admin::CONFINEMENT).await?,
         // The data directory may not exist yet, and any directory shows whether one can be hidden.
-        None => Some(Confinement::find(&std::env::temp_dir(), remembered.game_user())),
+        None => Some(Confinement::find(
+            &std::env::temp_dir(),
+            remembered.game_user(),
+        )),
     };
     match confinement {
-        Some(confinement) if confinement.is_safe() => report.fine("Sandbox", confinement.describe()),
+        Some(confinement) if confinement.is_safe() => {
+            report.fine("Sandbox", confinement.describe())
+        }
         Some(confinement) => report.doubt("Sandbox", confinement.describe()),
-        None => report
-            .doubt("Sandbox", "the running Fleetyard is of an earlier release, which has none; restart `up`"),
+        None => report.doubt(
+            "Sandbox",
+            "the running Fleetyard is of an earlier release, which has none; restart `up`",
+        ),
     }
 
     match async { Engine::find()?.version().await }.await {
-        Ok(version) => report.fine("Containers", format_args!("the engine answers, with version {version}")),
-        Err(EngineError::Absent) => {
-            report.fine("Containers", "there is no Docker or Podman, which only games with an image need")
-        }
+        Ok(version) => report.fine(
+            "Containers",
+            format_args!("the engine answers, with version {version}"),
+        ),
+        Err(EngineError::Absent) => report.fine(
+            "Containers",
+            "there is no Docker or Podman, which only games with an image need",
+        ),
         Err(error) => report.doubt("Containers", error),
     }
     Ok(())
@@ -109,9 +137,16 @@ pub async fn examine(
 fn credentials(data_dir: &DataDir, report: &mut Report) {
     let read = |name: &str| fs::read(data_dir.tls().join(name)).unwrap_or_default();
     for name in ["ca.crt", "allocator.crt"] {
-        report.certificate(&format!("tls/{name}"), &read(name), "delete it, and restart `up`");
+        report.certificate(
+            &format!("tls/{name}"),
+            &read(name),
+            "delete it, and restart `up`",
+        );
     }
-    if Trust::new(&read("ca.crt")).identify(&certificates(&read("allocator.crt"))).is_none() {
+    if Trust::new(&read("ca.crt"))
+        .identify(&certificates(&read("allocator.crt")))
+        .is_none()
+    {
         report.problem(
             "Certificates",
             "tls/ca.crt does not vouch for tls/allocator.crt; delete the latter, and restart `up`",
@@ -120,8 +155,10 @@ fn credentials(data_dir: &DataDir, report: &mut Report) {
     let keys = ["ca.key", "allocator.key", "sidecar.key"].map(|name| data_dir.tls().join(name));
     for path in keys.into_iter().chain([data_dir.kubeconfig()]) {
         if fs::metadata(&path).is_ok_and(|file| file.permissions().mode() & 0o077 != 0) {
-            report
-                .problem("Rights", format_args!("others may read {}; run `chmod 600` on it", path.display()));
+            report.problem(
+                "Rights",
+                format_args!("others may read {}; run `chmod 600` on it", path.display()),
+            );
         }
     }
 }
@@ -133,16 +170,22 @@ fn game_ports(PortRange { ports, .. }: &PortRange, report: &mut Report) {
         .filter(|port| can_bind(*port, Protocol::Udp) && can_bind(*port, Protocol::Tcp))
         .count()
     {
-        0 => {
-            report.problem("Ports", format_args!("no port of {name} is free for a game; widen --port-range"))
-        }
+        0 => report.problem(
+            "Ports",
+            format_args!("no port of {name} is free for a game; widen --port-range"),
+        ),
         free => report.fine(
             "Ports",
-            format_args!("{free} of {name} are free for games. Your firewall must let players reach them"),
+            format_args!(
+                "{free} of {name} are free for games. Your firewall must let players reach them"
+            ),
         ),
     }
     let outgoing = fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
-    if let [Ok(first), Ok(last)] = outgoing.split_whitespace().map(str::parse::<u16>).collect::<Vec<_>>()[..]
+    if let [Ok(first), Ok(last)] = outgoing
+        .split_whitespace()
+        .map(str::parse::<u16>)
+        .collect::<Vec<_>>()[..]
         && first <= *ports.end()
         && *ports.start() <= last
     {

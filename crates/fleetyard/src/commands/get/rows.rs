@@ -1,7 +1,9 @@
 //! Prints the tables that the API sends, in batches whose columns stay aligned.
 
 use anyhow::Result;
-use fleetyard_api::{Fleet, GameServer, GameServerBuild, Meta, kind::Kind, names, problem::printable};
+use fleetyard_api::{
+    Fleet, GameServer, GameServerBuild, Meta, kind::Kind, names, problem::printable,
+};
 use fleetyard_plan::{lifecycle::waiting_for, progress::PROGRESSING};
 use serde::Deserialize;
 use serde_json::Value;
@@ -37,7 +39,10 @@ impl<'a> Rows<'a> {
     }
 
     pub fn add(&mut self, mut table: Value) {
-        if let Some(columns) = table["columnDefinitions"].as_array_mut().filter(|_| self.columns.is_empty()) {
+        if let Some(columns) = table["columnDefinitions"]
+            .as_array_mut()
+            .filter(|_| self.columns.is_empty())
+        {
             self.columns.append(columns);
         }
         if let Some(rows) = table["rows"].as_array_mut() {
@@ -70,10 +75,21 @@ impl<'a> Rows<'a> {
     }
 
     fn print_aligned(&mut self, rows: &[Value]) -> Result<()> {
-        let Some(first) = rows.first() else { return Ok(()) };
-        let heading =
-            self.widths.is_empty().then(|| self.cells(first).into_iter().map(|(name, _)| name).collect());
-        let values = rows.iter().map(|row| self.cells(row).into_iter().map(|(_, value)| value).collect());
+        let Some(first) = rows.first() else {
+            return Ok(());
+        };
+        let heading = self.widths.is_empty().then(|| {
+            self.cells(first)
+                .into_iter()
+                .map(|(name, _)| name)
+                .collect()
+        });
+        let values = rows.iter().map(|row| {
+            self.cells(row)
+                .into_iter()
+                .map(|(_, value)| value)
+                .collect()
+        });
         let lines: Vec<Vec<String>> = heading.into_iter().chain(values).collect();
         for line in &lines {
             self.widths.resize(line.len(), 0);
@@ -82,8 +98,11 @@ impl<'a> Rows<'a> {
             }
         }
         for line in &lines {
-            let padded: String =
-                line.iter().zip(&self.widths).map(|(cell, width)| format!("{cell:width$}   ")).collect();
+            let padded: String = line
+                .iter()
+                .zip(&self.widths)
+                .map(|(cell, width)| format!("{cell:width$}   "))
+                .collect();
             output::print(format_args!(
                 "{}{}",
                 padded.trim_end(),
@@ -100,11 +119,25 @@ impl<'a> Rows<'a> {
             .arguments
             .all_namespaces
             .then(|| ("NAMESPACE".into(), text(&object["metadata"]["namespace"])));
-        let given = self.columns.iter().enumerate().filter(|(_, column)| is_wide || column["priority"] == 0);
-        let given =
-            given.map(|(index, column)| (text(&column["name"]).to_uppercase(), text(&row["cells"][index])));
-        let more = if is_wide { wide(self.kind, object) } else { Vec::new() };
-        let more = more.into_iter().map(|(name, value)| (name.into(), printable(&value)));
+        let given = self
+            .columns
+            .iter()
+            .enumerate()
+            .filter(|(_, column)| is_wide || column["priority"] == 0);
+        let given = given.map(|(index, column)| {
+            (
+                text(&column["name"]).to_uppercase(),
+                text(&row["cells"][index]),
+            )
+        });
+        let more = if is_wide {
+            wide(self.kind, object)
+        } else {
+            Vec::new()
+        };
+        let more = more
+            .into_iter()
+            .map(|(name, value)| (name.into(), printable(&value)));
         namespace.into_iter().chain(given).chain(more).collect()
     }
 }
@@ -125,11 +158,17 @@ fn wide(kind: Kind, object: &Value) -> Vec<(&'static str, String)> {
         }
         Kind::Fleet => {
             let fleet = Fleet::deserialize(object).unwrap_or_default();
-            vec![("GAME", output::game(&fleet.spec.template.spec)), ("PROGRESS", message(PROGRESSING))]
+            vec![
+                ("GAME", output::game(&fleet.spec.template.spec)),
+                ("PROGRESS", message(PROGRESSING)),
+            ]
         }
         Kind::GameServerBuild => {
             let build = GameServerBuild::deserialize(object).unwrap_or_default();
-            vec![("GAME", output::game(&build.server_template().spec)), ("BUILD ID", build.spec.build_id)]
+            vec![
+                ("GAME", output::game(&build.server_template().spec)),
+                ("BUILD ID", build.spec.build_id),
+            ]
         }
         Kind::FleetAutoscaler => {
             let fields = [
@@ -137,13 +176,21 @@ fn wide(kind: Kind, object: &Value) -> Vec<(&'static str, String)> {
                 ("POLICY", "/spec/policy/type"),
                 ("DESIRED", "/status/desiredReplicas"),
             ];
-            fields.map(|(name, pointer)| (name, object.pointer(pointer).map(text).unwrap_or_default())).into()
+            fields
+                .map(|(name, pointer)| {
+                    (name, object.pointer(pointer).map(text).unwrap_or_default())
+                })
+                .into()
         }
         _ => vec![("LABELS", text(&object["metadata"]["labels"]))],
     }
 }
 
 pub fn condition<'a>(object: &'a Value, kind: &str) -> &'a Value {
-    let mut all = object["status"]["conditions"].as_array().into_iter().flatten();
-    all.find(|condition| condition["type"] == kind).unwrap_or(&Value::Null)
+    let mut all = object["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
+    all.find(|condition| condition["type"] == kind)
+        .unwrap_or(&Value::Null)
 }

@@ -9,7 +9,14 @@ use crate::support::*;
 async fn two_hundred_callers_for_a_hundred_servers_get_one_each() {
     let yard = Yard::start().await;
     let ready = yard.warm(yard.fleet("crowd", 100, yard.game(&[]))).await;
-    assert_eq!(ready.iter().map(|server| Player::on(server).address).collect::<BTreeSet<_>>().len(), 100);
+    assert_eq!(
+        ready
+            .iter()
+            .map(|server| Player::on(server).address)
+            .collect::<BTreeSet<_>>()
+            .len(),
+        100
+    );
 
     let answers = join_all((0..200).map(|_| yard.try_allocate(json!({})))).await;
     let (won, lost): (Vec<_>, Vec<_>) = answers
@@ -17,15 +24,25 @@ async fn two_hundred_callers_for_a_hundred_servers_get_one_each() {
         .map(Result::unwrap)
         .partition(|answer| answer.state == AllocationState::Allocated);
     assert_eq!(
-        (won.len(), lost.iter().filter(|answer| answer.state == AllocationState::UnAllocated).count()),
+        (
+            won.len(),
+            lost.iter()
+                .filter(|answer| answer.state == AllocationState::UnAllocated)
+                .count()
+        ),
         (100, 100)
     );
     assert_eq!(
-        won.iter().map(|answer| answer.game_server_name.clone()).collect::<BTreeSet<_>>(),
+        won.iter()
+            .map(|answer| answer.game_server_name.clone())
+            .collect::<BTreeSet<_>>(),
         names_of(&ready)
     );
     for answer in &won {
-        assert_eq!(Player::sent_to(answer).view().await["object_meta"]["name"], answer.game_server_name);
+        assert_eq!(
+            Player::sent_to(answer).view().await["object_meta"]["name"],
+            answer.game_server_name
+        );
     }
 }
 
@@ -49,16 +66,27 @@ async fn selectors_are_tried_in_order_and_metadata_reaches_the_game() {
         yard.try_allocate(request.clone()).await.unwrap(),
         yard.try_allocate(request.clone()).await.unwrap(),
     );
-    assert!(first.game_server_name.starts_with("green-") && second.game_server_name.starts_with("blue-"));
+    assert!(
+        first.game_server_name.starts_with("green-")
+            && second.game_server_name.starts_with("blue-")
+    );
     assert_eq!(
-        (first.source.as_str(), first.metadata.as_ref().unwrap().labels["mode"].as_str()),
+        (
+            first.source.as_str(),
+            first.metadata.as_ref().unwrap().labels["mode"].as_str()
+        ),
         ("local", "duel")
     );
-    assert_eq!(yard.try_allocate(request).await.unwrap().state, AllocationState::UnAllocated);
+    assert_eq!(
+        yard.try_allocate(request).await.unwrap().state,
+        AllocationState::UnAllocated
+    );
 
     let player = Player::sent_to(&first);
     let view = eventually("the game to see it", async || {
-        when(player.view().await, |view| view["status"]["state"] == "Allocated")
+        when(player.view().await, |view| {
+            view["status"]["state"] == "Allocated"
+        })
     })
     .await;
     assert_eq!(view["object_meta"]["annotations"]["map"], "old town");
@@ -69,7 +97,10 @@ async fn a_shared_server_is_filled_exactly_and_never_overbooked() {
     let yard = Yard::start().await;
     yard.server(
         "lobby",
-        merged(yard.game(&[]), json!({"counters": {"seats": {"capacity": 100}}})),
+        merged(
+            yard.game(&[]),
+            json!({"counters": {"seats": {"capacity": 100}}}),
+        ),
         State::Ready,
     )
     .await;
@@ -79,43 +110,83 @@ async fn a_shared_server_is_filled_exactly_and_never_overbooked() {
         "counters": {"seats": {"action": "Increment", "amount": 1}},
     });
     let first = yard.allocate(request.clone()).await;
-    let rest =
-        join_all((0..130).map(|_| yard.try_allocate(request.clone()))).await.into_iter().map(Result::unwrap);
-    let mut seats: Vec<_> =
-        rest.chain([first]).filter_map(|answer| Some(answer.counters.get("seats")?.count)).collect();
+    let rest = join_all((0..130).map(|_| yard.try_allocate(request.clone())))
+        .await
+        .into_iter()
+        .map(Result::unwrap);
+    let mut seats: Vec<_> = rest
+        .chain([first])
+        .filter_map(|answer| Some(answer.counters.get("seats")?.count))
+        .collect();
     seats.sort_unstable();
     assert_eq!(seats, (1..=100).collect::<Vec<_>>());
-    assert_eq!(yard.get::<GameServer>("lobby").await.unwrap().status.counters["seats"].count, 100);
+    assert_eq!(
+        yard.get::<GameServer>("lobby")
+            .await
+            .unwrap()
+            .status
+            .counters["seats"]
+            .count,
+        100
+    );
 }
 
 #[tokio::test]
 async fn a_bad_request_is_refused_by_field_and_a_bad_action_is_an_event() {
     let yard = Yard::start().await;
-    let refused = yard.try_allocate(json!({"scheduling": "Tight"})).await.unwrap_err();
+    let refused = yard
+        .try_allocate(json!({"scheduling": "Tight"}))
+        .await
+        .unwrap_err();
     assert_eq!(refused.code(), Some(422));
-    assert!(refused.to_string().contains(r#"spec.scheduling: Unsupported value: "Tight""#), "{refused}");
-    let listed = yard.api.get_json::<Value>(&yard.path(Kind::GameServerAllocation, "")).await;
+    assert!(
+        refused
+            .to_string()
+            .contains(r#"spec.scheduling: Unsupported value: "Tight""#),
+        "{refused}"
+    );
+    let listed = yard
+        .api
+        .get_json::<Value>(&yard.path(Kind::GameServerAllocation, ""))
+        .await;
     assert_eq!(listed.unwrap_err().code(), Some(405));
 
     yard.server("one", yard.game(&[]), State::Ready).await;
-    yard.allocate(json!({"counters": {"missing": {"capacity": 1}}})).await;
+    yard.allocate(json!({"counters": {"missing": {"capacity": 1}}}))
+        .await;
     let annotate = |key: &str| json!({"required": {"gameServerState": "Allocated"}, "metadata": {"annotations": {key: "x".repeat(150_000)}}});
     yard.allocate(annotate("first")).await;
-    assert_eq!(yard.try_allocate(annotate("second")).await.unwrap_err().code(), Some(422));
-    assert!(yard.event("one", "CounterActionError").await.contains("missing"));
+    assert_eq!(
+        yard.try_allocate(annotate("second"))
+            .await
+            .unwrap_err()
+            .code(),
+        Some(422)
+    );
+    assert!(
+        yard.event("one", "CounterActionError")
+            .await
+            .contains("missing")
+    );
 }
 
 #[tokio::test]
 async fn the_games_own_counting_composes_with_allocations() {
     let yard = Yard::start().await;
     let ports = json!([{"name": "game", "containerPort": 7654, "protocol": "TCPUDP"}]);
-    let spec =
-        merged(yard.game(&[]), json!({"ports": ports, "counters": {"rooms": {}}, "lists": {"players": {}}}));
+    let spec = merged(
+        yard.game(&[]),
+        json!({"ports": ports, "counters": {"rooms": {}}, "lists": {"players": {}}}),
+    );
     let player = Player::on(&yard.server("lobby", spec, State::Ready).await);
     yard.allocate(json!({})).await;
     // Over TCP: a count cannot be sent again, as a lost datagram would need.
-    let order =
-        async |command: &str| assert_eq!(player.say_over_tcp(command).await, format!("ACK: {command}"));
+    let order = async |command: &str| {
+        assert_eq!(
+            player.say_over_tcp(command).await,
+            format!("ACK: {command}")
+        )
+    };
     let by_game = async {
         for number in 0..40 {
             order("COUNT rooms 1").await;
@@ -132,9 +203,13 @@ async fn the_games_own_counting_composes_with_allocations() {
     }));
     tokio::join!(by_game, by_matchmaker);
     let totals = |server: &GameServer| {
-        (server.status.counters["rooms"].count, server.status.lists["players"].values.len())
+        (
+            server.status.counters["rooms"].count,
+            server.status.lists["players"].values.len(),
+        )
     };
-    yard.until("lobby", |server| totals(server) == (440, 79)).await;
+    yard.until("lobby", |server| totals(server) == (440, 79))
+        .await;
 
     assert!(
         player
@@ -152,22 +227,39 @@ async fn the_games_own_counting_composes_with_allocations() {
 async fn players_are_tracked_summed_and_selected_by() {
     let yard = Yard::start().await;
     let servers = yard
-        .warm(yard.fleet("arena", 2, merged(yard.game(&[]), json!({"players": {"initialCapacity": 3}}))))
+        .warm(yard.fleet(
+            "arena",
+            2,
+            merged(yard.game(&[]), json!({"players": {"initialCapacity": 3}})),
+        ))
         .await;
     let player = Player::on(&servers[1]);
     for command in ["CONNECT ann", "CONNECT bo", "CONNECT bo", "CONNECT cy"] {
         player.order(command).await;
     }
-    assert_eq!(player.say("CONNECT di").await, "ERROR: players are already at capacity");
+    assert_eq!(
+        player.say("CONNECT di").await,
+        "ERROR: players are already at capacity"
+    );
     player.order("DISCONNECT ann").await;
     yard.until(servers[1].name(), |server: &GameServer| {
         server.status.players.as_ref().unwrap().ids == ["bo", "cy"]
     })
     .await;
-    yard.until("arena", |fleet: &Fleet| json!(fleet.status.players) == json!({"count": 2, "capacity": 6}))
-        .await;
+    yard.until("arena", |fleet: &Fleet| {
+        json!(fleet.status.players) == json!({"count": 2, "capacity": 6})
+    })
+    .await;
 
-    let with_room = |min: u32| json!({"required": {"players": {"minAvailable": min, "maxAvailable": 9}}});
-    assert_eq!(yard.try_allocate(with_room(4)).await.unwrap().state, AllocationState::UnAllocated);
-    assert_eq!(yard.allocate(with_room(1)).await.game_server_name, servers[1].name(), "the fuller one first");
+    let with_room =
+        |min: u32| json!({"required": {"players": {"minAvailable": min, "maxAvailable": 9}}});
+    assert_eq!(
+        yard.try_allocate(with_room(4)).await.unwrap().state,
+        AllocationState::UnAllocated
+    );
+    assert_eq!(
+        yard.allocate(with_room(1)).await.game_server_name,
+        servers[1].name(),
+        "the fuller one first"
+    );
 }

@@ -17,8 +17,12 @@ use crate::support::*;
 
 async fn autoscale(yard: &Yard, fleet: &str, policy: Value) {
     let sync = json!({"type": "FixedInterval", "fixedInterval": {"seconds": 1}});
-    yard.create(Kind::FleetAutoscaler, fleet, json!({"fleetName": fleet, "policy": policy, "sync": sync}))
-        .await;
+    yard.create(
+        Kind::FleetAutoscaler,
+        fleet,
+        json!({"fleetName": fleet, "policy": policy, "sync": sync}),
+    )
+    .await;
 }
 
 async fn follows(yard: &Yard, name: &str, policy: &str, replicas: u32) {
@@ -26,7 +30,10 @@ async fn follows(yard: &Yard, name: &str, policy: &str, replicas: u32) {
         found.status.last_applied_policy == policy && found.status.desired_replicas == replicas
     })
     .await;
-    assert_eq!(yard.get::<Fleet>(name).await.unwrap().spec.replicas, replicas);
+    assert_eq!(
+        yard.get::<Fleet>(name).await.unwrap().spec.replicas,
+        replicas
+    );
 }
 
 fn buffer(size: u32) -> Value {
@@ -37,8 +44,12 @@ fn buffer(size: u32) -> Value {
 async fn counter_and_list_policies_keep_room() {
     let yard = Yard::start().await;
     let room = json!({"key": "seats", "bufferSize": 5, "maxCapacity": 100});
-    for (name, kind, field) in [("counter", "Counter", "counters"), ("list", "List", "lists")] {
-        yard.warm(yard.dev_fleet(name, 0, json!({field: {"seats": {"capacity": 3}}}))).await;
+    for (name, kind, field) in [
+        ("counter", "Counter", "counters"),
+        ("list", "List", "lists"),
+    ] {
+        yard.warm(yard.dev_fleet(name, 0, json!({field: {"seats": {"capacity": 3}}})))
+            .await;
         autoscale(&yard, name, json!({"type": kind, name: room})).await;
         follows(&yard, name, kind, 2).await;
 
@@ -53,7 +64,8 @@ async fn counter_and_list_policies_keep_room() {
             )
             .await;
         follows(&yard, name, kind, 3).await;
-        yard.delete(Kind::GameServer, &taken.game_server_name, "Background").await;
+        yard.delete(Kind::GameServer, &taken.game_server_name, "Background")
+            .await;
         follows(&yard, name, kind, 2).await;
     }
 }
@@ -61,7 +73,10 @@ async fn counter_and_list_policies_keep_room() {
 #[tokio::test]
 async fn a_chain_falls_through_an_inactive_schedule_and_a_failing_webhook() {
     let yard = Yard::start().await;
-    let (authority, certificate) = (Authority::generate().unwrap(), Arc::new(ServerCertificate::default()));
+    let (authority, certificate) = (
+        Authority::generate().unwrap(),
+        Arc::new(ServerCertificate::default()),
+    );
     let hosts = [yard.own_address()];
     certificate
         .replace(
@@ -103,21 +118,36 @@ async fn a_chain_falls_through_an_inactive_schedule_and_a_failing_webhook() {
     };
     autoscale(&yard, "arena", chain("2999-01-01T00:00:00Z")).await;
     follows(&yard, "arena", "Chain:forecast:Webhook", 7).await;
-    let sees_seven = |request: &Value| request["name"] == "arena" && request["status"]["readyReplicas"] == 7;
+    let sees_seven =
+        |request: &Value| request["name"] == "arena" && request["status"]["readyReplicas"] == 7;
     eventually("more calls", async || {
-        when(requests.lock().clone(), |all| all.iter().filter(|request| sees_seven(request)).count() >= 2)
+        when(requests.lock().clone(), |all| {
+            all.iter().filter(|request| sees_seven(request)).count() >= 2
+        })
     })
     .await;
-    assert!(connections.load(Relaxed) < requests.lock().len(), "connections are reused");
+    assert!(
+        connections.load(Relaxed) < requests.lock().len(),
+        "connections are reused"
+    );
 
     *answer.lock() = json!("nonsense");
     follows(&yard, "arena", "Chain:usual:Buffer", 2).await;
-    yard.patch(Kind::FleetAutoscaler, "arena", json!({"spec": {"policy": chain("2000-01-01T00:00:00Z")}}))
-        .await;
+    yard.patch(
+        Kind::FleetAutoscaler,
+        "arena",
+        json!({"spec": {"policy": chain("2000-01-01T00:00:00Z")}}),
+    )
+    .await;
     follows(&yard, "arena", "Chain:launch:Schedule", 9).await;
 
     yard.warm(yard.dev_fleet("alone", 1, json!({}))).await;
-    autoscale(&yard, "alone", json!({"type": "Webhook", "webhook": webhook})).await;
+    autoscale(
+        &yard,
+        "alone",
+        json!({"type": "Webhook", "webhook": webhook}),
+    )
+    .await;
     assert!(
         yard.event("alone", "FleetAutoscaler")
             .await
@@ -146,18 +176,33 @@ async fn a_wasm_plugin_is_checked_configured_and_bounded() {
         ("greedy", json!({"function": "hoard"})),
     ] {
         yard.warm(yard.dev_fleet(name, 0, json!({}))).await;
-        autoscale(&yard, name, json!({"type": "Wasm", "wasm": merged(good.clone(), change)})).await;
+        autoscale(
+            &yard,
+            name,
+            json!({"type": "Wasm", "wasm": merged(good.clone(), change)}),
+        )
+        .await;
     }
     follows(&yard, "good", "Wasm", 3).await;
-    assert!(yard.event("swapped", "FleetAutoscaler").await.contains(&format!("its hash is {hash}")));
-    assert!(yard.event("greedy", "FleetAutoscaler").await.contains("it returned -1"));
+    assert!(
+        yard.event("swapped", "FleetAutoscaler")
+            .await
+            .contains(&format!("its hash is {hash}"))
+    );
+    assert!(
+        yard.event("greedy", "FleetAutoscaler")
+            .await
+            .contains("it returned -1")
+    );
 }
 
 #[tokio::test]
 async fn a_webhook_that_hangs_holds_up_no_other_fleet_and_gives_way_to_its_fallback() {
     let yard = Yard::start().await;
-    let (silent, calls) =
-        (TcpListener::bind((yard.own_address(), 0)).await.unwrap(), Arc::new(AtomicUsize::new(0)));
+    let (silent, calls) = (
+        TcpListener::bind((yard.own_address(), 0)).await.unwrap(),
+        Arc::new(AtomicUsize::new(0)),
+    );
     let webhook = json!({"id": "own", "type": "Webhook", "webhook": {"url": format!("http://{}/", silent.local_addr().unwrap())}});
     let counted = calls.clone();
     let hang = move || {
@@ -175,7 +220,10 @@ async fn a_webhook_that_hangs_holds_up_no_other_fleet_and_gives_way_to_its_fallb
         json!({"type": "Chain", "chain": [webhook, merged(buffer(2), json!({"id": "usual"}))]}),
     )
     .await;
-    eventually("a call", async || when(calls.load(Relaxed), |count| *count > 0)).await;
+    eventually("a call", async || {
+        when(calls.load(Relaxed), |count| *count > 0)
+    })
+    .await;
     autoscale(&yard, "other", buffer(3)).await;
     follows(&yard, "other", "Buffer", 3).await;
     follows(&yard, "stuck", "Chain:usual:Buffer", 2).await;

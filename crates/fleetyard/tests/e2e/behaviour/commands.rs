@@ -13,9 +13,13 @@ async fn waiting_watching_and_asking_why() {
     let apply = async |spec: Value, more: &[&str]| {
         let file = scratch.path().join("fleet.json");
         std::fs::write(&file, yard.fleet("arena", 1, spec).to_string()).unwrap();
-        yard.cli(&[&["apply", "--wait", file.to_str().unwrap()], more].concat()).await
+        yard.cli(&[&["apply", "--wait", file.to_str().unwrap()], more].concat())
+            .await
     };
-    assert_eq!(apply(yard.game(&[]), &[]).await.unwrap(), "fleet/arena created\nfleet/arena is ready\n");
+    assert_eq!(
+        apply(yard.game(&[]), &[]).await.unwrap(),
+        "fleet/arena created\nfleet/arena is ready\n"
+    );
     let first = yard.list::<GameServer>("").await.remove(0);
     assert_eq!(first.state(), State::Ready);
 
@@ -27,7 +31,11 @@ async fn waiting_watching_and_asking_why() {
         "-o",
         "wide",
     ]));
-    let mut watch = watch.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let mut watch = watch
+        .stdout(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(watch.stdout.take().unwrap()).lines();
     let mut shows = async |text: &str| {
         let found = async {
@@ -52,19 +60,42 @@ async fn waiting_watching_and_asking_why() {
         yard.cli(&["get", "gs", "-o", "name"]).await.unwrap(),
         format!("gameserver/{}\n", first.name())
     );
-    let listed: Value =
-        serde_json::from_str(&yard.cli(&["get", "gs", first.name(), "-o", "json"]).await.unwrap()).unwrap();
-    assert_eq!(serde_json::from_value::<GameServer>(listed).unwrap().spec, first.spec);
-    assert!(yard.cli(&["doctor"]).await.unwrap().contains("none is stuck"));
+    let listed: Value = serde_json::from_str(
+        &yard
+            .cli(&["get", "gs", first.name(), "-o", "json"])
+            .await
+            .unwrap(),
+    )
+    .unwrap();
+    assert_eq!(
+        serde_json::from_value::<GameServer>(listed).unwrap().spec,
+        first.spec
+    );
+    assert!(
+        yard.cli(&["doctor"])
+            .await
+            .unwrap()
+            .contains("none is stuck")
+    );
 
-    let late = apply(yard.game(&["--no-ready"]), &["--timeout", "1s"]).await.unwrap_err();
+    let late = apply(yard.game(&["--no-ready"]), &["--timeout", "1s"])
+        .await
+        .unwrap_err();
     assert!(late.contains("gave up waiting for fleet arena"), "{late}");
     shows("waiting for the game to call the SDK's Ready").await;
     let described = yard.cli(&["describe", "fleet", "arena"]).await.unwrap();
-    assert!(described.contains("1 waiting for the game to call the SDK's Ready"), "{described}");
+    assert!(
+        described.contains("1 waiting for the game to call the SDK's Ready"),
+        "{described}"
+    );
 
     yard.cli(&["scale", "arena", "0", "--wait"]).await.unwrap();
-    assert!(yard.list::<GameServer>("").await.iter().all(GameServer::is_finished));
+    assert!(
+        yard.list::<GameServer>("")
+            .await
+            .iter()
+            .all(GameServer::is_finished)
+    );
     shows("(deleted)").await;
 }
 
@@ -75,17 +106,31 @@ async fn a_game_with_no_sdk_is_ready_once_it_listens_and_healthy_while_it_runs()
     let health = json!({"periodSeconds": 1, "failureThreshold": 1, "initialDelaySeconds": 1});
     let stock = |name: &str, arguments: &[&str]| {
         let spec = merged(yard.game(arguments), json!({"health": health}));
-        merged(json!({"metadata": {"name": name}, "spec": spec}), option("sdk", "none"))
+        merged(
+            json!({"metadata": {"name": name}, "spec": spec}),
+            option("sdk", "none"),
+        )
     };
     let portless = merged(stock("portless", &[]), json!({"spec": {"ports": null}}));
     assert!(
-        yard.try_create(Kind::GameServer, portless).await.unwrap_err().to_string().contains("first port")
+        yard.try_create(Kind::GameServer, portless)
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("first port")
     );
 
     let elsewhere = yard.spare_port().to_string();
-    yard.try_create(Kind::GameServer, stock("deaf", &["--no-sdk", "--port", &elsewhere])).await.unwrap();
+    yard.try_create(
+        Kind::GameServer,
+        stock("deaf", &["--no-sdk", "--port", &elsewhere]),
+    )
+    .await
+    .unwrap();
     yard.logged("deaf", "Listening").await;
-    yard.try_create(Kind::GameServer, stock("stock", &["--no-sdk"])).await.unwrap();
+    yard.try_create(Kind::GameServer, stock("stock", &["--no-sdk"]))
+        .await
+        .unwrap();
     let player = Player::sent_to(&yard.allocate(json!({})).await);
     // The time that passes is what is being tested.
     tokio::time::sleep(std::time::Duration::from_secs(3)).await;
@@ -105,13 +150,26 @@ async fn waiting_follows_a_changed_autoscaler_and_gives_up_on_a_broken_one() {
         let autoscaler = json!({"apiVersion": "autoscaling.agones.dev/v1", "kind": "FleetAutoscaler",
             "metadata": {"name": "scaler"}, "spec": {"fleetName": fleet, "policy": policy}});
         let file = scratch.path().join("both.yaml");
-        std::fs::write(&file, format!("{}\n---\n{autoscaler}", yard.fleet("arena", 0, yard.game(&[]))))
-            .unwrap();
+        std::fs::write(
+            &file,
+            format!(
+                "{}\n---\n{autoscaler}",
+                yard.fleet("arena", 0, yard.game(&[]))
+            ),
+        )
+        .unwrap();
         yard.cli(&["apply", "--wait", file.to_str().unwrap()]).await
     };
     for buffer in [1, 2] {
         apply("arena", buffer).await.unwrap();
-        assert_eq!(yard.get::<Fleet>("arena").await.unwrap().status.ready_replicas, buffer);
+        assert_eq!(
+            yard.get::<Fleet>("arena")
+                .await
+                .unwrap()
+                .status
+                .ready_replicas,
+            buffer
+        );
     }
     let broken = apply("aerna", 2).await.unwrap_err();
     assert!(broken.contains("cannot scale its Fleet"), "{broken}");

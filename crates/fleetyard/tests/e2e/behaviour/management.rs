@@ -11,7 +11,10 @@ async fn clients(yard: &Yard) -> [Api; 2] {
     if yard.instance.is_some() {
         return [
             yard.api.clone(),
-            Yard::connect(&yard.kubeconfig, |config| config.auth_info = Default::default()).await,
+            Yard::connect(&yard.kubeconfig, |config| {
+                config.auth_info = Default::default()
+            })
+            .await,
         ];
     }
     let namespace = &yard.namespace;
@@ -31,7 +34,12 @@ async fn clients(yard: &Yard) -> [Api; 2] {
         .await
         .unwrap();
     let mut config = kube::Config::new(
-        format!("https://{}", yard.service_address("agones-controller-service").await).parse().unwrap(),
+        format!(
+            "https://{}",
+            yard.service_address("agones-controller-service").await
+        )
+        .parse()
+        .unwrap(),
     );
     config.tls_server_name = Some("agones-controller-service.agones-system.svc".into());
     config.root_cert = Some(
@@ -42,11 +50,23 @@ async fn clients(yard: &Yard) -> [Api; 2] {
     );
     let holding = async |account: &str| {
         let mut config = config.clone();
-        config.auth_info.token = Some(yard.kubectl(&format!("create token {account}")).await.unwrap().into());
+        config.auth_info.token = Some(
+            yard.kubectl(&format!("create token {account}"))
+                .await
+                .unwrap()
+                .into(),
+        );
         Api::connect(config).unwrap()
     };
     let anonymous = Api::connect(config.clone()).unwrap();
-    assert_eq!(anonymous.get_json::<Value>("/api/v1/gameserverbuilds").await.unwrap_err().code(), Some(401));
+    assert_eq!(
+        anonymous
+            .get_json::<Value>("/api/v1/gameserverbuilds")
+            .await
+            .unwrap_err()
+            .code(),
+        Some(401)
+    );
     [holding("manager").await, holding("agones-sdk").await]
 }
 
@@ -60,13 +80,20 @@ impl Manager {
     async fn start() -> Self {
         let yard = Yard::start().await;
         let [api, stranger] = clients(&yard).await;
-        Self { yard, api, stranger }
+        Self {
+            yard,
+            api,
+            stranger,
+        }
     }
 
     /// A `~` in the path stands for the namespace.
     async fn call(&self, method: Method, path: &str, body: Value) -> Result<Value, String> {
         let path = format!("/api/v1/{}", path.replace('~', &self.yard.namespace));
-        self.api.call(method, &path, Some(&body)).await.map_err(|failure| failure.to_string())
+        self.api
+            .call(method, &path, Some(&body))
+            .await
+            .map_err(|failure| failure.to_string())
     }
 
     async fn get(&self, path: &str) -> Result<Value, String> {
@@ -88,7 +115,10 @@ impl Manager {
 
     /// Returns the build's id, and the name of its first server.
     async fn create_build(&self) -> (String, String) {
-        let created = self.call(Method::POST, "gameserverbuilds", self.build()).await.unwrap();
+        let created = self
+            .call(Method::POST, "gameserverbuilds", self.build())
+            .await
+            .unwrap();
         let server = self.yard.stands("arena", 1, 0).await[0].name().into();
         (created["spec"]["buildID"].as_str().unwrap().into(), server)
     }
@@ -128,15 +158,47 @@ async fn a_stranger_and_a_bad_request_are_refused() {
             400,
             "standingBy > max",
         ),
-        (Method::PATCH, "gameserverbuilds/~/arena", json!({"standingBy": 2}), 400, "max must"),
-        (Method::GET, "gameserverbuilds/~/arena", Value::Null, 404, "not found"),
-        (Method::DELETE, "gameserverbuilds/~/arena", Value::Null, 404, "not found"),
-        (Method::GET, "gameservers/~/none", Value::Null, 404, "not found"),
-        (Method::GET, "gameserverbuilds/~/..%2Fsecrets", Value::Null, 404, "not found"),
+        (
+            Method::PATCH,
+            "gameserverbuilds/~/arena",
+            json!({"standingBy": 2}),
+            400,
+            "max must",
+        ),
+        (
+            Method::GET,
+            "gameserverbuilds/~/arena",
+            Value::Null,
+            404,
+            "not found",
+        ),
+        (
+            Method::DELETE,
+            "gameserverbuilds/~/arena",
+            Value::Null,
+            404,
+            "not found",
+        ),
+        (
+            Method::GET,
+            "gameservers/~/none",
+            Value::Null,
+            404,
+            "not found",
+        ),
+        (
+            Method::GET,
+            "gameserverbuilds/~/..%2Fsecrets",
+            Value::Null,
+            404,
+            "not found",
+        ),
     ] {
         let text = manager.call(method, path, body).await.unwrap_err();
         assert!(
-            text.starts_with(&code.to_string()) && text.contains(r#"{"error":"#) && text.contains(hint),
+            text.starts_with(&code.to_string())
+                && text.contains(r#"{"error":"#)
+                && text.contains(hint),
             "{path}: {text}"
         );
     }
@@ -149,17 +211,26 @@ async fn a_build_is_created_listed_scaled_and_deleted() {
     assert!(manager.lists("gameserverbuilds", "arena").await);
     assert!(manager.lists("gameservers", &name).await);
     assert_eq!(
-        manager.get("gameserverbuilds/elsewhere/arena/gameservers").await.unwrap()["items"],
+        manager
+            .get("gameserverbuilds/elsewhere/arena/gameservers")
+            .await
+            .unwrap()["items"],
         json!([])
     );
 
     let sizes = json!({"standingBy": 2, "max": 6});
     assert_eq!(
-        manager.call(Method::PATCH, "gameserverbuilds/~/arena", sizes).await.unwrap()["spec"]["max"],
+        manager
+            .call(Method::PATCH, "gameserverbuilds/~/arena", sizes)
+            .await
+            .unwrap()["spec"]["max"],
         6
     );
     manager.yard.stands("arena", 2, 0).await;
-    manager.call(Method::DELETE, "gameserverbuilds/~/arena", Value::Null).await.unwrap();
+    manager
+        .call(Method::DELETE, "gameserverbuilds/~/arena", Value::Null)
+        .await
+        .unwrap();
     manager.yard.gone::<Fleet>("arena").await;
 }
 
@@ -168,31 +239,66 @@ async fn a_session_shows_its_players_and_can_be_deleted() {
     let manager = Manager::start().await;
     let (yard, get) = (&manager.yard, async |path: &str| manager.get(path).await);
     let (build, name) = manager.create_build().await;
-    assert!(get(&format!("gameserverdetails/~/{name}")).await.unwrap_err().starts_with("404"));
+    assert!(
+        get(&format!("gameserverdetails/~/{name}"))
+            .await
+            .unwrap_err()
+            .starts_with("404")
+    );
 
     let player = yard.thundernetes().await.allocate(&build).await;
     let session = player.ask("SESSION").await;
     player.order("CONNECT ann").await;
     let players = json!({"connectedPlayersCount": 1, "connectedPlayers": ["ann"]});
     eventually("the player", async || {
-        when(get("gameserverbuilds/~/arena/gameserverdetails").await?, |list| {
-            list["items"][0]["spec"] == players
-        })
+        when(
+            get("gameserverbuilds/~/arena/gameserverdetails").await?,
+            |list| list["items"][0]["spec"] == players,
+        )
     })
     .await;
-    assert_eq!(get(&format!("gameserverdetails/~/{name}")).await.unwrap()["spec"], players);
+    assert_eq!(
+        get(&format!("gameserverdetails/~/{name}")).await.unwrap()["spec"],
+        players
+    );
     let status = get(&format!("gameservers/~/{name}")).await.unwrap()["status"].take();
     assert_eq!(
-        [&status["state"], &status["health"], &status["publicIP"], &status["sessionID"]],
-        [&json!("Active"), &json!("Healthy"), &json!(yard.own_address()), &session["sessionId"]]
+        [
+            &status["state"],
+            &status["health"],
+            &status["publicIP"],
+            &status["sessionID"]
+        ],
+        [
+            &json!("Active"),
+            &json!("Healthy"),
+            &json!(yard.own_address()),
+            &session["sessionId"]
+        ]
     );
     assert!(
-        ["nodeName", "ports", "ReachedStandingByOn", "ReachedActiveOn"]
-            .iter()
-            .all(|field| status[field].is_string()),
+        [
+            "nodeName",
+            "ports",
+            "ReachedStandingByOn",
+            "ReachedActiveOn"
+        ]
+        .iter()
+        .all(|field| status[field].is_string()),
         "{status}"
     );
 
-    manager.call(Method::DELETE, &format!("gameservers/~/{name}"), Value::Null).await.unwrap();
-    assert!(!manager.lists("gameserverbuilds/~/arena/gameservers", &name).await);
+    manager
+        .call(
+            Method::DELETE,
+            &format!("gameservers/~/{name}"),
+            Value::Null,
+        )
+        .await
+        .unwrap();
+    assert!(
+        !manager
+            .lists("gameserverbuilds/~/arena/gameservers", &name)
+            .await
+    );
 }

@@ -7,7 +7,10 @@ use crate::support::*;
 async fn says(yard: &Yard, kind: &str, status: &str, reason: &str) -> Fleet {
     yard.until("arena", |fleet: &Fleet| {
         fleet.status.observed_generation == fleet.metadata.generation
-            && fleet.status.condition(kind).is_some_and(|it| it.status == status && it.reason == reason)
+            && fleet
+                .status
+                .condition(kind)
+                .is_some_and(|it| it.status == status && it.reason == reason)
     })
     .await
 }
@@ -22,22 +25,41 @@ async fn a_build_that_crashes_is_held_says_why_and_is_undone() {
     let before = names_of(&yard.warm(yard.fleet("arena", 3, yard.game(&[]))).await);
     says(&yard, "Ready", "True", "Complete").await;
 
-    yard.patch(Kind::Fleet, "arena", running(yard.game(&["--exit-at-start", "3"]))).await;
+    yard.patch(
+        Kind::Fleet,
+        "arena",
+        running(yard.game(&["--exit-at-start", "3"])),
+    )
+    .await;
     let complaint = yard.cli(&["rollout", "status", "arena"]).await.unwrap_err();
-    assert!(complaint.contains("code 3") && complaint.contains("rollout undo arena"), "{complaint}");
+    assert!(
+        complaint.contains("code 3") && complaint.contains("rollout undo arena"),
+        "{complaint}"
+    );
     let fleet = says(&yard, "Progressing", "False", "RolloutHeld").await;
     assert_eq!(
-        (fleet.status.ready_replicas, fleet.status.condition("Available").unwrap().status.as_str()),
+        (
+            fleet.status.ready_replicas,
+            fleet.status.condition("Available").unwrap().status.as_str()
+        ),
         (3, "True")
     );
     assert!(replica_failure(&fleet).unwrap().contains("code 3"));
 
     let described = eventually("a record", async || {
-        when(yard.cli(&["describe", "fleet", "arena"]).await?, |text| text.contains("| Exiting with code 3"))
+        when(yard.cli(&["describe", "fleet", "arena"]).await?, |text| {
+            text.contains("| Exiting with code 3")
+        })
     })
     .await;
-    assert!(described.contains("(exit code 3)") && described.contains("RolloutHeld"), "{described}");
-    assert_eq!(yard.cli(&["logs", "fleet/arena"]).await.unwrap(), "Exiting with code 3, as asked\n");
+    assert!(
+        described.contains("(exit code 3)") && described.contains("RolloutHeld"),
+        "{described}"
+    );
+    assert_eq!(
+        yard.cli(&["logs", "fleet/arena"]).await.unwrap(),
+        "Exiting with code 3, as asked\n"
+    );
 
     // The old template makes up for a match that ends meanwhile.
     let playing = yard.allocate(json!({})).await;
@@ -52,12 +74,23 @@ async fn a_build_that_crashes_is_held_says_why_and_is_undone() {
         yard.cli(&["rollout", "undo", "fleet/arena"]).await.unwrap(),
         "fleet/arena rolled back to revision 1\n"
     );
-    assert_eq!(yard.cli(&["rollout", "status", "arena"]).await.unwrap(), "fleet/arena is rolled out\n");
-    assert_eq!(names_of(&yard.settles("arena", 3, 0).await).intersection(&before).count(), 2);
+    assert_eq!(
+        yard.cli(&["rollout", "status", "arena"]).await.unwrap(),
+        "fleet/arena is rolled out\n"
+    );
+    assert_eq!(
+        names_of(&yard.settles("arena", 3, 0).await)
+            .intersection(&before)
+            .count(),
+        2
+    );
     says(&yard, "Ready", "True", "Complete").await;
-    yard.until("arena", |fleet: &Fleet| replica_failure(fleet).is_none()).await;
+    yard.until("arena", |fleet: &Fleet| replica_failure(fleet).is_none())
+        .await;
     eventually("the history", async || {
-        when(yard.cli(&["rollout", "history", "arena"]).await?, |text| text.contains("3 (present)"))
+        when(yard.cli(&["rollout", "history", "arena"]).await?, |text| {
+            text.contains("3 (present)")
+        })
     })
     .await;
 }
@@ -66,8 +99,10 @@ async fn a_build_that_crashes_is_held_says_why_and_is_undone() {
 async fn a_build_that_hangs_is_held_until_it_gets_ready_after_all() {
     let yard = Yard::start().await;
     let before = names_of(&yard.warm(yard.fleet("arena", 2, yard.game(&[]))).await);
-    let hanging =
-        merged(merged(running(yard.game(&["--no-ready"])), version(2)), option("progress-deadline", "2s"));
+    let hanging = merged(
+        merged(running(yard.game(&["--no-ready"])), version(2)),
+        option("progress-deadline", "2s"),
+    );
     yard.patch(Kind::Fleet, "arena", hanging).await;
     says(&yard, "Progressing", "False", "ProgressDeadlineExceeded").await;
     let mut ready = yard.list::<GameServer>("").await;
@@ -76,10 +111,20 @@ async fn a_build_that_hangs_is_held_until_it_gets_ready_after_all() {
 
     eventually("the rollout", async || {
         let new = yard.list::<GameServer>("version=2").await;
-        for server in new.iter().filter(|server| server.state() == State::Scheduled) {
-            Player::on(server).try_say("READY", std::time::Duration::from_secs(1)).await?;
+        for server in new
+            .iter()
+            .filter(|server| server.state() == State::Scheduled)
+        {
+            Player::on(server)
+                .try_say("READY", std::time::Duration::from_secs(1))
+                .await?;
         }
-        when(new, |new| new.iter().filter(|server| server.state() == State::Ready).count() == 2)
+        when(new, |new| {
+            new.iter()
+                .filter(|server| server.state() == State::Ready)
+                .count()
+                == 2
+        })
     })
     .await;
     says(&yard, "Ready", "True", "Complete").await;
@@ -89,22 +134,48 @@ async fn a_build_that_hangs_is_held_until_it_gets_ready_after_all() {
 #[tokio::test]
 async fn a_paused_rollout_replaces_nothing_and_still_scales() {
     let yard = Yard::start().await;
-    let before = names_of(&yard.warm(merged(yard.dev_fleet("arena", 3, json!({})), version(1))).await);
-    assert!(yard.cli(&["rollout", "undo", "arena"]).await.unwrap_err().contains("no such earlier template"));
+    let before = names_of(
+        &yard
+            .warm(merged(yard.dev_fleet("arena", 3, json!({})), version(1)))
+            .await,
+    );
+    assert!(
+        yard.cli(&["rollout", "undo", "arena"])
+            .await
+            .unwrap_err()
+            .contains("no such earlier template")
+    );
     yard.cli(&["rollout", "pause", "arena"]).await.unwrap();
-    yard.patch(Kind::Fleet, "arena", merged(version(2), json!({"spec": {"replicas": 5}}))).await;
+    yard.patch(
+        Kind::Fleet,
+        "arena",
+        merged(version(2), json!({"spec": {"replicas": 5}})),
+    )
+    .await;
 
     let paused = yard.settles("arena", 5, 0).await;
     assert!(
-        paused.iter().all(|server| server.label("version") == Some("1"))
+        paused
+            .iter()
+            .all(|server| server.label("version") == Some("1"))
             && before.is_subset(&names_of(&paused))
     );
     says(&yard, "Progressing", "Unknown", "Paused").await;
-    assert!(yard.cli(&["rollout", "status", "arena"]).await.unwrap_err().contains("rollout resume arena"));
+    assert!(
+        yard.cli(&["rollout", "status", "arena"])
+            .await
+            .unwrap_err()
+            .contains("rollout resume arena")
+    );
 
     yard.cli(&["rollout", "resume", "arena"]).await.unwrap();
     yard.cli(&["rollout", "status", "arena"]).await.unwrap();
-    assert!(yard.settles("arena", 5, 0).await.iter().all(|server| server.label("version") == Some("2")));
+    assert!(
+        yard.settles("arena", 5, 0)
+            .await
+            .iter()
+            .all(|server| server.label("version") == Some("2"))
+    );
 }
 
 #[tokio::test]
@@ -120,8 +191,20 @@ async fn a_crash_in_a_match_outlives_its_server() {
     yard.gone::<GameServer>(name).await;
 
     yard.logged(name, "now Allocated").await;
-    let described = yard.cli(&["describe", &format!("gs/{name}")]).await.unwrap();
-    assert!(described.contains("while Allocated (exit code 139, signal 11)"), "{described}");
-    let no_record = yard.cli(&["describe", "gs", &finished.game_server_name]).await.unwrap_err();
-    assert!(no_record.contains("not found"), "a match that ends well is no failure: {no_record}");
+    let described = yard
+        .cli(&["describe", &format!("gs/{name}")])
+        .await
+        .unwrap();
+    assert!(
+        described.contains("while Allocated (exit code 139, signal 11)"),
+        "{described}"
+    );
+    let no_record = yard
+        .cli(&["describe", "gs", &finished.game_server_name])
+        .await
+        .unwrap_err();
+    assert!(
+        no_record.contains("not found"),
+        "a match that ends well is no failure: {no_record}"
+    );
 }

@@ -13,7 +13,10 @@ async fn stream_during<F: Future>(
     disturbance: impl Future<Output = ()>,
     call: impl Fn() -> F,
 ) -> Vec<F::Output> {
-    let (mut disturbance, mut ticks) = (std::pin::pin!(disturbance), interval(Duration::from_millis(100)));
+    let (mut disturbance, mut ticks) = (
+        std::pin::pin!(disturbance),
+        interval(Duration::from_millis(100)),
+    );
     let (mut calls, mut outcomes) = (FuturesUnordered::new(), Vec::new());
     loop {
         tokio::select! {
@@ -28,7 +31,11 @@ async fn stream_during<F: Future>(
 
 async fn through_service(yard: &Yard, matchmaker: &Api) -> Result<String, Failure> {
     let answer: Value = matchmaker
-        .call(Method::POST, "/gameserverallocation", Some(&json!({"namespace": yard.namespace})))
+        .call(
+            Method::POST,
+            "/gameserverallocation",
+            Some(&json!({"namespace": yard.namespace})),
+        )
         .await?;
     Ok(answer["gameServerName"].as_str().unwrap().into())
 }
@@ -41,7 +48,11 @@ async fn through_resource(yard: &Yard) -> Result<String, Failure> {
 
 fn assert_distinct<'a>(names: impl Iterator<Item = &'a String>) {
     let names: Vec<_> = names.collect();
-    assert_eq!(names.iter().collect::<BTreeSet<_>>().len(), names.len(), "a server was given twice");
+    assert_eq!(
+        names.iter().collect::<BTreeSet<_>>().len(),
+        names.len(),
+        "a server was given twice"
+    );
 }
 
 #[tokio::test]
@@ -49,17 +60,35 @@ fn assert_distinct<'a>(names: impl Iterator<Item = &'a String>) {
 async fn pods_lost_while_the_controller_was_stopped_are_found_at_once() {
     let yard = Yard::in_cluster().await;
     yard.warm(yard.fleet("arena", 3, yard.game(&[]))).await;
-    let (lost_match, kept_match) = (yard.allocate(json!({})).await, yard.allocate(json!({})).await);
-    let lost = [lost_match.game_server_name, yard.settles("arena", 1, 2).await[0].name().into()];
+    let (lost_match, kept_match) = (
+        yard.allocate(json!({})).await,
+        yard.allocate(json!({})).await,
+    );
+    let lost = [
+        lost_match.game_server_name,
+        yard.settles("arena", 1, 2).await[0].name().into(),
+    ];
     yard.scale_replicas(0).await;
-    assert_eq!(yard.lease_holder().await, None, "the Lease is handed over on SIGTERM");
-    yard.kubectl(&format!("delete pods {} {} --force --grace-period 0", lost[0], lost[1])).await.unwrap();
+    assert_eq!(
+        yard.lease_holder().await,
+        None,
+        "the Lease is handed over on SIGTERM"
+    );
+    yard.kubectl(&format!(
+        "delete pods {} {} --force --grace-period 0",
+        lost[0], lost[1]
+    ))
+    .await
+    .unwrap();
 
     let (unhealthy_at, before) = (
         RefCell::new(std::collections::BTreeMap::new()),
         yard.get::<Fleet>("arena").await.unwrap().revision(),
     );
-    let scope = Scope { namespace: yard.namespace.clone(), ..Scope::default() };
+    let scope = Scope {
+        namespace: yard.namespace.clone(),
+        ..Scope::default()
+    };
     let note_verdicts = yard.api.follow::<GameServer>(
         &scope,
         |_| {},
@@ -77,7 +106,10 @@ async fn pods_lost_while_the_controller_was_stopped_are_found_at_once() {
     );
     let come_back = async {
         yard.scale_replicas(2).await;
-        eventually("both verdicts", async || when(unhealthy_at.borrow().len(), |count| *count == 2)).await;
+        eventually("both verdicts", async || {
+            when(unhealthy_at.borrow().len(), |count| *count == 2)
+        })
+        .await;
     };
     let any_server = || {
         yard.try_allocate(
@@ -88,19 +120,38 @@ async fn pods_lost_while_the_controller_was_stopped_are_found_at_once() {
         answers = stream_during(come_back, any_server) => answers,
         never = note_verdicts => never,
     };
-    assert!(answers.iter().flatten().all(|answer| !lost.contains(&answer.game_server_name)));
-    assert_eq!(unhealthy_at.borrow().keys().collect::<BTreeSet<_>>(), lost.iter().collect());
+    assert!(
+        answers
+            .iter()
+            .flatten()
+            .all(|answer| !lost.contains(&answer.game_server_name))
+    );
+    assert_eq!(
+        unhealthy_at.borrow().keys().collect::<BTreeSet<_>>(),
+        lost.iter().collect()
+    );
 
     // Reported, not asserted: how long it takes depends on the machine.
-    let lease = yard.api.get::<Lease>(&Key::new(SYSTEM, "fleetyard")).await.unwrap().unwrap();
+    let lease = yard
+        .api
+        .get::<Lease>(&Key::new(SYSTEM, "fleetyard"))
+        .await
+        .unwrap()
+        .unwrap();
     let returned = lease.spec.unwrap().acquire_time.unwrap().0;
     println!(
         "Unhealthy {:#} after the Lease was taken",
-        unhealthy_at.borrow().values().max().unwrap().duration_since(returned)
+        unhealthy_at
+            .borrow()
+            .values()
+            .max()
+            .unwrap()
+            .duration_since(returned)
     );
 
     yard.until("arena", |fleet: &Fleet| {
-        fleet.status.ready_replicas + fleet.status.allocated_replicas == 3 && fleet.status.replicas == 3
+        fleet.status.ready_replicas + fleet.status.allocated_replicas == 3
+            && fleet.status.replicas == 3
     })
     .await;
     yard.gone::<GameServer>(&lost[0]).await;
@@ -112,24 +163,33 @@ async fn pods_lost_while_the_controller_was_stopped_are_found_at_once() {
 async fn an_upgrade_fails_no_allocation_and_no_admission() {
     let yard = Yard::in_cluster().await;
     yard.warm(yard.dev_fleet("plenty", 500, json!({}))).await;
-    let (before, matchmaker) =
-        (names_of(&yard.replicas().await), yard.matchmaker(&yard.allocator_address().await).await);
+    let (before, matchmaker) = (
+        names_of(&yard.replicas().await),
+        yard.matchmaker(&yard.allocator_address().await).await,
+    );
     let upgrade = async {
         helm(&format!("upgrade fleetyard charts/fleetyard --reuse-values --force-conflicts --set-string podAnnotations.upgrade={}", fastrand::u32(..))).await;
         eventually("new replicas", async || {
-            when(names_of(&yard.replicas().await), |now| now.is_disjoint(&before))
+            when(names_of(&yard.replicas().await), |now| {
+                now.is_disjoint(&before)
+            })
         })
         .await;
     };
-    let (rehearsal, fleet) =
-        (format!("{}?dryRun=All", yard.path(Kind::Fleet, "")), yard.fleet("dry", 1, yard.game(&[])));
+    let (rehearsal, fleet) = (
+        format!("{}?dryRun=All", yard.path(Kind::Fleet, "")),
+        yard.fleet("dry", 1, yard.game(&[])),
+    );
     let allocate = || async {
         let name = if fastrand::bool() {
             through_resource(&yard).await
         } else {
             through_service(&yard, &matchmaker).await
         }?;
-        yard.api.call::<Value>(Method::POST, &rehearsal, Some(&fleet)).await.map(|_| name)
+        yard.api
+            .call::<Value>(Method::POST, &rehearsal, Some(&fleet))
+            .await
+            .map(|_| name)
     };
     let outcomes = stream_during(upgrade, allocate).await;
     assert_eq!(
@@ -149,47 +209,66 @@ async fn killing_the_leader_fails_only_what_was_sent_to_it() {
     let yard = Yard::in_cluster().await;
     yard.warm(yard.dev_fleet("plenty", 400, json!({}))).await;
     let holder = yard.lease_holder().await.unwrap();
-    let (leader, follower): (Vec<_>, Vec<_>) =
-        yard.replicas().await.into_iter().partition(|pod| holder.starts_with(pod.name()));
+    let (leader, follower): (Vec<_>, Vec<_>) = yard
+        .replicas()
+        .await
+        .into_iter()
+        .partition(|pod| holder.starts_with(pod.name()));
     let matchmaker = yard.matchmaker(&address_of(&follower[0], 8443)).await;
 
     let pid = process_of(&leader[0]);
     let dead_at = RefCell::new(None);
     let crash = async {
-        yard.until("plenty", |fleet: &Fleet| fleet.status.allocated_replicas >= 10).await;
+        yard.until("plenty", |fleet: &Fleet| {
+            fleet.status.allocated_replicas >= 10
+        })
+        .await;
         kill(pid, Signal::KILL);
         eventually("it to die", async || {
-            when(fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count), |open| *open == 0)
+            when(
+                fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count),
+                |open| *open == 0,
+            )
         })
         .await;
         dead_at.replace(Some(Instant::now()));
         // Someone leads again once the Fleet grows.
         let grow = json!({"spec": {"replicas": 401}});
         yard.patch(Kind::Fleet, "plenty/scale", grow).await;
-        yard.until("plenty", |fleet: &Fleet| fleet.status.replicas == 401).await;
+        yard.until("plenty", |fleet: &Fleet| fleet.status.replicas == 401)
+            .await;
         yard.await_replicas(2).await;
     };
     let allocate = || async {
-        (Instant::now(), tokio::join!(through_service(&yard, &matchmaker), through_resource(&yard)))
+        (
+            Instant::now(),
+            tokio::join!(through_service(&yard, &matchmaker), through_resource(&yard)),
+        )
     };
     let outcomes = stream_during(crash, allocate).await;
 
     let (leader_ip, mut refused) = (address_of(&leader[0], 8081), 0);
-    for (_, (by_follower, by_api_server)) in
-        outcomes.iter().filter(|(began, _)| Some(*began) > *dead_at.borrow())
+    for (_, (by_follower, by_api_server)) in outcomes
+        .iter()
+        .filter(|(began, _)| Some(*began) > *dead_at.borrow())
     {
         assert!(by_follower.is_ok(), "{by_follower:?}");
         // The API server keeps choosing the dead Pod until the kubelet has reported it.
         if let Err(failure) = by_api_server {
             assert!(
-                failure.to_string().contains(&format!("{leader_ip}: connect: connection refused")),
+                failure
+                    .to_string()
+                    .contains(&format!("{leader_ip}: connect: connection refused")),
                 "{failure}"
             );
             refused += 1;
         }
     }
     assert_distinct(outcomes.iter().flat_map(|(_, (a, b))| [a, b]).flatten());
-    println!("{} allocations; the API server sent {refused} to the dead Pod", 2 * outcomes.len());
+    println!(
+        "{} allocations; the API server sent {refused} to the dead Pod",
+        2 * outcomes.len()
+    );
 }
 
 #[tokio::test]
@@ -218,8 +297,11 @@ async fn a_minute_without_the_api_server_ends_no_match() {
         // The length of the outage is what is being tested.
         sleep(Duration::from_mins(1)).await;
     };
-    let replies =
-        yard.without_api_server(stream_during(outage, || players[0].try_say("still there?", PATIENCE))).await;
+    let replies = yard
+        .without_api_server(stream_during(outage, || {
+            players[0].try_say("still there?", PATIENCE)
+        }))
+        .await;
 
     assert!(replies.iter().all(Result::is_ok));
     yard.settles("arena", 3, 1).await;
@@ -239,17 +321,19 @@ async fn a_minute_without_the_api_server_ends_no_match() {
 async fn an_id_holds_across_replicas_and_a_wait_across_a_change_of_leader() {
     let yard = Yard::in_cluster().await;
     yard.warm(yard.dev_fleet("plenty", 5, json!({}))).await;
-    let request = merged(json!({"namespace": yard.namespace}), option("request-id", "match 7"));
+    let request = merged(
+        json!({"namespace": yard.namespace}),
+        option("request-id", "match 7"),
+    );
     let ask_every_replica = async || {
         let mut replicas = Vec::new();
         for replica in yard.replicas().await {
             replicas.push(yard.matchmaker(&address_of(&replica, 8443)).await);
         }
-        let calls = replicas
-            .iter()
-            .cycle()
-            .take(20)
-            .map(|api| api.call::<Value>(Method::POST, "/gameserverallocation", Some(&request)));
+        let calls =
+            replicas.iter().cycle().take(20).map(|api| {
+                api.call::<Value>(Method::POST, "/gameserverallocation", Some(&request))
+            });
         futures::future::join_all(calls)
             .await
             .into_iter()
@@ -261,29 +345,58 @@ async fn an_id_holds_across_replicas_and_a_wait_across_a_change_of_leader() {
 
     // The request goes to the replica that stays, and waits on the one that leaves.
     let leader = yard.lease_holder().await.unwrap();
-    let (leaving, staying): (Vec<_>, Vec<_>) =
-        yard.replicas().await.into_iter().partition(|pod| leader.starts_with(pod.name()));
-    yard.warm(yard.fleet("late", 0, yard.game(&["--no-ready"]))).await;
-    yard.keep_buffer("late", 1, option("sleep-after", "0s")).await;
+    let (leaving, staying): (Vec<_>, Vec<_>) = yard
+        .replicas()
+        .await
+        .into_iter()
+        .partition(|pod| leader.starts_with(pod.name()));
+    yard.warm(yard.fleet("late", 0, yard.game(&["--no-ready"])))
+        .await;
+    yard.keep_buffer("late", 1, option("sleep-after", "0s"))
+        .await;
     let late = json!({"namespace": yard.namespace, "gameServerSelectors": [{"matchLabels": {names::FLEET_LABEL: "late"}}]});
     let (late, follower) = (
         merged(late, option("wait", "4m")),
-        yard.matchmaker(&address_of(&staying[0], 8443)).await.waiting(PATIENCE),
+        yard.matchmaker(&address_of(&staying[0], 8443))
+            .await
+            .waiting(PATIENCE),
     );
     let hand_over = async {
         yard.sized("late", 1).await;
-        yard.system(&format!("delete pod {}", leaving[0].name())).await;
-        yard.patch(Kind::Fleet, "late", json!({"spec": {"template": {"spec": yard.game(&[])}}})).await;
+        yard.system(&format!("delete pod {}", leaving[0].name()))
+            .await;
+        yard.patch(
+            Kind::Fleet,
+            "late",
+            json!({"spec": {"template": {"spec": yard.game(&[])}}}),
+        )
+        .await;
     };
-    let (answer, ()) =
-        tokio::join!(follower.call::<Value>(Method::POST, "/gameserverallocation", Some(&late)), hand_over);
-    assert!(answer.unwrap()["gameServerName"].as_str().unwrap().starts_with("late-"));
+    let (answer, ()) = tokio::join!(
+        follower.call::<Value>(Method::POST, "/gameserverallocation", Some(&late)),
+        hand_over
+    );
+    assert!(
+        answer.unwrap()["gameServerName"]
+            .as_str()
+            .unwrap()
+            .starts_with("late-")
+    );
 
     yard.await_replicas(2).await;
     assert_eq!(ask_every_replica().await, first);
     let cut_short = format!("{}?timeout=6s", yard.path(Kind::GameServerAllocation, ""));
-    let nothing =
-        merged(json!({"spec": {"required": {"matchLabels": {"no": "server"}}}}), option("wait", "1h"));
-    let answer: Value = yard.api.call(Method::POST, &cut_short, Some(&nothing)).await.unwrap();
-    assert_eq!(answer["status"]["state"], "UnAllocated", "the API server's time limit caps the wait");
+    let nothing = merged(
+        json!({"spec": {"required": {"matchLabels": {"no": "server"}}}}),
+        option("wait", "1h"),
+    );
+    let answer: Value = yard
+        .api
+        .call(Method::POST, &cut_short, Some(&nothing))
+        .await
+        .unwrap();
+    assert_eq!(
+        answer["status"]["state"], "UnAllocated",
+        "the API server's time limit caps the wait"
+    );
 }

@@ -7,7 +7,10 @@ use k8s_openapi::ByteString;
 use super::*;
 
 async fn write(yard: &Yard, name: &str, patch: Value) {
-    yard.api.patch::<Secret>(&Key::new(SYSTEM, name), &patch).await.unwrap();
+    yard.api
+        .patch::<Secret>(&Key::new(SYSTEM, name), &patch)
+        .await
+        .unwrap();
 }
 
 fn data(entries: &[(&str, &str)]) -> Value {
@@ -44,11 +47,19 @@ async fn served_by(
 async fn our_certificates_are_renewed_and_the_users_are_used_untouched() {
     let yard = Yard::in_cluster().await;
     let replicas = yard.replicas().await;
-    let old = yard.secret(SYSTEM, "fleetyard-webhook-tls", "tls.crt").await;
-    let overdue = json!({"metadata": {"annotations": {"fleetyard.dev/renew-after": "2020-01-01T00:00:00Z"}}});
+    let old = yard
+        .secret(SYSTEM, "fleetyard-webhook-tls", "tls.crt")
+        .await;
+    let overdue =
+        json!({"metadata": {"annotations": {"fleetyard.dev/renew-after": "2020-01-01T00:00:00Z"}}});
     write(&yard, "fleetyard-webhook-tls", overdue.clone()).await;
     eventually("a renewal", async || {
-        when(yard.secret(SYSTEM, "fleetyard-webhook-tls", "tls.crt").await != old, |renewed| *renewed)
+        when(
+            yard.secret(SYSTEM, "fleetyard-webhook-tls", "tls.crt")
+                .await
+                != old,
+            |renewed| *renewed,
+        )
     })
     .await;
 
@@ -60,42 +71,94 @@ async fn our_certificates_are_renewed_and_the_users_are_used_untouched() {
             .issue("studio", Purpose::Peer(&hosts), Duration::from_hours(1))
             .unwrap()
     };
-    let (webhook, allocator, client) =
-        (issue("agones-controller-service"), issue("agones-allocator"), issue("matchmaker"));
+    let (webhook, allocator, client) = (
+        issue("agones-controller-service"),
+        issue("agones-allocator"),
+        issue("matchmaker"),
+    );
     let pair = |own: &Credential| {
         merged(
             overdue.clone(),
-            data(&[("tls.crt", &own.certificate), ("tls.key", &own.key), ("ca.crt", &theirs.certificate)]),
+            data(&[
+                ("tls.crt", &own.certificate),
+                ("tls.key", &own.key),
+                ("ca.crt", &theirs.certificate),
+            ]),
         )
     };
 
     let rotate = async {
         write(&yard, "fleetyard-webhook-tls", pair(&webhook)).await;
         write(&yard, "allocator-tls", pair(&allocator)).await;
-        served_by(&yard, 8081, "agones-controller-service", &theirs.certificate, None, 404).await;
-        served_by(&yard, 8443, "agones-allocator", &theirs.certificate, Some(&client), 401).await;
+        served_by(
+            &yard,
+            8081,
+            "agones-controller-service",
+            &theirs.certificate,
+            None,
+            404,
+        )
+        .await;
+        served_by(
+            &yard,
+            8443,
+            "agones-allocator",
+            &theirs.certificate,
+            Some(&client),
+            401,
+        )
+        .await;
 
         // A half-written pair or authority is passed over, and the rest still takes effect.
         write(&yard, "fleetyard-ca", data(&[("tls.key", "spoilt")])).await;
-        write(&yard, "allocator-tls", data(&[("tls.crt", &webhook.certificate)])).await;
-        write(&yard, "allocator-client-ca", data(&[("studio.pem", &theirs.certificate)])).await;
-        served_by(&yard, 8443, "agones-allocator", &theirs.certificate, Some(&client), 429).await;
-        assert_eq!(yard.secret(SYSTEM, "fleetyard-webhook-tls", "tls.crt").await, webhook.certificate);
+        write(
+            &yard,
+            "allocator-tls",
+            data(&[("tls.crt", &webhook.certificate)]),
+        )
+        .await;
+        write(
+            &yard,
+            "allocator-client-ca",
+            data(&[("studio.pem", &theirs.certificate)]),
+        )
+        .await;
+        served_by(
+            &yard,
+            8443,
+            "agones-allocator",
+            &theirs.certificate,
+            Some(&client),
+            429,
+        )
+        .await;
+        assert_eq!(
+            yard.secret(SYSTEM, "fleetyard-webhook-tls", "tls.crt")
+                .await,
+            webhook.certificate
+        );
 
         // Back to certificates of Fleetyard's making, under a new authority.
         let before = yard.secret(SYSTEM, "fleetyard-ca", "tls.crt").await;
-        yard.system("delete secret fleetyard-ca fleetyard-webhook-tls allocator-tls allocator-client-ca")
-            .await;
+        yard.system(
+            "delete secret fleetyard-ca fleetyard-webhook-tls allocator-tls allocator-client-ca",
+        )
+        .await;
         let ours = yard.secret(SYSTEM, "fleetyard-ca", "tls.crt").await;
         assert_ne!(ours, before);
         served_by(&yard, 8081, "agones-controller-service", &ours, None, 404).await;
         served_by(&yard, 8443, "agones-allocator", &ours, Some(&client), 401).await;
     };
-    let (rehearsal, fleet) =
-        (format!("{}?dryRun=All", yard.path(Kind::Fleet, "")), yard.fleet("dry", 1, yard.game(&[])));
+    let (rehearsal, fleet) = (
+        format!("{}?dryRun=All", yard.path(Kind::Fleet, "")),
+        yard.fleet("dry", 1, yard.game(&[])),
+    );
     let keep_calling = async {
         loop {
-            yard.api.call::<Value>(Method::POST, &rehearsal, Some(&fleet)).await.unwrap();
+            yard.api
+                .call::<Value>(Method::POST, &rehearsal, Some(&fleet))
+                .await
+                .unwrap();
             yard.try_allocate(json!({})).await.unwrap();
         }
     };

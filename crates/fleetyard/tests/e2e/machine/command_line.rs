@@ -8,11 +8,14 @@ use crate::support::*;
 #[tokio::test]
 async fn an_installed_program_runs_the_main_job_anywhere() {
     let mut instance = Instance::new();
-    let program =
-        std::env::var_os("FLEETYARD_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_fleetyard").into());
+    let program = std::env::var_os("FLEETYARD_TEST_PROGRAM")
+        .unwrap_or(env!("CARGO_BIN_EXE_fleetyard").into());
     let outside = |like: Command| {
         let mut command = Command::new(&program);
-        command.args(like.get_args()).current_dir(instance.scratch.path()).env_clear();
+        command
+            .args(like.get_args())
+            .current_dir(instance.scratch.path())
+            .env_clear();
         command
     };
     let init = || {
@@ -21,7 +24,13 @@ async fn an_installed_program_runs_the_main_job_anywhere() {
         outside(command)
     };
     run(init()).await.unwrap();
-    assert!(run(init()).await.unwrap_err().contains("cannot write fleet.yaml"), "nothing is overwritten");
+    assert!(
+        run(init())
+            .await
+            .unwrap_err()
+            .contains("cannot write fleet.yaml"),
+        "nothing is overwritten"
+    );
     let (mut up, allocate) = (
         outside(instance.up_command(&["fleet.yaml"])),
         outside(instance.command(&["allocate", "--wait", "3m"])),
@@ -29,7 +38,9 @@ async fn an_installed_program_runs_the_main_job_anywhere() {
     instance.up = Some(instance.spawn(&mut up));
     instance.up().printed("Fleet game is warm: 2 Ready").await;
 
-    let player = Player { address: run(allocate).await.unwrap().trim().into() };
+    let player = Player {
+        address: run(allocate).await.unwrap().trim().into(),
+    };
     let yard = Yard::on(instance).await;
     yard.settles("game", 2, 1).await;
     player.order("EXIT").await;
@@ -41,14 +52,30 @@ async fn what_init_is_given_stays_text() {
     let instance = Instance::new();
     let odd = "a: b # \"c\"\n- d";
     for arguments in [
-        &["--image", "studio/game:1", "--sdk", "gsdk", "--name", "123", "--", odd][..],
+        &[
+            "--image",
+            "studio/game:1",
+            "--sdk",
+            "gsdk",
+            "--name",
+            "123",
+            "--",
+            odd,
+        ][..],
         &["--sdk", "none", "--protocol", "tcp", "--", "sh", odd],
     ] {
         let mut init = fleetyard();
         init.args(["init", "-"]).args(arguments);
         let text = run(init).await.unwrap();
-        let fleet = &fleetyard_api::manifest::read("init", text.as_bytes()).unwrap().documents[0].object;
-        assert!(fleet["spec"]["template"]["spec"]["template"].to_string().contains(&json!(odd).to_string()));
+        let fleet = &fleetyard_api::manifest::read("init", text.as_bytes())
+            .unwrap()
+            .documents[0]
+            .object;
+        assert!(
+            fleet["spec"]["template"]["spec"]["template"]
+                .to_string()
+                .contains(&json!(odd).to_string())
+        );
         let mut check = fleetyard();
         check.args(["check", &instance.write("fleet.yaml", text)]);
         assert_eq!(run(check).await.unwrap(), "2 objects are valid\n");
@@ -59,17 +86,34 @@ async fn what_init_is_given_stays_text() {
 async fn doctor_finds_taken_ports_bad_certificates_and_stuck_fleets() {
     let mut instance = Instance::new();
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    let (port, range) =
-        (taken.local_addr().unwrap().port().to_string(), format!("{0}-{0}", instance.spare_port(0)));
+    let (port, range) = (
+        taken.local_addr().unwrap().port().to_string(),
+        format!("{0}-{0}", instance.spare_port(0)),
+    );
     let doctor = |instance: &Instance| {
         let output = instance
-            .command(&["doctor", "--api-port", &port, "--http-port", "0", "--port-range", &range])
+            .command(&[
+                "doctor",
+                "--api-port",
+                &port,
+                "--http-port",
+                "0",
+                "--port-range",
+                &range,
+            ])
             .output()
             .unwrap();
         let said = String::from_utf8(output.stdout).unwrap();
-        let problems: Vec<_> =
-            said.lines().filter(|line| line.starts_with("problem")).map(String::from).collect();
-        assert_eq!(output.status.code(), Some(problems.len().min(1) as i32), "{said}");
+        let problems: Vec<_> = said
+            .lines()
+            .filter(|line| line.starts_with("problem"))
+            .map(String::from)
+            .collect();
+        assert_eq!(
+            output.status.code(),
+            Some(problems.len().min(1) as i32),
+            "{said}"
+        );
         problems.join("\n")
     };
     assert!(doctor(&instance).contains(&format!("--api-port {port}")));
@@ -81,14 +125,19 @@ async fn doctor_finds_taken_ports_bad_certificates_and_stuck_fleets() {
     let file = yard.machine().write("broken.json", broken);
     let refusal = yard.cli(&["apply", "--wait", &file]).await.unwrap_err();
     assert!(
-        refusal.contains("exited with code 3") && refusal.contains("fleetyard describe fleet broken"),
+        refusal.contains("exited with code 3")
+            && refusal.contains("fleetyard describe fleet broken"),
         "{refusal}"
     );
     let tls = yard.machine().data_dir().join("tls");
     fs::write(tls.join("allocator.crt"), "spoilt").unwrap();
     fs::set_permissions(tls.join("ca.key"), fs::Permissions::from_mode(0o644)).unwrap();
     let problems = doctor(yard.machine());
-    for finding in ["allocator.crt holds no certificate", "chmod 600", "broken: servers cannot start"] {
+    for finding in [
+        "allocator.crt holds no certificate",
+        "chmod 600",
+        "broken: servers cannot start",
+    ] {
         assert!(problems.contains(finding), "{problems}");
     }
 }
@@ -97,15 +146,25 @@ async fn doctor_finds_taken_ports_bad_certificates_and_stuck_fleets() {
 fn exit_codes_and_colours_follow_convention() {
     let outcome = |arguments: &[&str], variables: &[&str]| {
         let mut command = fleetyard();
-        command.args(arguments).env_remove("NO_COLOR").envs(variables.iter().map(|name| (name, "1")));
+        command
+            .args(arguments)
+            .env_remove("NO_COLOR")
+            .envs(variables.iter().map(|name| (name, "1")));
         let output = command.output().unwrap();
-        (output.status.code().unwrap(), output.stdout.is_empty(), output.stderr.contains(&0x1b))
+        (
+            output.status.code().unwrap(),
+            output.stdout.is_empty(),
+            output.stderr.contains(&0x1b),
+        )
     };
     let mistake = ["check", "no-such-file"];
     assert_eq!(outcome(&["frobnicate"], &[]), (2, true, false));
     assert_eq!(outcome(&mistake, &[]), (1, true, false));
     assert_eq!(outcome(&mistake, &["CLICOLOR_FORCE"]), (1, true, true));
-    assert_eq!(outcome(&mistake, &["CLICOLOR_FORCE", "NO_COLOR"]), (1, true, false));
+    assert_eq!(
+        outcome(&mistake, &["CLICOLOR_FORCE", "NO_COLOR"]),
+        (1, true, false)
+    );
 }
 
 #[tokio::test]
@@ -121,10 +180,19 @@ async fn bash_completes_commands_and_flags() {
 #[tokio::test]
 async fn json_logs_are_json_and_nothing_else() {
     let mut instance = Instance::new();
-    instance.start(&["--log-format", "json", "examples/fleet.yaml"]).await.printed(" down").await;
+    instance
+        .start(&["--log-format", "json", "examples/fleet.yaml"])
+        .await
+        .printed(" down")
+        .await;
     for line in instance.stop(rustix::process::Signal::TERM).await.lines() {
         let record: Value = serde_json::from_str(line).unwrap();
-        assert!(["timestamp", "level", "message"].iter().all(|field| record[field].is_string()), "{line}");
+        assert!(
+            ["timestamp", "level", "message"]
+                .iter()
+                .all(|field| record[field].is_string()),
+            "{line}"
+        );
     }
 }
 
@@ -135,20 +203,28 @@ fn the_manual_has_every_flag_and_option() {
         String::from_utf8(fleetyard().args(command).arg("-h").output().unwrap().stdout).unwrap()
     };
     let (reference, commands) = (manual("commands"), help(&[]));
-    let commands = commands.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let commands = commands
+        .lines()
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     for command in commands.filter(|name| {
-        name.starts_with(char::is_alphabetic) && !["help", "controller", "example-game", "sdk"].contains(name)
+        name.starts_with(char::is_alphabetic)
+            && !["help", "controller", "example-game", "sdk"].contains(name)
     }) {
         assert!(reference.contains(&format!("`{command}")), "{command}");
         let text = help(&[command]);
-        let flags = text.split([' ', '\n']).filter(|word| word.starts_with("--") && *word != "--help");
+        let flags = text
+            .split([' ', '\n'])
+            .filter(|word| word.starts_with("--") && *word != "--help");
         for flag in flags.map(|word| word.trim_end_matches(|c: char| !c.is_alphabetic())) {
             assert!(reference.contains(flag), "{command} {flag}");
         }
     }
     for rule in fleetyard_api::options::ALL {
         assert!(
-            manual("options").contains(&format!("`{}`", rule.key.trim_start_matches(names::OWN_PREFIX))),
+            manual("options").contains(&format!(
+                "`{}`",
+                rule.key.trim_start_matches(names::OWN_PREFIX)
+            )),
             "{}",
             rule.key
         );
@@ -166,7 +242,10 @@ fn a_mistake_in_the_command_line_exits_with_2_and_a_failure_with_1() {
         ("get --no", 2),
         ("get gs", 1),
     ] {
-        let output = instance.command(&words.split(' ').collect::<Vec<_>>()).output().unwrap();
+        let output = instance
+            .command(&words.split(' ').collect::<Vec<_>>())
+            .output()
+            .unwrap();
         assert_eq!(output.status.code(), Some(code), "{words}");
     }
 }

@@ -2,7 +2,8 @@
 
 use fleetyard_api::kind::Kind;
 use fleetyard_proto::allocation::{
-    AllocationRequest, LabelExpression, Selector, allocation_service_client::AllocationServiceClient,
+    AllocationRequest, LabelExpression, Selector,
+    allocation_service_client::AllocationServiceClient,
 };
 use tokio::net::TcpStream;
 use tonic::{Code, transport::Channel};
@@ -21,25 +22,40 @@ async fn two_fleets() -> (Yard, String) {
 }
 
 async fn post(address: &str, path: &str, body: Value) -> (u16, String) {
-    http(TcpStream::connect(address).await.unwrap(), &format!("POST {path}"), &body.to_string()).await
+    http(
+        TcpStream::connect(address).await.unwrap(),
+        &format!("POST {path}"),
+        &body.to_string(),
+    )
+    .await
 }
 
 #[tokio::test]
 async fn expressions_choose_the_server_over_rest_and_grpc() {
     let (_yard, address) = two_fleets().await;
     let not_casual = json!({"key": names::FLEET_LABEL, "operator": "NotIn", "values": ["casual"]});
-    let request =
-        json!({"namespace": "default", "gameServerSelectors": [{"matchExpressions": [not_casual]}]});
+    let request = json!({"namespace": "default", "gameServerSelectors": [{"matchExpressions": [not_casual]}]});
     let (code, answer) = post(&address, "/gameserverallocation", request.clone()).await;
-    assert!(code == 200 && answer.contains(r#""gameServerName":"ranked-"#), "{answer}");
+    assert!(
+        code == 200 && answer.contains(r#""gameServerName":"ranked-"#),
+        "{answer}"
+    );
 
     let mut client = AllocationServiceClient::new(
-        Channel::from_shared(format!("http://{address}")).unwrap().connect_lazy(),
+        Channel::from_shared(format!("http://{address}"))
+            .unwrap()
+            .connect_lazy(),
     );
     let with_operator = |operator| {
-        let expression =
-            LabelExpression { key: names::FLEET_LABEL.into(), operator, values: vec!["ranked".into()] };
-        let selector = Selector { match_expressions: vec![expression], ..Selector::default() };
+        let expression = LabelExpression {
+            key: names::FLEET_LABEL.into(),
+            operator,
+            values: vec!["ranked".into()],
+        };
+        let selector = Selector {
+            match_expressions: vec![expression],
+            ..Selector::default()
+        };
         AllocationRequest {
             namespace: "default".into(),
             game_server_selectors: vec![selector],
@@ -52,9 +68,18 @@ async fn expressions_choose_the_server_over_rest_and_grpc() {
         "{refusal}"
     );
     assert!(
-        client.allocate(with_operator(0)).await.unwrap().get_ref().game_server_name.starts_with("ranked-")
+        client
+            .allocate(with_operator(0))
+            .await
+            .unwrap()
+            .get_ref()
+            .game_server_name
+            .starts_with("ranked-")
     );
-    assert_eq!(post(&address, "/gameserverallocation", request).await.0, 429);
+    assert_eq!(
+        post(&address, "/gameserverallocation", request).await.0,
+        429
+    );
 }
 
 #[tokio::test]
@@ -63,42 +88,89 @@ async fn what_is_not_understood_or_not_the_callers_is_refused_by_name() {
     let session = |extra: Value| merged(json!({"buildID": uuid(), "sessionID": uuid()}), extra);
     let fleet_label = json!({"metadata": {"labels": {names::FLEET_LABEL: "ranked"}}});
     for (path, body, code, named) in [
-        ("/gameserverallocation", json!({"selectors": [{}]}), 400, "selectors"),
-        ("/gameserverallocation", json!({"gameServerSelectors": [{"matchLabel": {}}]}), 400, "matchLabel"),
+        (
+            "/gameserverallocation",
+            json!({"selectors": [{}]}),
+            400,
+            "selectors",
+        ),
+        (
+            "/gameserverallocation",
+            json!({"gameServerSelectors": [{"matchLabel": {}}]}),
+            400,
+            "matchLabel",
+        ),
         (
             "/gameserverallocation",
             json!({"gameServerSelectors": [{"players": {"minAvailable": 1}}]}),
             400,
             "players",
         ),
-        ("/gameserverallocation", fleet_label.clone(), 422, names::FLEET_LABEL),
-        ("/api/v1/allocate", session(json!({"PreferredRegions": ["EastUs"]})), 400, "PreferredRegions"),
-        ("/api/v1/allocate", session(fleet_label.clone()), 422, names::FLEET_LABEL),
+        (
+            "/gameserverallocation",
+            fleet_label.clone(),
+            422,
+            names::FLEET_LABEL,
+        ),
+        (
+            "/api/v1/allocate",
+            session(json!({"PreferredRegions": ["EastUs"]})),
+            400,
+            "PreferredRegions",
+        ),
+        (
+            "/api/v1/allocate",
+            session(fleet_label.clone()),
+            422,
+            names::FLEET_LABEL,
+        ),
     ] {
         let answer = post(&address, path, body).await;
-        assert!(answer.0 == code && answer.1.contains(named), "{named}: {answer:?}");
+        assert!(
+            answer.0 == code && answer.1.contains(named),
+            "{named}: {answer:?}"
+        );
     }
     let annotation = |key: &str| json!({"metadata": {"annotations": {key: "x"}}});
     for (spec, named) in [
         (json!({"gameServerSelectors": [{}]}), "gameServerSelectors"),
-        (json!({"selectors": [{"counters": {"rooms": {"min": 1}}}]}), "rooms].min"),
+        (
+            json!({"selectors": [{"counters": {"rooms": {"min": 1}}}]}),
+            "rooms].min",
+        ),
         (fleet_label, names::FLEET_LABEL),
         (json!({"metadata": {"labels": {"BuildID": "x"}}}), "BuildID"),
-        (annotation(names::READY_CONTAINER_ID), names::READY_CONTAINER_ID),
+        (
+            annotation(names::READY_CONTAINER_ID),
+            names::READY_CONTAINER_ID,
+        ),
         (annotation(names::SDK_VERSION), names::SDK_VERSION),
         (annotation(names::SERVED_REQUESTS), names::SERVED_REQUESTS),
     ] {
-        let path = format!("{}?fieldValidation=Ignore", yard.path(Kind::GameServerAllocation, ""));
+        let path = format!(
+            "{}?fieldValidation=Ignore",
+            yard.path(Kind::GameServerAllocation, "")
+        );
         let refusal = yard
             .api
             .call::<Value>(http::Method::POST, &path, Some(&json!({"spec": spec})))
             .await
             .unwrap_err();
-        assert!(refusal.code() == Some(422) && refusal.to_string().contains(named), "{named}: {refusal}");
+        assert!(
+            refusal.code() == Some(422) && refusal.to_string().contains(named),
+            "{named}: {refusal}"
+        );
     }
-    let (path, unset) = (yard.path(Kind::GameServerAllocation, ""), json!({"matchLabels": {"map": null}}));
+    let (path, unset) = (
+        yard.path(Kind::GameServerAllocation, ""),
+        json!({"matchLabels": {"map": null}}),
+    );
     let request = json!({"spec": {"selectors": [unset]}});
-    let answer: Value = yard.api.call(http::Method::POST, &path, Some(&request)).await.unwrap();
+    let answer: Value = yard
+        .api
+        .call(http::Method::POST, &path, Some(&request))
+        .await
+        .unwrap();
     assert_eq!(answer["status"]["state"], "UnAllocated");
     yard.settles("casual", 2, 0).await;
     yard.settles("ranked", 2, 0).await;

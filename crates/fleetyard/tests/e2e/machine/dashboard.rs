@@ -6,13 +6,22 @@ use crate::support::*;
 async fn the_dashboard_gives_away_no_secret_and_answers_no_foreign_name() {
     let mut yard = Yard::on_machine(&["--http-name", "ops.example"]).await;
     let mut game = yard.game(&[]);
-    game["template"]["spec"]["containers"][0]["env"] = json!([{"name": "KEY", "value": "secret-value"}]);
+    game["template"]["spec"]["containers"][0]["env"] =
+        json!([{"name": "KEY", "value": "secret-value"}]);
     yard.warm(yard.fleet("arena", 1, game)).await;
-    let player = Player::sent_to(&yard.allocate(option("session-cookie", "secret-cookie")).await);
+    let player = Player::sent_to(
+        &yard
+            .allocate(option("session-cookie", "secret-cookie"))
+            .await,
+    );
     player.order("secret-output").await;
     let mut overview_with = async |text: &str| {
-        eventually(text, async || when(yard.machine().get("/overview.json").await.1, |it| it.contains(text)))
-            .await
+        eventually(text, async || {
+            when(yard.machine().get("/overview.json").await.1, |it| {
+                it.contains(text)
+            })
+        })
+        .await
     };
     let playing = overview_with("Allocated").await;
     player.order("CRASH").await;
@@ -33,7 +42,9 @@ async fn the_dashboard_gives_away_no_secret_and_answers_no_foreign_name() {
     ] {
         let stream = TcpStream::connect(&address).await.unwrap();
         assert_eq!(
-            http(stream, &format!("{request}\nHost: {host}"), "").await.0,
+            http(stream, &format!("{request}\nHost: {host}"), "")
+                .await
+                .0,
             expected,
             "{request} {host}"
         );
@@ -47,13 +58,19 @@ async fn the_charts_alerts_and_panels_use_series_that_exist() {
     yard.settles("example", 2, 1).await;
     let (_, page) = yard.machine().get("/metrics").await;
     for file in ["grafana.json", "alerts.yaml"] {
-        let text = std::fs::read_to_string(format!("{ROOT}/charts/fleetyard/monitoring/{file}")).unwrap();
+        let text =
+            std::fs::read_to_string(format!("{ROOT}/charts/fleetyard/monitoring/{file}")).unwrap();
         let words = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-        let series: Vec<_> =
-            words.filter(|word| word.starts_with("agones_") || word.starts_with("fleetyard_")).collect();
+        let series: Vec<_> = words
+            .filter(|word| word.starts_with("agones_") || word.starts_with("fleetyard_"))
+            .collect();
         assert!(series.len() > 5);
         for name in series {
-            assert!(page.lines().any(|line| line.split(['{', ' ']).next() == Some(name)), "{file}: {name}");
+            assert!(
+                page.lines()
+                    .any(|line| line.split(['{', ' ']).next() == Some(name)),
+                "{file}: {name}"
+            );
         }
     }
 }

@@ -22,7 +22,12 @@ async fn unpacked(format: u32) -> Instance {
 /// Unpacks the `files` of the fixture, or all of them.
 async fn unpack(format: u32, instance: &Instance, files: &[&str]) {
     let mut tar = Command::new("tar");
-    tar.args(["-xzf", &format!("{FIXTURES}/{format}.tar.gz"), "--no-same-owner", "-C"]);
+    tar.args([
+        "-xzf",
+        &format!("{FIXTURES}/{format}.tar.gz"),
+        "--no-same-owner",
+        "-C",
+    ]);
     tar.arg(instance.data_dir()).args(files);
     run(tar).await.unwrap();
 }
@@ -32,36 +37,87 @@ fn file(instance: &Instance, name: &str) -> PathBuf {
 }
 
 async fn back_up(instance: &Instance) -> String {
-    let archive = instance.scratch.path().join("backup.tar").display().to_string();
+    let archive = instance
+        .scratch
+        .path()
+        .join("backup.tar")
+        .display()
+        .to_string();
     run(instance.command(&["backup", &archive])).await.unwrap();
     archive
 }
 
 /// Migrates the store, and starts nothing.
 async fn migrate(instance: &Instance) {
-    run(instance.command(&["restore", &back_up(instance).await])).await.unwrap();
+    run(instance.command(&["restore", &back_up(instance).await]))
+        .await
+        .unwrap();
     assert!(!file(instance, JOURNAL).exists());
 }
 
 async fn assert_opens_whole(instance: Instance) {
     let mut yard = Yard::with(instance, &[]).await;
-    assert_eq!(fs::read_to_string(file(yard.machine(), "format")).unwrap(), "3\n");
+    assert_eq!(
+        fs::read_to_string(file(yard.machine(), "format")).unwrap(),
+        "3\n"
+    );
     assert!(!file(yard.machine(), JOURNAL).exists());
 
     // A match on a dev server, with its seats and the id of its request.
-    let answer = yard.try_allocate(option("request-id", "match 7")).await.unwrap();
-    assert_eq!((answer.game_server_name.as_str(), answer.counters["seats"].count), ("lobby", 2));
+    let answer = yard
+        .try_allocate(option("request-id", "match 7"))
+        .await
+        .unwrap();
+    assert_eq!(
+        (
+            answer.game_server_name.as_str(),
+            answer.counters["seats"].count
+        ),
+        ("lobby", 2)
+    );
     // A game that exited while Fleetyard was down.
-    assert_eq!(yard.reaches("lone", State::Unhealthy).await.annotation(names::EXIT_CODE), Some("7"));
+    assert_eq!(
+        yard.reaches("lone", State::Unhealthy)
+            .await
+            .annotation(names::EXIT_CODE),
+        Some("7")
+    );
     yard.logged("lone", "now Ready").await;
 
-    assert_eq!(yard.get::<FleetAutoscaler>("example").await.unwrap().spec.fleet_name, "example");
+    assert_eq!(
+        yard.get::<FleetAutoscaler>("example")
+            .await
+            .unwrap()
+            .spec
+            .fleet_name,
+        "example"
+    );
     yard.settles("example", 2, 0).await;
-    assert!(yard.cli(&["rollout", "history", "example"]).await.unwrap().contains("2 (present)"));
-    assert!(yard.cli(&["describe", "fleet", "example"]).await.unwrap().contains("exit code 3"));
-    assert_eq!(yard.get::<GameServerBuild>("example-build").await.unwrap().status.crashes_count, 1);
+    assert!(
+        yard.cli(&["rollout", "history", "example"])
+            .await
+            .unwrap()
+            .contains("2 (present)")
+    );
+    assert!(
+        yard.cli(&["describe", "fleet", "example"])
+            .await
+            .unwrap()
+            .contains("exit code 3")
+    );
+    assert_eq!(
+        yard.get::<GameServerBuild>("example-build")
+            .await
+            .unwrap()
+            .status
+            .crashes_count,
+        1
+    );
     // The journal has these: one was changed, and the other deleted.
-    assert_eq!(yard.get::<Secret>("greeting").await.unwrap().data.unwrap()["text"].0, b"hello");
+    assert_eq!(
+        yard.get::<Secret>("greeting").await.unwrap().data.unwrap()["text"].0,
+        b"hello"
+    );
     assert!(yard.get::<Secret>("deleted").await.is_none());
 }
 
@@ -75,7 +131,8 @@ async fn every_format_opens_whole() {
 #[tokio::test]
 async fn a_backup_before_the_upgrade_leaves_the_directory_to_the_last_release() {
     let instance = unpacked(2).await;
-    let read = || ["format", "store.redb", JOURNAL].map(|name| fs::read(file(&instance, name)).unwrap());
+    let read =
+        || ["format", "store.redb", JOURNAL].map(|name| fs::read(file(&instance, name)).unwrap());
     let before = read();
     back_up(&instance).await;
     assert!(read() == before);
@@ -107,7 +164,11 @@ async fn the_store_of_an_old_copy_is_migrated_again() {
 /// The offset of the first block that the journal's present epoch has not reached.
 fn end_of(journal: &[u8]) -> usize {
     let epoch = |block: &[u8]| block[4..12].to_vec();
-    journal.chunks(BLOCK).position(|block| epoch(block) != epoch(journal)).unwrap() * BLOCK
+    journal
+        .chunks(BLOCK)
+        .position(|block| epoch(block) != epoch(journal))
+        .unwrap()
+        * BLOCK
 }
 
 #[tokio::test]
@@ -133,13 +194,21 @@ async fn a_damaged_or_missing_journal_is_refused_and_the_last_release_can_still_
         (Some(flipped), "the journal is damaged"),
         (Some(swapped), "the journal is damaged"),
         (Some(vec![0; whole.len()]), "the journal is damaged"),
-        (Some(whole[..3 * BLOCK].to_vec()), "the journal has the wrong size"),
+        (
+            Some(whole[..3 * BLOCK].to_vec()),
+            "the journal has the wrong size",
+        ),
         (None, "cannot read store.journal"),
     ] {
-        journal.map_or_else(|| fs::remove_file(&path), |bytes| fs::write(&path, bytes)).unwrap();
+        journal
+            .map_or_else(|| fs::remove_file(&path), |bytes| fs::write(&path, bytes))
+            .unwrap();
         let refusal = run(instance.up_command(&[])).await.unwrap_err();
         assert!(refusal.contains(cause), "{refusal}");
-        assert_eq!(fs::read_to_string(file(&instance, "format")).unwrap(), "2\n");
+        assert_eq!(
+            fs::read_to_string(file(&instance, "format")).unwrap(),
+            "2\n"
+        );
     }
     fs::write(&path, whole).unwrap();
     assert_opens_whole(instance).await;

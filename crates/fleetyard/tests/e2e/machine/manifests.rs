@@ -9,22 +9,36 @@ const CLEAN: &str = include_str!("../../../../../examples/fleet.yaml");
 /// Its standard output and standard error.
 fn check(arguments: &[&str]) -> (bool, String) {
     let output = fleetyard().arg("check").args(arguments).output().unwrap();
-    (output.status.success(), String::from_utf8([output.stderr, output.stdout].concat()).unwrap())
+    (
+        output.status.success(),
+        String::from_utf8([output.stderr, output.stdout].concat()).unwrap(),
+    )
 }
 
 #[tokio::test]
 async fn however_a_manifest_arrives_it_is_the_same_fleet() {
     let mut yard = Yard::on_machine(&["examples/fleet.yaml"]).await;
     let stored = async |yard: &Yard| {
-        yard.get::<Fleet>("example").await.map(|fleet| (fleet.metadata.generation, fleet.spec))
+        yard.get::<Fleet>("example")
+            .await
+            .map(|fleet| (fleet.metadata.generation, fleet.spec))
     };
-    let (before, shown) = (stored(&yard).await, yard.cli(&["get", "fleets", "-o", "yaml"]).await.unwrap());
+    let (before, shown) = (
+        stored(&yard).await,
+        yard.cli(&["get", "fleets", "-o", "yaml"]).await.unwrap(),
+    );
     let wide = |text: &str, bytes: fn(u16) -> [u8; 2]| {
-        format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect::<Vec<_>>()
+        format!("\u{feff}{text}")
+            .encode_utf16()
+            .flat_map(bytes)
+            .collect::<Vec<_>>()
     };
     let anchored = CLEAN
         .replace("  name: example", "  name: example\n  <<: &none {}")
-        .replace("- name: game\n          port", "- name: &game game\n          port")
+        .replace(
+            "- name: game\n          port",
+            "- name: &game game\n          port",
+        )
         .replace("- name: game", "- name: *game");
     let folder = yard.machine().scratch.path().join("manifests");
     fs::create_dir(&folder).unwrap();
@@ -33,12 +47,20 @@ async fn however_a_manifest_arrives_it_is_the_same_fleet() {
         wide(&CLEAN.replace('\n', "\r\n"), u16::to_le_bytes),
         wide(CLEAN, u16::to_be_bytes),
         format!("\u{feff}---\n# Nothing\n---\n{anchored}...\n---\n").into(),
-        yard.cli(&["get", "fleet", "example", "-o", "json"]).await.unwrap().into(),
+        yard.cli(&["get", "fleet", "example", "-o", "json"])
+            .await
+            .unwrap()
+            .into(),
         shown.into(),
     ] {
         fs::write(folder.join("Fleet.YML"), contents).unwrap();
-        assert_eq!(check(&[folder.to_str().unwrap()]), (true, "1 object is valid\n".into()));
-        yard.cli(&["apply", folder.to_str().unwrap()]).await.unwrap();
+        assert_eq!(
+            check(&[folder.to_str().unwrap()]),
+            (true, "1 object is valid\n".into())
+        );
+        yard.cli(&["apply", folder.to_str().unwrap()])
+            .await
+            .unwrap();
         let piped = yard
             .machine()
             .command(&["apply", "-"])
@@ -68,27 +90,43 @@ fn check_names_every_mistake_and_every_field_that_has_no_effect() {
         "{said}"
     );
     assert!(
-        said.contains("limits.yaml:19: spec.template.spec.template.spec.nodeSelector has no effect"),
+        said.contains(
+            "limits.yaml:19: spec.template.spec.template.spec.nodeSelector has no effect"
+        ),
         "{said}"
     );
     let (_, said) = check(&["--kubernetes", &file]);
-    assert!(said.contains("image is needed") && !said.contains("no effect"), "{said}");
+    assert!(
+        said.contains("image is needed") && !said.contains("no effect"),
+        "{said}"
+    );
 
     let labels = "  name: example\n  labels:\n    agones.dev/tier: 1";
-    let (is_valid, said) =
-        check(&[&instance
-            .write("bad.yaml", CLEAN.replace("replicas", "Replicas").replace("  name: example", labels))]);
+    let (is_valid, said) = check(&[&instance.write(
+        "bad.yaml",
+        CLEAN
+            .replace("replicas", "Replicas")
+            .replace("  name: example", labels),
+    )]);
     assert!(
-        !is_valid && said.contains(r#"bad.yaml:9: spec.Replicas: unknown field; did you mean "replicas"?"#),
+        !is_valid
+            && said
+                .contains(r#"bad.yaml:9: spec.Replicas: unknown field; did you mean "replicas"?"#),
         "{said}"
     );
     assert!(
-        said.contains("bad.yaml:7: metadata.labels[agones.dev/tier]") && said.contains("put it in quotes"),
+        said.contains("bad.yaml:7: metadata.labels[agones.dev/tier]")
+            && said.contains("put it in quotes"),
         "{said}"
     );
 
     assert_eq!(
-        check(&["examples", "examples/options", "examples/requests", "examples/thundernetes"]),
+        check(&[
+            "examples",
+            "examples/options",
+            "examples/requests",
+            "examples/thundernetes"
+        ]),
         (true, "10 objects are valid\n".into())
     );
     assert!(check(&["--kubernetes", "examples/kubernetes"]).0);
@@ -108,7 +146,10 @@ fn a_kind_that_is_not_ours_is_passed_over_unless_a_fleet_needs_it() {
     let volume = "              image: game\n          volumes: [{name: a, persistentVolumeClaim: {claimName: saves}}]\n";
     let needed = instance.write("needed.yaml", format!("{claim}{CLEAN}{volume}"));
     let (is_valid, said) = check(&[&needed]);
-    assert!(!is_valid && said.contains(r#"is needed by the Fleet "example""#), "{said}");
+    assert!(
+        !is_valid && said.contains(r#"is needed by the Fleet "example""#),
+        "{said}"
+    );
     let (is_valid, said) = check(&["--kubernetes", &needed]);
     assert!(is_valid && !said.contains("saves"), "{said}");
 }

@@ -28,7 +28,9 @@ async fn series_have_agones_names_and_go_with_their_fleet() {
         yard.delete(kind, "example", "Background").await;
     }
     eventually("the series to go", async || {
-        when(yard.machine().get("/metrics").await.1, |page| !page.contains("example"))
+        when(yard.machine().get("/metrics").await.1, |page| {
+            !page.contains("example")
+        })
     })
     .await;
 }
@@ -39,7 +41,12 @@ async fn series_are_there_after_a_restart_and_follow_the_policy_in_force() {
     yard.warm(yard.dev_fleet("arena", 1, json!({}))).await;
     let buffer = json!({"type": "Buffer", "buffer": {"bufferSize": 2, "maxReplicas": 9}});
     let chain = json!({"type": "Chain", "chain": [merged(buffer, json!({"id": "usual"}))]});
-    yard.create(Kind::FleetAutoscaler, "arena", json!({"fleetName": "arena", "policy": chain})).await;
+    yard.create(
+        Kind::FleetAutoscaler,
+        "arena",
+        json!({"fleetName": "arena", "policy": chain}),
+    )
+    .await;
     yard.allocate(json!({})).await;
     yard.settles("arena", 2, 1).await;
     yard.machine().stop(rustix::process::Signal::TERM).await;
@@ -50,7 +57,9 @@ async fn series_are_there_after_a_restart_and_follow_the_policy_in_force() {
         r#"agones_fleet_autoscalers_buffer_size{fleet_name="arena",name="arena",namespace="default",type="count"} 2"#,
     ] {
         eventually(series, async || {
-            when(yard.machine().get("/metrics").await.1, |page| page.contains(series))
+            when(yard.machine().get("/metrics").await.1, |page| {
+                page.contains(series)
+            })
         })
         .await;
     }

@@ -49,15 +49,24 @@ impl Kernel {
             Self::WithoutLandlock => &[libc::SYS_landlock_create_ruleset],
             Self::WithNeither => &[libc::SYS_unshare, libc::SYS_landlock_create_ruleset],
         };
-        let (rules, machine) =
-            (refused.iter().map(|call| (*call, Vec::new())).collect(), std::env::consts::ARCH);
+        let (rules, machine) = (
+            refused.iter().map(|call| (*call, Vec::new())).collect(),
+            std::env::consts::ARCH,
+        );
         let refusal = SeccompAction::Errno(libc::ENOSYS as u32);
-        let filter = SeccompFilter::new(rules, SeccompAction::Allow, refusal, machine.try_into().unwrap());
+        let filter = SeccompFilter::new(
+            rules,
+            SeccompAction::Allow,
+            refusal,
+            machine.try_into().unwrap(),
+        );
         let program: BpfProgram = filter.unwrap().try_into().unwrap();
         // SAFETY: it makes only bare system calls.
         #[expect(unsafe_code)]
         unsafe {
-            command.pre_exec(move || seccompiler::apply_filter(&program).map_err(std::io::Error::other));
+            command.pre_exec(move || {
+                seccompiler::apply_filter(&program).map_err(std::io::Error::other)
+            });
         }
     }
 }
@@ -66,34 +75,54 @@ impl Kernel {
 async fn attempting(kernel: Kernel, user: Option<u32>, flags: &[&str]) -> Yard {
     let mut instance = Instance::new();
     let scratch = instance.scratch.path().to_owned();
-    let [program, beside, engine] = ["fleetyard", "maps", "engine.sock"].map(|name| scratch.join(name));
+    let [program, beside, engine] =
+        ["fleetyard", "maps", "engine.sock"].map(|name| scratch.join(name));
     // Another user may not reach the build directory. Had we the copy open, a fork would make it busy.
     assert!(
-        Command::new("cp").arg(env!("CARGO_BIN_EXE_fleetyard")).arg(&program).status().unwrap().success()
+        Command::new("cp")
+            .arg(env!("CARGO_BIN_EXE_fleetyard"))
+            .arg(&program)
+            .status()
+            .unwrap()
+            .success()
     );
     fs::create_dir(&beside).unwrap();
     fs::write(beside.join("map"), "dust").unwrap();
     let listener = UnixListener::bind(&engine).unwrap();
     listener.set_nonblocking(true).unwrap();
     let version = axum::Router::new().fallback(async || r#"{"Version": "1"}"#);
-    tokio::spawn(axum::serve(tokio::net::UnixListener::from_std(listener).unwrap(), version).into_future());
+    tokio::spawn(
+        axum::serve(
+            tokio::net::UnixListener::from_std(listener).unwrap(),
+            version,
+        )
+        .into_future(),
+    );
     for path in [&scratch, &beside, &engine] {
         fs::set_permissions(path, fs::Permissions::from_mode(0o777)).unwrap();
     }
 
     let mut up = Command::new(&program);
-    up.args(instance.up_command(flags).get_args()).current_dir(&beside);
+    up.args(instance.up_command(flags).get_args())
+        .current_dir(&beside);
     up.env("DOCKER_HOST", format!("unix://{}", engine.display()));
     user.map(|user| up.uid(user).gid(user));
     kernel.impose_on(&mut up);
     let running = instance.spawn(&mut up);
     instance.up.insert(running).printed("Kubeconfig").await;
-    let variables =
-        [("DATA", instance.data_dir()), ("BESIDE", beside), ("ENGINE", engine), ("FLEETYARD", program)];
+    let variables = [
+        ("DATA", instance.data_dir()),
+        ("BESIDE", beside),
+        ("ENGINE", engine),
+        ("FLEETYARD", program),
+    ];
     let variables = variables.map(|(name, value)| json!({"name": name, "value": value}));
     let yard = Yard::on(instance).await;
-    let game =
-        script(&yard, &format!("{}exec sleep 600", ATTEMPTS.replace("$(", "$$(")), json!({"env": variables}));
+    let game = script(
+        &yard,
+        &format!("{}exec sleep 600", ATTEMPTS.replace("$(", "$$(")),
+        json!({"env": variables}),
+    );
     yard.create(Kind::GameServer, "one", game).await;
     yard
 }
@@ -116,7 +145,11 @@ async fn doctor(yard: &mut Yard) -> String {
 async fn a_game_reaches_everything_but_the_data_directory_and_the_ways_round_to_it() {
     let ordinary = rustix::process::geteuid().is_root().then_some(Some(54_321));
     for user in [None].into_iter().chain(ordinary) {
-        for kernel in [Kernel::AsItIs, Kernel::WithoutMounts, Kernel::WithoutLandlock] {
+        for kernel in [
+            Kernel::AsItIs,
+            Kernel::WithoutMounts,
+            Kernel::WithoutLandlock,
+        ] {
             let mut yard = attempting(kernel, user, &[]).await;
             let findings = doctor(&mut yard).await;
             // Taking one means away leaves none on a machine that has only that one.
@@ -141,26 +174,51 @@ async fn a_game_reaches_everything_but_the_data_directory_and_the_ways_round_to_
 async fn where_nothing_can_be_hidden_a_game_starts_only_if_the_risk_is_accepted() {
     const FLAG: &str = "--insecure-unconfined-games";
     let yard = attempting(Kernel::WithNeither, None, &[]).await;
-    assert!(yard.reaches("one", State::Error).await.annotation(names::REASON).unwrap().contains(FLAG));
+    assert!(
+        yard.reaches("one", State::Error)
+            .await
+            .annotation(names::REASON)
+            .unwrap()
+            .contains(FLAG)
+    );
 
     // This also shows that the attempts can succeed.
     let yard = attempting(Kernel::WithNeither, None, &[FLAG]).await;
     let works = what_works(&yard).await;
-    for attempt in
-        ["read-key", "write-data", "go-through-proc", "read-testimony", "read-memory", "use-engine"]
-    {
-        assert!(works.contains(&attempt.into()), "{attempt} is not in {works:?}");
+    for attempt in [
+        "read-key",
+        "write-data",
+        "go-through-proc",
+        "read-testimony",
+        "read-memory",
+        "use-engine",
+    ] {
+        assert!(
+            works.contains(&attempt.into()),
+            "{attempt} is not in {works:?}"
+        );
     }
 }
 
 #[tokio::test]
 async fn a_game_signals_others_only_where_doctor_says_that_it_can() {
     let mut yard = Yard::on_machine(&[]).await;
-    let game = script(&yard, "kill -0 $PPID && echo reached; echo done; exec sleep 600", json!({}));
+    let game = script(
+        &yard,
+        "kill -0 $PPID && echo reached; echo done; exec sleep 600",
+        json!({}),
+    );
     yard.create(Kind::GameServer, "one", game).await;
     yard.logged("one", "done").await;
-    let has_reached = yard.cli(&["logs", "one"]).await.unwrap().contains("reached");
-    assert_eq!(doctor(&mut yard).await.contains("cannot signal"), !has_reached);
+    let has_reached = yard
+        .cli(&["logs", "one"])
+        .await
+        .unwrap()
+        .contains("reached");
+    assert_eq!(
+        doctor(&mut yard).await.contains("cannot signal"),
+        !has_reached
+    );
 }
 
 #[tokio::test]
@@ -170,7 +228,9 @@ async fn idle_games_that_could_see_the_keys_are_replaced_and_matches_play_on() {
     let port = json!({"ports": [{"portPolicy": "Static", "containerPort": 1, "hostPort": yard.machine().spare_port(0)}]});
     yard.warm(yard.fleet("arena", 1, yard.game(&[]))).await;
     let player = Player::sent_to(&yard.allocate(json!({})).await);
-    let unconfined = yard.warm(yard.fleet("fixed", 1, merged(yard.game(&[]), port))).await;
+    let unconfined = yard
+        .warm(yard.fleet("fixed", 1, merged(yard.game(&[]), port)))
+        .await;
 
     yard.machine().stop(Signal::TERM).await;
     yard.restart(&[]).await;
@@ -179,7 +239,8 @@ async fn idle_games_that_could_see_the_keys_are_replaced_and_matches_play_on() {
 
     yard.machine().stop(Signal::TERM).await;
     let mut swap = Command::new("sh");
-    swap.args(["-c", r#"mv "$0" "$0.old" && cp -a "$0.old" "$0""#]).arg(yard.machine().data_dir());
+    swap.args(["-c", r#"mv "$0" "$0.old" && cp -a "$0.old" "$0""#])
+        .arg(yard.machine().data_dir());
     run(swap).await.unwrap();
     yard.restart(&[]).await;
     yard.gone::<GameServer>(uncovered[0].name()).await;

@@ -4,7 +4,13 @@ use crate::support::*;
 
 #[tokio::test]
 async fn what_players_depend_on_is_remembered_and_what_opens_access_is_not() {
-    let risky = ["--insecure-allocate-port", "0", "--insecure-unconfined-games", "--api-bind", "127.0.0.3"];
+    let risky = [
+        "--insecure-allocate-port",
+        "0",
+        "--insecure-unconfined-games",
+        "--api-bind",
+        "127.0.0.3",
+    ];
     let lasting = [
         "--address",
         "192.0.2.7",
@@ -18,11 +24,23 @@ async fn what_players_depend_on_is_remembered_and_what_opens_access_is_not() {
     yard.restart(&[]).await;
     let printed = yard.machine().up().output();
     assert!(
-        printed.contains("--address 192.0.2.7") && printed.contains("--unallocated-status-code 404"),
+        printed.contains("--address 192.0.2.7")
+            && printed.contains("--unallocated-status-code 404"),
         "{printed}"
     );
-    assert!(["insecure", "Allocation", "127.0.0.3"].iter().all(|word| !printed.contains(word)), "{printed}");
-    let server = yard.server("one", merged(yard.game(&[]), json!({"players": {}})), State::Ready).await;
+    assert!(
+        ["insecure", "Allocation", "127.0.0.3"]
+            .iter()
+            .all(|word| !printed.contains(word)),
+        "{printed}"
+    );
+    let server = yard
+        .server(
+            "one",
+            merged(yard.game(&[]), json!({"players": {}})),
+            State::Ready,
+        )
+        .await;
     assert_eq!(server.status.address, "192.0.2.7");
 
     yard.machine().stop(Signal::TERM).await;
@@ -30,6 +48,15 @@ async fn what_players_depend_on_is_remembered_and_what_opens_access_is_not() {
     assert_eq!(yard.allocate(json!({})).await.address, "192.0.2.8");
 
     yard.machine().stop(Signal::TERM).await;
-    std::fs::write(yard.machine().data_dir().join("settings.json"), r#"{"address": "here"}"#).unwrap();
-    assert!(run(yard.machine().up_command(&[])).await.unwrap_err().contains("settings.json"));
+    std::fs::write(
+        yard.machine().data_dir().join("settings.json"),
+        r#"{"address": "here"}"#,
+    )
+    .unwrap();
+    assert!(
+        run(yard.machine().up_command(&[]))
+            .await
+            .unwrap_err()
+            .contains("settings.json")
+    );
 }

@@ -9,16 +9,27 @@ use tokio::time::Instant;
 use super::{bytes_under, setting, status_of};
 use crate::support::*;
 
-const MEASURES: [&str; 6] = ["KiB of memory", "descriptors", "threads", "ports", "KiB on disk", "series"];
+const MEASURES: [&str; 6] = [
+    "KiB of memory",
+    "descriptors",
+    "threads",
+    "ports",
+    "KiB on disk",
+    "series",
+];
 const SAMPLES: u32 = 15;
 
 /// Matches that end in every way, a rollout, and a Fleet that comes and goes.
 async fn churn(yard: &Yard, round: u32) {
     let play = async |ending: &str| {
         let request = json!({"required": {"matchLabels": {names::FLEET_LABEL: "arena"}}});
-        Player::sent_to(&yard.wait_for(merged(request, option("request-id", &uuid()))).await)
-            .order(ending)
-            .await;
+        Player::sent_to(
+            &yard
+                .wait_for(merged(request, option("request-id", &uuid())))
+                .await,
+        )
+        .order(ending)
+        .await;
     };
     let passing = async {
         let name = format!("passing-{round}");
@@ -28,7 +39,10 @@ async fn churn(yard: &Yard, round: u32) {
             yard.delete(kind, &name, "Background").await;
         }
     };
-    tokio::join!(join_all(["EXIT", "EXIT", "EXIT", "SHUTDOWN", "CRASH"].map(play)), passing);
+    tokio::join!(
+        join_all(["EXIT", "EXIT", "EXIT", "SHUTDOWN", "CRASH"].map(play)),
+        passing
+    );
     if round.is_multiple_of(10) {
         yard.patch(Kind::Fleet, "arena", version(round)).await;
     }
@@ -38,13 +52,24 @@ async fn measure(yard: &mut Yard) -> [u64; MEASURES.len()] {
     yard.cli(&["rollout", "status", "arena"]).await.unwrap();
     yard.settles("arena", 6, 0).await;
     let instance = yard.machine();
-    let (pid, ports) = (instance.up().pid(), instance.ports.first..instance.spare_port(0));
-    let number = |field: &str| status_of(pid, field).unwrap().trim_end_matches(" kB").parse().unwrap();
+    let (pid, ports) = (
+        instance.up().pid(),
+        instance.ports.first..instance.spare_port(0),
+    );
+    let number = |field: &str| {
+        status_of(pid, field)
+            .unwrap()
+            .trim_end_matches(" kB")
+            .parse()
+            .unwrap()
+    };
     [
         number("RssAnon"),
         fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as u64,
         number("Threads"),
-        ports.filter(|port| std::net::UdpSocket::bind(("0.0.0.0", *port)).is_err()).count() as u64,
+        ports
+            .filter(|port| std::net::UdpSocket::bind(("0.0.0.0", *port)).is_err())
+            .count() as u64,
         bytes_under(&instance.data_dir()) / 1024,
         instance.get("/metrics").await.1.lines().count() as u64,
     ]
@@ -56,7 +81,10 @@ async fn a_long_churn_leaves_everything_flat() {
     let mut yard = Yard::on_machine(&[]).await;
     yard.warm(yard.fleet("arena", 6, yard.game(&[]))).await;
     yard.keep_buffer("arena", 6, json!({})).await;
-    let (began, length) = (Instant::now(), Duration::from_mins(setting("FLEETYARD_TEST_MINUTES", 30)));
+    let (began, length) = (
+        Instant::now(),
+        Duration::from_mins(setting("FLEETYARD_TEST_MINUTES", 30)),
+    );
 
     let (mut samples, mut rounds) = (Vec::new(), 0);
     println!("minutes, matches, {}", MEASURES.join(", "));
@@ -66,7 +94,12 @@ async fn a_long_churn_leaves_everything_flat() {
             rounds += 1;
         }
         samples.push(measure(&mut yard).await);
-        println!("{}, {}, {:?}", began.elapsed().as_secs() / 60, 5 * rounds, samples.last().unwrap());
+        println!(
+            "{}, {}, {:?}",
+            began.elapsed().as_secs() / 60,
+            5 * rounds,
+            samples.last().unwrap()
+        );
     }
 
     // The first third fills what is bounded but starts empty: Events, and the history for watches.
@@ -74,6 +107,9 @@ async fn a_long_churn_leaves_everything_flat() {
     for (index, measure) in MEASURES.iter().enumerate() {
         let values = |third: usize| thirds[third].iter().map(move |sample| sample[index]);
         let (middle, last) = (values(1).max().unwrap(), values(2).min().unwrap());
-        assert!(last <= middle + middle / 20, "{measure} grew from {middle} to {last}");
+        assert!(
+            last <= middle + middle / 20,
+            "{measure} grew from {middle} to {last}"
+        );
     }
 }

@@ -16,8 +16,7 @@ impl Yard {
         template["spec"]["containers"][0]["ports"] = json!([{"name": "game", "containerPort": 7654, "protocol": "UDP"}, {"name": "rcon", "containerPort": 7654}]);
         let defaults = json!({"titleID": "1E03", "buildID": uuid(), "standingBy": 1, "max": 4, "portsToExpose": [7654], "template": template});
         // A busy test machine must not be mistaken for a hung game.
-        let patience =
-            json!({"fleetyard.dev/heartbeat-timeout": "2m", "fleetyard.dev/first-heartbeat-timeout": "3m"});
+        let patience = json!({"fleetyard.dev/heartbeat-timeout": "2m", "fleetyard.dev/first-heartbeat-timeout": "3m"});
         json!({"apiVersion": "mps.playfab.com/v1alpha1", "kind": "GameServerBuild", "metadata": {"name": name, "annotations": patience}, "spec": merged(defaults, spec)})
     }
 
@@ -38,8 +37,10 @@ impl Yard {
         self.until(build, |_: &Fleet| true).await;
         let idle = self.settles(build, standing_by, active).await;
         self.until(build, |found: &GameServerBuild| {
-            (found.status.current_standing_by as usize, found.status.current_active as usize)
-                == (standing_by, active)
+            (
+                found.status.current_standing_by as usize,
+                found.status.current_active as usize,
+            ) == (standing_by, active)
         })
         .await;
         idle
@@ -50,9 +51,19 @@ impl Yard {
         Matchmaker(match &self.instance {
             Some(instance) => {
                 let printed = instance.up.as_ref().unwrap().output();
-                printed.split("Allocation  http://").nth(1).unwrap().split(' ').next().unwrap().into()
+                printed
+                    .split("Allocation  http://")
+                    .nth(1)
+                    .unwrap()
+                    .split(' ')
+                    .next()
+                    .unwrap()
+                    .into()
             }
-            None => self.service_address("thundernetes-controller-manager").await,
+            None => {
+                self.service_address("thundernetes-controller-manager")
+                    .await
+            }
         })
     }
 }
@@ -61,11 +72,20 @@ pub struct Matchmaker(pub String);
 
 impl Matchmaker {
     pub async fn send(&self, method: &str, body: &str) -> (u16, String) {
-        http(TcpStream::connect(&self.0).await.unwrap(), &format!("{method} /api/v1/allocate"), body).await
+        http(
+            TcpStream::connect(&self.0).await.unwrap(),
+            &format!("{method} /api/v1/allocate"),
+            body,
+        )
+        .await
     }
 
     pub async fn ask(&self, build_id: &str, session: &str) -> (u16, String) {
-        self.send("POST", &json!({"buildID": build_id, "sessionID": session}).to_string()).await
+        self.send(
+            "POST",
+            &json!({"buildID": build_id, "sessionID": session}).to_string(),
+        )
+        .await
     }
 
     /// Takes a server that is known to be standing by.
@@ -77,7 +97,15 @@ impl Matchmaker {
 
     pub fn player(reply: &str) -> Player {
         let reply: Value = serde_json::from_str(reply).unwrap();
-        let host_port = reply["Ports"].as_str().unwrap().split([':', ',']).nth(1).unwrap();
-        Player::at(reply["IPV4Address"].as_str().unwrap(), host_port.parse().unwrap())
+        let host_port = reply["Ports"]
+            .as_str()
+            .unwrap()
+            .split([':', ','])
+            .nth(1)
+            .unwrap();
+        Player::at(
+            reply["IPV4Address"].as_str().unwrap(),
+            host_port.parse().unwrap(),
+        )
     }
 }

@@ -16,8 +16,14 @@ use super::{eventually, when};
 
 pub fn fleetyard() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_fleetyard"));
-    command.current_dir(super::ROOT).env_remove("KUBECONFIG").env_remove("FLEETYARD_DATA_DIR");
-    command.env("DOCKER_HOST", engine().unwrap_or("unix:///no/engine.sock".into()));
+    command
+        .current_dir(super::ROOT)
+        .env_remove("KUBECONFIG")
+        .env_remove("FLEETYARD_DATA_DIR");
+    command.env(
+        "DOCKER_HOST",
+        engine().unwrap_or("unix:///no/engine.sock".into()),
+    );
     command
 }
 
@@ -28,10 +34,19 @@ pub fn engine() -> Option<String> {
 
 /// Standard output, or standard error if the command failed.
 pub async fn run(command: Command) -> Result<String, String> {
-    let output = tokio::process::Command::from(command).kill_on_drop(true).output();
-    let output = tokio::time::timeout(super::PATIENCE, output).await.unwrap().unwrap();
+    let output = tokio::process::Command::from(command)
+        .kill_on_drop(true)
+        .output();
+    let output = tokio::time::timeout(super::PATIENCE, output)
+        .await
+        .unwrap()
+        .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+    if output.status.success() {
+        Ok(text(output.stdout))
+    } else {
+        Err(text(output.stderr))
+    }
 }
 
 pub fn kill(pid: u32, signal: Signal) {
@@ -55,7 +70,10 @@ impl PortRange {
         std::iter::repeat_with(|| Self::POOL.start + fastrand::u16(..count) * stride)
             .take(1000)
             .find_map(|base| {
-                Some(Self { first: base + 1, _claim: TcpListener::bind(("127.0.0.1", base)).ok()? })
+                Some(Self {
+                    first: base + 1,
+                    _claim: TcpListener::bind(("127.0.0.1", base)).ok()?,
+                })
             })
             .unwrap()
     }
@@ -129,17 +147,26 @@ pub struct Instance {
 
 impl Instance {
     pub fn new() -> Self {
-        Self { up: None, ports: PortRange::claim(), scratch: tempfile::tempdir().unwrap() }
+        Self {
+            up: None,
+            ports: PortRange::claim(),
+            scratch: tempfile::tempdir().unwrap(),
+        }
     }
 
     /// Long and with a space, as a Unix socket's path and a shell's word could not be.
     pub fn data_dir(&self) -> PathBuf {
-        self.scratch.path().join(format!("data {}", "x".repeat(100)))
+        self.scratch
+            .path()
+            .join(format!("data {}", "x".repeat(100)))
     }
 
     pub fn command(&self, arguments: &[impl AsRef<OsStr>]) -> Command {
         let mut command = fleetyard();
-        command.args(arguments).arg("--data-dir").arg(self.data_dir());
+        command
+            .args(arguments)
+            .arg("--data-dir")
+            .arg(self.data_dir());
         command
     }
 
@@ -147,8 +174,15 @@ impl Instance {
     pub fn up_command(&self, arguments: &[&str]) -> Command {
         let mut command = self.command(&[&["up"], arguments].concat());
         let range = format!("{}-{}", self.ports.first, self.spare_port(0) - 1);
-        for (flag, value) in [("--api-port", "0"), ("--http-port", "0"), ("--port-range", &range)] {
-            if !arguments.windows(2).any(|given| given[0] == flag && !given[1].contains('=')) {
+        for (flag, value) in [
+            ("--api-port", "0"),
+            ("--http-port", "0"),
+            ("--port-range", &range),
+        ] {
+            if !arguments
+                .windows(2)
+                .any(|given| given[0] == flag && !given[1].contains('='))
+            {
                 command.args([flag, value]);
             }
         }
@@ -167,7 +201,12 @@ impl Instance {
     }
 
     pub fn spawn(&self, command: &mut Command) -> Running {
-        Running::spawn(command, self.scratch.path().join(format!("{}.log", fastrand::u32(..))))
+        Running::spawn(
+            command,
+            self.scratch
+                .path()
+                .join(format!("{}.log", fastrand::u32(..))),
+        )
     }
 
     pub fn up(&mut self) -> &mut Running {
@@ -178,19 +217,36 @@ impl Instance {
     pub async fn stop(&mut self, signal: Signal) -> String {
         let mut up = self.up.take().unwrap();
         up.signal(signal);
-        assert_eq!(up.exited().await.success(), signal != Signal::KILL, "{}", up.output());
+        assert_eq!(
+            up.exited().await.success(),
+            signal != Signal::KILL,
+            "{}",
+            up.output()
+        );
         up.output()
     }
 
     pub async fn http_address(&mut self) -> String {
         let printed = self.up().printed("/metrics").await;
-        printed.split("http://").nth(1).unwrap().split('/').next().unwrap().into()
+        printed
+            .split("http://")
+            .nth(1)
+            .unwrap()
+            .split('/')
+            .next()
+            .unwrap()
+            .into()
     }
 
     /// From the read-only port.
     pub async fn get(&mut self, path: &str) -> (u16, String) {
         let address = self.http_address().await;
-        super::http(tokio::net::TcpStream::connect(address).await.unwrap(), &format!("GET {path}"), "").await
+        super::http(
+            tokio::net::TcpStream::connect(address).await.unwrap(),
+            &format!("GET {path}"),
+            "",
+        )
+        .await
     }
 
     pub fn write(&self, name: impl AsRef<Path>, contents: impl ToString) -> String {

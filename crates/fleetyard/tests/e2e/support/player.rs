@@ -16,7 +16,10 @@ pub struct Player {
 
 impl Player {
     pub fn on(server: &GameServer) -> Self {
-        Self::at(&server.status.address, server.status.ports.as_ref().unwrap()[0].port)
+        Self::at(
+            &server.status.address,
+            server.status.ports.as_ref().unwrap()[0].port,
+        )
     }
 
     pub fn sent_to(allocation: &AllocationStatus) -> Self {
@@ -24,7 +27,9 @@ impl Player {
     }
 
     pub fn at(host: &str, port: u16) -> Self {
-        Self { address: format!("{host}:{port}") }
+        Self {
+            address: format!("{host}:{port}"),
+        }
     }
 
     /// One datagram, and its reply.
@@ -36,7 +41,10 @@ impl Player {
 
     /// Waits until the game is listening, which it need not be before it is Ready.
     pub async fn joined(self) -> Self {
-        eventually("the game to answer", async || self.try_say("hello", Duration::from_secs(1)).await).await;
+        eventually("the game to answer", async || {
+            self.try_say("hello", Duration::from_secs(1)).await
+        })
+        .await;
         self
     }
 
@@ -49,7 +57,10 @@ impl Player {
             let length = socket.recv(&mut reply).await?;
             std::io::Result::Ok(String::from_utf8_lossy(&reply[..length]).trim().into())
         };
-        timeout(patience, exchange).await.map_err(|_| "no reply")?.map_err(|error| error.to_string())
+        timeout(patience, exchange)
+            .await
+            .map_err(|_| "no reply")?
+            .map_err(|error| error.to_string())
     }
 
     pub async fn order(&self, command: &str) {
@@ -58,7 +69,10 @@ impl Player {
 
     pub async fn say_over_tcp(&self, text: &str) -> String {
         let mut connection = BufReader::new(TcpStream::connect(&self.address).await.unwrap());
-        connection.write_all(format!("{text}\n").as_bytes()).await.unwrap();
+        connection
+            .write_all(format!("{text}\n").as_bytes())
+            .await
+            .unwrap();
         connection.lines().next_line().await.unwrap().unwrap()
     }
 
@@ -77,13 +91,26 @@ impl Player {
 }
 
 /// One HTTP/1.0 exchange. `head` is the method and path, and then any headers, one to a line.
-pub async fn http(mut stream: impl AsyncRead + AsyncWrite + Unpin, head: &str, body: &str) -> (u16, String) {
+pub async fn http(
+    mut stream: impl AsyncRead + AsyncWrite + Unpin,
+    head: &str,
+    body: &str,
+) -> (u16, String) {
     let mut lines = head.lines();
     let first = lines.next().unwrap();
     let headers: String = lines.map(|line| format!("{line}\r\n")).collect();
-    let request = format!("{first} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}", body.len());
+    let request = format!(
+        "{first} HTTP/1.0\r\n{headers}Content-Length: {}\r\n\r\n{body}",
+        body.len()
+    );
     stream.write_all(request.as_bytes()).await.unwrap();
     let mut reply = String::new();
-    timeout(PATIENCE, stream.read_to_string(&mut reply)).await.unwrap().unwrap();
-    (reply[9..12].parse().unwrap(), reply.split_once("\r\n\r\n").unwrap().1.into())
+    timeout(PATIENCE, stream.read_to_string(&mut reply))
+        .await
+        .unwrap()
+        .unwrap();
+    (
+        reply[9..12].parse().unwrap(),
+        reply.split_once("\r\n\r\n").unwrap().1.into(),
+    )
 }

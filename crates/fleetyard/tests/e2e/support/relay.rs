@@ -29,8 +29,14 @@ impl Relay {
     }
 
     pub async fn connect(&self, port: &str) -> TcpStream {
-        let (mut stream, _) = tokio::time::timeout(super::PATIENCE, self.0.accept()).await.unwrap().unwrap();
-        stream.write_all(format!("{port}\n").as_bytes()).await.unwrap();
+        let (mut stream, _) = tokio::time::timeout(super::PATIENCE, self.0.accept())
+            .await
+            .unwrap()
+            .unwrap();
+        stream
+            .write_all(format!("{port}\n").as_bytes())
+            .await
+            .unwrap();
         stream
     }
 }

@@ -49,8 +49,12 @@ impl Yard {
     /// A namespace that the chart was not told about, prepared as the manual says.
     pub async fn in_cluster() -> Self {
         let yard = Self::in_namespace(format!("test-{:08x}", fastrand::u32(..))).await;
-        yard.kubectl(&format!("create namespace {}", yard.namespace)).await.unwrap();
-        yard.kubectl("create serviceaccount agones-sdk").await.unwrap();
+        yard.kubectl(&format!("create namespace {}", yard.namespace))
+            .await
+            .unwrap();
+        yard.kubectl("create serviceaccount agones-sdk")
+            .await
+            .unwrap();
         let binding = format!(
             "create rolebinding agones-sdk-access --clusterrole agones-sdk --serviceaccount {}:agones-sdk",
             yard.namespace
@@ -106,10 +110,12 @@ impl Yard {
     }
 
     pub async fn connect(kubeconfig: &Path, adjust: impl FnOnce(&mut Config)) -> Api {
-        let mut config =
-            Config::from_custom_kubeconfig(Kubeconfig::read_from(kubeconfig).unwrap(), &Default::default())
-                .await
-                .unwrap();
+        let mut config = Config::from_custom_kubeconfig(
+            Kubeconfig::read_from(kubeconfig).unwrap(),
+            &Default::default(),
+        )
+        .await
+        .unwrap();
         config.proxy_url = None;
         adjust(&mut config);
         Api::connect(config).unwrap()
@@ -130,7 +136,10 @@ impl Yard {
 
     pub fn cli_command(&self, arguments: &[&str]) -> Command {
         let mut command = fleetyard();
-        command.args(arguments).args(["-n", &self.namespace, "--kubeconfig"]).arg(&self.kubeconfig);
+        command
+            .args(arguments)
+            .args(["-n", &self.namespace, "--kubeconfig"])
+            .arg(&self.kubeconfig);
         command
     }
 
@@ -159,35 +168,49 @@ impl Yard {
             self.game(&[]),
             json!({"ports": [{"portPolicy": "Static", "containerPort": 1, "hostPort": 1}]}),
         );
-        let dev =
-            json!({"spec": {"template": {"metadata": {"annotations": {names::DEV_ADDRESS: "192.0.2.1"}}}}});
+        let dev = json!({"spec": {"template": {"metadata": {"annotations": {names::DEV_ADDRESS: "192.0.2.1"}}}}});
         merged(self.fleet(name, replicas, merged(game, spec)), dev)
     }
 
     pub async fn service_address(&self, name: &str) -> String {
         let path = "{.spec.clusterIP}:{.spec.ports[0].port}";
-        self.kubectl(&format!("get service/{name} --namespace agones-system -o jsonpath={path}"))
-            .await
-            .unwrap()
+        self.kubectl(&format!(
+            "get service/{name} --namespace agones-system -o jsonpath={path}"
+        ))
+        .await
+        .unwrap()
     }
 
     /// Where Fleetyard can reach the test: on loopback, or at the test cluster's one real node.
     pub fn own_address(&self) -> String {
-        if self.instance.is_some() { "127.0.0.1" } else { "10.244.0.1" }.into()
+        if self.instance.is_some() {
+            "127.0.0.1"
+        } else {
+            "10.244.0.1"
+        }
+        .into()
     }
 
     pub fn path(&self, kind: Kind, name: &str) -> String {
-        format!("{}/{name}", kind.collection_path(Some(&self.namespace))).trim_end_matches('/').into()
+        format!("{}/{name}", kind.collection_path(Some(&self.namespace)))
+            .trim_end_matches('/')
+            .into()
     }
 
     pub async fn try_create(&self, kind: Kind, object: Value) -> Result<Value, Failure> {
-        let object =
-            merged(json!({"apiVersion": kind.facts().api_version, "kind": kind.facts().name}), object);
-        self.api.call(Method::POST, &self.path(kind, ""), Some(&object)).await
+        let object = merged(
+            json!({"apiVersion": kind.facts().api_version, "kind": kind.facts().name}),
+            object,
+        );
+        self.api
+            .call(Method::POST, &self.path(kind, ""), Some(&object))
+            .await
     }
 
     pub async fn create(&self, kind: Kind, name: &str, spec: Value) -> Value {
-        self.try_create(kind, json!({"metadata": {"name": name}, "spec": spec})).await.unwrap()
+        self.try_create(kind, json!({"metadata": {"name": name}, "spec": spec}))
+            .await
+            .unwrap()
     }
 
     /// Creates a server, and waits until it is in `state`.
@@ -208,7 +231,10 @@ impl Yard {
     }
 
     pub async fn patch(&self, kind: Kind, name: &str, patch: Value) -> Value {
-        self.api.call(Method::PATCH, &self.path(kind, name), Some(&patch)).await.unwrap()
+        self.api
+            .call(Method::PATCH, &self.path(kind, name), Some(&patch))
+            .await
+            .unwrap()
     }
 
     pub async fn delete(&self, kind: Kind, name: &str, policy: &str) {
@@ -223,13 +249,20 @@ impl Yard {
     }
 
     pub async fn get<K: Object>(&self, name: &str) -> Option<K> {
-        self.api.get(&Key::new(&self.namespace, name)).await.unwrap()
+        self.api
+            .get(&Key::new(&self.namespace, name))
+            .await
+            .unwrap()
     }
 
     pub async fn list<K: Object>(&self, labels: &str) -> Vec<K> {
         self.api
             .list(
-                &Scope { namespace: self.namespace.clone(), labels: labels.into(), ..Scope::default() },
+                &Scope {
+                    namespace: self.namespace.clone(),
+                    labels: labels.into(),
+                    ..Scope::default()
+                },
                 |_| {},
             )
             .await
@@ -237,44 +270,68 @@ impl Yard {
             .0
     }
 
-    pub async fn until<K: Object + std::fmt::Debug>(&self, name: &str, passes: impl Fn(&K) -> bool) -> K {
-        eventually(name, async || when(self.get::<K>(name).await.ok_or("nothing")?, &passes)).await
-    }
-
-    pub async fn reaches(&self, name: &str, state: State) -> GameServer {
-        self.until(name, |server: &GameServer| server.state() == state).await
-    }
-
-    pub async fn gone<K: Object + std::fmt::Debug>(&self, name: &str) {
-        eventually(&format!("{name} to go"), async || when(self.get::<K>(name).await, Option::is_none)).await;
-    }
-
-    /// Waits until the Fleet has exactly these servers and no others, and returns the Ready ones.
-    pub async fn settles(&self, fleet: &str, ready: usize, allocated: usize) -> Vec<GameServer> {
-        eventually(&format!("{fleet} to have {ready} Ready and {allocated} Allocated"), async || {
-            let mut servers = self.list::<GameServer>(&format!("{}={fleet}", names::FLEET_LABEL)).await;
-            let states: Vec<_> = servers.iter().map(GameServer::effective_state).collect();
-            let count = |wanted| states.iter().filter(|state| **state == wanted).count();
-            let Fleet { spec, status, .. } = self.get(fleet).await.unwrap();
-            // A Fleet that asks for fewer is only passing through this state.
-            when(spec.replicas as usize, |wanted| (*wanted).max(allocated) >= ready + allocated)?;
-            let seen = (
-                states.len(),
-                count(State::Ready),
-                count(State::Allocated),
-                status.ready_replicas as usize,
-                status.allocated_replicas as usize,
-            );
-            when((seen, &states), |_| seen == (ready + allocated, ready, allocated, ready, allocated))?;
-            servers.retain(|server| server.state() == State::Ready);
-            Ok(servers)
+    pub async fn until<K: Object + std::fmt::Debug>(
+        &self,
+        name: &str,
+        passes: impl Fn(&K) -> bool,
+    ) -> K {
+        eventually(name, async || {
+            when(self.get::<K>(name).await.ok_or("nothing")?, &passes)
         })
         .await
     }
 
+    pub async fn reaches(&self, name: &str, state: State) -> GameServer {
+        self.until(name, |server: &GameServer| server.state() == state)
+            .await
+    }
+
+    pub async fn gone<K: Object + std::fmt::Debug>(&self, name: &str) {
+        eventually(&format!("{name} to go"), async || {
+            when(self.get::<K>(name).await, Option::is_none)
+        })
+        .await;
+    }
+
+    /// Waits until the Fleet has exactly these servers and no others, and returns the Ready ones.
+    pub async fn settles(&self, fleet: &str, ready: usize, allocated: usize) -> Vec<GameServer> {
+        eventually(
+            &format!("{fleet} to have {ready} Ready and {allocated} Allocated"),
+            async || {
+                let mut servers = self
+                    .list::<GameServer>(&format!("{}={fleet}", names::FLEET_LABEL))
+                    .await;
+                let states: Vec<_> = servers.iter().map(GameServer::effective_state).collect();
+                let count = |wanted| states.iter().filter(|state| **state == wanted).count();
+                let Fleet { spec, status, .. } = self.get(fleet).await.unwrap();
+                // A Fleet that asks for fewer is only passing through this state.
+                when(spec.replicas as usize, |wanted| {
+                    (*wanted).max(allocated) >= ready + allocated
+                })?;
+                let seen = (
+                    states.len(),
+                    count(State::Ready),
+                    count(State::Allocated),
+                    status.ready_replicas as usize,
+                    status.allocated_replicas as usize,
+                );
+                when((seen, &states), |_| {
+                    seen == (ready + allocated, ready, allocated, ready, allocated)
+                })?;
+                servers.retain(|server| server.state() == State::Ready);
+                Ok(servers)
+            },
+        )
+        .await
+    }
+
     pub async fn try_allocate(&self, spec: Value) -> Result<AllocationStatus, Failure> {
-        let answer = self.try_create(Kind::GameServerAllocation, json!({"spec": spec})).await?;
-        Ok(serde_json::from_value::<GameServerAllocation>(answer).unwrap().status)
+        let answer = self
+            .try_create(Kind::GameServerAllocation, json!({"spec": spec}))
+            .await?;
+        Ok(serde_json::from_value::<GameServerAllocation>(answer)
+            .unwrap()
+            .status)
     }
 
     /// Gives the Fleet a Buffer autoscaler that nothing but events will wake. `patch` is merged into it.
@@ -287,19 +344,29 @@ impl Yard {
         )
         .await
         .unwrap();
-        self.until(fleet, |autoscaler: &FleetAutoscaler| autoscaler.status.able_to_scale).await;
+        self.until(fleet, |autoscaler: &FleetAutoscaler| {
+            autoscaler.status.able_to_scale
+        })
+        .await;
     }
 
     pub async fn sized(&self, fleet: &str, replicas: u32) {
-        self.until(fleet, |fleet: &Fleet| fleet.spec.replicas == replicas).await;
+        self.until(fleet, |fleet: &Fleet| fleet.spec.replicas == replicas)
+            .await;
     }
 
     /// Sends a request that waits for as long as a test may.
     pub async fn wait_for(&self, spec: Value) -> AllocationStatus {
         let mut request = merged(json!(GameServerAllocation::default()), option("wait", "4m"));
         request["spec"] = spec;
-        let (api, path) = (self.api.waiting(PATIENCE), self.path(Kind::GameServerAllocation, ""));
-        api.call::<GameServerAllocation>(Method::POST, &path, Some(&request)).await.unwrap().status
+        let (api, path) = (
+            self.api.waiting(PATIENCE),
+            self.path(Kind::GameServerAllocation, ""),
+        );
+        api.call::<GameServerAllocation>(Method::POST, &path, Some(&request))
+            .await
+            .unwrap()
+            .status
     }
 
     /// Takes a server, waiting for one if need be.
@@ -321,13 +388,21 @@ impl Yard {
                 .iter()
                 .find(|event| event.reason.as_deref() == Some(reason))
                 .and_then(|event| event.message.clone());
-            found.ok_or_else(|| format!("{:?}", events.iter().map(|event| &event.reason).collect::<Vec<_>>()))
+            found.ok_or_else(|| {
+                format!(
+                    "{:?}",
+                    events.iter().map(|event| &event.reason).collect::<Vec<_>>()
+                )
+            })
         })
         .await
     }
 
     pub async fn logged(&self, server: &str, text: &str) {
-        eventually(text, async || when(self.cli(&["logs", server]).await?, |log| log.contains(text))).await;
+        eventually(text, async || {
+            when(self.cli(&["logs", server]).await?, |log| log.contains(text))
+        })
+        .await;
     }
 
     /// The events of a watch that ends by itself.
@@ -364,16 +439,30 @@ impl Drop for Yard {
                     .unwrap();
                 eprintln!("{}", String::from_utf8_lossy(&output.stdout));
             }
-            for kind in [Kind::GameServerBuild, Kind::Fleet, Kind::GameServerSet, Kind::GameServer] {
-                self.kubectl_command(&format!("delete --raw {}", self.path(kind, ""))).output().ok();
+            for kind in [
+                Kind::GameServerBuild,
+                Kind::Fleet,
+                Kind::GameServerSet,
+                Kind::GameServer,
+            ] {
+                self.kubectl_command(&format!("delete --raw {}", self.path(kind, "")))
+                    .output()
+                    .ok();
             }
             let began = std::time::Instant::now();
-            while !self.kubectl_command("get gameservers -o name").output().unwrap().stdout.is_empty()
+            while !self
+                .kubectl_command("get gameservers -o name")
+                .output()
+                .unwrap()
+                .stdout
+                .is_empty()
                 && began.elapsed() < PATIENCE
             {
                 std::thread::sleep(std::time::Duration::from_millis(500));
             }
-            self.kubectl_command(&format!("delete namespace {} --wait=false", self.namespace)).output().ok();
+            self.kubectl_command(&format!("delete namespace {} --wait=false", self.namespace))
+                .output()
+                .ok();
         }
     }
 }

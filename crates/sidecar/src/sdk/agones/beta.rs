@@ -24,11 +24,19 @@ use crate::{
 };
 
 fn counter(name: String, counter: fleetyard_api::Counter) -> Counter {
-    Counter { name, count: counter.count, capacity: counter.capacity }
+    Counter {
+        name,
+        count: counter.count,
+        capacity: counter.capacity,
+    }
 }
 
 fn list(name: String, list: fleetyard_api::List) -> List {
-    List { name, capacity: list.capacity, values: list.values }
+    List {
+        name,
+        capacity: list.capacity,
+        values: list.values,
+    }
 }
 
 #[tonic::async_trait]
@@ -36,13 +44,22 @@ impl Sdk for Sidecar {
     async fn get_counter(&self, request: Request<Name>) -> Reply<Counter> {
         let Name { name } = request.into_inner();
         self.on_counts("getcounter", |counts, server| {
-            counts.counter(server, &name).map(|found| counter(name, found))
+            counts
+                .counter(server, &name)
+                .map(|found| counter(name, found))
         })
     }
 
     async fn update_counter(&self, request: Request<UpdateCounterRequest>) -> Reply<Counter> {
-        let CounterUpdate { name, count, capacity, count_diff } =
-            request.into_inner().counter_update_request.unwrap_or_default();
+        let CounterUpdate {
+            name,
+            count,
+            capacity,
+            count_diff,
+        } = request
+            .into_inner()
+            .counter_update_request
+            .unwrap_or_default();
         let change = CounterChange {
             capacity: capacity.map(|it| it.value),
             count: count.map(|it| it.value),
@@ -54,21 +71,33 @@ impl Sdk for Sidecar {
             (None, None) => "updatecounter",
         };
         self.confirming(call, |counts, server| {
-            counts.change_counter(server, &name, change).map(|changed| counter(name, changed))
+            counts
+                .change_counter(server, &name, change)
+                .map(|changed| counter(name, changed))
         })
     }
 
     async fn get_list(&self, request: Request<Name>) -> Reply<List> {
         let Name { name } = request.into_inner();
-        self.on_counts("getlist", |counts, server| counts.list(server, &name).map(|found| list(name, found)))
+        self.on_counts("getlist", |counts, server| {
+            counts.list(server, &name).map(|found| list(name, found))
+        })
     }
 
     async fn update_list(&self, request: Request<UpdateListRequest>) -> Reply<List> {
-        let UpdateListRequest { list: given, update_mask } = request.into_inner();
+        let UpdateListRequest {
+            list: given,
+            update_mask,
+        } = request.into_inner();
         self.confirming("updatelist", |counts, server| {
-            let (given, mask) =
-                given.zip(update_mask).ok_or(CountError::Malformed("List and UpdateMask cannot be nil"))?;
-            if mask.paths.iter().any(|path| !["name", "capacity", "values"].contains(&path.as_str())) {
+            let (given, mask) = given
+                .zip(update_mask)
+                .ok_or(CountError::Malformed("List and UpdateMask cannot be nil"))?;
+            if mask
+                .paths
+                .iter()
+                .any(|path| !["name", "capacity", "values"].contains(&path.as_str()))
+            {
                 return Err(CountError::Malformed(
                     "Field Mask Path(s) are invalid for List. Use capacity or values",
                 ));
@@ -88,21 +117,27 @@ impl Sdk for Sidecar {
                 has("capacity", given.capacity != 0).then_some(given.capacity),
                 has("values", !given.values.is_empty()).then_some(given.values),
             )?;
-            counts.list(server, &given.name).map(|changed| list(given.name, changed))
+            counts
+                .list(server, &given.name)
+                .map(|changed| list(given.name, changed))
         })
     }
 
     async fn add_list_value(&self, request: Request<ListValue>) -> Reply<List> {
         let ListValue { name, value } = request.into_inner();
         self.confirming("addlistvalue", |counts, server| {
-            counts.add_value(server, &name, value).map(|changed| list(name, changed))
+            counts
+                .add_value(server, &name, value)
+                .map(|changed| list(name, changed))
         })
     }
 
     async fn remove_list_value(&self, request: Request<ListValue>) -> Reply<List> {
         let ListValue { name, value } = request.into_inner();
         self.confirming("removelistvalue", |counts, server| {
-            counts.remove_value(server, &name, value).map(|changed| list(name, changed))
+            counts
+                .remove_value(server, &name, value)
+                .map(|changed| list(name, changed))
         })
     }
 }
@@ -115,8 +150,14 @@ pub fn rest_routes() -> Router<Sidecar> {
         rest::reply(sidecar.get_list(Request::new(Name { name })).await)
     };
     Router::new()
-        .route("/v1beta1/counters/{name}", get(get_counter).patch(patch_counter))
-        .route("/v1beta1/lists/{name}", get(get_list).patch(patch_list).post(change_value))
+        .route(
+            "/v1beta1/counters/{name}",
+            get(get_counter).patch(patch_counter),
+        )
+        .route(
+            "/v1beta1/lists/{name}",
+            get(get_list).patch(patch_list).post(change_value),
+        )
 }
 
 async fn patch_counter(
@@ -149,9 +190,15 @@ async fn patch_list(
         listed => listed.split(',').map(|path| path.trim().into()).collect(),
     };
     let update = async {
-        let list = Some(List { name, ..body.read()?.0 });
+        let list = Some(List {
+            name,
+            ..body.read()?.0
+        });
         sidecar
-            .update_list(Request::new(UpdateListRequest { list, update_mask: Some(FieldMask { paths }) }))
+            .update_list(Request::new(UpdateListRequest {
+                list,
+                update_mask: Some(FieldMask { paths }),
+            }))
             .await
     };
     rest::reply(update.await)
@@ -164,7 +211,10 @@ async fn change_value(
     Call(request): Call<ListValue>,
 ) -> Response {
     let (name, verb) = path.rsplit_once(':').unwrap_or_default();
-    let request = request.map(|body| ListValue { name: name.into(), ..body });
+    let request = request.map(|body| ListValue {
+        name: name.into(),
+        ..body
+    });
     match verb {
         "addValue" => rest::reply(sidecar.add_list_value(request).await),
         "removeValue" => rest::reply(sidecar.remove_list_value(request).await),

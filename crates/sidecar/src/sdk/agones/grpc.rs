@@ -56,7 +56,9 @@ impl Sidecar {
         self.0.work.notify_one();
         self.served(call);
         // Agones gives them all this code, and its clients tell them apart by their text.
-        outcome.map(Response::new).map_err(|error| Status::unknown(error.to_string()))
+        outcome
+            .map(Response::new)
+            .map_err(|error| Status::unknown(error.to_string()))
     }
 }
 
@@ -71,12 +73,20 @@ impl Sdk for Sidecar {
     async fn reserve(&self, request: Request<Duration>) -> Reply<Empty> {
         self.done(
             "reserve",
-            Sidecar::reserve(self, request.get_ref().seconds, deadline(request.metadata().as_ref())).await,
+            Sidecar::reserve(
+                self,
+                request.get_ref().seconds,
+                deadline(request.metadata().as_ref()),
+            )
+            .await,
         )
     }
 
     async fn allocate(&self, request: Request<Empty>) -> Reply<Empty> {
-        self.done("allocate", Sidecar::allocate(self, deadline(request.metadata().as_ref())).await)
+        self.done(
+            "allocate",
+            Sidecar::allocate(self, deadline(request.metadata().as_ref())).await,
+        )
     }
 
     async fn shutdown(&self, _: Request<Empty>) -> Reply<Empty> {
@@ -98,7 +108,9 @@ impl Sdk for Sidecar {
 
     async fn watch_game_server(&self, _: Request<Empty>) -> Reply<Self::WatchGameServerStream> {
         self.served("watch");
-        Ok(Response::new(self.watch().map(|server| Ok(describe(&server))).boxed()))
+        Ok(Response::new(
+            self.watch().map(|server| Ok(describe(&server))).boxed(),
+        ))
     }
 
     async fn set_label(&self, request: Request<KeyValue>) -> Reply<Empty> {

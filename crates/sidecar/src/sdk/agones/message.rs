@@ -5,7 +5,11 @@ use fleetyard_proto::sdk;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 pub fn describe(server: &GameServer) -> sdk::GameServer {
-    let (metadata, health, status) = (server.metadata.clone(), server.spec.health, server.status.clone());
+    let (metadata, health, status) = (
+        server.metadata.clone(),
+        server.spec.health,
+        server.status.clone(),
+    );
     let seconds = |time: Option<Time>| time.map_or(0, |time| time.0.as_second());
     sdk::GameServer {
         object_meta: Some(sdk::ObjectMeta {
@@ -31,10 +35,16 @@ pub fn describe(server: &GameServer) -> sdk::GameServer {
             state: server.state().to_string(),
             address: status.address,
             addresses: (status.addresses.into_iter().flatten())
-                .map(|entry| sdk::Address { r#type: entry.type_, address: entry.address })
+                .map(|entry| sdk::Address {
+                    r#type: entry.type_,
+                    address: entry.address,
+                })
                 .collect(),
             ports: (status.ports.into_iter().flatten())
-                .map(|port| sdk::Port { name: port.name, port: port.port.into() })
+                .map(|port| sdk::Port {
+                    name: port.name,
+                    port: port.port.into(),
+                })
                 .collect(),
             players: status.players.map(|players| sdk::Players {
                 count: players.count,
@@ -43,11 +53,25 @@ pub fn describe(server: &GameServer) -> sdk::GameServer {
             }),
             counters: (status.counters.into_iter())
                 .map(|(key, counter)| {
-                    (key, sdk::Counter { count: counter.count, capacity: counter.capacity })
+                    (
+                        key,
+                        sdk::Counter {
+                            count: counter.count,
+                            capacity: counter.capacity,
+                        },
+                    )
                 })
                 .collect(),
             lists: (status.lists.into_iter())
-                .map(|(key, list)| (key, sdk::List { capacity: list.capacity, values: list.values }))
+                .map(|(key, list)| {
+                    (
+                        key,
+                        sdk::List {
+                            capacity: list.capacity,
+                            values: list.values,
+                        },
+                    )
+                })
                 .collect(),
         }),
     }

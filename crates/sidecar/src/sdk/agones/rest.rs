@@ -74,10 +74,16 @@ async fn watch(
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
     sidecar.served("watch");
-    let updates = sidecar.watch().map(|server| json!({"result": document(&server)}).to_string());
+    let updates = sidecar
+        .watch()
+        .map(|server| json!({"result": document(&server)}).to_string());
     let Ok(upgrade) = upgrade else {
         let lines = updates.map(|update| Ok::<_, Infallible>(update + "\n"));
-        return ([(CONTENT_TYPE, "application/json")], Body::from_stream(lines)).into_response();
+        return (
+            [(CONTENT_TYPE, "application/json")],
+            Body::from_stream(lines),
+        )
+            .into_response();
     };
     upgrade.read_buffer_size(1024).max_message_size(64 << 10).on_upgrade(|mut socket: WebSocket| async move {
         let mut updates = pin!(updates);

@@ -26,7 +26,12 @@ pub struct Folder<'a>(pub &'a Path);
 
 impl Folder<'_> {
     /// The file appears last, and whole. The server must have its address.
-    pub fn prepare(&self, server: &GameServer, endpoint: SocketAddr, is_forwarded: bool) -> io::Result<()> {
+    pub fn prepare(
+        &self,
+        server: &GameServer,
+        endpoint: SocketAddr,
+        is_forwarded: bool,
+    ) -> io::Result<()> {
         let file = self.0.join(CONFIG_FILE);
         // The game may run as any user. What holds this folder keeps the others out.
         for (folder, mode) in [
@@ -39,22 +44,29 @@ impl Folder<'_> {
             fs::set_permissions(self.0.join(folder), Permissions::from_mode(mode))?;
         }
         let partial = file.with_extension("new");
-        fs::write(&partial, ascii(&self.settings(server, endpoint, is_forwarded)))?;
+        fs::write(
+            &partial,
+            ascii(&self.settings(server, endpoint, is_forwarded)),
+        )?;
         fs::set_permissions(&partial, Permissions::from_mode(0o644))?;
         fs::rename(partial, file)
     }
 
     /// Where the game was told to send its heartbeats, once the folder is prepared.
     pub fn endpoint(&self) -> Option<SocketAddr> {
-        let settings: Value = serde_json::from_slice(&fs::read(self.0.join(CONFIG_FILE)).ok()?).ok()?;
+        let settings: Value =
+            serde_json::from_slice(&fs::read(self.0.join(CONFIG_FILE)).ok()?).ok()?;
         settings["heartbeatEndpoint"].as_str()?.parse().ok()
     }
 
     fn settings(&self, server: &GameServer, endpoint: SocketAddr, is_forwarded: bool) -> Value {
-        let (ports, path) =
-            (ports(server, is_forwarded), |folder: &str| self.0.join(folder).display().to_string());
-        let listening: StringMap =
-            ports.iter().map(|(name, inside, _)| (name.clone(), inside.to_string())).collect();
+        let (ports, path) = (ports(server, is_forwarded), |folder: &str| {
+            self.0.join(folder).display().to_string()
+        });
+        let listening: StringMap = ports
+            .iter()
+            .map(|(name, inside, _)| (name.clone(), inside.to_string()))
+            .collect();
         let ports = ports.iter().map(|(name, inside, outside)| json!({"name": name, "serverListeningPort": inside, "clientConnectionPort": outside}));
         let mut connection = json!({"gamePortsConfiguration": ports.collect::<Value>()});
         let mut settings = json!({
@@ -81,21 +93,35 @@ impl Folder<'_> {
 
 /// Each exposed port's name, the number to listen on, and the one that players connect to.
 fn ports(server: &GameServer, is_forwarded: bool) -> Vec<(String, u16, u16)> {
-    let of_build = server.metadata.annotations.as_ref().and_then(BuildPort::all);
+    let of_build = server
+        .metadata
+        .annotations
+        .as_ref()
+        .and_then(BuildPort::all);
     let pairs: Vec<_> = match of_build {
         Some(declared) => {
             let drawn = server.status.ports.as_deref().unwrap_or_default();
-            declared.iter().map(|port| (port.name.clone(), port.numbers(drawn))).collect()
+            declared
+                .iter()
+                .map(|port| (port.name.clone(), port.numbers(drawn)))
+                .collect()
         }
         None => server
             .spec
             .ports
             .iter()
-            .map(|port| (port.name.clone(), (port.container_port.unwrap_or(0), port.advertised())))
+            .map(|port| {
+                (
+                    port.name.clone(),
+                    (port.container_port.unwrap_or(0), port.advertised()),
+                )
+            })
             .collect(),
     };
     let exposed = pairs.into_iter().filter(|(_, (_, outside))| *outside != 0);
     exposed
-        .map(|(name, (inside, outside))| (name, if !is_forwarded { outside } else { inside }, outside))
+        .map(|(name, (inside, outside))| {
+            (name, if !is_forwarded { outside } else { inside }, outside)
+        })
         .collect()
 }

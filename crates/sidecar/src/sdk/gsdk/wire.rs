@@ -69,15 +69,22 @@ pub fn reply(reported: GameState, server: &GameServer) -> Value {
 /// The id must be a UUID, so an allocation that names no session gives the server's own.
 fn session(server: &GameServer) -> Value {
     let metadata = &server.metadata;
-    let id = options::SESSION_ID.of(metadata).and(server.annotation(options::SESSION_ID.key()));
+    let id = options::SESSION_ID
+        .of(metadata)
+        .and(server.annotation(options::SESSION_ID.key()));
     let mut session = json!({
         "sessionId": id.unwrap_or(server.uid()),
         "sessionCookie": options::SESSION_COOKIE.of(metadata).unwrap_or_default(),
         "initialPlayers": options::INITIAL_PLAYERS.of(metadata).unwrap_or_default(),
     });
     // What an Agones matchmaker tells its game. Keys with a prefix are some tool's.
-    let settings: StringMap =
-        metadata.annotations.clone().into_iter().flatten().filter(|(key, _)| !key.contains('/')).collect();
+    let settings: StringMap = metadata
+        .annotations
+        .clone()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !key.contains('/'))
+        .collect();
     if !settings.is_empty() {
         session["metadata"] = json!(settings);
     }
@@ -104,9 +111,16 @@ mod tests {
     fn a_game_in_play_hears_of_its_nodes_removal_as_maintenance() {
         let mut server = GameServer::default();
         server.status.state = Some(State::Allocated);
-        assert!(reply(GameState::Active, &server).get("nextScheduledMaintenanceUtc").is_none());
+        assert!(
+            reply(GameState::Active, &server)
+                .get("nextScheduledMaintenanceUtc")
+                .is_none()
+        );
         let since = "2026-01-02T03:04:05Z";
         server.metadata.annotations = Some([(names::NODE_DRAINING.into(), since.into())].into());
-        assert_eq!(reply(GameState::Active, &server)["nextScheduledMaintenanceUtc"], since);
+        assert_eq!(
+            reply(GameState::Active, &server)["nextScheduledMaintenanceUtc"],
+            since
+        );
     }
 }

@@ -3,6 +3,8 @@
 //! A module imports another if it, or a module inside it, names that one through the crate's root.
 //! A name that the root re-exports counts as the module that it comes from.
 
+#![allow(clippy::unwrap_used, reason = "this is how a test fails")]
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,

@@ -168,7 +168,7 @@ impl State {
             self.insert(new.clone())
         };
         self.revision = new.revision;
-        self.suspect_around(old.as_deref(), &new, removed);
+        self.queue_for_collection(old.as_deref(), &new, removed);
         if new.kind == Kind::Event && old.is_none() {
             self.events_by_age.push_back(new.key.clone());
             if let Some(oldest) = (self.events_by_age.len() > MAX_EVENTS)
@@ -183,7 +183,7 @@ impl State {
     }
 
     /// Notes the objects that this write may have left without an owner, or with nothing to wait for.
-    fn suspect_around(&mut self, old: Option<&Stored>, new: &Stored, removed: bool) {
+    fn queue_for_collection(&mut self, old: Option<&Stored>, new: &Stored, removed: bool) {
         let began_deleting = new.is_deleting() && !old.is_some_and(Stored::is_deleting);
         let owners_changed =
             old.is_none_or(|old| old.meta.owner_references != new.meta.owner_references);

@@ -41,15 +41,16 @@ pub async fn release(context: &Context, key: &Key, is_dry_run: bool) -> Result<b
 /// A replica whose watch lags may not have heard of a server that is already in play. But every eviction
 /// in the cluster comes here, so a failure holds up only those in a namespace that has game servers.
 async fn look_up(context: &Context, key: &Key) -> Result<Option<Arc<GameServer>>, Failure> {
-    let has_games = || {
-        context
-            .index()
-            .servers
-            .iter()
-            .any(|(other, _)| other.namespace == key.namespace)
+    let may_have_games = || {
+        let index = context.index();
+        !index.is_synced()
+            || index
+                .servers
+                .iter()
+                .any(|(other, _)| other.namespace == key.namespace)
     };
     match context.api.get(key).await {
-        Err(_) if !has_games() => Ok(None),
+        Err(_) if !may_have_games() => Ok(None),
         found => Ok(found?.map(Arc::new)),
     }
 }

@@ -22,8 +22,9 @@ use crate::{
     connections::{Connections, Seat},
 };
 
-/// How long a new connection, or any HTTP/1 connection, may sit without sending a request.
-const IDLE_LIMIT: Duration = Duration::from_secs(120);
+/// How long a new connection, or any HTTP/1 connection, may sit without sending a request. A TLS handshake
+/// gets as long, because a burst of them on a busy machine is slow, and a full port sheds strangers anyway.
+pub(crate) const IDLE_LIMIT: Duration = Duration::from_secs(120);
 /// How long a client may leave what it was sent unread.
 const STALL_LIMIT_MS: u32 = 60_000;
 

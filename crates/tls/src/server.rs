@@ -25,7 +25,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Chain, Credential, TlsError, bodies, connections::Seat, http, provider};
 
-const HANDSHAKE_LIMIT: Duration = Duration::from_secs(10);
 /// How long a certificate that is no longer trusted may go on being used on an open connection.
 const VERDICT_LIFETIME: Duration = Duration::from_secs(30);
 
@@ -115,7 +114,7 @@ async fn connection<T: Clone + Send + Sync + 'static>(
     identify: impl Fn(&Chain) -> Option<T> + Clone + Send + 'static,
     stop: CancellationToken,
 ) {
-    let Ok(Ok(stream)) = timeout(HANDSHAKE_LIMIT, acceptor.accept(stream)).await else {
+    let Ok(Ok(stream)) = timeout(http::IDLE_LIMIT, acceptor.accept(stream)).await else {
         return;
     };
     let chain = stream

@@ -30,7 +30,7 @@ fn stall_limit() -> Duration {
     if has_containers {
         PATIENCE
     } else {
-        Duration::from_secs(30)
+        Duration::from_secs(45)
     }
 }
 

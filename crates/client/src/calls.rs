@@ -282,6 +282,7 @@ impl Api {
     /// Creates an object that has a name of our choosing, and does not return until it is known
     /// whether it exists.
     pub async fn create_settled<K: Object + Serialize>(&self, object: &K) -> Result<K, Failure> {
+        let settled_by = Instant::now() + WRITE_DEADLINE;
         let mut doubt = match self.create(object).await {
             Err(doubt @ Failure::Unknown { .. }) => doubt,
             clear => return clear,
@@ -294,11 +295,14 @@ impl Api {
             match self.get(&object.key()).await {
                 Ok(Some(found)) => return Ok(found),
                 // The first attempt may still be on its way. Of two with one name, only one can land.
-                Ok(None) if repeats.next().is_some() => match self.create(object).await {
-                    Ok(created) => return Ok(created),
-                    Err(failure) if failure.code() != Some(409) => doubt = failure,
-                    Err(_) => continue,
-                },
+                // Once it no longer can, a repeat could only bring back an object that has come and gone.
+                Ok(None) if Instant::now() < settled_by && repeats.next().is_some() => {
+                    match self.create(object).await {
+                        Ok(created) => return Ok(created),
+                        Err(failure) if failure.code() != Some(409) => doubt = failure,
+                        Err(_) => continue,
+                    }
+                }
                 Ok(None) => return Err(doubt),
                 Err(failure) => tokio::time::sleep(failure.retry_after()).await,
             }

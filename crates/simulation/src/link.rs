@@ -176,14 +176,14 @@ impl Link {
             return None;
         }
         // A new object has a new name each time, so it counts for its owner.
-        let owner = metadata["ownerReferences"][0]["name"]
-            .as_str()
-            .or(object["involvedObject"]["name"].as_str());
+        // An Event is never sent again, and has an allowance for each object and reason.
+        let owner = &metadata["ownerReferences"][0]["name"];
         let subject = format!(
-            "{} {} {}",
+            "{} {} {owner} {} {}",
             self.name,
             head.uri.path(),
-            owner.unwrap_or_default()
+            object["involvedObject"]["uid"],
+            object["reason"]
         );
         let is_new_server =
             head.method == Method::POST && head.uri.path().ends_with("/gameservers");

@@ -174,18 +174,19 @@ async fn the_buffer_follows_allocations_at_once_and_starts_nothing_in_vain() {
         .status;
     assert!(status.last_scale_time.is_some() && status.last_applied_policy == "Buffer");
 
-    let since = yard
-        .watch(
-            Kind::GameServer,
-            &format!("resourceVersion={mark}&timeoutSeconds=1"),
-        )
-        .await;
-    assert!(
-        !since.is_empty()
-            && since
-                .iter()
-                .all(|event| event["object"]["metadata"]["name"] == playing.game_server_name)
-    );
+    let since = eventually("the end of the match among the events", async || {
+        let query = format!("resourceVersion={mark}&timeoutSeconds=1");
+        when(yard.watch(Kind::GameServer, &query).await, |since| {
+            since.iter().any(|event| event["type"] == "DELETED")
+        })
+    })
+    .await;
+    for server in since.iter().map(|event| &event["object"]) {
+        // A Pod's own address can reach a server after that is Ready.
+        let name = server["metadata"]["name"].as_str().unwrap();
+        let stays = buffer.contains(name) && server["status"]["state"] == "Ready";
+        assert!(stays || name == playing.game_server_name, "{server}");
+    }
 
     yard.create(
         Kind::FleetAutoscaler,

@@ -130,6 +130,19 @@ allocator:
     # More fields of the Service's spec, such as loadBalancerIP or loadBalancerSourceRanges.
     spec: {}
 
+# The record of matches. With no database, the leader keeps the latest in memory, and there are no webhooks.
+history:
+  # A Secret in the release's namespace, whose entry secretKey holds a PostgreSQL URL.
+  secretName: ""
+  secretKey: url
+  days: 30
+  # Past this, the oldest matches go early.
+  size: 4Gi
+  # The URLs that are sent match.started and match.ended.
+  webhooks: []
+  # The authorities of their certificates, as PEM, if not the public ones.
+  webhookCA: ""
+
 multiCluster:
   # The secretName of each GameServerAllocationPolicy. Fleetyard may read Secrets of these names in any namespace.
   secretNames: []

@@ -72,3 +72,19 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of Fleetyard's calls to the API fail."
           description: "The API server, or on one machine the disk, is in trouble."
+      - alert: FleetyardHistoryBehind
+        expr: min_over_time(fleetyard_history_unstored_endings[5m]) > 0 and deriv(fleetyard_history_unstored_endings[5m]) >= 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "History cannot store the matches that end."
+          description: "Its database is away or full. Fleetyard's log has the cause."
+      - alert: FleetyardWebhookFailing
+        expr: >-
+          fleetyard_webhook_undelivered > 0
+          and on (receiver) increase(fleetyard_webhook_attempts_total{result="failed"}[10m]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The webhook {{ $labels.receiver }} is not taking its events."
+          description: "Run: fleetyard webhooks"

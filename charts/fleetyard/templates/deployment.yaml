@@ -129,7 +129,25 @@ spec:
             {{- end }}
             - {{ print "--sdk-account=" .Values.gameservers.serviceAccount.name | quote }}
             - {{ print "--release=" .Release.Name | quote }}
+            {{- /* An upgrade with --reuse-values from a chart that had no history has none of its defaults. */}}
+            {{- $history := .Values.history | default dict }}
+            - --history-days={{ int ($history.days | default 30) }}
+            - {{ print "--history-size=" ($history.size | default "4Gi") | quote }}
+            {{- if and $history.webhooks (not $history.secretName) }}
+            {{- fail "history.webhooks needs a database: set history.secretName" }}
+            {{- end }}
+            {{- range $history.webhooks }}
+            - {{ print "--webhook=" . | quote }}
+            {{- end }}
+            {{- with $history.webhookCA }}
+            - {{ print "--webhook-ca=" . | quote }}
+            {{- end }}
           env:
+            {{- with $history.secretName }}
+            - name: FLEETYARD_HISTORY
+              valueFrom:
+                secretKeyRef: {name: {{ quote . }}, key: {{ $history.secretKey | default "url" | quote }}}
+            {{- end }}
             - name: FLEETYARD_MAX_LIST_CAPACITY
               value: {{ int .Values.gameservers.lists.maxItems | quote }}
             {{- with .Values.env }}

@@ -44,6 +44,14 @@ rules:
   - apiGroups: [fleetyard.dev]
     resources: [fleetrecords]
     verbs: [get, create, patch]
+  - apiGroups: [fleetyard.dev]
+    resources: [keys]
+    verbs: [list, watch, delete]
+  # Its uid tells this cluster's matches from others' in a shared database.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [default]
+    verbs: [get]
   # For the Fleets' demand history. Kubernetes cannot limit this to a prefix.
   - apiGroups: [""]
     resources: [configmaps]
@@ -95,7 +103,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [fleetyard-ca, {{ quote .Values.webhook.secretName }}, allocator-tls, allocator-tls-ca, allocator-client-ca]
+    resourceNames: [fleetyard-ca, fleetyard-secrets, {{ quote .Values.webhook.secretName }}, allocator-tls, allocator-tls-ca, allocator-client-ca]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
     resources: [services]

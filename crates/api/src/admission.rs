@@ -16,8 +16,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use crate::{
-    Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy,
-    GameServerBuild, GameServerSet, GameServerSpec, Meta,
+    AccessKey, Fleet, FleetAutoscaler, GameServer, GameServerAllocation,
+    GameServerAllocationPolicy, GameServerBuild, GameServerSet, GameServerSpec, Meta,
     conform::conform,
     features::Features,
     kind::Kind,
@@ -100,6 +100,7 @@ pub fn admit(
             Kind::Namespace => Review::admit::<Namespace>,
             Kind::Secret => Review::admit::<Secret>,
             Kind::ConfigMap => Review::admit::<ConfigMap>,
+            Kind::Key => Review::admit::<AccessKey>,
             Kind::Event => Review::admit::<Event>,
             Kind::GameServer => Review::admit::<GameServer>,
             Kind::GameServerSet => Review::admit::<GameServerSet>,
@@ -142,6 +143,8 @@ pub fn admit_allocation(
 trait Rules: Meta + PartialEq + Clone + Serialize + DeserializeOwned {
     fn admit(&mut self, _stored: Option<&Self>, _review: &mut Review<'_>) {}
 }
+
+impl Rules for AccessKey {}
 
 struct Review<'a> {
     kind: Kind,

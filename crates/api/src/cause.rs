@@ -25,6 +25,8 @@ pub enum Cause {
     NoRoom,
     /// It could not be started for another reason.
     NotStarted,
+    /// Its game did not load its match within the `load-timeout`.
+    NotLoaded,
 }
 
 impl Cause {
@@ -48,6 +50,7 @@ impl Cause {
             Self::Lost => "the Pod or process behind it is gone",
             Self::NoRoom => "there was no room for it",
             Self::NotStarted => "it could not be started",
+            Self::NotLoaded => "the game did not say in time that it had loaded its match",
         }
     }
 

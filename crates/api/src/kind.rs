@@ -6,8 +6,9 @@ use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace, Secret};
 use serde_json::{Value, json};
 
 use crate::{
-    Fleet, FleetAutoscaler, GameServer, GameServerAllocation, GameServerAllocationPolicy,
-    GameServerBuild, GameServerSet, compiled_schema::CompiledSchema, schema,
+    AccessKey, Fleet, FleetAutoscaler, GameServer, GameServerAllocation,
+    GameServerAllocationPolicy, GameServerBuild, GameServerSet, compiled_schema::CompiledSchema,
+    schema,
 };
 
 /// In the order in which manifests are applied.
@@ -16,6 +17,7 @@ pub enum Kind {
     Namespace,
     Secret,
     ConfigMap,
+    Key,
     GameServer,
     GameServerSet,
     Fleet,
@@ -115,6 +117,12 @@ const BUILD_COLUMNS: &[Column] = &[
     column("Crashes", "string", ".status.crashesCount"),
     column("Health", "string", ".status.health"),
 ];
+const KEY_COLUMNS: &[Column] = &[
+    column("Role", "string", ".spec.role"),
+    column("Expires", "string", ".spec.expires"),
+    AGE,
+];
+
 const EVENT_COLUMNS: &[Column] = &[
     column("Last Seen", "date", ".lastTimestamp"),
     column("Type", "string", ".type"),
@@ -124,10 +132,11 @@ const EVENT_COLUMNS: &[Column] = &[
 ];
 
 impl Kind {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Namespace,
         Self::Secret,
         Self::ConfigMap,
+        Self::Key,
         Self::GameServer,
         Self::GameServerSet,
         Self::Fleet,
@@ -143,6 +152,14 @@ impl Kind {
             Self::Namespace => &const { Facts::of::<Namespace>(&["ns"]) },
             Self::Secret => &const { Facts::of::<Secret>(&[]) },
             Self::ConfigMap => &const { Facts::of::<ConfigMap>(&["cm"]) },
+            Self::Key => {
+                &const {
+                    Facts {
+                        columns: KEY_COLUMNS,
+                        ..Facts::of::<AccessKey>(&[])
+                    }
+                }
+            }
             Self::GameServer => {
                 &const {
                     let scale = Scale {

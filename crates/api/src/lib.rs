@@ -2,8 +2,12 @@
 //!
 //! Internal to Fleetyard. Nothing here touches the network.
 
+#[macro_use]
+mod resources;
+
 pub mod admission;
 pub mod build;
+mod caller;
 pub mod caseless;
 mod cause;
 mod clock;
@@ -14,9 +18,11 @@ mod editor_schema;
 pub mod features;
 mod fingerprint;
 pub mod gsdk;
+pub mod http_problem;
 mod key;
 pub mod kind;
 pub mod manifest;
+pub mod matches;
 pub mod merge_patch;
 pub mod names;
 pub mod options;
@@ -26,14 +32,15 @@ mod random;
 mod reach;
 pub mod records;
 mod request;
-mod resources;
 mod rewind;
 mod schedule;
 mod schema;
+pub mod secrets;
 pub mod selector;
 pub mod status;
 pub mod syntax;
 
+pub use caller::Caller;
 pub use cause::Cause;
 pub use clock::Clock;
 pub use editor_schema::editor_schema;
@@ -43,7 +50,8 @@ pub use random::Random;
 pub use reach::Reach;
 pub use request::{Request, Session, Target};
 pub use resources::{
-    allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*, game_server::*,
+    access_key::*, allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*,
+    game_server::*,
 };
 
 /// Labels or annotations.

@@ -52,6 +52,17 @@ pub const STANDING_BY_SINCE: &str = "fleetyard.dev/standing-by-since";
 /// Every container port of a build's server, as JSON.
 pub const BUILD_PORTS: &str = "fleetyard.dev/build-ports";
 
+/// The [`crate::matches::Terms`] of the server's match, as JSON.
+pub const MATCH: &str = "fleetyard.dev/match";
+/// What the game has reported of that match, as JSON.
+pub const MATCH_PROGRESS: &str = "fleetyard.dev/match-progress";
+/// The earlier matches of a server that is reused, until history has them.
+pub const ENDED_MATCHES: &str = "fleetyard.dev/ended-matches";
+/// Since when nothing has been left of a server but an ending that history has yet to store.
+pub const AWAITS_HISTORY: &str = "fleetyard.dev/awaits-history";
+/// These hold payloads and results, so no allocation's answer shows them.
+pub const MATCH_CONTENTS: [&str; 3] = [MATCH, MATCH_PROGRESS, ENDED_MATCHES];
+
 /// What a sidecar writes besides the game's own annotations. The chart's admission policy lists them too.
 pub const SIDECAR_ANNOTATIONS: &[&str] = &[
     LAST_ALLOCATED,
@@ -61,12 +72,14 @@ pub const SIDECAR_ANNOTATIONS: &[&str] = &[
     COUNTS_CUT,
     INITIALIZING_SINCE,
     STANDING_BY_SINCE,
+    MATCH_PROGRESS,
+    ENDED_MATCHES,
 ];
 
 pub(crate) const SESSION_ID: &str = "fleetyard.dev/session-id";
 
 /// What a repeated request finds its match by. A sidecar removes these when the match is over, and cannot set them.
-pub const MATCH_IDENTITIES: [&str; 2] = [SERVED_REQUESTS, SESSION_ID];
+pub const MATCH_IDENTITIES: [&str; 3] = [SERVED_REQUESTS, SESSION_ID, MATCH];
 
 pub const OWN_PREFIX: &str = "fleetyard.dev/";
 /// What Fleetyard itself writes under [`OWN_PREFIX`]. What users write there is in [`crate::options`].
@@ -85,6 +98,10 @@ pub const RECORDS: &[&str] = &[
     INITIALIZING_SINCE,
     STANDING_BY_SINCE,
     BUILD_PORTS,
+    MATCH,
+    MATCH_PROGRESS,
+    ENDED_MATCHES,
+    AWAITS_HISTORY,
 ];
 
 pub const BUILD_ID_LABEL: &str = "BuildID";
@@ -92,11 +109,17 @@ pub const BUILD_NAME_LABEL: &str = "BuildName";
 /// The list that holds the players whom a GSDK game reports.
 pub const PLAYERS_LIST: &str = "players";
 
+/// What a game passes to SetAnnotation to say that it has loaded its match, and to report the result.
+pub const LOADED_KEY: &str = "loaded";
+pub const RESULT_KEY: &str = "result";
+
 pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict";
 
 /// The service account of a game Pod that names none, unless the chart was given another.
 pub const SDK_ACCOUNT: &str = "agones-sdk";
 pub const MAX_LIST_CAPACITY_VARIABLE: &str = "FLEETYARD_MAX_LIST_CAPACITY";
+/// Where any game finds the routes of its match.
+pub const SDK_URL_VARIABLE: &str = "FLEETYARD_SDK_URL";
 pub const SDK_GRPC_PORT_VARIABLE: &str = "AGONES_SDK_GRPC_PORT";
 pub const SDK_HTTP_PORT_VARIABLE: &str = "AGONES_SDK_HTTP_PORT";
 

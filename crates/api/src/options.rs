@@ -26,6 +26,11 @@ pub const IGNORE_REPORTED_HEALTH: Setting<bool> =
 pub const EVICT_WHEN_IDLE: Setting<bool> =
     Setting::new("fleetyard.dev/evict-when-idle", &[Place::Server]);
 
+pub const LOAD_TIMEOUT: Setting<Period> =
+    Setting::new("fleetyard.dev/load-timeout", &[Place::Server]);
+pub const RESERVATION_TIMEOUT: Setting<Period> =
+    Setting::new("fleetyard.dev/reservation-timeout", &[Place::Server]);
+
 pub const SESSION_ID: Setting<Uuid> = Setting::new(crate::names::SESSION_ID, &[Place::Session]);
 pub const SESSION_COOKIE: Setting<String> =
     Setting::new("fleetyard.dev/session-cookie", &[Place::Session]);
@@ -61,6 +66,8 @@ pub const ALL: &[Rule] = &[
     HEARTBEAT_TIMEOUT.rule,
     IGNORE_REPORTED_HEALTH.rule,
     EVICT_WHEN_IDLE.rule,
+    LOAD_TIMEOUT.rule,
+    RESERVATION_TIMEOUT.rule,
     SESSION_ID.rule,
     SESSION_COOKIE.rule,
     INITIAL_PLAYERS.rule,

@@ -2,10 +2,12 @@
 //!
 //! On the wire its options are annotations. They are parsed here, once.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use crate::{
-    AllocationSpec, GameServer, GameServerAllocation, Meta, Reach, ServerSelector, names,
+    AllocationSpec, Caller, GameServer, GameServerAllocation, Meta, Reach, ServerSelector,
+    matches::Terms,
+    names,
     options::{self, Period, Place, RequestId},
 };
 
@@ -24,6 +26,10 @@ pub struct Request {
     pub claim_timeout: Option<Period>,
     /// Whether it only asks if its id has a server already, so that "no" is no refusal.
     pub is_lookup: bool,
+    /// The name of its [`Caller`], if that is known.
+    pub caller: String,
+    /// The match that it begins, if the Matches API made it.
+    pub terms: Option<Arc<Terms>>,
 }
 
 /// Where a request looks for its server.
@@ -142,6 +148,18 @@ impl Request {
         Self {
             target: Target::Namespace(namespace.into()),
             ..self
+        }
+    }
+
+    /// With no `caller`, it came to a port that is open to all.
+    pub fn made_by(self, caller: Option<&Caller>) -> Self {
+        match caller {
+            Some(caller) => Self {
+                caller: caller.name.clone(),
+                reach: caller.reach.clone(),
+                ..self
+            },
+            None => self,
         }
     }
 

@@ -2,7 +2,10 @@
 
 /// Declares a namespaced kind with a spec and, optionally, a status.
 macro_rules! resource {
-    ($(#[$doc:meta])* $kind:ident, $group:literal, $version:literal, $plural:literal, { $($(#[$attr:meta])* $field:ident: $type:ty),+ }) => {
+    ($(#[$doc:meta])* $kind:ident, $group:literal, $version:literal, $plural:literal, $fields:tt) => {
+        resource! { $(#[$doc])* $kind as stringify!($kind), $group, $version, $plural, $fields }
+    };
+    ($(#[$doc:meta])* $kind:ident as $name:expr, $group:literal, $version:literal, $plural:literal, { $($(#[$attr:meta])* $field:ident: $type:ty),+ }) => {
         $(#[$doc])*
         #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
         pub struct $kind {
@@ -14,7 +17,7 @@ macro_rules! resource {
         impl k8s_openapi::Resource for $kind {
             const API_VERSION: &'static str = concat!($group, "/", $version);
             const GROUP: &'static str = $group;
-            const KIND: &'static str = stringify!($kind);
+            const KIND: &'static str = $name;
             const VERSION: &'static str = $version;
             const URL_PATH_SEGMENT: &'static str = $plural;
             type Scope = k8s_openapi::NamespaceResourceScope;
@@ -37,7 +40,7 @@ macro_rules! resource {
                 use serde::ser::SerializeMap;
                 let mut map = serializer.serialize_map(None)?;
                 map.serialize_entry("apiVersion", <Self as k8s_openapi::Resource>::API_VERSION)?;
-                map.serialize_entry("kind", stringify!($kind))?;
+                map.serialize_entry("kind", $name)?;
                 map.serialize_entry("metadata", &self.metadata)?;
                 $(map.serialize_entry(stringify!($field), &self.$field)?;)+
                 map.end()
@@ -71,6 +74,7 @@ macro_rules! choice {
     };
 }
 
+pub mod access_key;
 pub mod allocation;
 pub mod autoscaler;
 pub mod build;
@@ -79,7 +83,7 @@ pub mod fleet;
 pub mod game_server;
 mod pod_template;
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 

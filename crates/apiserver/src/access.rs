@@ -14,15 +14,17 @@ use http::Method;
 use serde_json::Value;
 
 use crate::{
-    ApiServer, Identity, Right,
+    ApiServer, Identity,
     filter::Filter,
     request::{Call, Part},
 };
 
-/// Lets only those with the `right` reach the `routes`.
-pub fn restrict(routes: Router, right: Right) -> Router {
+/// Lets only the administrator reach the `routes`.
+pub fn restrict(routes: Router) -> Router {
     routes.route_layer(from_fn(move |request: Request, next: Next| async move {
-        match Identity::of(request.extensions()).and_then(|identity| identity.require(right)) {
+        match Identity::of(request.extensions())
+            .and_then(|identity| identity.require_administrator())
+        {
             Ok(()) => next.run(request).await,
             Err(refusal) => status::respond(&refusal),
         }
@@ -47,7 +49,7 @@ pub(crate) fn authorize(server: &ApiServer, call: &Call, method: &Method) -> Res
             return Ok(());
         }
     }
-    call.identity.require(Right::Administer)
+    call.identity.require_administrator()
 }
 
 /// Refuses a sidecar's update that reaches beyond what the SDK writes.

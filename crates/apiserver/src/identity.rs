@@ -20,12 +20,6 @@ pub enum Identity {
     },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Right {
-    Administer,
-    Allocate,
-}
-
 impl Identity {
     pub(crate) fn of(extensions: &Extensions) -> Result<Self, Refusal> {
         let missing = || {
@@ -36,15 +30,13 @@ impl Identity {
         extensions.get::<Self>().cloned().ok_or_else(missing)
     }
 
-    pub(crate) fn require(&self, right: Right) -> Result<(), Refusal> {
-        match (self, right) {
-            (Self::Controller | Self::Administrator, _) | (Self::Matchmaker, Right::Allocate) => {
-                Ok(())
-            }
-            (Self::Matchmaker, _) => Err(status::forbidden(
+    pub(crate) fn require_administrator(&self) -> Result<(), Refusal> {
+        match self {
+            Self::Controller | Self::Administrator => Ok(()),
+            Self::Matchmaker => Err(status::forbidden(
                 "the matchmaker's certificate can only allocate",
             )),
-            (Self::Sidecar { .. }, _) => Err(status::forbidden(
+            Self::Sidecar { .. } => Err(status::forbidden(
                 "a sidecar can only read and update its own GameServer",
             )),
         }

@@ -30,7 +30,7 @@ use axum::{
 use bytes::Bytes;
 use fleetyard_api::{Clock, Random, Revision, admission::Platform};
 use http::{Request, Response};
-pub use identity::{Identity, Right};
+pub use identity::Identity;
 pub use store::disk::{Batch, Contents, Disk, DiskError, FileDisk, MemoryDisk, Migration};
 
 use crate::store::Store;

@@ -7,12 +7,14 @@ use std::{
 
 use bytes::Bytes;
 use fleetyard_api::{
-    Key, Meta, merge_patch,
+    Key, Meta,
+    http_problem::HttpProblem,
+    merge_patch,
     status::{self, Refusal},
 };
 use futures::{FutureExt, future::BoxFuture};
 use http::{
-    HeaderValue, Method, Request, Response,
+    HeaderName, HeaderValue, Method, Request, Response,
     header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, RETRY_AFTER, WARNING},
     request::Builder,
     response::Parts,
@@ -152,7 +154,7 @@ pub struct Api {
     shortcut: Option<Arc<Shortcut>>,
     on_warning: Option<Arc<WarningHandler>>,
     observer: Arc<OnceLock<Box<Observer>>>,
-    authorization: Option<HeaderValue>,
+    headers: Vec<(HeaderName, HeaderValue)>,
     deadline: Option<Duration>,
 }
 
@@ -180,7 +182,7 @@ impl Api {
             shortcut: None,
             on_warning: None,
             observer: Arc::default(),
-            authorization: None,
+            headers: Vec::new(),
             deadline: None,
         }
     }
@@ -240,10 +242,14 @@ impl Api {
 
     /// The same API, with single calls made under someone else's `Authorization` header.
     pub fn on_behalf_of(&self, authorization: HeaderValue) -> Self {
-        Self {
-            authorization: Some(authorization),
-            ..self.clone()
-        }
+        self.with_header(AUTHORIZATION, authorization)
+    }
+
+    /// The same API, with one more header on its single calls.
+    pub fn with_header(&self, name: HeaderName, value: HeaderValue) -> Self {
+        let mut api = self.clone();
+        api.headers.push((name, value));
+        api
     }
 
     /// The same API, for a call that is meant to wait for up to `wait`, and may then write.
@@ -381,8 +387,8 @@ impl Api {
     }
 
     async fn exchange(&self, request: Builder, body: Vec<u8>) -> Result<Bytes, Failure> {
-        let request = self.authorization.iter().fold(request, |request, value| {
-            request.header(AUTHORIZATION, value)
+        let request = self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(name, value)
         });
         let request = request
             .body(Bytes::from(body))
@@ -457,9 +463,11 @@ pub(crate) fn refusal(head: &Parts, body: &[u8]) -> kube::Error {
             ),
         )
     };
+    let problem = serde_json::from_slice::<HttpProblem>(body).ok();
     let said = serde_json::from_slice(body)
         .ok()
-        .filter(|status: &Refusal| !status.message.is_empty());
+        .filter(|status: &Refusal| !status.message.is_empty())
+        .or(problem.map(|problem| status::refusal(0, &problem.title, problem.detail)));
     let mut status = said
         .unwrap_or_else(plain)
         .with_code(head.status.as_u16())

@@ -1,15 +1,15 @@
-//! A user's HTTP endpoint: an autoscaler's webhook, or where its plug-in comes from.
+//! A user's HTTP endpoint: an autoscaler's webhook, where its plug-in comes from, or a receiver of events.
 
 use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::Endpoint;
 use http::{
-    Request, StatusCode,
+    Request, Response, StatusCode,
     header::{CONTENT_TYPE, LOCATION},
     response::Parts,
 };
 use http_body_util::{BodyExt, Limited};
-use kube::{Client, Config};
+use kube::{Client, Config, client::Body};
 use serde_json::Value;
 use url::{Position, Url};
 
@@ -85,6 +85,27 @@ impl Webhook {
         self.fetch(None, MAX_DOWNLOAD_BYTES).await
     }
 
+    /// Posts `body` with these `headers`. Any 2xx is a success, and no redirect is followed.
+    pub async fn notify(
+        &self,
+        headers: &[(&'static str, String)],
+        body: String,
+    ) -> Result<(), WebhookError> {
+        let exchange = async {
+            let response = self.request(Some(body), headers).await?;
+            let (head, body) = response.into_parts();
+            // What it says does not matter, but an unread body would cost the connection.
+            Limited::new(body, MAX_REPLY_BYTES).collect().await.ok();
+            head.status
+                .is_success()
+                .then_some(())
+                .ok_or(WebhookError::Status(head.status))
+        };
+        tokio::time::timeout(DEADLINE, exchange)
+            .await
+            .map_err(|_| WebhookError::Late)?
+    }
+
     /// Follows redirects as Go's client does: only 307 and 308 send the body again.
     async fn fetch(&self, mut body: Option<String>, limit: usize) -> Result<Vec<u8>, WebhookError> {
         let exchange = async {
@@ -120,24 +141,35 @@ impl Webhook {
         }
     }
 
-    async fn send(
+    async fn request(
         &self,
         body: Option<String>,
-        limit: usize,
-    ) -> Result<(Parts, Vec<u8>), WebhookError> {
+        headers: &[(&'static str, String)],
+    ) -> Result<Response<Body>, WebhookError> {
         let path = &self.url[Position::BeforePath..Position::AfterQuery];
         let request = match body {
             Some(_) => Request::post(path).header(CONTENT_TYPE, "application/json"),
             None => Request::get(path),
         };
-        let request = request
+        let request = headers
+            .iter()
+            .fold(request, |request, (name, value)| {
+                request.header(*name, value)
+            })
             .body(body.unwrap_or_default().into_bytes().into())
             .map_err(unusable)?;
-        let response = self
-            .client
+        self.client
             .send(request)
             .await
-            .map_err(|error| WebhookError::Unreachable(chain(&error)))?;
+            .map_err(|error| WebhookError::Unreachable(chain(&error)))
+    }
+
+    async fn send(
+        &self,
+        body: Option<String>,
+        limit: usize,
+    ) -> Result<(Parts, Vec<u8>), WebhookError> {
+        let response = self.request(body, &[]).await?;
         // The body is read even after a refusal, or the connection could not be used again.
         let (head, body) = response.into_parts();
         let bytes = Limited::new(body, limit)

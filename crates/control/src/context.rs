@@ -1,6 +1,6 @@
 //! What the loops and the requests share, and the writes that the index remembers.
 //!
-//! There are three locks, which are taken in this order: the observers', the core's and the scaling's.
+//! There are four locks, which are taken in this order: the observers', the book's, the core's and the scaling's.
 //! None is held across an `await`, and nothing but memory is touched under the core's.
 
 mod dispatch;
@@ -11,11 +11,13 @@ use fleetyard_api::{Clock, Key, Random, features::Features};
 use fleetyard_client::{Api, Change, Failure, Mirror, Queue, RecordStorage, Scope, Update};
 use fleetyard_runtime::Runtime;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
-use tokio::sync::{Semaphore, mpsc, watch};
+use tokio::sync::{Notify, Semaphore, mpsc, watch};
 
 use crate::{
     allocator::{Allocator, Guards},
+    archive::Archive,
     index::{Index, Indexed, Transition},
+    match_book::MatchBook,
     observers::{Observers, Recorder},
     owner::FleetOwner,
     view::{Core, Scaling, View},
@@ -25,6 +27,7 @@ pub struct Context {
     pub api: Api,
     pub runtime: Arc<dyn Runtime>,
     pub owner: Arc<dyn FleetOwner>,
+    pub archive: Arc<dyn Archive>,
     pub clock: Clock,
     pub random: Random,
     pub features: Features,
@@ -32,6 +35,9 @@ pub struct Context {
 
     /// This is held for the whole of an update, so that the observers see transitions in their order.
     pub observers: Mutex<Observers>,
+    /// This is held for the whole of an update too, so whoever has read the index finds the book no older.
+    /// Only the leader has a book.
+    pub book: Mutex<Option<MatchBook>>,
     pub core: Mutex<Core>,
     pub scaling: Mutex<Scaling>,
 
@@ -44,11 +50,18 @@ pub struct Context {
     pub guards: Guards,
     /// Whether the index has taken in a list of each kind.
     pub is_synced: watch::Sender<bool>,
+    /// This is signalled when the book may have something for history to store.
+    pub history_work: Notify,
+    /// This is signalled when history has stored something.
+    pub history_progress: Notify,
+    /// Whether this term has read the matches that ended shortly before it, or has tried to.
+    pub has_recalled: watch::Sender<bool>,
 }
 
 /// Servers are queued in [`Runtime::changes`].
 #[derive(Default)]
 pub struct Queues {
+    pub matches: Queue,
     pub sets: Queue,
     pub fleets: Queue,
     pub autoscalers: Queue,
@@ -80,6 +93,7 @@ impl Context {
         edit: impl FnOnce(&mut Index) -> T,
     ) {
         let mut observers = self.observers.lock();
+        let mut book = self.book.lock();
         let transitions = self.with_allocator(|allocator, index| {
             let transitions = Vec::from_iter(edit(index));
             transitions
@@ -87,9 +101,20 @@ impl Context {
                 .for_each(|transition| allocator.follow(index, transition));
             transitions
         });
+        if let Some(book) = &mut *book {
+            transitions
+                .iter()
+                .for_each(|transition| self.enter_in(book, transition));
+        }
+        drop(book);
         for transition in &transitions {
             self.dispatch(transition, &mut observers);
         }
+    }
+
+    /// Lets `work` use the book of matches. Returns `None` unless this replica leads.
+    pub fn with_book<T>(&self, work: impl FnOnce(&mut MatchBook) -> T) -> Option<T> {
+        self.book.lock().as_mut().map(work)
     }
 
     /// Lets `work` use the allocator, and then carries out the effects of that.

@@ -1,5 +1,6 @@
 //! The controller's face to the rest of the program.
 
+mod matches;
 mod owned_fleets;
 
 use std::{
@@ -23,19 +24,23 @@ use fleetyard_plan::{
 use fleetyard_runtime::Runtime;
 use futures::FutureExt;
 use parking_lot::Mutex;
-use tokio::sync::{Mutex as AsyncMutex, Semaphore, mpsc, watch};
+use tokio::sync::{Mutex as AsyncMutex, Notify, Semaphore, mpsc, watch};
 use tracing::Instrument;
 
-pub use self::owned_fleets::{FleetSlot, OwnedFleets};
+pub use self::{
+    matches::Matches,
+    owned_fleets::{FleetSlot, OwnedFleets},
+};
 use crate::{
     allocator::{Allocator, Answer, Guards, Instances, MAX_WAITING},
+    archive::Archive,
     context::{Context, Queues},
     eviction,
     index::Index,
     loops,
     observers::{Activity, Observers, Recent, Recorder, Traffic},
     owner::FleetOwner,
-    requests,
+    requests::{self, matches::Lookups},
     view::Core,
 };
 
@@ -44,6 +49,7 @@ pub struct Settings {
     pub features: Features,
     pub record_storage: RecordStorage,
     pub owner: Arc<dyn FleetOwner>,
+    pub archive: Arc<dyn Archive>,
     pub clock: Clock,
     pub random: Random,
 }
@@ -74,6 +80,7 @@ pub struct Controller {
     traffic: Arc<Mutex<Traffic>>,
     /// This numbers requests in the log.
     requests_begun: Arc<AtomicU64>,
+    lookups: Arc<Lookups>,
 }
 
 impl Controller {
@@ -84,6 +91,7 @@ impl Controller {
             features,
             record_storage,
             owner,
+            archive,
             clock,
             random,
         } = settings;
@@ -108,11 +116,13 @@ impl Controller {
             api,
             runtime,
             owner,
+            archive,
             clock,
             random,
             features,
             record_storage,
             observers: Mutex::new(Observers::new(events.clone())),
+            book: Mutex::default(),
             core: Mutex::new(core),
             scaling: Mutex::default(),
             queues: Queues::default(),
@@ -121,12 +131,16 @@ impl Controller {
             allocation_slots: Semaphore::new(MAX_WAITING),
             guards: Guards::default(),
             is_synced: watch::Sender::new(false),
+            history_work: Notify::new(),
+            history_progress: Notify::new(),
+            has_recalled: watch::Sender::new(false),
         };
         Self {
             context: Arc::new(context),
             claimed: Arc::new(AsyncMutex::new(claimed)),
             traffic,
             requests_begun: Arc::default(),
+            lookups: Arc::default(),
         }
     }
 
@@ -198,6 +212,13 @@ impl Controller {
     /// Whether the Pod at `key` may be evicted. Unless it is a dry run, a yes holds from then on.
     pub async fn release(&self, key: &Key, is_dry_run: bool) -> Result<bool, Failure> {
         eviction::release(&self.context, key, is_dry_run).await
+    }
+
+    pub fn matches(&self) -> Matches {
+        Matches {
+            context: self.context.clone(),
+            lookups: self.lookups.clone(),
+        }
     }
 
     pub fn owned_fleets(&self) -> OwnedFleets {

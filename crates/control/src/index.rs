@@ -148,7 +148,7 @@ impl Index {
         let server = self
             .servers
             .get(key)
-            .filter(|server| server.dev_address().is_none());
+            .filter(|server| server.dev_address().is_none() && !server.awaits_history());
         self.ports
             .book(key, server.map_or(&[], |server| &server.spec.ports));
     }

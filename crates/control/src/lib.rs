@@ -3,28 +3,34 @@
 //! ```text
 //! watch ──► index ──► transitions ──► allocator ──► one write
 //!                          ├────────► loops ──► plan ──► writes, runtime
-//!                          └────────► observers: metrics, Events, records
+//!                          ├────────► observers: metrics, Events, records
+//!                          └────────► match book ──► archive
 //! ```
 //!
-//! Internal to Fleetyard. `index`, `allocator` and `observers` are plain state, which calls nothing else
+//! Internal to Fleetyard. `index`, `allocator`, `match_book` and `observers` are plain state, which calls nothing else
 //! here. `context` holds their locks and passes transitions on. `requests` and `loops` make the calls.
 //!
 //! So that a run can be replayed, nothing here reads the system clock, iterates a hash map or selects
 //! at random.
 
 mod allocator;
+mod archive;
 mod context;
 mod controller;
 mod eviction;
 mod index;
 mod loops;
+mod match_book;
 mod observers;
 mod owner;
 mod requests;
 mod view;
 
 pub use allocator::{AllocationError, Answer, Outcome};
-pub use controller::{Controller, FleetSlot, OwnedFleets, Settings, Snapshot};
+pub use archive::{Archive, ArchiveError};
+pub use controller::{Controller, FleetSlot, Matches, OwnedFleets, Settings, Snapshot};
 pub use loops::{CONCURRENCY, Pass, PassError, write_status};
+pub use match_book::MatchTally;
 pub use observers::{Activity, Decision, Recent, Recorder, Slot, Traffic};
 pub use owner::FleetOwner;
+pub use requests::matches::{Found, MatchError, Start};

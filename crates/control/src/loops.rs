@@ -3,6 +3,8 @@
 mod autoscaler;
 mod demand;
 mod fleet;
+mod history;
+mod matches;
 mod ports;
 mod records;
 mod server;
@@ -19,7 +21,9 @@ use futures::{FutureExt, future::BoxFuture};
 use jiff::Timestamp;
 
 pub use self::status::write_status;
-use self::{autoscaler::AutoscalerLoop, demand::DemandLoop, server::ServerLoop};
+use self::{
+    autoscaler::AutoscalerLoop, demand::DemandLoop, matches::MatchLoop, server::ServerLoop,
+};
 use crate::{context::Context, index::Indexed};
 
 /// How many objects of one kind are worked on at once.
@@ -66,7 +70,11 @@ pub async fn run(context: &Context) {
     let servers = ServerLoop::new(context);
     let autoscalers = AutoscalerLoop::new(context);
     let demand = DemandLoop::new(context);
+    let matches = MatchLoop::new(context);
     together([
+        history::write_behind(context).boxed(),
+        history::catch_up(context).boxed(),
+        Loop::over::<GameServer>(context, &queues.matches).run(&|key| matches.pass(key).boxed()),
         Loop {
             other_keys: |context| context.runtime.keys(),
             ..Loop::over::<GameServer>(context, context.runtime.changes())

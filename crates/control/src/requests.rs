@@ -1,5 +1,6 @@
 //! Takes a request to the allocator, and waits for its answer.
 
+pub mod matches;
 mod sessions;
 pub mod writer;
 

@@ -3,10 +3,11 @@
 mod as_typed;
 mod data_dir;
 mod gates;
+mod history;
 mod no_server;
 mod remembered;
 
 pub use self::{
-    data_dir::DataDirArgument, gates::GateArgument, no_server::NoServerArgument,
-    remembered::Remembered,
+    data_dir::DataDirArgument, gates::GateArgument, history::HistoryArguments,
+    no_server::NoServerArgument, remembered::Remembered,
 };

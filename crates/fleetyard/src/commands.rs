@@ -12,11 +12,14 @@ pub mod doctor;
 pub mod down;
 pub mod get;
 pub mod init;
+pub mod key;
 pub mod logs;
+pub mod matches;
 pub mod pod_sidecar;
 pub mod rollout;
 pub mod scale;
 pub mod sdk;
+pub mod secret;
 pub mod up;
 
 use anyhow::{Result, bail, ensure};

@@ -141,6 +141,23 @@ impl Connection {
         }
     }
 
+    /// The namespace that Fleetyard itself is in. Keys that hold everywhere are kept there.
+    pub async fn home(&self) -> Result<String> {
+        if self.is_one_machine {
+            return Ok("default".into());
+        }
+        let path = "/apis/apiregistration.k8s.io/v1/apiservices/v1.allocation.agones.dev";
+        let service: Value = self
+            .api
+            .call(Method::GET, path, None)
+            .await
+            .context("cannot find Fleetyard's own namespace")?;
+        Ok(service["spec"]["service"]["namespace"]
+            .as_str()
+            .unwrap_or_default()
+            .into())
+    }
+
     pub fn path(&self, kind: Kind, name: &str) -> String {
         kind.object_path(&self.namespace, name)
     }

@@ -3,6 +3,7 @@
 
 mod agones;
 mod gsdk;
+mod matches;
 mod players;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -12,13 +13,22 @@ use clap::Args;
 use fleetyard_api::{SdkServer, gsdk::CONFIG_VARIABLE, names};
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::players::{NoSdk, Sockets, last_replies};
+use self::{
+    matches::Referee,
+    players::{NoSdk, Sockets, last_replies},
+};
 use crate::output::announce;
 
 const HELP: &str = "\
 Commands, one to a datagram or line. Anything else is echoed after \"ACK: \".
   READY, ALLOCATE, SHUTDOWN   Make that SDK call, or report that state
   CONNECT ID, DISCONNECT ID   Track a player
+  JOIN TICKET                 Reply with the player whom the ticket admits, or refuse
+  LEAVE PLAYER                Free that player's seat
+  MATCH                       Reply with the match, in JSON
+  LOADED                      Say that the match has been loaded, with --no-load
+  RESULT JSON                 Report a result
+  WIN PLAYER                  Report who won, and exit
   PID                         Reply with the process id
   ENV NAME                    Reply with a variable whose name starts with PF_
   EXIT [CODE]                 Exit, with code 0 unless given
@@ -53,6 +63,9 @@ pub struct Arguments {
     /// Wait for the READY command instead of getting ready at once
     #[arg(long)]
     no_ready: bool,
+    /// Wait for the LOADED command instead of loading each match at once
+    #[arg(long)]
+    no_load: bool,
     /// Use no SDK, like a stock dedicated server
     #[arg(long, conflicts_with_all = ["passthrough", "no_ready"])]
     no_sdk: bool,
@@ -62,9 +75,21 @@ pub struct Arguments {
     /// The SDK's gRPC port on localhost
     #[arg(long, env = names::SDK_GRPC_PORT_VARIABLE, default_value_t = SdkServer::GRPC_PORT)]
     sdk_port: u16,
+    /// Where the routes of its match are
+    #[arg(long, value_name = "URL", env = names::SDK_URL_VARIABLE)]
+    sdk_url: Option<String>,
+    /// Report this result when told to terminate
+    #[arg(long, value_name = "JSON")]
+    last_result: Option<String>,
     /// Use the GSDK with this config file, and listen on its ports
     #[arg(long, value_name = "FILE", env = CONFIG_VARIABLE)]
     gsdk_config: Option<PathBuf>,
+}
+
+impl Arguments {
+    fn referee(&self) -> Referee {
+        Referee::at(self.sdk_url.as_deref().unwrap_or("http://127.0.0.1:9358"))
+    }
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -79,7 +104,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             _ if arguments.no_sdk => {
                 Sockets::bind(arguments.port.clone())
                     .await?
-                    .serve(NoSdk)
+                    .serve(NoSdk, arguments.referee())
                     .await
             }
             Some(file) => gsdk::play(file, &arguments).await,
@@ -89,6 +114,9 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let terminated = async {
         terminate.recv().await;
         announce("Told to terminate");
+        if let Some(result) = &arguments.last_result {
+            arguments.referee().report(result).await.ok();
+        }
         last_replies().await;
     };
     tokio::select! {

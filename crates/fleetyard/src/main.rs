@@ -6,6 +6,7 @@ mod connection;
 mod example_game;
 mod failures;
 mod manifests;
+mod matches_api;
 mod output;
 mod waiting;
 
@@ -19,7 +20,7 @@ use tokio::runtime::Builder;
 use crate::{
     commands::{
         allocate, apply, backup, check, controller, convert_values, delete, describe, doctor, down,
-        get, init, logs, pod_sidecar, rollout, scale, sdk, up,
+        get, init, key, logs, matches, pod_sidecar, rollout, scale, sdk, secret, up,
     },
     output::LogArgument,
 };
@@ -53,10 +54,24 @@ enum Command {
     Check(check::Arguments),
     /// Show Fleets, game servers and other objects
     Get(get::Arguments),
-    /// Show one object in full, with its Events and its failed servers
+    /// Show one object or match in full, with its Events and its failed servers
     Describe(describe::Arguments),
     /// Take a Ready server and print its address
     Allocate(allocate::Arguments),
+    /// Search the matches that are being played, and those that have ended
+    Matches(matches::SearchArguments),
+    /// Stop a match. Its game gets its grace period
+    Stop(matches::StopArguments),
+    /// Erase a player from history
+    Erase(matches::EraseArguments),
+    /// Show the events that webhooks have not taken
+    Webhooks(matches::WebhookArguments),
+    /// Make, list and revoke the keys that backends call with
+    #[command(subcommand)]
+    Key(key::Command),
+    /// Show or replace the secrets behind webhooks and tickets
+    #[command(subcommand)]
+    Secret(secret::Command),
     /// Set the number of servers in a Fleet
     Scale(scale::Arguments),
     /// Follow, pause, resume or undo the change of a Fleet's template
@@ -64,11 +79,11 @@ enum Command {
     Rollout(rollout::Command),
     /// Delete objects. This ends their matches
     Delete(delete::Arguments),
-    /// Print a game server's output, or the last lines of one that has failed
+    /// Print a game server's output, or the last lines of a match or of a server that has failed
     Logs(logs::Arguments),
     /// Look for problems with ports, certificates, rights and rival controllers
     Doctor(doctor::Arguments),
-    /// Write this machine's objects, keys and settings to a file, whether or not `up` is running
+    /// Write this machine's objects, keys, settings and history to a file, whether or not `up` is running
     Backup(backup::Arguments),
     /// Put a backup back. Matches that began since play on
     Restore(backup::Arguments),
@@ -147,7 +162,7 @@ fn run(
             Command::Init(arguments) => init::run(&arguments),
             Command::Doctor(arguments) => doctor::run(arguments).await,
             Command::Backup(arguments) => Box::pin(backup::back_up(arguments)).await,
-            Command::Restore(arguments) => backup::restore(arguments),
+            Command::Restore(arguments) => Box::pin(backup::restore(arguments)).await,
             Command::ConvertValues(arguments) => convert_values::run(&arguments),
             Command::Schema => Ok(output::print(fleetyard_api::editor_schema())?),
             Command::Completions { shell } => print_completions(shell),
@@ -159,6 +174,12 @@ fn run(
             Command::Describe(arguments) => describe::run(arguments).await,
             Command::Rollout(command) => rollout::run(command).await,
             Command::Allocate(arguments) => allocate::run(arguments).await,
+            Command::Matches(arguments) => matches::search(arguments).await,
+            Command::Stop(arguments) => matches::stop(arguments).await,
+            Command::Erase(arguments) => matches::erase(arguments).await,
+            Command::Webhooks(arguments) => matches::undelivered(arguments).await,
+            Command::Key(command) => key::run(command).await,
+            Command::Secret(command) => secret::run(command).await,
             Command::Scale(arguments) => scale::run(arguments).await,
             Command::Delete(arguments) => delete::run(arguments).await,
             Command::Logs(arguments) => logs::run(arguments).await,

@@ -15,6 +15,7 @@ use clap::{Args, ValueEnum};
 use fleetyard_api::{GameServerSpec, problem::printable};
 use fleetyard_gateway::Page;
 use serde_json::Value;
+use tabwriter::TabWriter;
 
 use self::spool::{STDERR, STDOUT, Spool};
 
@@ -134,6 +135,15 @@ impl Drop for StatusLine {
     fn drop(&mut self) {
         self.show("");
     }
+}
+
+/// Prints lines whose cells are divided by tabs, in aligned columns.
+pub fn print_table(lines: impl IntoIterator<Item = String>) -> io::Result<()> {
+    let mut aligned = TabWriter::new(io::stdout()).padding(2);
+    lines
+        .into_iter()
+        .try_for_each(|line| writeln!(aligned, "{}", line.trim_end_matches('\t')))?;
+    aligned.flush()
 }
 
 pub fn print_as(format: Format, value: &Value) -> Result<()> {

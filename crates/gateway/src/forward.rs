@@ -4,21 +4,21 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     extract::RawQuery,
-    middleware::map_response,
+    middleware::{map_request, map_response},
     response::{IntoResponse, Response},
     routing::post,
 };
 use fleetyard_api::{
-    AllocationSpec, AllocationStatus, GameServerAllocation, Request, Target,
+    AllocationSpec, AllocationStatus, Caller, GameServerAllocation, Reach, Request, Role, Target,
     features::Features,
     status::{self, Refusal},
     syntax::is_dns_label,
 };
 use fleetyard_client::{Api, Failure};
 use fleetyard_control::Controller;
-use http::{Method, StatusCode};
+use http::{HeaderName, HeaderValue, Method, StatusCode};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::time::Instant;
@@ -34,6 +34,7 @@ const COOL_OFF: Duration = Duration::from_secs(2);
 /// The leader's answer when it has done nothing and can do nothing. A 503 could also come from a proxy.
 const TRY_YOURSELF: u16 = 421;
 
+const CALLER: HeaderName = HeaderName::from_static("fleetyard-caller");
 const SESSIONS: &str = "/fleetyard/v1/sessions";
 const OVERVIEW: &str = "/fleetyard/v1/overview";
 
@@ -44,7 +45,9 @@ pub fn replica_routes(local: Controller) -> Router {
     let routes =
         allocation_routes(Arc::new(local.clone()), Duration::MAX).route(OVERVIEW, post(overview));
     let allocate_session =
-        async move |RawQuery(reach), Json((group, spec)): Json<(String, AllocationSpec)>| {
+        async move |RawQuery(reach),
+                    Extension(caller): Extension<Caller>,
+                    Json((group, spec)): Json<(String, AllocationSpec)>| {
             let answer = match reach.as_deref().unwrap_or("*").parse() {
                 Ok(reach) => {
                     Allocator::allocate(
@@ -52,6 +55,7 @@ pub fn replica_routes(local: Controller) -> Router {
                         Request {
                             target: Target::Group(group),
                             reach,
+                            caller: caller.name,
                             ..spec.into()
                         },
                     )
@@ -66,6 +70,7 @@ pub fn replica_routes(local: Controller) -> Router {
         };
     routes
         .route(SESSIONS, post(allocate_session))
+        .layer(map_request(name_caller))
         .layer(map_response(async |response: Response| {
             match response.status() {
                 StatusCode::SERVICE_UNAVAILABLE => status::respond(&status::refusal(
@@ -76,6 +81,20 @@ pub fn replica_routes(local: Controller) -> Router {
                 _ => response,
             }
         }))
+}
+
+/// The replica that forwards a request has checked its caller's rights, and passes on only the name.
+async fn name_caller(mut request: axum::extract::Request) -> axum::extract::Request {
+    let name = request
+        .headers()
+        .get(CALLER)
+        .map(|name| String::from_utf8_lossy(name.as_bytes()).into_owned());
+    request.extensions_mut().insert(Caller {
+        name: name.unwrap_or_default(),
+        role: Role::Matchmaker,
+        reach: Reach::Everywhere,
+    });
+    request
 }
 
 /// Another replica that holds the Lease, and a client of its [`replica_routes`].
@@ -103,6 +122,11 @@ impl Forwarder {
             leader: Box::new(leader),
             unreachable: Mutex::default(),
         }
+    }
+
+    /// Returns the way to the leader, unless this replica leads or none does.
+    pub fn leader(&self) -> Option<Leader> {
+        (self.leader)()
     }
 
     /// Returns the leader's overview if it can, because only the leader sees every allocation.
@@ -160,7 +184,9 @@ impl Allocator for Forwarder {
 }
 
 async fn forward(leader: &Api, request: &Request) -> Result<AllocationStatus, Failure> {
-    let leader = leader.waiting(request.wait);
+    let caller =
+        HeaderValue::from_bytes(request.caller.as_bytes()).unwrap_or(HeaderValue::from_static(""));
+    let leader = leader.waiting(request.wait).with_header(CALLER, caller);
     let spec = request.to_wire();
     match &request.target {
         Target::Namespace(namespace) => {

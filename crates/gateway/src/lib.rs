@@ -1,12 +1,14 @@
 //! What matchmakers and operators call.
 //!
-//! Internal to Fleetyard. Nothing here authenticates: whoever serves these routes does, and puts a
-//! [`fleetyard_api::Reach`] in the extensions of a matchmaker's request if it is limited.
+//! Internal to Fleetyard. Whoever serves these routes puts a [`fleetyard_api::Caller`] in the extensions of
+//! a request whose certificate is good, and wraps them in [`Keys::for_allocation`].
 
+mod access;
 mod convert;
 mod dashboard;
 mod failover;
 mod forward;
+mod keys;
 mod metrics;
 mod multicluster;
 mod operator;
@@ -16,6 +18,7 @@ mod ping;
 mod resource;
 mod service;
 
+pub use access::{AccessError, Proof, Strangers};
 use async_trait::async_trait;
 pub use dashboard::dashboard_routes;
 use fleetyard_api::{
@@ -25,6 +28,7 @@ use fleetyard_api::{
 };
 use fleetyard_control::{AllocationError, Controller};
 pub use forward::{Forwarder, Leader, replica_routes};
+pub use keys::Keys;
 pub use metrics::Page;
 pub use multicluster::{Connect, MultiCluster};
 pub use operator::operator_routes;

@@ -278,7 +278,7 @@ impl Allocator for MultiCluster {
             if cluster.allocation_endpoints.is_empty() {
                 if !reach.covers(&cluster.namespace) {
                     let message = format!(
-                        "a policy names the namespace {:?}, and this certificate allocates only in {reach}",
+                        "a policy names the namespace {:?}, and this key or certificate allocates only in {reach}",
                         cluster.namespace
                     );
                     return Err(status::refusal(403, "Forbidden", message));

@@ -3,14 +3,14 @@
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    Json, Router,
+    Extension, Json, Router,
     body::{Body, to_bytes},
     extract::{Path, Query, State},
     response::{IntoResponse, Response},
     routing::post,
 };
 use fleetyard_api::{
-    AllocationState, GameServerAllocation, MAX_DOCUMENT_BYTES, admission,
+    AllocationState, Caller, GameServerAllocation, MAX_DOCUMENT_BYTES, admission,
     features::Features,
     kind::Kind,
     manifest,
@@ -21,7 +21,7 @@ use http::{HeaderMap, StatusCode};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::{Allocator, options::take_id};
+use crate::{Allocator, access::check_reach, options::take_id};
 
 const KIND: Kind = Kind::GameServerAllocation;
 
@@ -53,10 +53,12 @@ async fn create(
     State((allocator, time_limit)): State<(Arc<dyn Allocator>, Duration)>,
     Path(namespace): Path<String>,
     Query(options): Query<Options>,
+    caller: Option<Extension<Caller>>,
     headers: HeaderMap,
     body: Body,
 ) -> Response {
     let answer = async {
+        check_reach(caller.as_deref(), &namespace)?;
         let bytes = to_bytes(body, MAX_DOCUMENT_BYTES)
             .await
             .map_err(|_| status::too_large())?;
@@ -68,7 +70,10 @@ async fn create(
         if options.dry_run.is_some() {
             return Err(status::bad_request("an allocation cannot be a dry run"));
         }
-        let mut request = allocation.request().in_namespace(&namespace);
+        let mut request = allocation
+            .request()
+            .in_namespace(&namespace)
+            .made_by(caller.as_deref());
         take_id(&headers, &mut request)?;
         let asked = Delay::parse(&options.timeout)
             .map(|timeout| timeout.0)

@@ -11,7 +11,7 @@ use axum::{
     routing::post,
 };
 use fleetyard_api::{
-    AllocationState, Reach,
+    AllocationState,
     admission::allocation::{may_narrow, reserved_keys},
     problem::{Path, printable},
     status::Refusal,
@@ -37,7 +37,7 @@ use http::{HeaderMap, StatusCode};
 use tonic::{Code, Extensions, Request, Response, Status, metadata::MetadataMap};
 use tower::Layer;
 
-use crate::{Allocator, convert, options::take_id, resource::admit};
+use crate::{Allocator, access::check_reach, convert, options::take_id, resource::admit};
 
 /// The answer when no server matches, given as an HTTP status. It decides the gRPC code too.
 #[derive(Clone, Copy)]
@@ -167,20 +167,17 @@ impl AllocationService for Service {
         request: Request<AllocationRequest>,
     ) -> Result<Response<AllocationResponse>, Status> {
         let (metadata, extensions, request) = request.into_parts();
-        let reach = extensions.get::<Reach>().unwrap_or(&Reach::Everywhere);
-        if !reach.covers(&request.namespace) {
-            return Err(Status::permission_denied(format!(
-                "this certificate allocates only in the namespace {reach}"
-            )));
-        }
+        check_reach(extensions.get(), &request.namespace).map_err(from_refusal)?;
         let (allocation, _) = admit(
             convert::to_resource(&request),
             self.allocator.features(),
             "",
         )
         .map_err(from_refusal)?;
-        let mut request = allocation.request().in_namespace(&request.namespace);
-        request.reach = reach.clone();
+        let mut request = allocation
+            .request()
+            .in_namespace(&request.namespace)
+            .made_by(extensions.get());
         take_id(&metadata.into_headers(), &mut request).map_err(from_refusal)?;
         let status = self
             .allocator

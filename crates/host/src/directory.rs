@@ -1,18 +1,21 @@
 //! The files of one server, in `servers/<uid>`. A sidecar and a newer controller must agree on them.
 
 use std::{
-    fs, io,
+    fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
-use fleetyard_api::Protocol;
+use fleetyard_api::{Protocol, matches::Progress};
 use fleetyard_plan::instance::Ending;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{Engine, Resources, process::ProcessId};
 
 const RECORD: &str = "sidecar.json";
 const ENDING: &str = "ending.json";
+const PROGRESS: &str = "progress.json";
 /// Present for as long as any of the game's processes or containers may be.
 const RUNNING: &str = "running";
 
@@ -117,6 +120,31 @@ impl ServerDirectory {
                 lost,
             },
         )
+    }
+
+    pub(crate) fn ended_at(&self) -> Option<Timestamp> {
+        fs::metadata(self.0.join(ENDING))
+            .ok()?
+            .modified()
+            .ok()?
+            .try_into()
+            .ok()
+    }
+
+    pub(crate) fn progress(&self) -> Option<Progress> {
+        self.read(PROGRESS).ok()?
+    }
+
+    /// Once this returns, the progress outlasts a power cut. So do the files by which the next `up` finds it.
+    pub fn write_progress(&self, progress: &Progress) -> io::Result<()> {
+        let partial = self.0.join(format!("{PROGRESS}.new"));
+        let mut file = File::create(&partial)?;
+        file.write_all(&serde_json::to_vec(progress)?)?;
+        file.sync_all()?;
+        fs::rename(partial, self.0.join(PROGRESS))?;
+        [self.0.join(RECORD), self.0.clone(), self.0.join("..")]
+            .iter()
+            .try_for_each(|path| File::open(path)?.sync_all())
     }
 
     pub(crate) fn is_running(&self) -> bool {

@@ -14,7 +14,7 @@ use std::{
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    GameServer, Key, Meta, Protocol, problem::printable, records::FailedServer,
+    GameServer, Key, Meta, Protocol, matches::limits::LOG_BYTES, names, problem::printable,
     syntax::is_dns_label,
 };
 use fleetyard_client::{Api, Backoff, Queue};
@@ -22,7 +22,7 @@ use fleetyard_plan::{
     instance::{Blocker, Ending, Instance, NodeFate, Placement, Run},
     ports::Sharing,
 };
-use fleetyard_runtime::{Runtime, RuntimeError};
+use fleetyard_runtime::{Remains, Runtime, RuntimeError};
 use futures::Stream;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::NodeAddress;
@@ -72,6 +72,8 @@ struct Tracked {
     is_outdated: bool,
     ending: Option<Ending>,
     is_alive: bool,
+    /// Whether its directory stays once it has stopped, until history has what is in it.
+    keeps_remains: bool,
     since: Timestamp,
     stop: CancellationToken,
 }
@@ -216,6 +218,7 @@ impl HostRuntime {
             is_outdated: outdated.is_some(),
             ending,
             is_alive: true,
+            keeps_remains: false,
             since: Timestamp::now(),
             stop: stop.clone(),
         };
@@ -252,6 +255,7 @@ impl HostRuntime {
         let ending = directory.ending().unwrap_or_else(vanished);
         if let Some(line) = log::last_line(&directory)
             .filter(|_| ending != Ending::Completed && !stop.is_cancelled())
+            && self.has_had_no_match(&key).await
         {
             tracing::warn!(
                 "GameServer {key}: its last output was: {}",
@@ -275,11 +279,25 @@ impl HostRuntime {
 
         stop.cancelled().await;
         record.sdk_folder.map(fs::remove_dir_all);
-        if let Err(error) = fs::remove_dir_all(directory.path()) {
-            tracing::warn!("cannot remove {:?}: {error}", directory.path());
+        let keeps_remains = self
+            .0
+            .servers
+            .lock()
+            .get(&key)
+            .is_some_and(|server| server.keeps_remains);
+        if !keeps_remains {
+            remove(&directory);
         }
         self.0.servers.lock().remove(&key);
         self.0.changes.push(&key);
+    }
+
+    /// A match's output needs a key, so none of it may reach Fleetyard's own log.
+    async fn has_had_no_match(&self, key: &Key) -> bool {
+        let stored = self.0.api.get::<GameServer>(key).await;
+        stored.is_ok_and(|server| {
+            server.is_some_and(|server| server.annotation(names::LAST_ALLOCATED).is_none())
+        })
     }
 
     fn edit(&self, key: &Key, edit: impl FnOnce(&mut Tracked)) {
@@ -373,7 +391,31 @@ impl Runtime for HostRuntime {
     }
 
     async fn log_tail(&self, server: &GameServer) -> Vec<u8> {
-        log::tail(&self.directory(server.uid()), None, FailedServer::LOG_BYTES)
+        log::tail(&self.directory(server.uid()), None, LOG_BYTES)
+    }
+
+    fn keep_remains(&self, server: &GameServer) -> bool {
+        if let Some(tracked) = self.0.servers.lock().get_mut(&server.key()) {
+            tracked.keeps_remains |= tracked.uid == server.uid();
+        }
+        true
+    }
+
+    async fn remains(&self, server: &GameServer) -> Remains {
+        let directory = self.directory(server.uid());
+        Remains {
+            log: self.log_tail(server).await,
+            progress: directory.progress(),
+            ending: directory.ending(),
+            ended_at: directory.ended_at(),
+        }
+    }
+
+    fn discard_remains(&self, server: &GameServer) {
+        let directory = self.directory(server.uid());
+        if !server.uid().is_empty() && directory.path().exists() {
+            remove(&directory);
+        }
     }
 
     fn port_sharing(&self) -> Sharing {
@@ -384,6 +426,12 @@ impl Runtime for HostRuntime {
         self.holder(|(held, _)| *held == port).is_none()
             && can_bind(port, Protocol::Udp)
             && can_bind(port, Protocol::Tcp)
+    }
+}
+
+fn remove(directory: &ServerDirectory) {
+    if let Err(error) = fs::remove_dir_all(directory.path()) {
+        tracing::warn!("cannot remove {:?}: {error}", directory.path());
     }
 }
 

@@ -8,19 +8,19 @@ use std::{
 
 use axum::{
     Json, Router,
-    extract::{Path, Request, State},
+    extract::{Request, State},
     middleware::{Next, from_fn_with_state},
     response::Response,
     routing::get,
 };
 use fleetyard_api::{
-    Key,
+    Caller, Key, Reach, Role,
     kind::{Kind, resource_list},
     status::{self, Refusal},
 };
 use fleetyard_client::Api;
 use fleetyard_tls::{Chain, Trust};
-use http::HeaderMap;
+use http::{HeaderMap, Method};
 use k8s_openapi::api::core::v1::ConfigMap;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -88,12 +88,12 @@ impl FrontProxy {
         (rules.names.is_empty() || rules.names.contains(&name)).then_some(ProxyPeer)
     }
 
-    /// Puts `allocation` behind RBAC, and adds discovery. Discovery is open and needs no call to
+    /// Puts the `guarded` routes of the allocation API's group behind RBAC, and adds discovery. Discovery is open and needs no call to
     /// anything, because while it fails no namespace in the cluster can be deleted.
-    pub fn routes(self: &Arc<Self>, allocation: Router) -> Router {
+    pub fn routes(self: &Arc<Self>, guarded: Router) -> Router {
         let info = json!({"title": "Fleetyard", "version": env!("CARGO_PKG_VERSION")});
         let constant = |document: Value| get(move || std::future::ready(Json(document.clone())));
-        allocation
+        guarded
             .route_layer(from_fn_with_state(self.clone(), guard))
             .route(
                 &KIND.api_path(),
@@ -106,13 +106,14 @@ impl FrontProxy {
             .route("/openapi/v3", constant(json!({"paths": {}})))
     }
 
-    async fn authorize(&self, namespace: &str, headers: &HeaderMap) -> Result<(), Refusal> {
+    /// Returns the user's name, if RBAC gives the user these `attributes`.
+    async fn authorize(&self, attributes: Value, headers: &HeaderMap) -> Result<String, Refusal> {
         let rules = self.rules.borrow().clone().unwrap_or_default();
         let mut spec = rules
             .user(headers)
             .ok_or_else(|| status::unauthorized("the request names no user"))?;
-        let facts = KIND.facts();
-        spec["resourceAttributes"] = json!({"namespace": namespace, "verb": "create", "group": facts.group, "version": "v1", "resource": facts.plural});
+        let user = spec["user"].as_str().unwrap_or_default().to_owned();
+        spec["resourceAttributes"] = attributes;
 
         let question = spec.to_string();
         if self
@@ -121,15 +122,21 @@ impl FrontProxy {
             .get(&question)
             .is_some_and(|granted| granted.elapsed() < GRANT_LIFETIME)
         {
-            return Ok(());
+            return Ok(user);
         }
         let unknown =
             |failure| status::unavailable(format!("cannot check the caller's rights: {failure}"));
         if !is_allowed(&self.api, &spec).await.map_err(unknown)? {
+            let asked = |field: &str| {
+                spec["resourceAttributes"][field]
+                    .as_str()
+                    .unwrap_or_default()
+            };
             return Err(status::forbidden(format!(
-                "user {} cannot create {} in namespace {namespace:?}",
-                spec["user"],
-                KIND.resource()
+                "user {user:?} cannot {} {} in namespace {:?}",
+                asked("verb"),
+                KIND.qualify(asked("resource")),
+                asked("namespace")
             )));
         }
         let mut grants = self.grants.lock();
@@ -137,26 +144,49 @@ impl FrontProxy {
             grants.clear();
         }
         grants.insert(question, Instant::now());
-        Ok(())
+        Ok(user)
     }
 }
 
-async fn guard(
-    State(proxy): State<Arc<FrontProxy>>,
-    Path(namespace): Path<String>,
-    request: Request,
-    next: Next,
-) -> Response {
+async fn guard(State(proxy): State<Arc<FrontProxy>>, mut request: Request, next: Next) -> Response {
+    let attributes = resource_attributes(request.method(), request.uri().path());
     let verdict = match request.extensions().get::<ProxyPeer>() {
-        Some(ProxyPeer) => proxy.authorize(&namespace, request.headers()).await,
+        Some(ProxyPeer) => proxy.authorize(attributes, request.headers()).await,
         None => Err(status::unauthorized(
             "only the Kubernetes API server may call this port",
         )),
     };
     match verdict {
-        Ok(()) => next.run(request).await,
+        Ok(user) => {
+            // RBAC has allowed this very request, so no role or reach holds it back.
+            let name = format!("user:{user}");
+            request.extensions_mut().insert(Caller {
+                name,
+                role: Role::Operator,
+                reach: Reach::Everywhere,
+            });
+            next.run(request).await
+        }
         Err(refusal) => status::respond(&refusal),
     }
+}
+
+/// Reads a path under `/apis/GROUP/v1/namespaces` as Kubernetes does.
+fn resource_attributes(method: &Method, path: &str) -> Value {
+    let mut segments = path.split('/').skip(5);
+    let [namespace, resource, name, subresource] =
+        [(); 4].map(|()| segments.next().unwrap_or_default());
+    let verb = match *method {
+        Method::GET if name.is_empty() => "list",
+        Method::GET => "get",
+        Method::PUT => "update",
+        Method::DELETE => "delete",
+        _ => "create",
+    };
+    json!({
+        "namespace": namespace, "verb": verb, "group": KIND.facts().group, "version": "v1", "resource": resource,
+        "name": name, "subresource": subresource,
+    })
 }
 
 impl Rules {

@@ -420,7 +420,11 @@ mod tests {
         );
         assert_eq!(
             voice["env"],
-            json!([{"name": "AGONES_SDK_GRPC_PORT", "value": "9357"}, {"name": "AGONES_SDK_HTTP_PORT", "value": "9358"}])
+            json!([
+                {"name": "AGONES_SDK_GRPC_PORT", "value": "9357"},
+                {"name": "AGONES_SDK_HTTP_PORT", "value": "9358"},
+                {"name": "FLEETYARD_SDK_URL", "value": "http://127.0.0.1:9358"},
+            ])
         );
         assert_eq!(spec["initContainers"][1]["env"], voice["env"]);
         assert_eq!(

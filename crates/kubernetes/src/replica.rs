@@ -15,13 +15,18 @@ use axum::{
     extract::Request,
     middleware::{Next, from_fn},
 };
-use fleetyard_api::{Clock, Key, Random, Reach, features::Features, status};
-use fleetyard_client::{Api, RecordStorage, together};
-use fleetyard_control::{Controller, Settings};
-use fleetyard_gateway::{
-    Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes,
-    operator_routes, replica_routes, serve_ping, service_routes,
+use fleetyard_api::{
+    Caller, Clock, Key, Random, Reach, Role, features::Features, kind::Kind, secrets::Secrets,
+    status,
 };
+use fleetyard_client::{Api, RecordStorage, together};
+use fleetyard_control::{Controller, Settings, Snapshot};
+use fleetyard_gateway::{
+    Forwarder, Keys, MultiCluster, NoServerStatus, Page, Strangers, allocation_routes,
+    dashboard_routes, operator_routes, replica_routes, serve_ping, service_routes,
+};
+use fleetyard_history::History;
+use fleetyard_matches::{Service, api_routes, archive, routes_under};
 use fleetyard_plan::ports::PortRanges;
 use fleetyard_playfab::{Builds, management_routes, serve_qos, session_routes};
 use fleetyard_tls::{Chain, serve, serve_plain};
@@ -46,6 +51,7 @@ use crate::{
     network::{in_cluster, listen},
     rival::Rivals,
     runtime::{PodRuntime, PodSettings},
+    secrets,
     webhook::webhook_routes,
 };
 
@@ -61,6 +67,7 @@ pub struct ReplicaSettings {
     pub port_ranges: PortRanges,
     pub features: Features,
     pub pods: PodSettings,
+    pub history: fleetyard_history::Settings,
     /// Its namespace also holds the Lease.
     pub certificates: CertificateSettings,
     pub serving: Serving,
@@ -94,6 +101,9 @@ struct Replica {
     api: Api,
     controller: Controller,
     builds: Arc<Builds>,
+    matches: Service,
+    namespace: String,
+    secrets: Secrets,
     runtime: Arc<PodRuntime>,
     certificates: Arc<Certificates>,
     proxy: Arc<FrontProxy>,
@@ -108,7 +118,7 @@ struct Replica {
 pub async fn run_replica(settings: ReplicaSettings) -> Result<()> {
     fleetyard_tls::raise_descriptor_limit();
     let mut terminate = signal(SignalKind::terminate())?;
-    let replica = Replica::new(Api::connect(in_cluster()?)?, settings);
+    let replica = Replica::new(Api::connect(in_cluster()?)?, settings)?;
     let stop_listening = CancellationToken::new();
 
     let work_until_told = async {
@@ -116,10 +126,13 @@ pub async fn run_replica(settings: ReplicaSettings) -> Result<()> {
             replica
                 .rivals
                 .in_their_absence(async || {
-                    replica
-                        .controller
-                        .lead(replica.builds.lead(&replica.controller))
-                        .await
+                    let others = async {
+                        tokio::join!(
+                            replica.builds.lead(&replica.controller),
+                            replica.matches.lead()
+                        );
+                    };
+                    replica.controller.lead(others).await
                 })
                 .await
         };
@@ -167,8 +180,9 @@ async fn answer_pings(ports: Ports) -> Result<()> {
 }
 
 impl Replica {
-    fn new(api: Api, settings: ReplicaSettings) -> Self {
-        let lease = Key::new(&settings.certificates.namespace, "fleetyard");
+    fn new(api: Api, settings: ReplicaSettings) -> Result<Self> {
+        let namespace = settings.certificates.namespace.clone();
+        let lease = Key::new(&namespace, "fleetyard");
         let own_address = SocketAddr::new(settings.pod_ip, settings.serving.ports.replicas);
         let election = Arc::new(Election::new(
             api.clone(),
@@ -179,7 +193,9 @@ impl Replica {
         let certificates = Arc::new(Certificates::new(api.clone(), settings.certificates));
         let runtime = Arc::new(PodRuntime::new(api.clone(), settings.pods, Clock::system()));
         let builds = Builds::new(Clock::system());
+        let history = History::new(settings.history, Clock::system())?;
         let control = Settings {
+            archive: archive(history.clone()),
             port_ranges: settings.port_ranges,
             features: settings.features,
             record_storage: RecordStorage::FleetRecords,
@@ -194,8 +210,19 @@ impl Replica {
             let connection = LeaderConnection::default();
             move || connection.to(election.other_leader()?, certificates.peer_identity()?)
         };
-        Self {
-            forwarder: Arc::new(Forwarder::new(controller.clone(), leader)),
+        let forwarder = Arc::new(Forwarder::new(controller.clone(), leader));
+        let (secrets, keys) = (Secrets::default(), Keys::new(&namespace, Clock::system()));
+        Ok(Self {
+            matches: Service::new(
+                controller.clone(),
+                forwarder.clone(),
+                history,
+                secrets.clone(),
+                keys,
+            ),
+            namespace,
+            secrets,
+            forwarder,
             controller,
             builds,
             runtime,
@@ -206,7 +233,7 @@ impl Replica {
             api,
             is_ready: Arc::default(),
             serving: settings.serving,
-        }
+        })
     }
 
     /// A standby does all of this too, so that it can lead at a moment's notice.
@@ -215,6 +242,8 @@ impl Replica {
             self.controller.follow().boxed(),
             self.builds.follow(&self.controller).boxed(),
             self.runtime.follow().boxed(),
+            self.matches.follow(&self.api).boxed(),
+            secrets::follow(&self.api, &self.namespace, &self.secrets).boxed(),
             self.certificates.maintain().boxed(),
             self.proxy.follow().boxed(),
             self.election.follow().boxed(),
@@ -241,9 +270,26 @@ impl Replica {
         }))
     }
 
+    /// What Kubernetes passes on from its own users. The command line reaches matches this way.
+    fn aggregated_routes(&self, allocator: Arc<MultiCluster>) -> Router {
+        let prefix = format!(
+            "{}/namespaces/{{namespace}}",
+            Kind::GameServerAllocation.api_path()
+        );
+        allocation_routes(allocator, KUBERNETES_TIME_LIMIT)
+            .merge(routes_under(&prefix, &self.matches))
+    }
+
     async fn answer_probes(&self) -> Result<()> {
         let is_ready = self.is_ready.clone();
-        let add_metrics = self.builds.metrics_and(self.serving.add_metrics);
+        let (matches, others) = (
+            self.matches.clone(),
+            self.builds.metrics_and(self.serving.add_metrics),
+        );
+        let add_metrics = move |snapshot: &Snapshot, page: &mut Page| {
+            matches.add_metrics(snapshot, page);
+            others(snapshot, page);
+        };
         let routes = operator_routes(self.controller.clone(), add_metrics, move || {
             is_ready.load(Ordering::Relaxed)
         });
@@ -288,14 +334,18 @@ impl Replica {
         );
         let allocator = Arc::new(MultiCluster::new(self.api.clone(), self.forwarder.clone()));
 
-        let (known, allows_any_client) =
-            (self.certificates.clone(), self.serving.allows_any_client);
+        let known = self.certificates.clone();
+        let strangers = if self.serving.allows_any_client {
+            Strangers::Allowed
+        } else {
+            Strangers::Refused
+        };
+        // Where anyone may allocate anywhere, a certificate must not leave its holder worse off.
         let matchmaker = move |chain: &Chain| {
-            if allows_any_client {
-                Some(Reach::Everywhere)
-            } else {
-                known.reach_of(chain)
-            }
+            let reach = known
+                .reach_of(chain)
+                .filter(|_| strangers == Strangers::Refused)?;
+            Some(Caller::with_certificate(Role::Matchmaker, reach))
         };
         let known = self.certificates.clone();
         let replica = move |chain: &Chain| known.is_replica(chain).then_some(Reach::Everywhere);
@@ -306,11 +356,19 @@ impl Replica {
                 certificates.clone(),
             ))
             .merge(self.management_routes()?)
-            .merge(proxy.routes(allocation_routes(allocator.clone(), KUBERNETES_TIME_LIMIT)));
-        let for_anyone = service_routes(allocator.clone(), self.serving.no_server)
+            .merge(proxy.routes(self.aggregated_routes(allocator.clone())));
+        let allocation = service_routes(allocator.clone(), self.serving.no_server)
+            .merge(allocation_routes(allocator.clone(), Duration::MAX))
             .merge(session_routes(allocator));
-        let for_matchmakers = trusted_only(for_anyone.clone());
-        let for_replicas = trusted_only(replica_routes(self.controller.clone()));
+        let [for_anyone, for_matchmakers] = [Strangers::Allowed, strangers].map(|strangers| {
+            self.matches
+                .keys()
+                .for_allocation(allocation.clone(), strangers)
+                .merge(api_routes(&self.matches))
+        });
+        let for_replicas = trusted_only(
+            replica_routes(self.controller.clone()).merge(self.matches.replica_routes()),
+        );
         let [for_kubernetes, for_anyone, for_matchmakers, for_replicas] =
             [for_kubernetes, for_anyone, for_matchmakers, for_replicas]
                 .map(|routes| self.closing_once_leaving(routes));

@@ -1,13 +1,12 @@
 //! Pods as the runtime.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
-use fleetyard_api::{Clock, GameServer, Key, Meta, names, records::FailedServer};
-use fleetyard_client::Queue;
-use fleetyard_client::{Api, Change, Mirror, Scope, Update};
+use fleetyard_api::{Clock, GameServer, Key, Meta, matches::limits::LOG_LINES, names};
+use fleetyard_client::{Api, Change, Mirror, Queue, Scope, Update};
 use fleetyard_plan::{instance::Instance, ports::Sharing};
-use fleetyard_runtime::{Runtime, RuntimeError};
+use fleetyard_runtime::{Remains, Runtime, RuntimeError};
 use http::Method;
 use jiff::Timestamp;
 use k8s_openapi::Metadata;
@@ -19,6 +18,7 @@ use crate::{
     DO_NOT_DISRUPT, EVICTABLE_LABEL, GAME_ROLE, ROLE_LABEL, Release, RemovalTaints,
     SidecarSettings,
     budgets::Budgets,
+    last_logs::LastLogs,
     missing_sidecar_rights,
     observed::{Node, Pod},
     pod,
@@ -37,7 +37,8 @@ pub struct PodRuntime {
     removal_taints: RemovalTaints,
     budgets: Budgets,
     known: Mutex<PodCache>,
-    changes: Queue,
+    changes: Arc<Queue>,
+    last_logs: LastLogs,
     is_synced: watch::Sender<bool>,
 }
 
@@ -62,7 +63,8 @@ impl PodRuntime {
             clock,
             sidecar,
             known: Mutex::default(),
-            changes: Queue::default(),
+            changes: Arc::default(),
+            last_logs: LastLogs::new(),
             is_synced: watch::Sender::new(false),
         }
     }
@@ -140,6 +142,34 @@ impl PodRuntime {
         if known.pods.is_synced() && known.nodes.is_synced() && !*self.is_synced.borrow() {
             self.is_synced.send_replace(true);
         }
+    }
+
+    fn pod_of(&self, key: &Key, owner: &str) -> Option<Arc<Pod>> {
+        self.known
+            .lock()
+            .pods
+            .get(key)
+            .filter(|pod| pod.owner() == Some(owner))
+            .cloned()
+    }
+
+    /// Returns where the end of the game's log may be, the likeliest first. `options` are added to each query.
+    fn log_paths(&self, server: &GameServer, options: &str) -> Vec<String> {
+        let pod = self.pod_of(&server.key(), server.uid());
+        let Some((container, may_have_restarted)) = pod.as_ref().and_then(|pod| pod.witness())
+        else {
+            return Vec::new();
+        };
+        let (namespace, name) = (server.namespace(), server.name());
+        let current = format!(
+            "/api/v1/namespaces/{namespace}/pods/{name}/log?container={container}&tailLines={LOG_LINES}&{options}"
+        );
+        // A game that has not failed is in the run that is being played, whatever happened before it was Ready.
+        let has_failed = server.annotation(names::LAST_STATE).is_some()
+            || server.annotation(names::EXIT_CODE).is_some();
+        let previous =
+            (may_have_restarted && has_failed).then(|| format!("{current}&previous=true"));
+        previous.into_iter().chain([current]).collect()
     }
 
     fn remember(&self, mut pod: Pod) {
@@ -234,14 +264,9 @@ impl Runtime for PodRuntime {
     }
 
     async fn stop(&self, key: &Key, owner: &str) -> Result<(), RuntimeError> {
-        let pod = self
-            .known
-            .lock()
-            .pods
-            .get(key)
-            .filter(|pod| pod.owner() == Some(owner))
-            .cloned();
-        let Some(pod) = pod else { return Ok(()) };
+        let Some(pod) = self.pod_of(key, owner) else {
+            return Ok(());
+        };
         match self
             .api
             .delete_if::<Pod>(key, json!({"uid": pod.uid()}))
@@ -255,34 +280,33 @@ impl Runtime for PodRuntime {
     }
 
     async fn log_tail(&self, server: &GameServer) -> Vec<u8> {
-        let pod = self
-            .known
-            .lock()
-            .pods
-            .get(&server.key())
-            .filter(|pod| pod.owner() == Some(server.uid()))
-            .cloned();
-        let Some((container, may_have_restarted)) = pod.as_ref().and_then(|pod| pod.witness())
-        else {
-            return Vec::new();
-        };
-        let read = async |previous: bool| {
-            let (namespace, name, lines) =
-                (server.namespace(), server.name(), FailedServer::LOG_LINES);
-            let query = format!(
-                "container={container}&previous={previous}&tailLines={lines}&limitBytes={}",
-                1 << 20
-            );
-            self.api
-                .get_bytes(&format!(
-                    "/api/v1/namespaces/{namespace}/pods/{name}/log?{query}"
-                ))
-                .await
-        };
-        if may_have_restarted && let Ok(log) = read(true).await {
-            return log;
+        for path in self.log_paths(server, "limitBytes=1048576") {
+            if let Ok(log) = self.api.get_bytes(&path).await {
+                return log;
+            }
         }
-        read(false).await.unwrap_or_default()
+        Vec::new()
+    }
+
+    fn keep_remains(&self, server: &GameServer) -> bool {
+        let paths = self.log_paths(server, "follow=true");
+        let (changes, key) = (self.changes.clone(), server.key());
+        paths.is_empty()
+            || self
+                .last_logs
+                .follow(&self.api, server.uid(), paths, move || changes.push(&key))
+    }
+
+    async fn remains(&self, server: &GameServer) -> Remains {
+        self.keep_remains(server);
+        Remains {
+            log: self.last_logs.tail(server.uid()).await,
+            ..Remains::default()
+        }
+    }
+
+    fn discard_remains(&self, server: &GameServer) {
+        self.last_logs.discard(server.uid());
     }
 
     async fn protect(&self, key: &Key, is_protected: bool) -> Result<(), RuntimeError> {

@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use axum::{Router, routing::get};
-use fleetyard_api::{Clock, Key, Random};
+use fleetyard_api::{Clock, Key, Random, names};
 use fleetyard_client::Api;
 use fleetyard_sidecar::{Sidecar, sdk};
 use futures::{FutureExt, future::try_join_all};
@@ -74,6 +74,14 @@ fn fixed_ports() -> Option<Vec<u16>> {
     candidates.find_map(|names| names.iter().map(port).collect())
 }
 
+fn announced_address() -> Option<SocketAddr> {
+    std::env::var(names::SDK_URL_VARIABLE)
+        .ok()?
+        .strip_prefix("http://")?
+        .parse()
+        .ok()
+}
+
 fn published_addresses() -> Option<Vec<SocketAddr>> {
     sdk::ALL
         .iter()
@@ -81,18 +89,13 @@ fn published_addresses() -> Option<Vec<SocketAddr>> {
 }
 
 /// A game reads its settings once, so a sidecar that is restarted takes the ports that it published.
-/// With neither those nor fixed ports, it takes one that is free.
+/// With neither those nor fixed ports, it takes the address that the Pod has told the game of, or any that is free.
 async fn bind(fixed_ports: Option<&[u16]>) -> Result<Vec<TcpListener>> {
     let on_loopback = |port: &u16| SocketAddr::from((Ipv4Addr::LOCALHOST, *port));
     let addresses = published_addresses()
         .filter(|all| all.iter().all(|address| address.ip().is_loopback()))
-        .unwrap_or_else(|| {
-            fixed_ports
-                .unwrap_or(&[0])
-                .iter()
-                .map(on_loopback)
-                .collect()
-        });
+        .or_else(|| Some(fixed_ports?.iter().map(on_loopback).collect()))
+        .unwrap_or_else(|| vec![announced_address().unwrap_or(on_loopback(&0))]);
     let bind = async |address| {
         TcpListener::bind(address)
             .await

@@ -3,7 +3,7 @@
 use std::{
     env, fmt,
     fs::{self, DirBuilder, File, OpenOptions, TryLockError},
-    io::{self, Write},
+    io::{self, Read},
     mem::ManuallyDrop,
     ops::Deref,
     os::unix::fs::{DirBuilderExt, OpenOptionsExt},
@@ -11,6 +11,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use fleetyard_api::secrets::Purpose;
 use fleetyard_apiserver::{FileDisk, Migration};
 
 /// Raised by any change that an earlier release could not read.
@@ -20,6 +21,7 @@ const OLDEST_FORMAT: u32 = 2;
 pub(crate) const STORE: &str = "store.redb";
 /// In format 2, this file held the store's latest commits.
 pub(crate) const JOURNAL: &str = "store.journal";
+pub(crate) const HISTORY: &str = "history.sqlite";
 
 #[derive(Clone)]
 pub struct DataDir(PathBuf);
@@ -61,6 +63,14 @@ impl DataDir {
 
     pub fn kubeconfig(&self) -> PathBuf {
         self.0.join("kubeconfig")
+    }
+
+    pub fn history(&self) -> PathBuf {
+        self.0.join(HISTORY)
+    }
+
+    pub fn secret(&self, purpose: Purpose) -> PathBuf {
+        self.0.join(purpose.file_name())
     }
 
     pub fn tls(&self) -> PathBuf {
@@ -207,9 +217,14 @@ impl DataDir {
 
 /// Replaces the file whole and durably, readable by its owner alone.
 pub fn write_secret(path: &Path, contents: impl AsRef<[u8]>) -> io::Result<()> {
+    write_secret_from(path, contents.as_ref())
+}
+
+/// The same, for contents that may be too large to hold in memory.
+pub fn write_secret_from(path: &Path, mut contents: impl Read) -> io::Result<()> {
     let partial = path.with_added_extension("new");
     let mut file = owner_only().truncate(true).open(&partial)?;
-    file.write_all(contents.as_ref())?;
+    io::copy(&mut contents, &mut file)?;
     file.sync_all()?;
     fs::rename(partial, path)?;
     path.parent()

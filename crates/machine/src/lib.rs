@@ -8,9 +8,10 @@ pub mod backup;
 mod credentials;
 mod data_dir;
 mod machine;
+mod secrets;
 mod sidecar;
 mod socket;
 
-pub use data_dir::{DataDir, Lock, write_secret};
+pub use data_dir::{DataDir, Lock, write_secret, write_secret_from};
 pub use machine::{Listeners, Machine, Settings};
 pub use sidecar::run_sidecar;

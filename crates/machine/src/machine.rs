@@ -7,16 +7,21 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use axum::{Extension, Router};
-use fleetyard_api::{Clock, GameServer, Meta, Random, State, features::Features};
-use fleetyard_apiserver::{ApiServer, Identity, Right, restrict};
+use axum::{Extension, Router, extract::Request, middleware::map_request};
+use fleetyard_api::{
+    Caller, Clock, GameServer, Meta, Random, Reach, Role, State, features::Features,
+    secrets::Secrets,
+};
+use fleetyard_apiserver::{ApiServer, Identity, restrict};
 use fleetyard_client::{Api, RecordStorage};
 use fleetyard_control::Controller;
 use fleetyard_gateway::{
-    Forwarder, MultiCluster, NoServerStatus, Page, allocation_routes, dashboard_routes,
-    operator_routes, serve_ping, service_routes,
+    Forwarder, Keys, MultiCluster, NoServerStatus, Page, Strangers, allocation_routes,
+    dashboard_routes, operator_routes, serve_ping, service_routes,
 };
+use fleetyard_history::History;
 use fleetyard_host::{Confinement, HostRuntime, Programs, Resources, User};
+use fleetyard_matches::{Service, api_routes, archive};
 use fleetyard_plan::{Mode, instance::can_take_players, ports::PortRanges};
 use fleetyard_playfab::{Builds, management_routes, serve_qos, session_routes};
 use fleetyard_runtime::Runtime;
@@ -29,7 +34,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{admin, backup, credentials::Credentials, data_dir::Lock, socket};
+use crate::{admin, backup, credentials::Credentials, data_dir::Lock, secrets, socket};
 
 pub struct Settings {
     pub address: IpAddr,
@@ -39,13 +44,14 @@ pub struct Settings {
     pub waives_confinement: bool,
     pub allocatable: Resources,
     pub features: Features,
+    pub history: fleetyard_history::Settings,
     /// Tells whoever runs Fleetyard of something that has happened.
     pub announce: fn(&str),
 }
 
 impl Settings {
     /// For a run that will start no server.
-    pub fn for_stopping(announce: fn(&str)) -> Result<Self> {
+    pub fn for_stopping(history: fleetyard_history::Settings, announce: fn(&str)) -> Result<Self> {
         Ok(Self {
             address: Ipv4Addr::LOCALHOST.into(),
             port_ranges: PortRanges::new(Vec::new())?,
@@ -53,6 +59,7 @@ impl Settings {
             waives_confinement: false,
             allocatable: Resources::default(),
             features: Features::ALL,
+            history,
             announce,
         })
     }
@@ -76,6 +83,7 @@ pub struct Machine {
     pub controller: Controller,
     pub builds: Arc<Builds>,
     pub confinement: Confinement,
+    matches: Service,
     runtime: HostRuntime,
     server: ApiServer,
     credentials: Credentials,
@@ -137,7 +145,9 @@ impl Machine {
         let runtime = HostRuntime::adopt(host, api.clone())
             .context("cannot adopt the servers of the last run")?;
         let builds = Builds::new(Clock::system());
+        let history = History::new(settings.history, Clock::system())?;
         let control = fleetyard_control::Settings {
+            archive: archive(history.clone()),
             owner: builds.clone(),
             port_ranges: settings.port_ranges,
             features: settings.features,
@@ -146,11 +156,22 @@ impl Machine {
             random: Random::system(),
         };
         let controller = Controller::new(api, Arc::new(runtime.clone()), control);
+        let secrets = Secrets::default();
+        let follow_secrets = secrets::follow(lock.clone(), secrets.clone());
+        let alone = Arc::new(Forwarder::new(controller.clone(), || None));
+        let matches = Service::new(
+            controller.clone(),
+            alone,
+            history,
+            secrets,
+            Keys::new("default", Clock::system()),
+        );
 
         let mut machine = Self {
             controller,
             builds,
             confinement,
+            matches,
             runtime,
             server,
             credentials,
@@ -161,6 +182,7 @@ impl Machine {
             lock,
         };
         machine.spawn(storage);
+        machine.spawn(follow_secrets);
         machine
             .server
             .prepare()
@@ -220,12 +242,12 @@ impl Machine {
         ));
         let for_matchmakers =
             service_routes(allocator.clone(), no_server).merge(session_routes(allocator.clone()));
+        let keys = self.matches.keys().clone();
         if let Some(listener) = plain {
-            self.spawn(serve_plain(
-                listener,
-                for_matchmakers.clone(),
-                CancellationToken::new(),
-            ));
+            let routes = keys
+                .for_allocation(for_matchmakers.clone(), Strangers::Allowed)
+                .merge(api_routes(&self.matches));
+            self.spawn(serve_plain(listener, routes, CancellationToken::new()));
         }
         if let Some((http, udp)) = ping {
             self.spawn(serve_ping(http, udp));
@@ -234,18 +256,23 @@ impl Machine {
             self.spawn(serve_qos(socket));
         }
         api_names.push(self.address.to_string());
+        let allocation = allocation_routes(allocator, Duration::MAX).merge(for_matchmakers);
+        let routes = keys
+            .for_allocation(allocation, Strangers::Refused)
+            .merge(api_routes(&self.matches));
         self.serve_api(
             api,
             api_names,
-            restrict(
-                allocation_routes(allocator, Duration::MAX).merge(for_matchmakers),
-                Right::Allocate,
-            ),
+            routes.layer(map_request(name_certificate_holder)),
         )?;
         let controller = self.controller.clone();
+        let (matches, others) = (self.matches.clone(), self.builds.metrics_and(add_metrics));
         let routes = operator_routes(
             controller.clone(),
-            self.builds.metrics_and(add_metrics),
+            move |snapshot, page| {
+                matches.add_metrics(snapshot, page);
+                others(snapshot, page);
+            },
             move || controller.is_synced() && controller.mode() == Mode::Serve,
         );
         let dashboard = dashboard_routes(
@@ -276,6 +303,13 @@ impl Machine {
         self.spawn(async move { builds.follow(&controller).await });
         let (controller, builds) = (self.controller.clone(), self.builds.clone());
         self.spawn(async move { controller.lead(builds.lead(&controller)).await });
+        let (matches, api) = (
+            self.matches.clone(),
+            client(&self.server, Identity::Controller),
+        );
+        self.spawn(async move {
+            tokio::join!(matches.follow(&api), matches.lead());
+        });
     }
 
     /// Whether the server is Ready or in use, and has a process behind it.
@@ -299,6 +333,7 @@ impl Machine {
                 .partition(|server| must_stop(server));
             let is_at_rest = |server: &Arc<GameServer>| {
                 server.dev_address().is_some()
+                    || server.awaits_history()
                     || (!server.is_deleting()
                         && matches!(server.state(), State::Unhealthy | State::Error))
             };
@@ -313,6 +348,7 @@ impl Machine {
             let is_winding_down =
                 self.controller.mode() != Mode::Serve && self.controller.is_synced();
             if is_winding_down && has_drained() {
+                self.matches.finish().await;
                 return Ok(());
             }
             if timeout(
@@ -348,7 +384,6 @@ impl Machine {
                 )
                 .merge(backup::routes(self.server.clone(), self.lock.clone()))
                 .merge(management),
-                Right::Administer,
             ))
             .fallback_service(self.server.router());
         let certificate = self
@@ -387,6 +422,19 @@ impl Machine {
             drop(alarm);
         });
     }
+}
+
+/// Says what the holder of a certificate may do at the front ends that also take keys.
+async fn name_certificate_holder(mut request: Request) -> Request {
+    let role = match request.extensions().get() {
+        Some(Identity::Administrator) => Role::Operator,
+        Some(Identity::Matchmaker) => Role::Matchmaker,
+        _ => return request,
+    };
+    request
+        .extensions_mut()
+        .insert(Caller::with_certificate(role, Reach::Everywhere));
+    request
 }
 
 /// Whether all that is left of the server is someone else's finalizer.

@@ -36,6 +36,8 @@ pub async fn run_sidecar() -> Result<()> {
         sidecar = Sidecar::connect(api, &key, Clock::system(), Random::system()) => sidecar,
         _ = stop.recv() => return Ok(()),
     };
+    let directory = launch.directory.clone();
+    sidecar.keep_progress_with(Box::new(move |progress| directory.write_progress(progress)));
     let outcome = tokio::select! {
         () = sidecar.run() => Ok(()),
         () = keep_recovery_record(&launch, &sidecar) => Ok(()),
@@ -78,6 +80,7 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     let variables: StringMap = sdk
         .variables(&server, &ports, folder)
         .into_iter()
+        .chain(addresses.last().copied().map(sdk::url_variable))
         .map(|(name, value)| (name.into(), value))
         .collect();
     let initial_delay = Duration::from_secs(

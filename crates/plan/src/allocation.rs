@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use fleetyard_api::{
     AllocationSpec, CounterAction, CounterVerb, GameServer, ListAction, Meta, MetadataPatch,
-    Request, Room, ServerSelector, State, StringMap, max_list_capacity, names, options, selector,
+    Request, Room, ServerSelector, State, StringMap, matches::turns, max_list_capacity, names,
+    options, selector,
 };
+use jiff::Timestamp;
 
 /// How many request ids a server remembers.
 pub const SERVED_REQUESTS_KEPT: usize = 1000;
@@ -66,6 +68,13 @@ pub fn apply(request: &Request, server: &mut GameServer, stamp: &str) -> Vec<Act
     let keeps_timeout =
         is_joining && is_sooner(claim_timeout_for(request, server), server.claim_timeout());
 
+    // A write that is only foreseen has no stamp, and nothing is chosen by a match's terms.
+    let now = stamp.parse::<Timestamp>().ok();
+    match now {
+        Some(_) if is_joining => turns::pin(server),
+        Some(now) => turns::end(server, now),
+        None => {}
+    }
     server.status.state = Some(State::Allocated);
     let annotations = server.metadata.annotations.get_or_insert_default();
     if !is_joining {
@@ -84,6 +93,9 @@ pub fn apply(request: &Request, server: &mut GameServer, stamp: &str) -> Vec<Act
     }
     annotations.insert(names::LAST_ALLOCATED.into(), stamp.into());
     request.spec.metadata.apply_to(&mut server.metadata);
+    if let Some(now) = now.filter(|_| !is_joining) {
+        crate::matches::terms_for(request, server, now).store_on(server);
+    }
     act(&request.spec, server)
 }
 
@@ -130,11 +142,7 @@ pub fn note_served(server: &mut GameServer, digest: &str) {
     let mut digests: Vec<_> = served_requests(server).chain([digest]).collect();
     digests.drain(..digests.len().saturating_sub(SERVED_REQUESTS_KEPT));
     let served = digests.join(" ");
-    server
-        .metadata
-        .annotations
-        .get_or_insert_default()
-        .insert(names::SERVED_REQUESTS.into(), served);
+    server.annotate(names::SERVED_REQUESTS, served);
 }
 
 /// Returns the position of the request's first selector that the server fits.

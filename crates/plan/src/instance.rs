@@ -110,6 +110,16 @@ pub enum Ending {
     },
 }
 
+impl Ending {
+    pub fn exit_code(&self) -> Option<i32> {
+        match self {
+            Self::Completed => Some(0),
+            Self::Failed { exit_code, .. } | Self::Lost { exit_code, .. } => *exit_code,
+            Self::NeverStarted { .. } => None,
+        }
+    }
+}
+
 /// Whether players may be sent to `server`: they would find it, as far as is known, and it is to stay.
 pub fn can_take_players(server: &GameServer, instance: Option<&Instance>) -> bool {
     server.dev_address().is_some()

@@ -14,6 +14,7 @@ mod fixtures;
 pub mod forecast;
 pub mod instance;
 pub mod lifecycle;
+pub mod matches;
 pub mod members;
 pub mod order;
 pub mod policy;

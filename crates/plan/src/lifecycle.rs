@@ -21,7 +21,7 @@
 //!
 //! # Guarantees
 //!
-//! - A server in use is ended only if its instance has ended or is gone, or in [`Mode::Halt`].
+//! - A server in use is ended here only if its instance has ended or is gone, or in [`Mode::Halt`].
 //! - A verdict that rests on the instance is a [`Step::Conclude`], so it is read again at its source first.
 //! - An instance that was lost is never started again, because its players would find an empty game.
 //! - A server that has failed keeps its first reason.
@@ -36,7 +36,9 @@ mod placement;
 mod tests;
 
 use fleetyard_api::{
-    Cause, GameServer, GameServerSet, Meta, State, gsdk, names,
+    Cause, GameServer, GameServerSet, Meta, State, gsdk,
+    matches::turns,
+    names,
     options::{self, SdkKind},
 };
 use jiff::Timestamp;
@@ -70,6 +72,8 @@ pub enum Step {
     Protect(bool),
     Delete,
     Stop,
+    /// Nothing is left but the object. Write this, without our finalizer, once history has its matches.
+    Release(Box<GameServer>),
     /// The instance belongs to no server. Stop it once the API has confirmed that.
     StopStray,
 }
@@ -208,11 +212,11 @@ fn after_exit(server: &GameServer, ending: &Ending, now: Timestamp) -> GameServe
     };
     let mut next = ended(server, state, cause, reason, now);
     if let Some(code) = exit_code {
-        annotate(&mut next, names::EXIT_CODE, code.to_string());
+        next.annotate(names::EXIT_CODE, code.to_string());
     }
     // A game that never got ready has failed whatever its exit code, and so leaves a record.
     if was_pending && cause == Cause::Exited {
-        annotate(&mut next, names::LAST_STATE, server.state().to_string());
+        next.annotate(names::LAST_STATE, server.state().to_string());
     }
     next
 }
@@ -244,7 +248,7 @@ fn in_another_run(server: &GameServer, instance: &Instance, now: Timestamp) -> S
         return Step::Rest;
     };
     let mut next = server.clone();
-    annotate(&mut next, names::READY_CONTAINER_ID, id.clone());
+    next.annotate(names::READY_CONTAINER_ID, id.clone());
     Step::Conclude(Box::new(next))
 }
 
@@ -293,6 +297,7 @@ pub fn can_make_way(server: &GameServer) -> bool {
 pub fn waiting_for(server: &GameServer) -> Option<String> {
     let finalizers = server.metadata.finalizers.as_deref().unwrap_or_default();
     Some(match server.state() {
+        _ if server.awaits_history() => "history to store the end of its match".into(),
         _ if server.is_deleting() && finalizers.iter().any(|name| name == names::FINALIZER) => {
             "the game to stop".into()
         }
@@ -351,7 +356,7 @@ fn release(server: &GameServer) -> Step {
     if next.metadata.finalizers == server.metadata.finalizers {
         Step::Rest
     } else {
-        Step::Write(Box::new(next))
+        Step::Release(Box::new(next))
     }
 }
 
@@ -374,27 +379,21 @@ pub fn ended(
     reason: &str,
     now: Timestamp,
 ) -> GameServer {
-    let mut next = in_state(server, state);
+    let mut next = server.clone();
+    turns::pin(&mut next);
+    next.status.state = Some(state);
     if !server.is_finished() {
-        annotate(&mut next, names::CAUSE, cause.code());
-        annotate(&mut next, names::REASON, reason.into());
+        next.annotate(names::CAUSE, cause.code());
+        next.annotate(names::REASON, reason.into());
     }
     let has_failed = [state, server.state()]
         .iter()
         .any(|state| matches!(state, State::Unhealthy | State::Error));
     if has_failed && server.annotation(names::LAST_STATE).is_none() {
-        annotate(&mut next, names::LAST_STATE, server.state().to_string());
+        next.annotate(names::LAST_STATE, server.state().to_string());
     }
     if state == State::Error {
-        annotate(&mut next, names::ERRORED_AT, format!("{now:.0}"));
+        next.annotate(names::ERRORED_AT, format!("{now:.0}"));
     }
     next
-}
-
-fn annotate(server: &mut GameServer, key: &str, value: String) {
-    server
-        .metadata
-        .annotations
-        .get_or_insert_default()
-        .insert(key.into(), value);
 }

@@ -10,7 +10,7 @@ use axum::{
     routing::any,
 };
 use fleetyard_api::{
-    AllocationState, MAX_DOCUMENT_BYTES, MetadataPatch, Reach, Request, Target,
+    AllocationState, Caller, MAX_DOCUMENT_BYTES, MetadataPatch, Request, Target,
     admission::allocation::reserved_keys,
     caseless,
     gsdk::public_ip,
@@ -60,15 +60,16 @@ pub fn session_routes(allocator: Arc<dyn Allocator>) -> Router {
 /// An error is text that starts with its code, whatever the content type says.
 async fn handle(
     State(allocator): State<Arc<dyn Allocator>>,
-    reach: Option<Extension<Reach>>,
+    caller: Option<Extension<Caller>>,
     method: Method,
     headers: HeaderMap,
     body: Body,
 ) -> Response {
-    let reach = reach.unwrap_or_default();
     let answer = match method {
         Method::OPTIONS => Ok(String::new()),
-        Method::POST | Method::PATCH => allocate(&*allocator, &reach, &headers, body).await,
+        Method::POST | Method::PATCH => {
+            allocate(&*allocator, caller.as_deref(), &headers, body).await
+        }
         _ => Err(status::bad_request("only POST and PATCH are accepted")),
     };
     let (code, text) = answer.map_or_else(
@@ -99,7 +100,7 @@ async fn handle(
 
 async fn allocate(
     allocator: &dyn Allocator,
-    reach: &Reach,
+    caller: Option<&Caller>,
     headers: &HeaderMap,
     body: Body,
 ) -> Result<String, Refusal> {
@@ -120,8 +121,7 @@ async fn allocate(
     }
     let translated = Request {
         target: Target::Group(request.build_id.clone()),
-        reach: reach.clone(),
-        ..translate(allocator, &request, headers)?
+        ..translate(allocator, &request, headers)?.made_by(caller)
     };
     let server = allocator
         .allocate(translated)

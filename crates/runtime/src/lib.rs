@@ -3,9 +3,12 @@
 //! Internal to Fleetyard. `fleetyard-host` and `fleetyard-kubernetes` implement it.
 
 use async_trait::async_trait;
-use fleetyard_api::{GameServer, Key};
+use fleetyard_api::{GameServer, Key, matches::Progress};
 use fleetyard_client::{Failure, Queue};
-use fleetyard_plan::{instance::Instance, ports::Sharing};
+use fleetyard_plan::{
+    instance::{Ending, Instance},
+    ports::Sharing,
+};
 use jiff::Timestamp;
 
 #[derive(Debug, thiserror::Error)]
@@ -28,6 +31,17 @@ pub enum RuntimeError {
     /// A call to the API failed, and may succeed later.
     #[error(transparent)]
     Api(#[from] Failure),
+}
+
+/// What a game has left behind.
+#[derive(Default)]
+pub struct Remains {
+    /// The last of its output.
+    pub log: Vec<u8>,
+    /// What its sidecar kept of the match, and may not have been able to store.
+    pub progress: Option<Progress>,
+    pub ending: Option<Ending>,
+    pub ended_at: Option<Timestamp>,
 }
 
 /// Starts, observes and stops the Pod or process behind each GameServer. A key has at most one.
@@ -59,6 +73,19 @@ pub trait Runtime: Send + Sync {
     async fn log_tail(&self, _server: &GameServer) -> Vec<u8> {
         Vec::new()
     }
+
+    /// Sees to it that [`Self::remains`] can be had after the instance has stopped, until they are discarded.
+    /// If that takes a moment, it returns false, and the key is pushed to [`Self::changes`] when it is done.
+    fn keep_remains(&self, _server: &GameServer) -> bool {
+        true
+    }
+
+    /// As much as can be had of a server that has finished.
+    async fn remains(&self, _server: &GameServer) -> Remains {
+        Remains::default()
+    }
+
+    fn discard_remains(&self, _server: &GameServer) {}
 
     /// Marks the instance as unsafe, or as safe, to evict.
     async fn protect(&self, _key: &Key, _is_protected: bool) -> Result<(), RuntimeError> {

@@ -3,7 +3,12 @@
 //! The sidecar does this because it alone knows of calls that are not stored yet. Whatever is in
 //! doubt counts as confirmed: a leaked server costs less than an ended match.
 
-use fleetyard_api::{GameServer, Meta, State, names, options};
+use fleetyard_api::{
+    GameServer, Meta, State,
+    matches::{Match, Progress},
+    names, options,
+};
+use jiff::Timestamp;
 use tokio::time::Instant;
 
 use crate::transition::{Wanted, obey};
@@ -62,9 +67,16 @@ pub fn is_confirming_label(server: &GameServer, key: &str) -> bool {
         .map_or(key == DEFAULT_LABEL, |label| label.0 == key)
 }
 
-pub fn abandoned(server: &GameServer) -> GameServer {
+pub fn abandoned(server: &GameServer, now: Timestamp) -> GameServer {
     let seconds = server.claim_timeout().unwrap_or_default().as_secs();
-    let mut next = obey(&Wanted::Shutdown, server);
+    let mut next = obey(&Wanted::Shutdown, server, now);
+    if let Some(Match { progress, .. }) = Match::of(&next) {
+        Progress {
+            is_unclaimed: true,
+            ..progress
+        }
+        .store_on(&mut next);
+    }
     next.metadata.annotations.get_or_insert_default().extend([
         (
             names::REASON.into(),

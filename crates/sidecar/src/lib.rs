@@ -9,6 +9,8 @@ mod counts;
 mod endpoint;
 mod error;
 mod health;
+mod match_routes;
+mod reports;
 pub mod sdk;
 mod sidecar;
 mod transition;

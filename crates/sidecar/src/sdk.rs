@@ -14,7 +14,7 @@ use std::{
 };
 
 use axum::Router;
-use fleetyard_api::{GameServer, options::SdkKind};
+use fleetyard_api::{GameServer, names, options::SdkKind};
 use futures::future::LocalBoxFuture;
 
 use crate::sidecar::Sidecar;
@@ -27,6 +27,11 @@ pub fn of(server: &GameServer) -> &'static dyn Sdk {
         .unwrap_or(&agones::Agones)
 }
 
+/// Returns the variable that tells any game where the routes of its match are.
+pub fn url_variable(address: SocketAddr) -> Variable {
+    (names::SDK_URL_VARIABLE, format!("http://{address}"))
+}
+
 /// The name and the value of a variable of the game's environment.
 pub type Variable = (&'static str, String);
 
@@ -34,7 +39,7 @@ pub trait Sdk: Sync {
     fn kind(&self) -> SdkKind;
 
     /// The ports on which the game expects the sidecar, on its own localhost. 0 stands for any free one.
-    /// Where games share a network, each is given free ones instead.
+    /// Where games share a network, each is given free ones instead. The last speaks HTTP, and has the match's routes.
     fn ports(&self, server: &GameServer) -> Vec<u16>;
 
     /// The variables that hold those ports, in their order. A Pod's sidecar reads them too.

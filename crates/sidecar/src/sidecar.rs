@@ -1,12 +1,19 @@
 //! The SDK's calls, whatever protocol they arrive by.
 
 mod local;
+mod matches;
 mod writer;
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 use fleetyard_api::{
-    Clock, GameServer, Key, Meta, MetadataPatch, Random, names,
+    Clock, GameServer, Key, Meta, MetadataPatch, Random,
+    matches::{Origin, Verbatim},
+    names,
     syntax::{KEY_RULE, LABEL_VALUE_RULE, is_key, is_label_value},
 };
 use fleetyard_client::{Api, Failure, Scope, Update};
@@ -18,12 +25,14 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-use self::local::CallsSeen;
+pub use self::matches::MatchCallError;
+use self::{local::CallsSeen, matches::Keeper};
 use crate::{
     SdkError,
     confirmation::{self, Confirmation},
     counts::Counts,
     health::Health,
+    reports::Reports,
     transition::{SeenAtCall, Wanted},
 };
 
@@ -55,6 +64,7 @@ pub(crate) struct Shared {
     /// Signalled when the writer has finished something.
     pub progress: Notify,
     changes: broadcast::Sender<Arc<GameServer>>,
+    keeper: OnceLock<Keeper>,
 }
 
 pub(crate) struct Inner {
@@ -65,6 +75,7 @@ pub(crate) struct Inner {
     pub edits: MetadataPatch,
     pub counts: Counts,
     pub confirmation: Confirmation,
+    pub reports: Reports,
     /// A list has shown an older version than ours, so the store may have been restored from a backup.
     pub is_store_in_doubt: bool,
 }
@@ -116,11 +127,13 @@ impl Sidecar {
                 edits: MetadataPatch::default(),
                 counts: Counts::default(),
                 confirmation: Confirmation::default(),
+                reports: Reports::default(),
                 is_store_in_doubt: false,
             }),
             work: Notify::new(),
             progress: Notify::new(),
             changes: broadcast::channel(WATCH_BACKLOG).0,
+            keeper: OnceLock::new(),
         }))
     }
 
@@ -181,6 +194,7 @@ impl Sidecar {
 
     /// Gives the game's last calls a moment to be stored. [`Self::run`] must still be running.
     pub async fn finish(&self) {
+        self.keep_progress();
         let give_up = Instant::now() + LAST_WRITES;
         loop {
             let progress = self.0.progress.notified();
@@ -238,9 +252,32 @@ impl Sidecar {
         self.edit_metadata(confirms, |edits| drop(edits.labels.insert(key, value)))
     }
 
-    pub(crate) fn set_annotation(&self, key: &str, value: String) -> Result<(), SdkError> {
-        let key = prefixed(key)?;
-        self.edit_metadata(false, |edits| drop(edits.annotations.insert(key, value)))
+    /// During a match, two keys also report on it. That is how a game with only an official SDK does so.
+    pub(crate) async fn set_annotation(&self, key: &str, value: String) -> Result<(), SdkError> {
+        let stored_key = prefixed(key)?;
+        let origin = self.report(|found| found.terms.origin).ok();
+        let is_result = key == names::RESULT_KEY && origin.is_some();
+        // Any allocation's answer shows the game's annotations, and only a key may read such a match's result.
+        if !is_result || origin == Some(Origin::Allocation) {
+            self.edit_metadata(false, |edits| {
+                drop(edits.annotations.insert(stored_key, value.clone()))
+            })?;
+        }
+        if key == names::LOADED_KEY && value != "false" {
+            self.report_loaded().ok();
+        }
+        if !is_result {
+            return Ok(());
+        }
+        let result = Verbatim::parse(&value).unwrap_or_else(|_| Verbatim::string(&value));
+        match self.report_result(result).await {
+            Err(error @ MatchCallError::NotStored) => Err(SdkError::NotStored(error.to_string())),
+            Err(error) if origin != Some(Origin::Allocation) => {
+                Err(SdkError::InvalidArgument(error.to_string()))
+            }
+            // To a game that was written for Agones it is only an annotation, which may be larger.
+            _ => Ok(()),
+        }
     }
 
     fn edit_metadata(
@@ -321,7 +358,7 @@ impl Sidecar {
 
 impl Inner {
     fn is_idle(&self) -> bool {
-        self.calls.is_empty() && !self.has_edits()
+        self.calls.is_empty() && !self.has_edits() && self.reports.unstored().is_none()
     }
 
     pub fn has_edits(&self) -> bool {

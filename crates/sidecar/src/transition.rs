@@ -1,6 +1,10 @@
 //! What a state call should write, given the server as it is now.
 
-use fleetyard_api::{GameServer, Meta, State, names};
+use fleetyard_api::{
+    GameServer, Meta, State,
+    matches::{Match, turns},
+    names,
+};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -47,6 +51,7 @@ pub fn decide(
     wanted: &Wanted,
     known: &SeenAtCall,
     server: &GameServer,
+    now: Timestamp,
 ) -> Result<Option<GameServer>, SdkError> {
     if server.is_finished() {
         let state = server.effective_state();
@@ -74,7 +79,7 @@ pub fn decide(
         Wanted::Ready | Wanted::Reserved(_) | Wanted::Allocated(_) if allocated_since => {
             return Err(SdkError::Allocated);
         }
-        _ => obey(wanted, server),
+        _ => obey(wanted, server, now),
     };
     // Without an address the controller has a write to make anyway, and finishes the step.
     if *wanted == Wanted::Ready && server.status.address.is_empty() {
@@ -84,7 +89,7 @@ pub fn decide(
 }
 
 /// The server as the call wants it, whatever has happened meanwhile.
-pub fn obey(wanted: &Wanted, server: &GameServer) -> GameServer {
+pub fn obey(wanted: &Wanted, server: &GameServer, now: Timestamp) -> GameServer {
     let (state, reserved_until, annotation) = match wanted {
         Wanted::Ready => (State::Ready, None, None),
         Wanted::Reserved(until) => (State::Reserved, *until, None),
@@ -93,6 +98,11 @@ pub fn obey(wanted: &Wanted, server: &GameServer) -> GameServer {
         Wanted::Unhealthy(reason) => (State::Unhealthy, None, Some((names::REASON, reason))),
     };
     let mut next = server.clone();
+    match state {
+        State::Allocated if server.state() == State::Allocated => turns::pin(&mut next),
+        State::Shutdown | State::Unhealthy => note_end(&mut next, now),
+        _ => turns::end(&mut next, now),
+    }
     next.status.state = Some(state);
     next.status.reserved_until = reserved_until.map(Time);
     if let Some(annotations) = next
@@ -104,18 +114,22 @@ pub fn obey(wanted: &Wanted, server: &GameServer) -> GameServer {
         annotations.retain(|key, _| !names::MATCH_IDENTITIES.contains(&key.as_str()));
     }
     if state == State::Unhealthy {
-        next.metadata
-            .annotations
-            .get_or_insert_default()
-            .insert(names::LAST_STATE.into(), server.state().to_string());
+        next.annotate(names::LAST_STATE, server.state().to_string());
     }
     if let Some((key, value)) = annotation {
-        next.metadata
-            .annotations
-            .get_or_insert_default()
-            .insert(key.into(), value.clone());
+        next.annotate(key, value.clone());
     }
+    turns::pin(&mut next);
     next
+}
+
+/// Notes on the server's match when it ended, which history cannot tell if it is down at the time.
+fn note_end(server: &mut GameServer, now: Timestamp) {
+    if let Some(Match { mut progress, .. }) = Match::in_play(server) {
+        progress.ended_at = Some(now);
+        progress.version += 1;
+        progress.store_on(server);
+    }
 }
 
 /// When the server's reservation runs out, if it has one that does.
@@ -150,6 +164,7 @@ mod tests {
                 was_ready: known.is_none(),
             },
             server,
+            Timestamp::UNIX_EPOCH,
         )
         .map(|next| next.map(|next| next.state()))
     }
@@ -171,7 +186,12 @@ mod tests {
         );
         let while_starting = SeenAtCall::of(&server(State::Scheduled, None));
         assert_eq!(
-            decide(&Wanted::Ready, &while_starting, &allocated),
+            decide(
+                &Wanted::Ready,
+                &while_starting,
+                &allocated,
+                Timestamp::UNIX_EPOCH
+            ),
             Ok(None)
         );
         assert_eq!(

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fleetyard_api::{AllocationStatus, GameServer, Meta, State, names};
 
-use crate::refusals::Refusals;
+use crate::{match_checks::MatchChecks, refusals::Refusals};
 
 /// The annotation in which a request for a whole server leaves its name.
 pub const TICKET: &str = "ticket";
@@ -26,10 +26,17 @@ pub enum Situation {
     RestartedInPlay,
     Evicted,
     EvictionRefused,
+    MatchMoved,
+    MatchStopped,
+    ResultStored,
+    SetAsideForHistory,
+    TicketAdmitted,
+    TicketRefused,
+    KeyAccepted,
 }
 
 impl Situation {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 18] = [
         Self::IdleServerStopped,
         Self::PortsChecked,
         Self::IdRepeated,
@@ -41,6 +48,13 @@ impl Situation {
         Self::RestartedInPlay,
         Self::Evicted,
         Self::EvictionRefused,
+        Self::MatchMoved,
+        Self::MatchStopped,
+        Self::ResultStored,
+        Self::SetAsideForHistory,
+        Self::TicketAdmitted,
+        Self::TicketRefused,
+        Self::KeyAccepted,
     ];
 }
 
@@ -48,6 +62,7 @@ impl Situation {
 pub struct Checker {
     pub reached: BTreeSet<Situation>,
     pub refusals: Refusals,
+    pub matches: MatchChecks,
     /// The first broken promise.
     pub violation: Option<String>,
     /// As on the disk, by name.
@@ -87,7 +102,7 @@ impl Checker {
         self.reached.insert(situation);
     }
 
-    fn reach_if(&mut self, condition: bool, situation: Situation) {
+    pub fn reach_if(&mut self, condition: bool, situation: Situation) {
         self.reached.extend(condition.then_some(situation));
     }
 
@@ -118,6 +133,7 @@ impl Checker {
         if let Some(old) = &old {
             self.check_step(old, new.as_ref());
         }
+        self.follow_match(name, new.as_ref());
         let Some(new) = new else { return };
 
         let players = new
@@ -143,10 +159,9 @@ impl Checker {
 
         if old.is_none() {
             let port = |server: &GameServer| server.spec.ports[0].host_port;
-            let rival = self
-                .servers
-                .values()
-                .find(|other| self.are_bookings_unique && port(other) == port(&new));
+            let rival = self.servers.values().find(|other| {
+                self.are_bookings_unique && !other.awaits_history() && port(other) == port(&new)
+            });
             let rival = rival.map(|other| other.name().to_owned());
             self.require(rival.is_none(), || {
                 format!("{name} shares a port with {rival:?}")
@@ -222,9 +237,10 @@ impl Checker {
             old.name(),
             new.filter(|new| !new.is_deleting()).map(GameServer::state),
         );
+        let may_end = old.is_busy() && !matches!(next, Some(State::Allocated)) && self.may_end(old);
         let life = self.life(name);
         let is_allowed = match (old.state(), next) {
-            _ if life.is_over || !old.is_busy() => true,
+            _ if life.is_over || !old.is_busy() || may_end => true,
             (_, Some(State::Allocated))
             | (State::Reserved, Some(State::Reserved | State::Ready | State::RequestReady)) => true,
             (State::Allocated, Some(State::Reserved)) => {

@@ -4,11 +4,14 @@
 //! many seeds, or one with its writes shown.
 #![cfg(test)]
 
+mod archive;
+mod backend;
 mod cases;
 mod checker;
 mod clusters;
 mod costs;
 mod link;
+mod match_checks;
 mod nodes;
 mod peers;
 mod recoveries;

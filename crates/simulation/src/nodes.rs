@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use tonic::Request;
 
 use crate::{
+    backend,
     checker::Situation,
     link::Link,
     stage::Stage,
@@ -315,7 +316,12 @@ impl Nodes {
             self.stage.random.clone(),
         )
         .await;
-        tokio::join!(sidecar.run(), self.boot(key, sidecar.clone(), temper));
+        let stage = self.stage.clone();
+        tokio::join!(
+            sidecar.run(),
+            backend::load_most_matches(&stage, &sidecar),
+            self.boot(key, sidecar.clone(), temper)
+        );
     }
 
     /// Starts the game, as often as its Pod will, until it is ready or hangs.

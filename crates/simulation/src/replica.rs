@@ -4,13 +4,14 @@ use std::{net::SocketAddr, sync::Arc};
 
 use fleetyard_api::{Random, features::Features};
 use fleetyard_control::{Controller, Settings};
-use fleetyard_gateway::{Forwarder, Leader, MultiCluster, replica_routes};
+use fleetyard_gateway::{Forwarder, Keys, Leader, MultiCluster, replica_routes};
 use fleetyard_plan::ports::PortRanges;
 use fleetyard_playfab::Builds;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    archive::Database,
     link::Link,
     nodes::Nodes,
     peers::{Peer, Peers},
@@ -22,6 +23,7 @@ use crate::{
 pub struct Replica {
     pub controller: Controller,
     pub gateway: Arc<MultiCluster>,
+    pub keys: Keys,
     builds: Arc<Builds>,
     pub link: Arc<Link>,
     pub view: Arc<View>,
@@ -36,6 +38,7 @@ impl Replica {
         link: Arc<Link>,
         nodes: &Arc<Nodes>,
         peers: &Arc<Peers>,
+        history: &Arc<Database>,
         port_ranges: PortRanges,
     ) -> Self {
         let view = View::watch(nodes, &link);
@@ -47,6 +50,7 @@ impl Replica {
         let builds = Builds::new(link.stage.clock.clone());
         let settings = Settings {
             owner: builds.clone(),
+            archive: history.clone(),
             port_ranges,
             features: Features::ALL,
             record_storage: fleetyard_client::RecordStorage::ConfigMaps,
@@ -72,7 +76,9 @@ impl Replica {
             stage: link.stage.clone(),
             life: link.life.clone(),
         };
+        let (keys, api) = (Keys::new("home", link.stage.clock.clone()), link.api());
         let replica = Self {
+            keys: keys.clone(),
             controller: controller.clone(),
             gateway: Arc::new(gateway),
             builds: builds.clone(),
@@ -86,7 +92,11 @@ impl Replica {
             term: Arc::default(),
         };
         replica.keep_running(replica.link.life.clone(), async move {
-            tokio::join!(controller.follow(), builds.follow(&controller));
+            tokio::join!(
+                controller.follow(),
+                builds.follow(&controller),
+                keys.follow(&api)
+            );
         });
         replica
     }

@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout};
 use tonic::Request;
 
 use crate::{
+    backend::Backend,
     checker::Situation,
     nodes::TEMPER,
     stage::{Faults, Sabotage},
@@ -36,10 +37,12 @@ struct Upheavals {
     node_trouble: bool,
     clock_jumps: bool,
     refusals: bool,
+    history_outages: bool,
 }
 
 struct Scenario {
     world: World,
+    backend: Backend,
     rng: Rng,
     upheavals: Upheavals,
     leader: usize,
@@ -127,7 +130,8 @@ impl Scenario {
             clock_jumps,
             refusals,
             restarts,
-        ] = [2, 2, 4, 3, 2, 4, 3, 3].map(|odds| rng.u8(..odds) == 0);
+            history_outages,
+        ] = [2, 2, 4, 3, 2, 4, 3, 3, 2].map(|odds| rng.u8(..odds) == 0);
         let [handovers, two_leaders] =
             [handovers, two_leaders].map(|drawn| drawn && !is_one_machine);
         if is_one_machine {
@@ -141,6 +145,7 @@ impl Scenario {
             node_trouble,
             clock_jumps,
             refusals,
+            history_outages,
         };
         *world.nodes.restarts_in_place.lock() = restarts;
         world.stage.note(format_args!(
@@ -155,7 +160,13 @@ impl Scenario {
                 json!({"spec": {"template": option("evict-when-idle", "true")}}),
             )
             .await;
-        world.add_fleet("buffered", 0, json!({})).await;
+        world
+            .add_fleet(
+                "buffered",
+                0,
+                json!({"spec": {"template": option("load-timeout", "5s")}}),
+            )
+            .await;
         world.add_fleet("shared", 4, with_seats(3)).await;
         let scaling = [
             json!({}),
@@ -180,12 +191,16 @@ impl Scenario {
             .write(Method::POST, Kind::GameServerBuild, "", build)
             .await;
 
+        let backend = Backend::new(world.clone()).await;
+
         *world.stage.faults.lock() = faults;
         let mut checker = world.stage.checker.lock();
         checker.are_ids_unique = !two_leaders && faults.late_write == 0.0;
         checker.are_bookings_unique &= checker.are_ids_unique && !handovers;
+        checker.matches.are_holds_kept = !clock_jumps;
         drop(checker);
         Self {
+            backend,
             world,
             rng,
             upheavals,
@@ -203,6 +218,9 @@ impl Scenario {
                 11..=16 => self.act_as_a_game(),
                 _ => self.disturb().await,
             }
+            if self.rng.bool() {
+                tokio::spawn(self.backend.clone().act(self.leader, step));
+            }
             sleep(self.world.stage.up_to(Duration::from_secs(3))).await;
             self.world.verdict()?;
             self.revive().await;
@@ -212,7 +230,9 @@ impl Scenario {
         wait(300).await;
         self.has_converged().await?;
         self.stays_silent().await?;
-        self.has_all_its_ports().await
+        self.has_all_its_ports().await?;
+        self.backend.revoke_key().await?;
+        self.world.stage.checker.lock().every_match_has_ended()
     }
 
     fn allocate(&mut self, ticket: String) {
@@ -370,7 +390,7 @@ impl Scenario {
             rng.usize(..world.size.nodes),
             world.replica(1 - self.leader),
         );
-        let choice = rng.u8(..14);
+        let choice = rng.u8(..16);
         world.stage.note(format_args!("disturbance {choice}"));
         match choice {
             0..=1 if upheavals.crashes => {
@@ -408,6 +428,9 @@ impl Scenario {
                 let mut faults = world.stage.faults.lock();
                 faults.quota = rng.bool().then(|| rng.usize(..25));
                 faults.forbids_writes = rng.u8(..3) == 0;
+            }
+            14..=15 if upheavals.history_outages => {
+                world.stage.faults.lock().history_is_away ^= true
             }
             12..=13 => {
                 for server in world

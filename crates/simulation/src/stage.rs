@@ -36,6 +36,7 @@ pub struct Faults {
     pub garbles_replies: bool,
     /// Each replica draws the same random numbers, and so the same names.
     pub repeats_dice: bool,
+    pub history_is_away: bool,
     pub sabotage: Option<Sabotage>,
 }
 

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use crate::{
+    archive::Database,
     checker::{PLAYERS, SEATS, Situation, TICKET},
     link::Link,
     nodes::Nodes,
@@ -48,6 +49,7 @@ pub struct World {
     pub store: Arc<Store>,
     pub nodes: Arc<Nodes>,
     pub peers: Arc<Peers>,
+    pub history: Arc<Database>,
     pub user: Api,
     /// The first leads, unless a test says otherwise.
     pub replicas: Arc<Mutex<Vec<Replica>>>,
@@ -110,6 +112,7 @@ impl World {
         let nodes = Nodes::new(&stage, &store, size.nodes, size.room_on_each);
         let user = Link::new("user", Identity::Administrator, &stage, &store).api();
         let world = Self {
+            history: Arc::new(Database::new(stage.clone())),
             stage,
             store,
             nodes,
@@ -135,7 +138,14 @@ impl World {
         ])
         .unwrap();
         let (replica, mut replicas) = (
-            Replica::start(number as u8, link, &self.nodes, &self.peers, ports),
+            Replica::start(
+                number as u8,
+                link,
+                &self.nodes,
+                &self.peers,
+                &self.history,
+                ports,
+            ),
             self.replicas.lock(),
         );
         match replicas.get_mut(number) {

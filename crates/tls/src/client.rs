@@ -53,6 +53,11 @@ impl Dialer {
     pub async fn dial(&self, host: &str, port: u16) -> io::Result<TlsStream<TcpStream>> {
         let stream = TcpStream::connect((host, port)).await?;
         stream.set_nodelay(true)?;
+        self.secure(stream, host).await
+    }
+
+    /// Shakes hands on a connection whose other end must be `host`.
+    pub async fn secure(&self, stream: TcpStream, host: &str) -> io::Result<TlsStream<TcpStream>> {
         self.0
             .connect(
                 ServerName::try_from(host.to_owned()).map_err(io::Error::other)?,

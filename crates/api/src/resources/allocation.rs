@@ -194,7 +194,9 @@ impl AllocationStatus {
             .annotations
             .iter()
             .flatten()
-            .filter(|(key, _)| *key != names::SERVED_REQUESTS);
+            .filter(|(key, _)| {
+                *key != names::SERVED_REQUESTS && !names::MATCH_CONTENTS.contains(&key.as_str())
+            });
         Self {
             state: AllocationState::Allocated,
             game_server_name: server.name().into(),

@@ -127,7 +127,8 @@ impl MetadataPatch {
             let kept = theirs
                 .iter()
                 .flatten()
-                .filter(|(key, _)| !ours.contains_key(*key));
+                // The list of ended matches gives way to anything else.
+                .filter(|(key, _)| !ours.contains_key(*key) && *key != crate::names::ENDED_MATCHES);
             ours.is_empty()
                 || kept
                     .chain(ours)

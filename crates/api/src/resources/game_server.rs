@@ -73,6 +73,24 @@ impl GameServer {
         )
     }
 
+    /// Whether only its object is left, for the sake of history. It has no instance, port or place in its set.
+    pub fn awaits_history(&self) -> bool {
+        self.is_deleting() && self.annotation(names::AWAITS_HISTORY).is_some()
+    }
+
+    pub fn annotate(&mut self, key: &str, value: String) {
+        self.metadata
+            .annotations
+            .get_or_insert_default()
+            .insert(key.into(), value);
+    }
+
+    pub fn remove_annotation(&mut self, key: &str) {
+        if let Some(annotations) = &mut self.metadata.annotations {
+            annotations.remove(key);
+        }
+    }
+
     /// Whether players are, or may be, on the server.
     pub fn is_busy(&self) -> bool {
         !self.is_deleting() && self.state().is_busy()

@@ -42,6 +42,14 @@ impl IdempotencyKey {
         )
     }
 
+    /// No request's own id can be the same, as it would be too long.
+    pub fn of_match(name: &Key, purpose: &str) -> Self {
+        Self::of_request(
+            &name.namespace,
+            &RequestId(format!("{purpose:>256}/{}", name.name)),
+        )
+    }
+
     pub fn of_session(session: Session<'_>) -> Self {
         Self {
             scope: IdScope::Group(session.group.into()),

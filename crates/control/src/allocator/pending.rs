@@ -2,7 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetyard_api::{AllocationStatus, GameServer, MetadataPatch, Request, names};
+use fleetyard_api::{
+    AllocationStatus, GameServer, Meta, MetadataPatch, Request, matches::turns, names,
+};
 use fleetyard_plan::allocation::{self, ActionError};
 use tokio::{sync::oneshot, time::Instant};
 use tracing::Span;
@@ -98,16 +100,13 @@ impl Allocation {
         let mut written = self.request.spec.metadata.clone();
         if let Some(digest) = self.digest() {
             allocation::note_served(&mut next, digest);
-            let served = next
-                .metadata
-                .annotations
-                .as_ref()
-                .and_then(|all| all.get(names::SERVED_REQUESTS));
+            let served = next.annotation(names::SERVED_REQUESTS);
             written
                 .annotations
-                .extend(served.map(|served| (names::SERVED_REQUESTS.into(), served.clone())));
+                .extend(served.map(|served| (names::SERVED_REQUESTS.into(), served.into())));
         }
-        if !written.fits(&next.metadata) {
+        let has_room_for_terms = turns::make_room(&mut next) || self.request.terms.is_none();
+        if !written.fits(&next.metadata) || !has_room_for_terms {
             return Err(AllocationError::TooMuchMetadata);
         }
         Ok((next, action_errors))

@@ -8,6 +8,7 @@ use super::Context;
 use crate::{
     allocator::Effect,
     index::{Index, Transition},
+    match_book::MatchBook,
     observers::{Decision, Observers},
 };
 
@@ -26,6 +27,20 @@ impl Context {
         }
     }
 
+    pub(super) fn enter_in(&self, book: &mut MatchBook, transition: &Transition) {
+        match transition {
+            Transition::Server(change) if book.follow(change, self.clock.now()) => {
+                self.history_work.notify_one();
+                self.queues.matches.push(&change.key);
+                book.left_behind
+                    .drain(..)
+                    .for_each(|server| self.runtime.changes().push(&server));
+            }
+            Transition::Fleet(Change { key, new: None, .. }) => drop(book.tally.fleets.remove(key)),
+            _ => {}
+        }
+    }
+
     pub(super) fn carry_out(&self, effects: Vec<Effect>) {
         for effect in effects {
             match effect {
@@ -39,6 +54,7 @@ impl Context {
     pub fn begin_leading(&self) {
         let mut observers = self.observers.lock();
         observers.set_leading(true);
+        self.open_book();
         let view = &mut self.view();
         view.core.allocator.begin_leading();
         let index = &view.core.index;
@@ -56,7 +72,30 @@ impl Context {
         }
     }
 
+    fn open_book(&self) {
+        let servers: Vec<_> = self
+            .index()
+            .servers
+            .iter()
+            .map(|(_, server)| server.clone())
+            .collect();
+        let mut book = MatchBook::default();
+        for server in servers {
+            book.follow(
+                &Change {
+                    key: server.key(),
+                    old: None,
+                    new: Some(server),
+                },
+                self.clock.now(),
+            );
+        }
+        self.has_recalled.send_replace(false);
+        *self.book.lock() = Some(book);
+    }
+
     pub fn stop_leading(&self) {
+        *self.book.lock() = None;
         self.observers.lock().set_leading(false);
         self.scaling.lock().chosen_buffers.clear();
         self.with_allocator(|allocator, index| allocator.stop_leading(index));

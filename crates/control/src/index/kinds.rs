@@ -82,6 +82,7 @@ pub fn may_need_starting(server: &GameServer) -> bool {
 fn set_uid(server: &GameServer) -> Option<&str> {
     server
         .controller::<GameServerSet>()
+        .filter(|_| !server.awaits_history())
         .map(|owner| owner.uid.as_str())
 }
 

@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use fleetyard_api::{Cause, GameServer, GameServerSet, Key, Meta, State};
+use fleetyard_api::{Cause, GameServer, GameServerSet, Key, Meta, State, names};
 use fleetyard_plan::{
     instance::{Blocker, Instance},
     lifecycle::{self, Observation, Step},
+    matches::{self, Hold},
     ports::DrawError,
 };
 use fleetyard_runtime::RuntimeError;
@@ -26,6 +27,8 @@ pub struct ServerLoop<'a> {
     next_probes: Mutex<BTreeMap<Key, Instant>>,
     /// There is a permit for each failed server whose log is being read.
     log_readers: Semaphore,
+    /// Since when each server that is gone but for its object has been waiting for history.
+    held_since: Mutex<BTreeMap<Key, Instant>>,
 }
 
 impl<'a> ServerLoop<'a> {
@@ -35,6 +38,7 @@ impl<'a> ServerLoop<'a> {
             launched: Mutex::default(),
             next_probes: Mutex::default(),
             log_readers: Semaphore::new(records::LOG_READERS),
+            held_since: Mutex::default(),
         }
     }
 
@@ -49,7 +53,12 @@ impl<'a> ServerLoop<'a> {
                 allocator.mode(),
             )
         });
+        // That loop rests on the runtime too, and hears of it from here.
+        context.queues.matches.push(&key);
         let server = server.as_deref();
+        if server.is_none() {
+            self.held_since.lock().remove(&key);
+        }
         if let Some((known, stored)) = forgotten.zip(server) {
             context
                 .change(stored, &known.reinstated_on(stored, |_| true))
@@ -88,6 +97,7 @@ impl<'a> ServerLoop<'a> {
         let owner = instance.as_ref().map_or("", |instance| &instance.owner);
         match (step, server) {
             (Step::RestUntil(time), _) => return Ok(Some(until(time, now))),
+            (Step::Stop, Some(server)) if !self.may_stop(server) => {}
             (Step::Stop, _) => context.runtime.stop(&key, owner).await?,
             (Step::Protect(is_protected), _) => context.runtime.protect(&key, is_protected).await?,
             (Step::StopStray, _) => self.stop_stray(&key, owner).await?,
@@ -96,6 +106,7 @@ impl<'a> ServerLoop<'a> {
             (Step::Write(next) | Step::Conclude(next), Some(server)) => {
                 self.write(server, *next).await?
             }
+            (Step::Release(next), Some(server)) => return self.release(server, &next).await,
             (Step::Delete, Some(server)) => {
                 records::note_failure(context, server, &self.log_readers).await;
                 context.delete(server).await?;
@@ -116,6 +127,42 @@ impl<'a> ServerLoop<'a> {
             launched.remove(key);
         }
         was_launched
+    }
+
+    /// The end of a match's log must be safe before its instance goes.
+    fn may_stop(&self, server: &GameServer) -> bool {
+        let context = self.context;
+        context.with_book(|book| book.is_owed(&server.key())) != Some(true)
+            || context.runtime.keep_remains(server)
+    }
+
+    /// Lets the server's object go, once history has the end of its match.
+    async fn release(&self, server: &GameServer, released: &GameServer) -> Pass {
+        let (context, key) = (self.context, server.key());
+        let backlog = context
+            .with_book(|book| book.is_owed(&key).then(|| book.backlog()))
+            .flatten();
+        let hold = backlog.map_or(Hold::LetGo, |backlog| {
+            let since = *self
+                .held_since
+                .lock()
+                .entry(key)
+                .or_insert_with(Instant::now);
+            matches::hold(server, since.elapsed(), backlog, context.clock.now())
+        });
+        match hold {
+            Hold::WaitFor(time) => return Ok(Some(time)),
+            Hold::SetAside => {
+                let mut aside = server.clone();
+                aside.annotate(names::AWAITS_HISTORY, format!("{:.0}", context.clock.now()));
+                context.change(server, &aside).await?;
+            }
+            Hold::LetGo => {
+                context.runtime.discard_remains(server);
+                context.change(server, released).await?;
+            }
+        }
+        Ok(None)
     }
 
     async fn stop_stray(&self, key: &Key, owner: &str) -> Result<(), PassError> {

@@ -3,17 +3,19 @@
 use std::{
     fs, io,
     net::{IpAddr, Ipv4Addr},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result};
 use clap::Args;
+use fleetyard_history::Location;
 use fleetyard_host::{Quantity, Resources, User};
 use fleetyard_machine::{DataDir, write_secret};
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{GateArgument, NoServerArgument, as_typed::AsTyped};
+use super::{GateArgument, HistoryArguments, NoServerArgument, as_typed::AsTyped};
 use crate::output;
 
 #[derive(Args, Default, Serialize, Deserialize)]
@@ -35,7 +37,7 @@ pub struct Remembered {
     /// The memory that servers' requests may add up to, such as 12Gi [default: all of it]
     #[arg(long, value_name = "BYTES")]
     allocatable_memory: Option<AsTyped<Quantity>>,
-    /// The port of the API: TLS, with client certificates. 0 takes a free one [default: 9443]
+    /// The port of the API: TLS, with keys or client certificates. 0 takes a free one [default: 9443]
     #[arg(long, value_name = "N")]
     api_port: Option<u16>,
     /// Another DNS name or IP address by which clients reach the API
@@ -44,6 +46,12 @@ pub struct Remembered {
     /// The port of the read-only dashboard, /metrics, /live and /ready. 0 takes a free one [default: 9480]
     #[arg(long, value_name = "N")]
     http_port: Option<u16>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    history: HistoryArguments,
+    /// The authorities of the webhooks' certificates, if not the public ones. `none` goes back to those
+    #[arg(long, value_name = "FILE", value_parser = file_or_none)]
+    webhook_ca_file: Option<PathBuf>,
     #[command(flatten)]
     #[serde(flatten)]
     pub no_server: NoServerArgument,
@@ -101,9 +109,10 @@ impl Remembered {
             }
         };
         let flags = self.given().into_iter().flat_map(|(flag, value)| {
-            values(value)
-                .into_iter()
-                .map(move |value| format!("--{flag} {}", output::quoted(&output::text(&value))))
+            values(value).into_iter().map(move |value| {
+                let shown = HistoryArguments::without_secrets(&flag, output::text(&value));
+                format!("--{flag} {}", output::quoted(&shown))
+            })
         });
         flags.collect::<Vec<_>>().join(" ")
     }
@@ -132,6 +141,22 @@ impl Remembered {
         )
     }
 
+    pub fn history(&self, data_dir: &DataDir) -> Result<fleetyard_history::Settings> {
+        let read = |path: &PathBuf| {
+            fs::read(path)
+                .with_context(|| format!("cannot read {} (see --webhook-ca-file)", path.display()))
+        };
+        let authorities = self
+            .webhook_ca_file
+            .as_ref()
+            .filter(|path| path.is_absolute())
+            .map(read)
+            .transpose()?;
+        Ok(self
+            .history
+            .settings(Location::Sqlite(data_dir.history()), authorities))
+    }
+
     pub fn api_port(&self) -> u16 {
         self.api_port.unwrap_or(9443)
     }
@@ -144,6 +169,15 @@ impl Remembered {
         let mut flags = json!(self).as_object().cloned().unwrap_or_default();
         flags.retain(|_, value| !value.is_null() && *value != json!([]));
         flags
+    }
+}
+
+/// A path is remembered as an absolute one, so the word `none` cannot be taken for one.
+fn file_or_none(text: &str) -> io::Result<PathBuf> {
+    if text == "none" {
+        Ok(text.into())
+    } else {
+        std::path::absolute(text)
     }
 }
 

@@ -1,10 +1,13 @@
 //! `fleetyard backup` and `fleetyard restore`.
 
-use std::{path::PathBuf, time::Duration};
+use std::{fs::File, io::Seek, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use fleetyard_machine::{backup, write_secret};
+use fleetyard_client::Failure;
+use fleetyard_machine::{DataDir, backup, write_secret_from};
+use futures::io::AllowStdIo;
+use http::Request;
 
 use crate::{arguments::DataDirArgument, connection::Connection, output};
 
@@ -29,15 +32,9 @@ pub async fn back_up(Arguments { file, data_dir }: Arguments) -> Result<()> {
     );
     let archive = match data_dir.try_lock()? {
         Some(lock) => backup::archive_at_rest(&lock).await?,
-        None => {
-            let api = Connection::to_machine(&data_dir, None)
-                .await?
-                .api
-                .waiting(Duration::from_mins(5));
-            api.get_bytes(backup::ROUTE).await?
-        }
+        None => download(&data_dir).await?,
     };
-    write_secret(&std::path::absolute(&file)?, archive)
+    write_secret_from(&std::path::absolute(&file)?, archive)
         .with_context(|| format!("cannot write {}", file.display()))?;
     Ok(output::print(format_args!(
         "Wrote {}. It holds Fleetyard's keys, so keep it where no game can read it.",
@@ -45,7 +42,24 @@ pub async fn back_up(Arguments { file, data_dir }: Arguments) -> Result<()> {
     ))?)
 }
 
-pub fn restore(Arguments { file, data_dir }: Arguments) -> Result<()> {
+/// Returns the running Fleetyard's archive, in a file that has no name.
+async fn download(data_dir: &DataDir) -> Result<File> {
+    let api = Connection::to_machine(data_dir, None).await?.api;
+    let request = Request::get(backup::ROUTE).body(Vec::new())?;
+    let stream = api
+        .client()
+        .request_stream(request)
+        .await
+        .map_err(Failure::from)?;
+    let mut file = tempfile::tempfile_in(data_dir.path())?;
+    futures::io::copy_buf(stream, &mut AllowStdIo::new(&mut file))
+        .await
+        .context("the backup was cut off")?;
+    file.rewind()?;
+    Ok(file)
+}
+
+pub async fn restore(Arguments { file, data_dir }: Arguments) -> Result<()> {
     let data_dir = data_dir.resolve()?;
     ensure!(file.is_file(), "there is no file {}", file.display());
     let lock = data_dir.try_lock()?.with_context(|| {
@@ -53,7 +67,14 @@ pub fn restore(Arguments { file, data_dir }: Arguments) -> Result<()> {
             "Fleetyard is running on {data_dir}; stop `up` with SIGTERM first, which ends no match"
         )
     })?;
-    if let Some(earlier) = backup::restore(&lock, &file)? {
+    let restored = backup::restore(&lock, &file).await?;
+    for key in restored.suspended {
+        output::warn(format_args!(
+            "the key {0} may have been revoked since the backup, so it is suspended; if it is still good, run `fleetyard key resume {0} -n {1}`",
+            key.name, key.namespace
+        ));
+    }
+    if let Some(earlier) = restored.replaced {
         output::print(format_args!(
             "The store that the backup replaced is in {}.",
             earlier.display()

@@ -5,6 +5,7 @@ use std::{net::IpAddr, time::Duration};
 use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_api::{Reach, names};
+use fleetyard_history::Location;
 use fleetyard_kubernetes::{
     CertificateSettings, PodSettings, Release, RemovalTaints, ReplicaSettings, Serving,
     SidecarSettings, run_replica,
@@ -13,7 +14,7 @@ use fleetyard_plan::ports::{PortRange, PortRanges};
 use k8s_openapi::api::core::v1::ResourceRequirements;
 
 use crate::{
-    arguments::{GateArgument, NoServerArgument},
+    arguments::{GateArgument, HistoryArguments, NoServerArgument},
     output::{self, LogArgument},
 };
 
@@ -81,6 +82,11 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 15)]
     drain_seconds: u64,
     #[command(flatten)]
+    history: HistoryArguments,
+    /// The authorities of the webhooks' certificates, if not the public ones
+    #[arg(long, value_name = "PEM")]
+    webhook_ca: Option<String>,
+    #[command(flatten)]
     gates: GateArgument,
     #[command(flatten)]
     pub log: LogArgument,
@@ -126,6 +132,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         pod_ip: arguments.pod_ip,
         port_ranges: PortRanges::new(arguments.port_range)?,
         features: arguments.gates.features(),
+        history: arguments
+            .history
+            .settings(Location::Memory, arguments.webhook_ca.map(Vec::from)),
         pods: PodSettings {
             sidecar: SidecarSettings {
                 image: arguments.sidecar_image,

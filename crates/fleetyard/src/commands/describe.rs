@@ -1,9 +1,6 @@
 //! `fleetyard describe`: how one object stands, and why.
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use clap::Args;
@@ -15,13 +12,12 @@ use fleetyard_plan::{lifecycle::waiting_for, progress::PROGRESSING};
 use k8s_openapi::api::core::v1::Event;
 use serde::Deserialize;
 use serde_json::Value;
-use tabwriter::TabWriter;
 
-use super::{kind_and_names, misuse};
+use super::{kind_and_names, matches, misuse};
 use crate::{
     connection::{Connection, ConnectionArguments},
     failures,
-    output::text,
+    output::{self, text},
 };
 
 const EVENTS_SHOWN: usize = 15;
@@ -59,7 +55,7 @@ const FIELDS: &[(&str, &str)] = &[
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A kind (fleet, build, gs, gss, fas...) and a name
+    /// A kind (fleet, build, gs, gss, fas, match...) and a name
     #[arg(value_name = "KIND NAME", required = true)]
     what: Vec<String>,
     #[command(flatten)]
@@ -67,6 +63,9 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
+    if let Some(id) = matches::named("match", &arguments.what) {
+        return matches::describe(&arguments.connection.connect().await?, id).await;
+    }
     let (kind, names) = kind_and_names(&arguments.what)?;
     let [name] = names[..] else {
         bail!(misuse(format!("name one {} to describe", kind.singular())))
@@ -120,9 +119,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     sections.push(section("Events", events(&connection, kind, name).await?));
 
     sections.retain(|lines| !lines.is_empty());
-    let mut aligned = TabWriter::new(io::stdout()).padding(2);
-    writeln!(aligned, "{}", sections.join(&String::new()).join("\n"))?;
-    Ok(aligned.flush()?)
+    Ok(output::print_table(sections.join(&String::new()))?)
 }
 
 fn section(title: &str, lines: Vec<String>) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! `fleetyard down`.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use anyhow::Result;
 use clap::Args;
@@ -13,7 +13,7 @@ use http::Method;
 use tokio::time::{Instant, sleep};
 
 use crate::{
-    arguments::DataDirArgument,
+    arguments::{DataDirArgument, Remembered},
     connection::Connection,
     output::{announce, count},
 };
@@ -64,7 +64,14 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
 
     // Servers outlive Fleetyard, so even with no `up` running there may be some to stop.
-    let mut machine = Machine::open(lock, Settings::for_stopping(|line| announce(line))?).await?;
+    let history = Remembered::default()
+        .over_those_of(&data_dir)?
+        .history(&data_dir)?;
+    let mut machine = Machine::open(
+        lock,
+        Settings::for_stopping(history, |line| announce(line))?,
+    )
+    .await?;
     machine.controller.wind_down(if arguments.force {
         Mode::Halt
     } else {
@@ -73,9 +80,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     machine.serve_stopping().await?;
     machine.lead();
     machine.controller.synced().await;
+    let mut drained = pin!(machine.drained(|_| true));
     loop {
         tokio::select! {
-            drained = machine.drained(|_| true) => return drained.map(|()| announce("Fleetyard is down.")),
+            drained = &mut drained => return drained.map(|()| announce("Fleetyard is down.")),
             () = sleep(POLL * 5) => progress.show(machine.matches().len(), arguments.force),
         }
     }

@@ -12,7 +12,7 @@ use fleetyard_client::Failure;
 use futures::{AsyncBufRead, AsyncBufReadExt};
 use http::Request;
 
-use super::checked_name;
+use super::{checked_name, matches, misuse};
 use crate::{
     connection::{Connection, ConnectionArguments},
     failures, output,
@@ -20,7 +20,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The game server, as `fleetyard get gs` names it. fleet/NAME or build/NAME means the last that failed
+    /// The game server, as `fleetyard get gs` names it, or match/ID. fleet/NAME or build/NAME means the last that failed
     server: String,
     /// Keep printing until the game ends
     #[arg(short, long)]
@@ -33,6 +33,16 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<()> {
+    if let Some(id) = arguments.server.strip_prefix("match/") {
+        let is_plain = !arguments.follow && arguments.container.is_none();
+        ensure!(
+            is_plain,
+            misuse(
+                "--follow and --container need a game server's name; `describe match/ID` shows it"
+            )
+        );
+        return matches::print_log(&arguments.connection.connect().await?, id).await;
+    }
     let (kind, name) = arguments
         .server
         .split_once('/')

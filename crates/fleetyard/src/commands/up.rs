@@ -91,6 +91,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         },
     )?;
     check_game_user(game_user)?;
+    let history = remembered.history(&data_dir)?;
     let lock = data_dir.lock()?;
     let plain = |port| {
         listen(
@@ -138,6 +139,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         waives_confinement: arguments.insecure_unconfined_games,
         allocatable: remembered.allocatable(),
         features,
+        history,
         announce: |line| announce(line),
     };
     let mut machine = Machine::open(lock, settings).await?;

@@ -10,6 +10,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use fleetyard_api::{matches::Terms, names};
 use fleetyard_client::Backoff;
 use fleetyard_proto::{
     alpha::{Player, sdk_client::SdkClient as PlayerClient},
@@ -55,6 +56,7 @@ pub async fn play(arguments: &Arguments) -> Result<ExitCode> {
 
     // Like the official SDKs, this opens each stream once. Like many games, it exits if one breaks.
     let follow = async {
+        let mut loaded = String::new();
         while let Some(server) = updates.message().await? {
             let state = |server: &GameServer| {
                 server
@@ -65,6 +67,13 @@ pub async fn play(arguments: &Arguments) -> Result<ExitCode> {
             };
             if state(&show.send_replace(server.clone())) != state(&server) {
                 announce(format_args!("The server is now {}", state(&server)));
+            }
+            // A real game would first load the map that the payload names.
+            if let Some(key) =
+                awaited_match(&server).filter(|key| *key != loaded && !arguments.no_load)
+            {
+                arguments.referee().loaded().await.ok();
+                loaded = key;
             }
         }
         bail!("the SDK's watch ended")
@@ -94,13 +103,20 @@ pub async fn play(arguments: &Arguments) -> Result<ExitCode> {
         if !arguments.no_ready {
             sdk.ready(Empty {}).await?;
         }
-        sockets.serve(game).await
+        sockets.serve(game, arguments.referee()).await
     };
     tokio::select! {
         outcome = follow => outcome,
         outcome = ping => outcome,
         outcome = listen => outcome,
     }
+}
+
+/// Returns the key of the server's match, if its backend waits for it to be loaded.
+fn awaited_match(server: &GameServer) -> Option<String> {
+    let terms: Terms =
+        serde_json::from_str(server.object_meta.as_ref()?.annotations.get(names::MATCH)?).ok()?;
+    terms.load_by.map(|_| terms.key)
 }
 
 async fn connect(port: u16) -> Result<Channel> {

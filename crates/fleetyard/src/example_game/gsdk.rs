@@ -53,7 +53,7 @@ pub async fn play(file: &Path, arguments: &Arguments) -> Result<ExitCode> {
         }),
     };
     tokio::select! {
-        outcome = sockets.serve(game.clone()) => outcome,
+        outcome = sockets.serve(game.clone(), arguments.referee()) => outcome,
         outcome = game.send_heartbeats() => outcome,
     }
 }

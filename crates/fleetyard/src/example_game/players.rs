@@ -11,6 +11,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
+use super::matches::Referee;
 use crate::output::announce;
 
 const LONGEST_LINE: usize = 2048;
@@ -51,6 +52,7 @@ pub struct Sockets(Vec<(UdpSocket, TcpListener)>);
 #[derive(Clone)]
 struct Table<R> {
     rules: R,
+    referee: Referee,
     effects: mpsc::UnboundedSender<Effect>,
 }
 
@@ -68,9 +70,13 @@ impl Sockets {
     }
 
     /// Answers players until one of them ends the game.
-    pub async fn serve(self, rules: impl Rules) -> Result<ExitCode> {
+    pub async fn serve(self, rules: impl Rules, referee: Referee) -> Result<ExitCode> {
         let (effects, mut pending) = mpsc::unbounded_channel();
-        let table = Table { rules, effects };
+        let table = Table {
+            rules,
+            referee,
+            effects,
+        };
         let serve =
             |(udp, tcp)| async { tokio::try_join!(table.answer_datagrams(udp), table.accept(tcp)) };
         tokio::select! {
@@ -127,10 +133,16 @@ impl<R: Rules> Table<R> {
 
     async fn command(&self, line: &str) -> (String, Option<Effect>) {
         let line = line.trim();
-        announce(format_args!("Received {line:?}"));
         let words: Vec<&str> = line.split_whitespace().collect();
+        // A ticket must not end up in the log.
+        let logged = if words.first() == Some(&"JOIN") {
+            "JOIN"
+        } else {
+            line
+        };
+        announce(format_args!("Received {logged:?}"));
         let effect = match words[..] {
-            ["EXIT"] => Some(Effect::Exit(0)),
+            ["EXIT"] | ["WIN", _] => Some(Effect::Exit(0)),
             ["EXIT", code] => code.parse().ok().map(Effect::Exit),
             ["CRASH"] => Some(Effect::Exit(1)),
             ["HANG"] => Some(Effect::Hang),
@@ -141,7 +153,10 @@ impl<R: Rules> Table<R> {
             ["ENV", name] if name.starts_with("PF_") => {
                 std::env::var(name).map(Some).map_err(Into::into)
             }
-            _ => self.rules.call(&words).await,
+            _ => match self.referee.command(line).await {
+                Ok(None) => self.rules.call(&words).await,
+                answered => answered,
+            },
         };
         let reply = match answer {
             Ok(answer) => answer.unwrap_or_else(|| format!("ACK: {line}")),

@@ -1,11 +1,15 @@
 //! Gives a Pod's containers and its sidecar what the game's SDK asks for.
 //!
 //! A Pod can meet the program of another release, if an image's tag is moved and its sidecar restarts.
-//! So the commands, flags and variables here must not change.
+//! So the commands, flags and variables here must not change, and the sidecar must do without any that is new.
 
-use std::path::Path;
+use std::{
+    hash::{DefaultHasher, Hash, Hasher},
+    net::{Ipv4Addr, SocketAddr},
+    path::Path,
+};
 
-use fleetyard_api::GameServer;
+use fleetyard_api::{GameServer, Meta, SdkServer};
 use k8s_openapi::{api::core::v1::*, apimachinery::pkg::util::intstr::IntOrString};
 
 use super::{add_empty_volume, mount, variable};
@@ -16,15 +20,19 @@ const SDK_VOLUME: &str = "gsdkdata";
 pub fn wire(server: &GameServer, spec: &mut PodSpec, sidecar: &mut Container) {
     let sdk = fleetyard_sidecar::sdk::of(server);
     let ports = sdk.ports(server);
+    let (url_name, url) =
+        fleetyard_sidecar::sdk::url_variable(http_address(server, spec, sdk.shares_folder()));
     let variables: Vec<_> = sdk
         .variables(server, &ports, Path::new(SDK_FOLDER))
         .into_iter()
+        .chain([(url_name, url.clone())])
         .map(|(name, value)| variable(name, value.replace('$', "$$")))
         .collect();
     spec.containers
         .iter_mut()
         .for_each(|container| set_variables(container, &variables));
     if sdk.shares_folder() {
+        set_variables(sidecar, &[variable(url_name, url)]);
         return share_folder(spec, sidecar);
     }
     for container in spec
@@ -37,6 +45,29 @@ pub fn wire(server: &GameServer, spec: &mut PodSpec, sidecar: &mut Container) {
     }
     let counts_pings = probe_game(server, spec).then(|| "--count-pings".into());
     sidecar.args = Some(["sidecar".into()].into_iter().chain(counts_pings).collect());
+}
+
+/// Returns where the sidecar's HTTP routes are. A game that is told that by a file may share its node's network
+/// with others like it, and then each has a loopback address of its own.
+fn http_address(server: &GameServer, spec: &PodSpec, is_told_by_file: bool) -> SocketAddr {
+    let mut hasher = DefaultHasher::new();
+    server.uid().hash(&mut hasher);
+    let [second, third, fourth, ..] = hasher.finish().to_le_bytes().map(|byte| byte % 254 + 1);
+    let is_one_of_many = is_told_by_file && spec.host_network == Some(true);
+    let ip = if is_one_of_many {
+        Ipv4Addr::new(127, second, third, fourth)
+    } else {
+        Ipv4Addr::LOCALHOST
+    };
+    (
+        ip,
+        server
+            .spec
+            .sdk_server
+            .http_port
+            .unwrap_or(SdkServer::HTTP_PORT),
+    )
+        .into()
 }
 
 /// The kubelet starts nothing else until the sidecar's startup probe has found the settings written.

@@ -4,7 +4,7 @@ use fleetyard_api::{GameServer, Meta, State, StatusPort, names};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::NodeAddress;
 
-use super::{Step, annotate, in_state};
+use super::{Step, in_state};
 use crate::instance::{NodeFate, POD_IP, Placement};
 
 /// A node's address list can flicker. Its servers are withheld meanwhile, and keep their address.
@@ -32,7 +32,7 @@ pub(super) fn with_notice(
     }
     let mut next = server.clone();
     if is_going {
-        annotate(&mut next, names::NODE_DRAINING, format!("{now:.0}"));
+        next.annotate(names::NODE_DRAINING, format!("{now:.0}"));
     } else {
         next.metadata
             .annotations

@@ -195,7 +195,7 @@ fn the_instance_of_a_namesake_is_not_adopted() {
 
 fn gsdk_server(state: State) -> GameServer {
     let mut server = addressed(state);
-    annotate(&mut server, options::SDK.key(), "gsdk".into());
+    server.annotate(options::SDK.key(), "gsdk".into());
     server
 }
 
@@ -217,7 +217,7 @@ fn the_first_heartbeat_is_awaited_from_the_games_start_and_not_the_pods() {
     assert!(
         matches!(step(&server, &running, 160), Step::Conclude(next) if next.state() == State::Unhealthy)
     );
-    annotate(&mut server, names::INITIALIZING_SINCE, String::new());
+    server.annotate(names::INITIALIZING_SINCE, String::new());
     assert_eq!(step(&server, &running, 9999), Step::Rest);
 }
 
@@ -228,7 +228,7 @@ fn a_gsdk_game_that_is_listening_gets_notice_of_its_stop() {
         k8s_openapi::apimachinery::pkg::apis::meta::v1::Time(at(100)),
     );
     assert_eq!(next_step(&seen(&server, Some(&running))), Step::Stop);
-    annotate(&mut server, names::STANDING_BY_SINCE, String::new());
+    server.annotate(names::STANDING_BY_SINCE, String::new());
     assert_eq!(
         next_step(&seen(&server, Some(&running))),
         Step::RestUntil(at(105))

@@ -13,13 +13,16 @@ use fleetyard_api::{GameServer, SdkServer, names, options::SdkKind};
 use futures::FutureExt;
 
 use super::{Game, Sdk, Service};
-use crate::sidecar::Sidecar;
+use crate::{match_routes::match_routes, sidecar::Sidecar};
 
 pub struct Agones;
 
 /// Returns the routes of the gRPC port and of the HTTP port.
 pub fn routes(sidecar: &Sidecar) -> Vec<Router> {
-    vec![grpc::routes(sidecar.clone()), rest::routes(sidecar.clone())]
+    vec![
+        grpc::routes(sidecar.clone()),
+        rest::routes(sidecar.clone()).merge(match_routes(sidecar)),
+    ]
 }
 
 impl Sdk for Agones {

@@ -33,7 +33,7 @@ use self::{
     wire::{GameHealth, GameState, Heartbeat},
 };
 use super::{Game, Sdk, Service, Variable};
-use crate::{SdkError, Sidecar, health::Health, transition::Wanted};
+use crate::{SdkError, Sidecar, health::Health, match_routes::match_routes, transition::Wanted};
 
 const HEARTBEAT_TIMEOUT_SECONDS: i32 = 5;
 
@@ -95,7 +95,8 @@ impl Sdk for Gsdk {
             .route("/v1/sessionHosts/{id}", heartbeats())
             .route("/v1/sessionHosts/{id}/heartbeats", heartbeats())
             .route("/v1/metrics/{id}/gsdkinfo", post(async |_: Bytes| ()))
-            .with_state(listener.clone());
+            .with_state(listener.clone())
+            .merge(match_routes(sidecar));
         Ok(Service {
             routes: vec![routes],
             failure: Box::pin(async move { listener.monitor_health().await }),
@@ -273,6 +274,16 @@ impl Listener {
             reported.clone().cloned().collect(),
         );
         let shared = &self.sidecar.0;
+        // Active means loaded, but unlike players it does not confirm a claim.
+        let now = shared.clock.now();
+        self.sidecar
+            .report(|found| {
+                if found.is_starting() {
+                    found.progress.loaded_at = Some(now);
+                }
+                found.report_players(&before, &self.players.lock(), now);
+            })
+            .ok();
         let inner = &mut *shared.inner.lock();
         for gone in before.difference(&self.players.lock()) {
             inner

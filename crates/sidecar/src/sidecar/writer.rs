@@ -2,19 +2,43 @@
 
 use std::time::Duration;
 
-use fleetyard_api::{GameServer, Meta, MetadataPatch, State, names};
+use fleetyard_api::{GameServer, Meta, MetadataPatch, State, matches::turns, names};
 use fleetyard_client::{Backoff, Failure, Scope};
+use jiff::Timestamp;
 use tokio::time::{Instant, timeout_at};
 
 use crate::{
     SdkError, confirmation,
+    reports::Carried,
     sidecar::{Backend, Shared},
     transition::{SeenAtCall, Wanted, decide, obey, reservation_end},
 };
 
 const EDIT_INTERVAL: Duration = Duration::from_millis(250);
+/// Strangers with false tickets cause no more reads than one in this time.
+const READ_INTERVAL: Duration = Duration::from_millis(100);
 /// A reservation's end is looked at this often at least, in case the wall clock has jumped.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
+
+/// A write in the making.
+struct Draft<'a> {
+    /// The version that it rests on.
+    server: &'a GameServer,
+    /// It begins as that version with the game's reports, so that a match ends with them.
+    next: GameServer,
+    carried: Carried,
+}
+
+impl<'a> Draft<'a> {
+    fn new(shared: &Shared, server: &'a GameServer, now: Timestamp) -> Self {
+        let (next, carried) = shared.inner.lock().reports.applied_to(server, now);
+        Self {
+            server,
+            next,
+            carried,
+        }
+    }
+}
 
 pub async fn run(shared: &Shared) {
     let mut backoff = match &shared.store {
@@ -22,7 +46,10 @@ pub async fn run(shared: &Shared) {
         Backend::Local(_) => Backoff::new(Duration::ZERO, Duration::ZERO),
     };
     let mut edits_due = Instant::now();
+    let mut sync_due = Instant::now();
     loop {
+        let now = shared.clock.now();
+        let needs_sync = shared.inner.lock().reports.needs_sync();
         let (server, has_call, has_edits, claim_due) = {
             let inner = shared.inner.lock();
             (
@@ -32,30 +59,34 @@ pub async fn run(shared: &Shared) {
                 inner.confirmation.deadline(),
             )
         };
-        let reserved_for = reservation_end(&server).map(|end| {
-            Duration::try_from(end.duration_since(shared.clock.now())).unwrap_or_default()
-        });
+        let reserved_for = reservation_end(&server)
+            .map(|end| Duration::try_from(end.duration_since(now)).unwrap_or_default());
 
         let is_store_in_doubt = shared.inner.lock().is_store_in_doubt;
+        let draft = || Draft::new(shared, &server, now);
         let outcome = if is_store_in_doubt {
             remind_store(shared).await
         } else if has_call {
-            attempt_call(shared, &server).await
+            attempt_call(shared, draft()).await
         } else if reserved_for == Some(Duration::ZERO) {
-            let ready = decide(&Wanted::Ready, &SeenAtCall::of(&server), &server)
-                .ok()
-                .flatten();
-            write(
-                shared,
-                &server,
-                ready.unwrap_or_else(|| GameServer::clone(&server)),
-                None,
-            )
-            .await
+            let draft = draft();
+            let ready = decide(&Wanted::Ready, &SeenAtCall::of(&server), &draft.next, now);
+            let next = ready.ok().flatten().unwrap_or_else(|| draft.next.clone());
+            write(shared, Draft { next, ..draft }, None).await
         } else if claim_due.is_some_and(|due| due <= Instant::now()) {
-            write(shared, &server, confirmation::abandoned(&server), None).await
+            let draft = draft();
+            let next = confirmation::abandoned(&draft.next, now);
+            write(shared, Draft { next, ..draft }, None).await
+        } else if needs_sync && Instant::now() >= sync_due {
+            let draft = draft();
+            if draft.next == *server {
+                sync_due = Instant::now() + READ_INTERVAL;
+                confirm_unchanged(shared, &draft).await
+            } else {
+                write(shared, draft, None).await
+            }
         } else if has_edits && Instant::now() >= edits_due {
-            let outcome = write(shared, &server, GameServer::clone(&server), None).await;
+            let outcome = write(shared, draft(), None).await;
             edits_due = Instant::now()
                 + if outcome.is_ok() {
                     EDIT_INTERVAL
@@ -69,6 +100,7 @@ pub async fn run(shared: &Shared) {
                 .into_iter()
                 .chain(claim_due)
                 .chain(has_edits.then_some(edits_due))
+                .chain(needs_sync.then_some(sync_due))
                 .min()
             {
                 Some(due) => drop(timeout_at(due, shared.work.notified()).await),
@@ -93,14 +125,15 @@ pub async fn run(shared: &Shared) {
 }
 
 /// One attempt at the oldest state call. It stays queued unless this settles it.
-async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failure> {
+async fn attempt_call(shared: &Shared, draft: Draft<'_>) -> Result<(), Failure> {
+    let (server, now) = (draft.server, shared.clock.now());
     let Some((decision, deadline, abandoned)) = shared.inner.lock().calls.front().map(|call| {
         let abandoned = call.wanted.needs_answer() && call.reply.is_closed();
         // In local mode the same endpoint serves one run of the game after another.
         let decision = if matches!(shared.store, Backend::Local(_)) {
-            Ok(Some(obey(&call.wanted, server)))
+            Ok(Some(obey(&call.wanted, &draft.next, now)))
         } else {
-            decide(&call.wanted, &call.known, server)
+            decide(&call.wanted, &call.known, &draft.next, now)
         };
         (decision, call.deadline, abandoned)
     }) else {
@@ -110,7 +143,7 @@ async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failur
         Ok(Some(_)) if abandoned || deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
             Err(SdkError::NotStored("the API did not answer in time".into()))
         }
-        Ok(Some(next)) => match write(shared, server, next, deadline).await {
+        Ok(Some(next)) => match write(shared, Draft { next, ..draft }, deadline).await {
             Err(failure) if is_final(&failure) && !shared.inner.lock().has_edits() => {
                 Err(SdkError::NotStored(failure.to_string()))
             }
@@ -149,16 +182,31 @@ async fn attempt_call(shared: &Shared, server: &GameServer) -> Result<(), Failur
     Ok(())
 }
 
-/// Writes `next` with the edits that are waiting, so that a label set before Ready is there by Ready.
+/// With nothing to write, only a read can show that no change to the seats is on its way to us.
+async fn confirm_unchanged(shared: &Shared, draft: &Draft<'_>) -> Result<(), Failure> {
+    read_again(shared, draft.server).await?;
+    let inner = &mut *shared.inner.lock();
+    let (next, _) = inner.reports.applied_to(&inner.server, shared.clock.now());
+    if next == *inner.server {
+        inner.reports.settle(draft.carried);
+    }
+    Ok(())
+}
+
+/// Writes the draft with the edits that are waiting, so that a label set before Ready is there by Ready.
 /// After a failure the server is read again, which settles whether the write landed.
 async fn write(
     shared: &Shared,
-    server: &GameServer,
-    mut next: GameServer,
+    Draft {
+        server,
+        mut next,
+        carried,
+    }: Draft<'_>,
     deadline: Option<Instant>,
 ) -> Result<(), Failure> {
     let Backend::Api(api) = &shared.store else {
         shared.store_locally(next);
+        shared.inner.lock().reports.settle(carried);
         return Ok(());
     };
     let (edits, carries_edits, confirming_calls) = {
@@ -173,6 +221,9 @@ async fn write(
         )
     };
     edits.apply_to(&mut next.metadata);
+    turns::make_room(&mut next);
+    let carries_reports =
+        next.annotation(names::MATCH_PROGRESS) != server.annotation(names::MATCH_PROGRESS);
     let change = api.change(server, &next);
     let outcome = match deadline {
         Some(deadline) => timeout_at(deadline, change)
@@ -186,6 +237,7 @@ async fn write(
                 shared.inner.lock().confirmation.spend(confirming_calls);
             }
             shared.accept(stored);
+            shared.inner.lock().reports.settle(carried);
             forget(shared, &edits);
             Ok(())
         }
@@ -194,6 +246,11 @@ async fn write(
             shared.inner.lock().counts.abandon_sent();
             forget(shared, &edits);
             Err(Failure::unknown(failure.to_string()))
+        }
+        Err(failure) if is_final(&failure) && carries_reports => {
+            tracing::error!("dropping reports on the match that cannot be stored: {failure}");
+            shared.inner.lock().reports.settle(carried);
+            Err(failure)
         }
         // Nothing was written, and nothing suggests that the server has changed.
         Err(failure) if matches!(failure, Failure::Unsent(_)) || failure.code() == Some(429) => {

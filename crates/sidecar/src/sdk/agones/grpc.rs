@@ -120,6 +120,9 @@ impl Sdk for Sidecar {
 
     async fn set_annotation(&self, request: Request<KeyValue>) -> Reply<Empty> {
         let KeyValue { key, value } = request.into_inner();
-        self.done("setannotation", Sidecar::set_annotation(self, &key, value))
+        self.done(
+            "setannotation",
+            Sidecar::set_annotation(self, &key, value).await,
+        )
     }
 }

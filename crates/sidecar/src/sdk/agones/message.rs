@@ -1,6 +1,6 @@
 //! A GameServer as the SDK shows it.
 
-use fleetyard_api::{GameServer, Meta};
+use fleetyard_api::{GameServer, Meta, names};
 use fleetyard_proto::sdk;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
@@ -20,7 +20,12 @@ pub fn describe(server: &GameServer) -> sdk::GameServer {
             generation: metadata.generation.unwrap_or_default(),
             creation_timestamp: seconds(metadata.creation_timestamp),
             deletion_timestamp: seconds(metadata.deletion_timestamp),
-            annotations: metadata.annotations.unwrap_or_default(),
+            annotations: metadata
+                .annotations
+                .into_iter()
+                .flatten()
+                .filter(|(key, _)| key != names::ENDED_MATCHES)
+                .collect(),
             labels: metadata.labels.unwrap_or_default(),
         }),
         spec: Some(sdk::Spec {

@@ -2,9 +2,15 @@
 
 use std::fmt::Write;
 
-use fleetyard_api::{GameServer, Meta, State, StringMap, names, options};
+use fleetyard_api::{
+    GameServer, Meta, State, StringMap,
+    matches::{Match, Origin, Verbatim},
+    names,
+    options::{self, SettingValue},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use uuid::Uuid;
 
 /// Keys are in lower case, for [`fleetyard_api::caseless`].
 #[derive(Deserialize)]
@@ -77,6 +83,27 @@ fn session(server: &GameServer) -> Value {
         "sessionCookie": options::SESSION_COOKIE.of(metadata).unwrap_or_default(),
         "initialPlayers": options::INITIAL_PLAYERS.of(metadata).unwrap_or_default(),
     });
+    if let Some(Match { terms, .. }) =
+        Match::of(server).filter(|found| found.terms.origin != Origin::Allocation)
+    {
+        let invited = terms
+            .players
+            .iter()
+            .filter(|seat| seat.removed_at.is_none());
+        session["initialPlayers"] = invited.map(|seat| seat.id.as_str()).collect();
+        session["sessionCookie"] = terms
+            .payload
+            .as_ref()
+            .map(Verbatim::text)
+            .unwrap_or_default()
+            .into();
+        session["sessionId"] = if Uuid::parse(&terms.id).is_some() {
+            terms.id
+        } else {
+            terms.key
+        }
+        .into();
+    }
     // What an Agones matchmaker tells its game. Keys with a prefix are some tool's.
     let settings: StringMap = metadata
         .annotations

@@ -1,0 +1,270 @@
+//! A match as its GameServer stores it.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use ring::digest::{SHA256, digest};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use super::{Verbatim, limits};
+use crate::{GameServer, Meta, State, StringMap, names, options, resources::is_default};
+
+/// What the backend has settled. A game reads this through any SDK's watch, and only the controller writes it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Terms {
+    pub id: String,
+    /// No other match ever has this, though another may have its id.
+    pub key: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub origin: Origin,
+    /// How many servers have failed to load it before this one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub moves: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub caller: String,
+    pub started_at: Timestamp,
+    /// If this is set, the match is starting until the game has loaded it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub load_by: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub labels: StringMap,
+    #[serde(skip_serializing_if = "is_default")]
+    pub payload: Option<Verbatim>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub capacity: Option<u32>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub players: Vec<Seat>,
+    /// How many reservations have been made. It numbers them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reservations: u32,
+}
+
+/// What began a match.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Origin {
+    /// Agones' API, PlayFab's API or the game itself.
+    #[default]
+    Allocation,
+    /// The Matches API, with an id of the caller's choosing.
+    Put,
+    /// The Matches API, with an id of Fleetyard's choosing.
+    Post,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Seat {
+    pub id: String,
+    pub reserved_at: Timestamp,
+    /// The number of the player's latest reservation.
+    pub reservation: u32,
+    /// The number of the reservation for which the ticket was made.
+    pub ticket: u32,
+    /// The ticket's digest. It is empty if there is none.
+    #[serde(skip_serializing_if = "is_default")]
+    pub digest: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub removed_at: Option<Timestamp>,
+}
+
+/// What the game has reported. Only the sidecar writes it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Progress {
+    /// These two are the match's, and are all the terms that a match has which the game began by itself.
+    pub key: String,
+    pub started_at: Timestamp,
+    /// This rises with each report, so that the later of two copies is known.
+    pub version: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub loaded_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended_at: Option<Timestamp>,
+    /// Whether the sidecar gave it up, because the game never confirmed it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_unclaimed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub result: Option<Verbatim>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub players: BTreeMap<String, Presence>,
+}
+
+/// A player who has been in the game.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Presence {
+    /// The number of the reservation that the player last came in on.
+    pub reservation: u32,
+    pub connected_at: Timestamp,
+    #[serde(skip_serializing_if = "is_default")]
+    pub left_at: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Match {
+    pub terms: Terms,
+    pub progress: Progress,
+    /// How long a reservation holds its seat.
+    #[serde(skip)]
+    pub reservation_timeout: Duration,
+}
+
+impl Match {
+    pub fn new(terms: Terms, server: &GameServer) -> Self {
+        let progress = Progress {
+            key: terms.key.clone(),
+            started_at: terms.started_at,
+            ..Progress::default()
+        };
+        let reservation_timeout = options::RESERVATION_TIMEOUT
+            .of(&server.metadata)
+            .map_or(limits::DEFAULT_RESERVATION, |period| period.0);
+        Self {
+            terms,
+            progress,
+            reservation_timeout,
+        }
+    }
+
+    /// The server's latest match, unless that has been put among its ended ones or taken into history.
+    /// If the server is no longer Allocated, the match is over.
+    pub fn of(server: &GameServer) -> Option<Self> {
+        let progress: Option<Progress> = read(server, names::MATCH_PROGRESS);
+        let mut terms = match (read(server, names::MATCH), &progress) {
+            (Some(terms), _) => terms,
+            (None, Some(progress)) => Terms::bare(progress.key.clone(), progress.started_at),
+            (None, None) if server.state() == State::Allocated => Terms::of_last_allocation(server),
+            (None, None) => return None,
+        };
+        if terms.origin == Origin::Allocation {
+            terms.take_session_of(server);
+        }
+        let mut found = Self::new(terms, server);
+        if let Some(progress) = progress.filter(|progress| progress.key == found.terms.key) {
+            found.progress = progress;
+        }
+        Some(found)
+    }
+
+    /// The match that is being played on the server. One that has been told to stop still is.
+    pub fn in_play(server: &GameServer) -> Option<Self> {
+        (server.state() == State::Allocated).then(|| Self::of(server))?
+    }
+
+    /// Whether its backend is waiting for the game to load it.
+    pub fn is_starting(&self) -> bool {
+        self.terms.load_by.is_some() && self.progress.loaded_at.is_none()
+    }
+
+    /// Whether a party that names no match may be put in this one. Another matchmaker's has no seats to give.
+    pub fn is_open_to_joiners(&self) -> bool {
+        self.terms.origin != Origin::Allocation && !self.is_starting()
+    }
+
+    pub fn capacity(&self) -> u32 {
+        self.terms.capacity.unwrap_or(limits::PLAYERS)
+    }
+}
+
+impl Terms {
+    fn bare(key: String, started_at: Timestamp) -> Self {
+        Self {
+            id: key.clone(),
+            key,
+            started_at,
+            ..Self::default()
+        }
+    }
+
+    /// The terms of a match of which nothing is known but that it was allocated. Whoever derives them gets the same.
+    pub fn of_last_allocation(server: &GameServer) -> Self {
+        let stamp = server.annotation(names::LAST_ALLOCATED).unwrap_or_default();
+        let hash = digest(&SHA256, format!("{}/{stamp}", server.uid()).as_bytes());
+        let bytes = hash.as_ref().first_chunk().copied().unwrap_or_default();
+        let created = server
+            .metadata
+            .creation_timestamp
+            .as_ref()
+            .map(|time| time.0);
+        Self::bare(
+            uuid::Builder::from_random_bytes(bytes)
+                .into_uuid()
+                .to_string(),
+            stamp.parse().ok().or(created).unwrap_or_default(),
+        )
+    }
+
+    /// A PlayFab session gives the match its id, its payload and its first players, who have no tickets.
+    fn take_session_of(&mut self, server: &GameServer) {
+        let Some(id) = options::SESSION_ID.of(&server.metadata) else {
+            return;
+        };
+        self.id = id.to_string();
+        self.payload = options::SESSION_COOKIE
+            .of(&server.metadata)
+            .filter(|cookie| !cookie.is_empty())
+            .map(|cookie| Verbatim::string(&cookie));
+        if self.reservations == 0 {
+            let players = options::INITIAL_PLAYERS
+                .of(&server.metadata)
+                .unwrap_or_default();
+            for id in players
+                .into_iter()
+                .filter(|id| limits::is_player_id(id))
+                .take(limits::PLAYERS as usize)
+            {
+                if self.seat(&id).is_none() {
+                    self.reservations += 1;
+                    self.players.push(Seat {
+                        id,
+                        reserved_at: self.started_at,
+                        reservation: self.reservations,
+                        ..Seat::default()
+                    });
+                }
+            }
+        }
+    }
+
+    pub fn seat(&self, player: &str) -> Option<&Seat> {
+        self.players.iter().find(|seat| seat.id == player)
+    }
+
+    pub fn store_on(&self, server: &mut GameServer) {
+        // A session's cookie is on the server already.
+        let is_a_copy = self.origin == Origin::Allocation && self.payload.is_some();
+        if is_a_copy {
+            write(
+                server,
+                names::MATCH,
+                &Self {
+                    payload: None,
+                    ..self.clone()
+                },
+            );
+        } else {
+            write(server, names::MATCH, self);
+        }
+    }
+}
+
+impl Progress {
+    pub fn store_on(&self, server: &mut GameServer) {
+        write(server, names::MATCH_PROGRESS, self);
+    }
+}
+
+/// What someone has spoilt reads as absent.
+pub(super) fn read<T: DeserializeOwned>(server: &GameServer, key: &str) -> Option<T> {
+    serde_json::from_str(server.annotation(key)?).ok()
+}
+
+pub(super) fn write(server: &mut GameServer, key: &str, value: &impl Serialize) {
+    server.annotate(key, serde_json::to_string(value).unwrap_or_default());
+}
+
+pub(super) fn size(value: &impl Serialize) -> usize {
+    serde_json::to_vec(value).map_or(0, |bytes| bytes.len())
+}

@@ -1,0 +1,113 @@
+//! Writes the book's backlog to history, and mends what history missed while nobody led.
+
+use std::time::Duration;
+
+use fleetyard_api::{
+    GameServer, Key,
+    matches::{Entry, MatchState, Outcome},
+};
+use fleetyard_client::{Backoff, Failure};
+use tokio::time::sleep;
+
+use crate::{
+    archive::ArchiveError,
+    context::Context,
+    match_book::{ENDED_BYTES, ENDED_FOR},
+};
+
+/// What happens during this pause shares the next transaction, which leaves the disk to allocations.
+const PAUSE: Duration = Duration::from_millis(100);
+const RETRY: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
+
+#[derive(Debug, thiserror::Error)]
+enum CatchUpError {
+    #[error(transparent)]
+    Archive(#[from] ArchiveError),
+    #[error(transparent)]
+    Api(#[from] Failure),
+}
+
+/// Runs until dropped.
+pub async fn write_behind(context: &Context) {
+    let mut backoff = RETRY;
+    while let Some(batch) = context.with_book(|book| book.next_batch(context.clock.now())) {
+        if batch.entries.is_empty() {
+            context.history_progress.notify_waiters();
+            context.history_work.notified().await;
+            continue;
+        }
+        if let Err(error) = context.archive.store(&batch.entries).await {
+            if backoff.failures() % 60 == 2 {
+                tracing::warn!("matches play on, but history cannot store them yet: {error}");
+            }
+            context.with_book(|book| book.note_not_stored(batch));
+            backoff.pause().await;
+            continue;
+        }
+        if backoff.failures() > 2 {
+            tracing::info!("history stores matches again");
+        }
+        backoff.reset();
+        let is_full = batch.is_full();
+        for server in context
+            .with_book(|book| book.note_stored(batch, context.clock.now()))
+            .unwrap_or_default()
+        {
+            context.runtime.changes().push(&server);
+        }
+        context.history_progress.notify_waiters();
+        if !is_full {
+            sleep(PAUSE).await;
+        }
+    }
+}
+
+/// Does what each term must do once, as soon as history answers. It then rests until dropped.
+pub async fn catch_up(context: &Context) {
+    let mut backoff = RETRY;
+    while let Err(error) = try_to_catch_up(context).await {
+        context.has_recalled.send_replace(true);
+        if backoff.failures() % 60 == 2 {
+            tracing::warn!("cannot read history yet: {error}");
+        }
+        backoff.pause().await;
+    }
+    std::future::pending().await
+}
+
+async fn try_to_catch_up(context: &Context) -> Result<(), CatchUpError> {
+    let now = context.clock.now();
+    let ended = context
+        .archive
+        .ended_since(now.checked_sub(ENDED_FOR).unwrap_or(now), ENDED_BYTES)
+        .await?;
+    context.with_book(|book| book.recall(&ended, now));
+    context.has_recalled.send_replace(true);
+    for (key, server) in context.archive.unfinished().await? {
+        end_if_orphaned(context, &key, &server).await?;
+    }
+    Ok(())
+}
+
+/// A match whose server was removed by force, or has dropped it from its list, would stay open for ever.
+async fn end_if_orphaned(context: &Context, key: &str, server: &Key) -> Result<(), CatchUpError> {
+    let is_known = || context.with_book(|book| book.knows(server, key)) != Some(false);
+    if is_known() {
+        return Ok(());
+    }
+    // The index can be behind the last leader's writes.
+    if let Some(found) = context.api.get::<GameServer>(server).await? {
+        context.remember(found);
+    }
+    let entry = context.archive.entry(key).await?;
+    let is_still_here = |entry: &Entry| {
+        entry.record.state != MatchState::Ended && entry.record.server == server.name
+    };
+    if let Some(mut entry) = entry.filter(|entry| is_still_here(entry) && !is_known()) {
+        entry.record.end(Outcome::Lost, context.clock.now());
+        entry.record.reason = Some("no trace of it was left on its server".into());
+        context.with_book(|book| book.conclude_orphan(server, entry));
+        context.history_work.notify_one();
+    }
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! Sees the matches of one server to their ending.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use fleetyard_api::{
+    Cause, GameServer, Key, Meta, State,
+    matches::{Entry, turns},
+};
+use fleetyard_plan::{
+    lifecycle,
+    matches::{self as plan, Step},
+};
+use fleetyard_runtime::Remains;
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout};
+
+use super::{Pass, PassError};
+use crate::{context::Context, match_book::OpenMatch};
+
+const LOG_LIMIT: Duration = Duration::from_secs(4);
+/// How long a match that failed to load is left open with no request waiting for it. Its caller may be about to
+/// try again, or the write of an earlier leader that moves it may still be on its way.
+const TIME_TO_MOVE: Duration = Duration::from_secs(45);
+/// A server that was given back is often allocated again at once, and that write must not meet ours.
+const PAUSE_BEFORE_CLEARING: Duration = Duration::from_secs(1);
+
+pub struct MatchLoop<'a> {
+    context: &'a Context,
+    /// When each server that shows stored endings is to be cleared of them.
+    clearings: Mutex<BTreeMap<Key, Instant>>,
+}
+
+impl<'a> MatchLoop<'a> {
+    pub fn new(context: &'a Context) -> Self {
+        Self {
+            context,
+            clearings: Mutex::default(),
+        }
+    }
+
+    pub async fn pass(&self, key: Key) -> Pass {
+        let context = self.context;
+        if let Some(server) = context.with_book(|book| book.lacks_log(&key)).flatten() {
+            let log = timeout(LOG_LIMIT, context.runtime.log_tail(&server))
+                .await
+                .unwrap_or_default();
+            context.with_book(|book| book.add_log(&key, &Entry::log_from(&log)));
+            context.history_work.notify_one();
+        }
+        let clearing = self.clear(&key).await?;
+        let revisit = match context.with_book(|book| book.open_on(&key)).flatten() {
+            Some(open) => self.see_to(open).await?,
+            None => None,
+        };
+        Ok(revisit.into_iter().chain(clearing).min())
+    }
+
+    async fn see_to(&self, open: OpenMatch) -> Pass {
+        let context = self.context;
+        let (server, now) = (&*open.server, context.clock.now());
+        let instance = context.runtime.observe(&server.key());
+        match plan::next_step(
+            &open.found,
+            server,
+            instance.as_ref(),
+            open.finished_for,
+            now,
+        ) {
+            Step::Rest => {}
+            Step::RestFor(pause) => return Ok(Some(pause)),
+            Step::GiveUp => {
+                let cause = Cause::NotLoaded;
+                context
+                    .change(
+                        server,
+                        &lifecycle::ended(server, State::Unhealthy, cause, cause.sentence(), now),
+                    )
+                    .await?;
+            }
+            Step::Conclude => {
+                let name = server.key().sibling(&open.found.terms.id);
+                if open.has_failed_to_load() && !open.is_given_up {
+                    if context.with_book(|book| book.is_attended(&name)) == Some(true) {
+                        return Ok(None);
+                    }
+                    if open.finished_for < TIME_TO_MOVE {
+                        return Ok(Some(TIME_TO_MOVE - open.finished_for));
+                    }
+                }
+                self.conclude(server).await?;
+            }
+        }
+        Ok(None)
+    }
+
+    async fn conclude(&self, server: &GameServer) -> Result<(), PassError> {
+        let (context, key) = (self.context, server.key());
+        // The runtime can hear of the game's exit before the watch shows the result that it reported.
+        if plan::is_being_stopped(server) {
+            context.refresh(server).await?;
+        }
+        let remains: Remains = timeout(LOG_LIMIT, context.runtime.remains(server))
+            .await
+            .unwrap_or_default();
+        let Some(OpenMatch {
+            mut found,
+            server,
+            finished_for,
+            ..
+        }) = context.with_book(|book| book.open_on(&key)).flatten()
+        else {
+            return Ok(());
+        };
+        if let Some(kept) = remains
+            .progress
+            .filter(|kept| kept.key == found.terms.key && kept.version > found.progress.version)
+        {
+            found.progress = kept;
+        }
+        let observed = context
+            .runtime
+            .observe(&key)
+            .filter(|instance| instance.owner == server.uid());
+        let exit = remains
+            .ending
+            .or(observed.and_then(|instance| instance.ending));
+        let now = context.clock.now();
+        let time = match remains.ended_at {
+            Some(time) => time,
+            None if plan::is_being_stopped(&server) => now,
+            None => now.checked_sub(finished_for).unwrap_or(now),
+        };
+        let mut entry = plan::ended_with_server(found, &server, exit.as_ref(), time);
+        entry.log = Entry::log_from(&remains.log);
+        context.with_book(|book| book.conclude(&key, entry));
+        context.history_work.notify_one();
+        Ok(())
+    }
+
+    /// Takes the matches that history has off a server that stays.
+    async fn clear(&self, key: &Key) -> Pass {
+        let context = self.context;
+        let stays =
+            |server: &Arc<GameServer>| !server.is_deleting() && server.state() != State::Shutdown;
+        let server = context.index().servers.get(key).cloned();
+        let Some(server) = server.filter(stays) else {
+            self.clearings.lock().remove(key);
+            return Ok(None);
+        };
+        // Once it is due it stays so, or a server that is always busy would never be cleared.
+        if context.with_book(|book| book.can_clear(key)) != Some(true) {
+            return Ok(None);
+        }
+        let due = *self
+            .clearings
+            .lock()
+            .entry(key.clone())
+            .or_insert_with(|| Instant::now() + PAUSE_BEFORE_CLEARING);
+        if Instant::now() < due {
+            return Ok(Some(due - Instant::now()));
+        }
+        let mut cleared = GameServer::clone(&server);
+        turns::clear(&mut cleared);
+        if cleared != *server {
+            context.change(&*server, &cleared).await?;
+        }
+        self.clearings.lock().remove(key);
+        Ok(None)
+    }
+}

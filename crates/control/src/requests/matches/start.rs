@@ -1,0 +1,223 @@
+//! Starts a match: one allocation, and then the wait for the game to load it, if its server asks for that.
+//!
+//! A repeat takes up where the request before it left off, so it does not matter who hung up or which replica led.
+
+use std::{sync::Arc, time::Duration};
+
+use fleetyard_api::{
+    AllocationState, Fleet, Key, Meta, Request,
+    matches::{MatchState, Origin, Outcome, Terms},
+};
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::{Changes, Found, MatchError, in_book, in_memory};
+use crate::{
+    allocator::{Allocation, AllocationError, IdempotencyGuard, IdempotencyKey},
+    context::Context,
+    match_book::OpenMatch,
+    requests::{GUARD_TIMEOUT, serve, verify},
+};
+
+/// How long history gets to say whether it knows an id that memory does not.
+const LOOKUP_LIMIT: Duration = Duration::from_millis(50);
+/// How long history is left out after it has failed to.
+const LOOKUP_PAUSE: Duration = Duration::from_secs(2);
+/// How long the first starts of a term wait for the ids of the last hour to be read.
+const RECALL_LIMIT: Duration = Duration::from_secs(1);
+
+pub struct Start {
+    pub namespace: String,
+    /// The Fleet that the request names, if it names one.
+    pub fleet: Option<String>,
+    /// Its selectors, its wait and its caller.
+    pub request: Request,
+    pub terms: Terms,
+}
+
+/// Keeps a database that is slow or away from costing every start the whole of its limit.
+#[derive(Default)]
+pub struct Lookups {
+    paused_until: Mutex<Option<Instant>>,
+}
+
+impl Lookups {
+    async fn find(&self, context: &Context, name: &Key) -> Result<Option<Found>, MatchError> {
+        if self
+            .paused_until
+            .lock()
+            .is_some_and(|end| Instant::now() < end)
+        {
+            return Ok(None);
+        }
+        let mut has_recalled = context.has_recalled.subscribe();
+        if timeout(RECALL_LIMIT, has_recalled.wait_for(|done| *done))
+            .await
+            .is_err()
+        {
+            context.has_recalled.send_replace(true);
+        }
+        match timeout(LOOKUP_LIMIT, context.archive.find(name)).await {
+            Ok(Ok(record)) => Ok(record.map(|record| Found::from_history(record, context))),
+            Ok(Err(_)) | Err(_) => {
+                *self.paused_until.lock() = Some(Instant::now() + LOOKUP_PAUSE);
+                in_memory(context, name)
+            }
+        }
+    }
+}
+
+pub async fn start(
+    context: &Context,
+    lookups: &Lookups,
+    start: Start,
+) -> Result<Found, MatchError> {
+    let _slot = context
+        .allocation_slots
+        .try_acquire()
+        .map_err(|_| AllocationError::Overloaded)?;
+    let name = Key::new(&start.namespace, &start.terms.id);
+    let deadline = Instant::now() + start.request.wait;
+    let guard = take_turn(context, &name, deadline).await?;
+    verify(context, &guard.key().scope).await?;
+
+    let known = match in_memory(context, &name)? {
+        None if start.terms.origin == Origin::Put => lookups.find(context, &name).await?,
+        known => known,
+    };
+    let attempt = Attempt {
+        context,
+        name: &name,
+        guard,
+        deadline,
+        request: start.request,
+    };
+    match known {
+        Some(found) if found.open.is_none() => return Ok(found),
+        Some(_) => {}
+        None => {
+            if let Some(fleet) = start
+                .fleet
+                .filter(|fleet| context.index().fleets.get(&name.sibling(fleet)).is_none())
+            {
+                // One that was made a moment ago may not have reached the index.
+                let stored = context.api.get::<Fleet>(&name.sibling(&fleet)).await?;
+                stored.ok_or(MatchError::NoFleet(fleet))?;
+            }
+            return attempt.see_through(Some(start.terms)).await;
+        }
+    }
+    attempt.see_through(None).await
+}
+
+/// Waits behind any earlier request for the match. While that one waits for the game, so does this.
+async fn take_turn(
+    context: &Context,
+    name: &Key,
+    deadline: Instant,
+) -> Result<Arc<IdempotencyGuard>, MatchError> {
+    let mut acquire = std::pin::pin!(
+        context
+            .guards
+            .acquire(IdempotencyKey::of_match(name, "start"))
+    );
+    loop {
+        if let Ok(guard) =
+            timeout_at(deadline.max(Instant::now()) + GUARD_TIMEOUT, &mut acquire).await
+        {
+            return Ok(guard.into());
+        }
+        let open = in_book(context, |book| book.open_named(name))?;
+        if open.is_none_or(|open| open.has_failed_to_load()) {
+            return Err(MatchError::Busy);
+        }
+    }
+}
+
+struct Attempt<'a> {
+    context: &'a Context,
+    name: &'a Key,
+    guard: Arc<IdempotencyGuard>,
+    /// When the request's wait ends.
+    deadline: Instant,
+    request: Request,
+}
+
+impl Attempt<'_> {
+    /// Allocates a server for `terms`, if there are any, and follows the match until it is no longer starting.
+    async fn see_through(&self, terms: Option<Terms>) -> Result<Found, MatchError> {
+        let context = self.context;
+        let mut changes = Changes::of(context, self.name)?;
+        in_book(context, |book| book.set_attended(self.name, true))?;
+        if let Some(terms) = terms {
+            self.allocate(terms).await?;
+        }
+        loop {
+            match in_book(context, |book| book.open_named(self.name))? {
+                Some(open) if open.has_failed_to_load() => self.move_on(open).await?,
+                Some(open) if open.found.is_starting() => changes.next().await?,
+                Some(open) => return Ok(Found::open(open.found, &open.server, context)),
+                None => return self.ended(),
+            }
+        }
+    }
+
+    fn ended(&self) -> Result<Found, MatchError> {
+        let found = in_memory(self.context, self.name)?.ok_or(MatchError::Over)?;
+        let was_never_loaded = found.record.state == MatchState::Ended
+            && found.record.outcome == Some(Outcome::Unclaimed);
+        if was_never_loaded {
+            Err(MatchError::NotLoaded)
+        } else {
+            Ok(found)
+        }
+    }
+
+    async fn move_on(&self, failed: OpenMatch) -> Result<(), MatchError> {
+        if !failed.is_given_up && Instant::now() < self.deadline {
+            let moves = failed.found.terms.moves + 1;
+            match self
+                .allocate(Terms {
+                    moves,
+                    ..failed.found.terms
+                })
+                .await
+            {
+                Err(MatchError::NoServer | MatchError::Busy) => {}
+                other => return other,
+            }
+        }
+        in_book(self.context, |book| book.give_up(&failed.server.key()))?;
+        Err(MatchError::NotLoaded)
+    }
+
+    async fn allocate(&self, terms: Terms) -> Result<(), MatchError> {
+        let request = Request {
+            wait: self.deadline.duration_since(Instant::now()),
+            terms: Some(terms.into()),
+            ..self.request.clone()
+        };
+        let allocation = Allocation {
+            guards: vec![self.guard.clone()],
+            ..Allocation::new(&self.name.namespace, request)
+        };
+        match serve(self.context, allocation).await.answer?.state {
+            AllocationState::Allocated => Ok(()),
+            AllocationState::UnAllocated => Err(MatchError::NoServer),
+            AllocationState::Contention => Err(MatchError::Busy),
+        }
+    }
+}
+
+/// A match that has failed to load is concluded only once nobody is left to move it.
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        let left_open = self.context.with_book(|book| {
+            book.set_attended(self.name, false);
+            book.servers_of(self.name)
+        });
+        for server in left_open.unwrap_or_default() {
+            self.context.queues.matches.push(&server);
+        }
+    }
+}

@@ -1,0 +1,356 @@
+//! The commands on matches: `matches`, `describe match/ID`, `logs match/ID`, `stop`, `erase` and `webhooks`.
+
+use std::io::{self, Write};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use fleetyard_api::{
+    matches::{MatchState, Record},
+    problem::printable,
+};
+use fleetyard_matches::{Deliveries, Erased, LARGEST_PAGE, MatchList};
+use http::Method;
+use jiff::{SignedDuration, SpanRelativeTo, Timestamp};
+use serde_json::json;
+
+use super::misuse;
+use crate::{
+    connection::{Connection, ConnectionArguments},
+    failures,
+    matches_api::{match_path, player_path, warn_of_memory},
+    output::{self, Format, count},
+};
+
+#[derive(Args)]
+pub struct SearchArguments {
+    /// Only matches with this id
+    #[arg(long)]
+    id: Option<String>,
+    /// Only matches that had this player
+    #[arg(long, value_name = "ID")]
+    player: Option<String>,
+    /// Only matches on this Fleet's servers
+    #[arg(long, value_name = "NAME")]
+    fleet: Option<String>,
+    /// Only matches that players reached here
+    #[arg(long, value_name = "ADDRESS[:PORT]")]
+    address: Option<String>,
+    /// Only matches with this label. Repeat it for several
+    #[arg(short, long, value_name = "KEY=VALUE")]
+    label: Vec<String>,
+    /// starting, playing or ended
+    #[arg(long)]
+    state: Option<String>,
+    /// completed, crashed, lost, unclaimed, expired or stopped
+    #[arg(long)]
+    outcome: Option<String>,
+    /// Only matches that had not ended before this: a time such as 2026-01-02T15:04:05Z, or an age such as 12h or 3d
+    #[arg(long, value_name = "TIME", value_parser = time_or_age)]
+    since: Option<Timestamp>,
+    /// Only matches that had started by this time or age
+    #[arg(long, value_name = "TIME", value_parser = time_or_age)]
+    until: Option<Timestamp>,
+    /// How many to show, the latest first
+    #[arg(long, value_name = "N", default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    /// Print the whole matches
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+#[derive(Args)]
+pub struct StopArguments {
+    #[arg(value_name = "match/ID", required = true)]
+    what: Vec<String>,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+#[derive(Args)]
+pub struct EraseArguments {
+    #[arg(value_name = "player/ID", required = true)]
+    what: Vec<String>,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+#[derive(Args)]
+pub struct WebhookArguments {
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+/// Reads `KIND/ID` or `KIND ID`.
+pub fn named<'a>(kind: &str, words: &'a [String]) -> Option<&'a str> {
+    match words {
+        [both] => both.strip_prefix(kind)?.strip_prefix('/'),
+        [first, id] if first == kind => Some(id),
+        _ => None,
+    }
+}
+
+/// Reads a length of time that may be given in days or weeks.
+pub fn length(text: &str) -> Option<SignedDuration> {
+    let span: jiff::Span = text.parse().ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours())
+        .ok()
+        .filter(SignedDuration::is_positive)
+}
+
+fn time_or_age(text: &str) -> Result<Timestamp, &'static str> {
+    let ago = || Timestamp::now().checked_sub(length(text)?).ok();
+    text.parse()
+        .ok()
+        .or_else(ago)
+        .ok_or("expected a time such as 2026-01-02T15:04:05Z, or an age such as 12h or 3d")
+}
+
+impl SearchArguments {
+    fn query(&self, limit: u32, cursor: Option<String>) -> String {
+        let conditions = [
+            ("id", self.id.clone()),
+            ("player", self.player.clone()),
+            ("fleet", self.fleet.clone()),
+            ("address", self.address.clone()),
+            ("state", self.state.clone()),
+            ("outcome", self.outcome.clone()),
+            ("since", self.since.map(|time| time.to_string())),
+            ("until", self.until.map(|time| time.to_string())),
+            ("limit", Some(limit.to_string())),
+            ("cursor", cursor),
+        ];
+        form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(
+                conditions
+                    .iter()
+                    .filter_map(|(name, value)| Some((name, value.as_ref()?))),
+            )
+            .extend_pairs(self.label.iter().map(|label| ("label", label)))
+            .finish()
+    }
+}
+
+pub async fn search(arguments: SearchArguments) -> Result<()> {
+    let connection = arguments.connection.connect().await?;
+    let mut all = MatchList {
+        items: Vec::new(),
+        cursor: None,
+        durable: true,
+    };
+    loop {
+        let left = arguments.limit - all.items.len() as u32;
+        let query = arguments.query(left.min(LARGEST_PAGE), all.cursor.take());
+        let page: MatchList = connection
+            .call_matches(Method::GET, &format!("/matches?{query}"))
+            .await?;
+        all.items.extend(page.items);
+        (all.cursor, all.durable) = (page.cursor, page.durable);
+        if all.cursor.is_none() || all.items.len() >= arguments.limit as usize {
+            break;
+        }
+    }
+    if !all.durable {
+        warn_of_memory();
+    }
+    match arguments.output {
+        // Going through a `Value` would round a payload's long numbers.
+        Some(Format::Json) => output::print(serde_json::to_string_pretty(&all)?)?,
+        Some(format) => output::print_as(format, &serde_json::to_value(&all)?)?,
+        None if all.items.is_empty() => output::tell(format_args!(
+            "No match found in namespace {}.",
+            connection.namespace
+        )),
+        None => {
+            let heading = "ID\tSTATE\tOUTCOME\tFLEET\tADDRESS\tPLAYERS\tSTARTED\tLENGTH".into();
+            output::print_table([heading].into_iter().chain(all.items.iter().map(row)))?;
+            if all.cursor.is_some() {
+                output::tell("There are more; raise --limit, or narrow the search.");
+            }
+        }
+    }
+    Ok(())
+}
+
+fn row(record: &Record) -> String {
+    let cells = [
+        record.id.clone(),
+        record.state.to_string(),
+        shown(record.outcome),
+        record.fleet.clone(),
+        endpoint(record),
+        record.players.len().to_string(),
+        time(Some(record.started_at)),
+        duration(record),
+    ];
+    cells.map(|cell| printable(&cell)).join("\t")
+}
+
+fn shown(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn time(time: Option<Timestamp>) -> String {
+    shown(time.map(|time| format!("{time:.0}")))
+}
+
+fn endpoint(record: &Record) -> String {
+    let host = if record.address.contains(':') {
+        format!("[{}]", record.address)
+    } else {
+        record.address.clone()
+    };
+    host + &shown(record.ports.first().map(|port| format!(":{}", port.port)))
+}
+
+fn duration(record: &Record) -> String {
+    let length = record
+        .ended_at
+        .unwrap_or_else(Timestamp::now)
+        .duration_since(record.started_at);
+    format!("{:#}", SignedDuration::from_secs(length.as_secs().max(0)))
+}
+
+pub async fn describe(connection: &Connection, id: &str) -> Result<()> {
+    let record: Record = connection
+        .call_matches(Method::GET, &match_path(id)?)
+        .await?;
+    let fields = [
+        ("Id", record.id.clone()),
+        ("Namespace", record.namespace.clone()),
+        ("State", record.state.to_string()),
+        ("Outcome", shown(record.outcome)),
+        ("Reason", shown(record.reason.as_ref())),
+        (
+            "Exit code",
+            shown(record.exit_code.map(failures::explained)),
+        ),
+        ("Started", time(Some(record.started_at))),
+        ("Loaded", time(record.loaded_at)),
+        ("Ended", time(record.ended_at)),
+        ("Length", duration(&record)),
+        ("Caller", record.caller.clone()),
+        ("Fleet", record.fleet.clone()),
+        ("Revision", record.revision.clone()),
+        ("Server", record.server.clone()),
+        ("Node", record.node.clone()),
+        ("Address", endpoint(&record)),
+        ("Labels", output::text(&json!(record.labels))),
+        ("Capacity", record.capacity.to_string()),
+        (
+            "Payload",
+            shown(record.payload.as_ref().map(|json| json.json())),
+        ),
+        (
+            "Result",
+            shown(record.result.as_ref().map(|json| json.json())),
+        ),
+    ];
+    let fields = fields.iter().filter(|(_, value)| !value.is_empty());
+    output::print_table(fields.map(|(label, value)| format!("{label}:\t{}", printable(value))))?;
+    if !record.players.is_empty() {
+        let players = record.players.iter().map(|player| {
+            format!(
+                "  {}\t{}\t{}\t{}",
+                printable(&player.id),
+                player.state,
+                time(player.connected_at),
+                time(player.left_at)
+            )
+        });
+        output::print_table(
+            ["\nPlayers:\n  ID\tSTATE\tCONNECTED\tLEFT".into()]
+                .into_iter()
+                .chain(players),
+        )?;
+    }
+    let kept: Result<MatchList> = connection
+        .call_matches(Method::GET, &format!("/matches?id={id}&limit=1"))
+        .await;
+    if kept.is_ok_and(|list| !list.durable) {
+        warn_of_memory();
+    }
+    Ok(())
+}
+
+pub async fn print_log(connection: &Connection, id: &str) -> Result<()> {
+    let log = connection
+        .api
+        .get_bytes(&connection.matches_path(&(match_path(id)? + "/log")))
+        .await?;
+    Ok(io::stdout().write_all(&log)?)
+}
+
+pub async fn stop(arguments: StopArguments) -> Result<()> {
+    let id =
+        named("match", &arguments.what).ok_or_else(|| misuse("say which match, as match/ID"))?;
+    let record: Record = arguments
+        .connection
+        .connect()
+        .await?
+        .call_matches(Method::DELETE, &match_path(id)?)
+        .await?;
+    Ok(match record.state {
+        MatchState::Ended => output::print(format_args!(
+            "match/{id} has ended: {}",
+            shown(record.outcome)
+        )),
+        _ => output::print(format_args!(
+            "match/{id} is stopping; its game has its grace period"
+        )),
+    }?)
+}
+
+pub async fn erase(arguments: EraseArguments) -> Result<()> {
+    let id =
+        named("player", &arguments.what).ok_or_else(|| misuse("say which player, as player/ID"))?;
+    let connection = arguments.connection.connect().await?;
+    let erased: Erased = connection
+        .call_matches(Method::DELETE, &player_path(id))
+        .await
+        .context("cannot erase the player")?;
+    let matches = count(erased.matches as usize, "match", "matches");
+    Ok(output::print(format_args!(
+        "Erased the player from {matches} in namespace {}.",
+        connection.namespace
+    ))?)
+}
+
+pub async fn undelivered(arguments: WebhookArguments) -> Result<()> {
+    let connection = arguments.connection.connect().await?;
+    let Deliveries { items } = connection
+        .call_matches(Method::GET, &format!("/deliveries?limit={LARGEST_PAGE}"))
+        .await?;
+    if items.is_empty() {
+        return Ok(output::print(format_args!(
+            "No event of namespace {} is undelivered.",
+            connection.namespace
+        ))?);
+    }
+    let rows = items.iter().map(|delivery| {
+        let next = delivery
+            .next_attempt_at
+            .map_or("never".into(), |next| time(Some(next)));
+        let cells = [
+            &delivery.receiver,
+            delivery.r#type.name(),
+            &delivery.r#match,
+            &delivery.attempts.to_string(),
+            &next,
+            &delivery.error,
+        ];
+        cells.map(printable).join("\t")
+    });
+    output::print_table(
+        ["RECEIVER\tEVENT\tMATCH\tATTEMPTS\tNEXT\tERROR".into()]
+            .into_iter()
+            .chain(rows),
+    )?;
+    if items.len() == LARGEST_PAGE as usize {
+        output::tell(
+            "These are the oldest. The metric fleetyard_webhook_undelivered counts them all.",
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,142 @@
+//! The record of matches, in SQLite or PostgreSQL, and the events that leave from it.
+//!
+//! Internal to Fleetyard. One transaction stores a match, its events, and a delivery of each event for each
+//! receiver. So no event is lost or made twice, though one may be delivered twice.
+//!
+//! Several installations may share a PostgreSQL. All of them find each other's matches, but each ends,
+//! prunes and announces only its own.
+
+mod backup;
+mod database;
+mod deliveries;
+mod erase;
+mod events;
+mod prune;
+mod receiver;
+mod schema;
+mod search;
+mod sql;
+mod store;
+
+use std::{sync::Arc, time::Duration};
+
+use fleetyard_api::{Clock, secrets::Secrets};
+use futures::future::join_all;
+use tokio::sync::{SetOnce, watch};
+
+pub use self::{
+    backup::{copy_sqlite, is_sound, merge_sqlite},
+    database::{Location, PostgresUrl},
+    deliveries::{Delivery, ReceiverTally},
+    events::{Event, EventType},
+    receiver::ReceiverUrl,
+    search::{Cursor, Page, Search},
+};
+use self::{database::Database, deliveries::Courier};
+
+/// What is kept where there is no database.
+const MEMORY_BYTES: u64 = 32 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum HistoryError {
+    #[error(transparent)]
+    Database(#[from] sqlx::Error),
+    #[error("cannot bring the database's tables up to date: {0}")]
+    Migration(#[from] sqlx::migrate::MigrateError),
+    #[error("the database did not answer within {0:?}")]
+    Late(Duration),
+    #[error("a stored match cannot be read")]
+    Unreadable(#[from] serde_json::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error(
+        "webhooks need a database, because an event in memory would be lost; give one for history"
+    )]
+    WebhooksNeedDatabase,
+    #[error("cannot call a webhook: {0}")]
+    Receiver(#[from] fleetyard_client::WebhookError),
+}
+
+pub struct Settings {
+    pub location: Location,
+    pub keep_for: Duration,
+    /// Past this, the oldest matches go early.
+    pub most_bytes: u64,
+    pub receivers: Vec<ReceiverUrl>,
+    /// The authorities that receivers' certificates must come from, as PEM, if not the public ones.
+    pub receiver_authorities: Option<Vec<u8>>,
+}
+
+/// Clones are handles of one history. It connects when it is first used, and again after any failure.
+#[derive(Clone)]
+pub struct History(Arc<Shared>);
+
+struct Shared {
+    database: Database,
+    installation: SetOnce<String>,
+    clock: Clock,
+    keep_for: Duration,
+    most_bytes: u64,
+    couriers: Vec<Courier>,
+    /// This is signalled after each transaction that has made events.
+    new_events: watch::Sender<()>,
+    /// This is signalled when the bound on bytes has been passed.
+    is_too_large: tokio::sync::Notify,
+}
+
+impl History {
+    pub fn new(settings: Settings, clock: Clock) -> Result<Self, SettingsError> {
+        let is_in_memory = matches!(settings.location, Location::Memory);
+        if is_in_memory && !settings.receivers.is_empty() {
+            return Err(SettingsError::WebhooksNeedDatabase);
+        }
+        let mut receivers = settings.receivers;
+        receivers.sort_by_key(ReceiverUrl::id);
+        receivers.dedup_by_key(|receiver| receiver.id());
+        let couriers = receivers
+            .into_iter()
+            .map(|url| Courier::new(url, settings.receiver_authorities.clone()));
+        Ok(Self(Arc::new(Shared {
+            couriers: couriers.collect::<Result<_, _>>()?,
+            database: Database::new(settings.location),
+            installation: SetOnce::new(),
+            clock,
+            keep_for: settings.keep_for,
+            most_bytes: if is_in_memory {
+                MEMORY_BYTES.min(settings.most_bytes)
+            } else {
+                settings.most_bytes
+            },
+            new_events: watch::Sender::new(()),
+            is_too_large: tokio::sync::Notify::new(),
+        })))
+    }
+
+    /// Says whose matches are this history's own. Whatever needs to know waits for it.
+    pub fn belong_to(&self, installation: &str) {
+        self.0.installation.set(installation.into()).ok();
+    }
+
+    /// Whether matches outlast this process.
+    pub fn is_durable(&self) -> bool {
+        !matches!(self.0.database.location, Location::Memory)
+    }
+
+    /// Delivers events and removes what is too old, until dropped. Only the leader does this.
+    pub async fn lead(&self, secrets: &Secrets) {
+        let couriers = self
+            .0
+            .couriers
+            .iter()
+            .map(|courier| courier.run(self, secrets));
+        tokio::join!(self.keep_pruning(), join_all(couriers));
+    }
+
+    async fn installation(&self) -> &str {
+        self.0.installation.wait().await
+    }
+}

@@ -1,0 +1,71 @@
+//! Removes the matches that are too old, or that there is no room for. A match that has no ending stays.
+
+use std::time::Duration;
+
+use sqlx::Row;
+use tokio::time::{sleep, timeout};
+
+use crate::{
+    History, HistoryError,
+    sql::{sql, values},
+};
+
+const INTERVAL: Duration = Duration::from_mins(10);
+const AT_ONCE: i64 = 500;
+/// This leaves the database to others between two transactions.
+const PAUSE: Duration = Duration::from_millis(50);
+
+impl History {
+    pub(crate) async fn keep_pruning(&self) {
+        loop {
+            match self.prune_some().await {
+                Ok(true) => sleep(PAUSE).await,
+                // Whoever stores matches reports that the database is away.
+                Ok(false) | Err(_) => {
+                    sleep(Duration::from_secs(1)).await;
+                    timeout(INTERVAL, self.0.is_too_large.notified()).await.ok();
+                }
+            }
+        }
+    }
+
+    /// Returns whether there may be more to remove.
+    pub(crate) async fn prune_some(&self) -> Result<bool, HistoryError> {
+        let now = self.0.clock.now();
+        let too_old = now
+            .checked_sub(self.0.keep_for)
+            .map_or(0, |time| time.as_microsecond());
+        self.0.database.with(|pools| async move {
+            let installation = self.installation().await;
+            let mut writing = pools.write(installation).await?;
+            let select = "SELECT match_key, ended, bytes FROM fleetyard_matches WHERE installation = ? AND ended > 0 ORDER BY ended LIMIT ?";
+            let mut keys = Vec::new();
+            for row in sql(select, values![installation, AT_ONCE]).rows(&mut writing.transaction).await? {
+                if row.try_get::<i64, _>(1)? >= too_old && writing.bytes.max(0).unsigned_abs() <= self.0.most_bytes {
+                    break;
+                }
+                writing.bytes -= row.try_get::<i64, _>(2)?;
+                keys.push(row.try_get::<String, _>(0)?);
+            }
+            if keys.is_empty() {
+                writing.transaction.rollback().await?;
+                return Ok(false);
+            }
+            let unsent = sql("SELECT COUNT(*) FROM fleetyard_deliveries WHERE due >= 0 AND match_key IN", Vec::new());
+            let unsent = unsent.list(keys.clone()).rows(&mut writing.transaction).await?;
+            if let Some(count @ 1..) = unsent.first().map(|row| row.try_get::<i64, _>(0)).transpose()? {
+                tracing::warn!("history drops {count} undelivered event(s) with their matches, to stay within its bounds");
+            }
+            for delete in [
+                "DELETE FROM fleetyard_deliveries WHERE match_key IN",
+                "DELETE FROM fleetyard_events WHERE match_key IN",
+                "DELETE FROM fleetyard_tags WHERE match_key IN",
+                "DELETE FROM fleetyard_matches WHERE match_key IN",
+            ] {
+                sql(delete, Vec::new()).list(keys.clone()).run(&mut writing.transaction).await?;
+            }
+            writing.commit(installation).await?;
+            Ok(keys.len() as i64 == AT_ONCE)
+        }).await
+    }
+}

@@ -1,0 +1,73 @@
+-- Times are microseconds since 1970. No column is ever NULL.
+
+-- Each transaction that writes an installation's rows begins by locking its row here.
+CREATE TABLE fleetyard_installations (
+  id TEXT PRIMARY KEY,
+  last_event BIGINT NOT NULL,
+  bytes BIGINT NOT NULL
+);
+
+-- The record is the match as JSON. The columns before it are copies, for searching.
+CREATE TABLE fleetyard_matches (
+  match_key TEXT PRIMARY KEY,
+  installation TEXT NOT NULL,
+  namespace TEXT NOT NULL,
+  id TEXT NOT NULL,
+  origin TEXT NOT NULL,
+  fleet TEXT NOT NULL,
+  server TEXT NOT NULL,
+  address TEXT NOT NULL,
+  state TEXT NOT NULL,
+  outcome TEXT NOT NULL,
+  started BIGINT NOT NULL,
+  -- It is 0 until the match has ended.
+  ended BIGINT NOT NULL,
+  moves BIGINT NOT NULL,
+  revision BIGINT NOT NULL,
+  bytes BIGINT NOT NULL,
+  record TEXT NOT NULL,
+  log TEXT NOT NULL
+);
+CREATE INDEX fleetyard_matches_by_time ON fleetyard_matches (namespace, started);
+CREATE INDEX fleetyard_matches_by_id ON fleetyard_matches (namespace, id, started);
+CREATE INDEX fleetyard_matches_by_fleet ON fleetyard_matches (namespace, fleet, started);
+CREATE INDEX fleetyard_matches_by_address ON fleetyard_matches (namespace, address, started);
+CREATE INDEX fleetyard_matches_by_outcome ON fleetyard_matches (namespace, outcome, started);
+CREATE INDEX fleetyard_matches_by_end ON fleetyard_matches (installation, ended);
+
+-- What a match has several of: player:ID, label:KEY=VALUE and port:NUMBER.
+CREATE TABLE fleetyard_tags (
+  match_key TEXT NOT NULL,
+  tag TEXT NOT NULL,
+  namespace TEXT NOT NULL,
+  started BIGINT NOT NULL,
+  PRIMARY KEY (match_key, tag)
+);
+CREATE INDEX fleetyard_tags_by_tag ON fleetyard_tags (namespace, tag, started);
+
+-- An event's number is the time that it was stored, made to rise strictly.
+CREATE TABLE fleetyard_events (
+  installation TEXT NOT NULL,
+  number BIGINT NOT NULL,
+  namespace TEXT NOT NULL,
+  match_key TEXT NOT NULL,
+  type TEXT NOT NULL,
+  PRIMARY KEY (installation, number)
+);
+CREATE INDEX fleetyard_events_by_match ON fleetyard_events (match_key);
+
+-- The events that a receiver has yet to take.
+CREATE TABLE fleetyard_deliveries (
+  installation TEXT NOT NULL,
+  receiver TEXT NOT NULL,
+  event BIGINT NOT NULL,
+  match_key TEXT NOT NULL,
+  attempts BIGINT NOT NULL,
+  first_attempt BIGINT NOT NULL,
+  -- It is -1 once the event has been given up on.
+  due BIGINT NOT NULL,
+  error TEXT NOT NULL,
+  PRIMARY KEY (installation, receiver, event)
+);
+CREATE INDEX fleetyard_deliveries_by_due ON fleetyard_deliveries (installation, receiver, due);
+CREATE INDEX fleetyard_deliveries_by_match ON fleetyard_deliveries (match_key);

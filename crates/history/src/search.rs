@@ -1,0 +1,200 @@
+//! Finds matches, the latest first.
+
+use std::{fmt, str::FromStr};
+
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use fleetyard_api::{
+    Key, StringMap,
+    matches::{MatchState, Outcome, Record},
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::from_str;
+use sqlx::Row;
+
+use crate::{
+    History, HistoryError,
+    sql::{Sql, sql, values},
+};
+
+/// A match must meet every condition that is given.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Search {
+    pub id: Option<String>,
+    pub player: Option<String>,
+    pub fleet: Option<String>,
+    pub address: Option<String>,
+    pub port: Option<u16>,
+    pub labels: StringMap,
+    pub state: Option<MatchState>,
+    pub outcome: Option<Outcome>,
+    /// It had not ended before this.
+    pub since: Option<Timestamp>,
+    /// It had started by this.
+    pub until: Option<Timestamp>,
+    pub limit: u32,
+    pub cursor: Option<Cursor>,
+}
+
+/// The last match of a page. Matches that come or go do not move it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    started: i64,
+    key: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this is no cursor that Fleetyard has given")]
+pub struct NoCursor;
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&URL_SAFE_NO_PAD.encode(format!("{}/{}", self.started, self.key)))
+    }
+}
+
+impl FromStr for Cursor {
+    type Err = NoCursor;
+
+    fn from_str(text: &str) -> Result<Self, NoCursor> {
+        let plain = URL_SAFE_NO_PAD
+            .decode(text)
+            .ok()
+            .and_then(|bytes| String::from_utf8(bytes).ok())
+            .ok_or(NoCursor)?;
+        let (started, key) = plain
+            .split_once('/')
+            .filter(|_| !plain.contains('\0'))
+            .ok_or(NoCursor)?;
+        Ok(Self {
+            started: started.parse().map_err(|_| NoCursor)?,
+            key: key.into(),
+        })
+    }
+}
+
+pub struct Page {
+    pub records: Vec<Record>,
+    /// It is `None` on the last page.
+    pub next: Option<Cursor>,
+}
+
+pub fn player_tag(id: &str) -> String {
+    format!("player:{id}")
+}
+
+fn port_tag(port: u16) -> String {
+    format!("port:{port}")
+}
+
+fn label_tag((key, value): (&String, &String)) -> String {
+    format!("label:{key}={value}")
+}
+
+pub fn tags(record: &Record) -> Vec<String> {
+    let players = record.players.iter().map(|player| player_tag(&player.id));
+    let ports = record.ports.iter().map(|port| port_tag(port.port));
+    players
+        .chain(ports)
+        .chain(record.labels.iter().map(label_tag))
+        .collect()
+}
+
+impl History {
+    pub async fn search(&self, namespace: &str, search: &Search) -> Result<Page, HistoryError> {
+        let rows = self.select(statement(namespace, search)).await?;
+        let shown = &rows[..rows.len().min(search.limit as usize)];
+        let mut page = Page {
+            records: Vec::new(),
+            next: None,
+        };
+        for row in shown {
+            let mut record: Record = from_str(&row.try_get::<String, _>(0)?)?;
+            record.bring_to(self.0.clock.now());
+            page.records.push(record);
+        }
+        if let Some(last) = shown.last().filter(|_| rows.len() > shown.len()) {
+            page.next = Some(Cursor {
+                started: last.try_get(1)?,
+                key: last.try_get(2)?,
+            });
+        }
+        Ok(page)
+    }
+
+    /// Returns the latest match with this namespace and id.
+    pub async fn find(&self, name: &Key) -> Result<Option<Record>, HistoryError> {
+        let json = self.latest("SELECT record", name).await?;
+        Ok(json.map(|json| from_str(&json)).transpose()?)
+    }
+
+    /// Returns the end of that match's log.
+    pub async fn log(&self, name: &Key) -> Result<Option<String>, HistoryError> {
+        self.latest("SELECT log", name).await
+    }
+
+    async fn latest(
+        &self,
+        select: &'static str,
+        name: &Key,
+    ) -> Result<Option<String>, HistoryError> {
+        let rest =
+            "FROM fleetyard_matches WHERE namespace = ? AND id = ? ORDER BY started DESC LIMIT 1";
+        let rows = self
+            .select(sql(select, Vec::new()).and(rest, values![&*name.namespace, &*name.name]))
+            .await?;
+        Ok(rows.first().map(|row| row.try_get(0)).transpose()?)
+    }
+}
+
+/// The rows are walked in the order of one index, and the walk ends as soon as the page is full.
+fn statement(namespace: &str, search: &Search) -> Sql {
+    // The likeliest to be rare comes first.
+    let tags = search.player.as_deref().map(player_tag).into_iter();
+    let mut tags = tags
+        .chain(search.port.map(port_tag))
+        .chain(search.labels.iter().map(label_tag));
+    let leading_tag = search.id.is_none().then(|| tags.next()).flatten();
+    let mut statement = match leading_tag {
+        Some(tag) => sql(
+            "SELECT record, at, match_key FROM (SELECT t.started AS at, m.* FROM fleetyard_tags t CROSS JOIN fleetyard_matches m \
+             WHERE t.namespace = ? AND t.tag = ? AND m.match_key = t.match_key) found WHERE 1 = 1",
+            values![namespace, tag],
+        ),
+        None => sql(
+            "SELECT record, at, match_key FROM (SELECT m.started AS at, m.* FROM fleetyard_matches m WHERE m.namespace = ?) found WHERE 1 = 1",
+            values![namespace],
+        ),
+    };
+    for tag in tags {
+        let has_tag = "AND EXISTS (SELECT 1 FROM fleetyard_tags other WHERE other.match_key = found.match_key AND other.tag = ?)";
+        statement = statement.and(has_tag, values![tag]);
+    }
+    if let Some(Cursor { started, key }) = &search.cursor {
+        statement = statement.and(
+            "AND at <= ? AND (at < ? OR match_key < ?)",
+            values![*started, *started, key.as_str()],
+        );
+    }
+    // Open matches have no outcome, so that index finds them among any number that have ended.
+    let is_open = matches!(
+        search.state,
+        Some(MatchState::Starting | MatchState::Playing)
+    );
+    statement
+        .and_if("AND id = ?", search.id.as_deref())
+        .and_if("AND fleet = ?", search.fleet.as_deref())
+        .and_if("AND address = ?", search.address.as_deref())
+        .and_if("AND state = ?", search.state.map(|state| state.to_string()))
+        .and_if("AND outcome = ?", is_open.then_some(""))
+        .and_if(
+            "AND outcome = ?",
+            search.outcome.map(|outcome| outcome.to_string()),
+        )
+        .and_if("AND (ended = 0 OR ended >= ?)", search.since)
+        .and_if("AND at <= ?", search.until)
+        .and(
+            "ORDER BY at DESC, match_key DESC LIMIT ?",
+            values![i64::from(search.limit) + 1],
+        )
+}

@@ -1,0 +1,118 @@
+//! A request once it has been authenticated and checked, and the answers that are not a match.
+//!
+//! A standby sends a call to the leader as JSON, so a change here must be one that the last release can read.
+
+use std::time::Duration;
+
+use fleetyard_api::{
+    Caller, Role,
+    matches::{Origin, Record},
+};
+use fleetyard_history::{Delivery, Event, Search};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::bodies::{LateJoin, NewMatch};
+
+/// How long the leader holds a call for events when there are none.
+pub const EVENTS_WAIT: Duration = Duration::from_secs(15);
+
+#[derive(Serialize, Deserialize)]
+pub struct Call {
+    pub namespace: String,
+    pub caller: String,
+    pub role: Role,
+    pub action: Action,
+}
+
+/// Each can be repeated, whatever became of it the first time.
+#[derive(Serialize, Deserialize)]
+pub enum Action {
+    Start {
+        id: String,
+        origin: Origin,
+        body: Box<NewMatch>,
+    },
+    Read {
+        id: String,
+    },
+    Search(Box<Search>),
+    Seat {
+        id: String,
+        players: Vec<String>,
+    },
+    SeatAnywhere(LateJoin),
+    RemovePlayer {
+        id: String,
+        player: String,
+    },
+    Stop {
+        id: String,
+    },
+    Log {
+        id: String,
+    },
+    /// With no number, it only asks where the events stand.
+    Events {
+        after: Option<i64>,
+        waits: bool,
+    },
+    Undelivered {
+        limit: u32,
+    },
+    ErasePlayer {
+        player: String,
+    },
+}
+
+impl Call {
+    pub fn new(caller: &Caller, namespace: &str, action: Action) -> Self {
+        Self {
+            namespace: namespace.into(),
+            caller: caller.name.clone(),
+            role: caller.role,
+            action,
+        }
+    }
+}
+
+impl Action {
+    /// How long the leader may take over it, beyond a write.
+    pub fn patience(&self) -> Duration {
+        match self {
+            // A game may take up to its `load-timeout`, which only the leader knows.
+            Self::Start { .. } | Self::ErasePlayer { .. } => Duration::from_hours(24),
+            _ => EVENTS_WAIT,
+        }
+    }
+}
+
+/// One page of matches, the latest first.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct MatchList {
+    pub items: Vec<Record>,
+    /// Pass this as `cursor` for the next page. The last page has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<String>,
+    /// It is false if there is no database. Then only the latest matches are kept, until the leader changes.
+    pub durable: bool,
+}
+
+/// The oldest events that a receiver has not taken.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Deliveries {
+    pub items: Vec<Delivery>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Erased {
+    /// How many matches named the player.
+    pub matches: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Events {
+    pub events: Vec<(i64, Event)>,
+    /// The number to go on from.
+    pub after: i64,
+}

@@ -1,0 +1,251 @@
+//! Carries out a call on the replica that leads.
+
+use std::time::Duration;
+
+use fleetyard_api::{
+    AllocationSpec, GameServer, Key, Random, Request, Role,
+    http_problem::{Code, HttpProblem},
+    matches::{Match, Origin, Terms},
+    secrets::{Purpose, SecretList, Secrets},
+};
+use fleetyard_control::{AllocationError, Controller, Found, MatchError, Matches, Start};
+use fleetyard_history::{History, HistoryError};
+use serde::Serialize;
+
+use crate::{
+    bodies::NewMatch,
+    call::{Action, Call, Deliveries, EVENTS_WAIT, Erased, Events, MatchList},
+};
+
+/// How long a search waits for history to have what happened just before it.
+const FLUSH_LIMIT: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Leader {
+    pub controller: Controller,
+    pub matches: Matches,
+    pub history: History,
+    pub secrets: Secrets,
+    pub random: Random,
+}
+
+impl Leader {
+    /// Returns the answer as JSON.
+    pub async fn carry_out(&self, call: &Call) -> Result<String, HttpProblem> {
+        if !self.matches.is_leading() {
+            return Err(problem(AllocationError::NotLeading.into()));
+        }
+        let (matches, namespace) = (&self.matches, call.namespace.as_str());
+        let name = |id: &str| Key::new(namespace, id);
+        let found = match &call.action {
+            Action::Start { id, origin, body } => {
+                matches.start(self.start(call, id, *origin, body)?).await
+            }
+            Action::Read { id } => matches.find(&name(id)).await,
+            Action::Seat { id, players } => {
+                matches
+                    .reserve(&name(id), players, &self.ticket_secrets()?)
+                    .await
+            }
+            Action::SeatAnywhere(join) => {
+                let labels = join.labels.clone().unwrap_or_default().0;
+                matches
+                    .reserve_anywhere(
+                        namespace,
+                        join.fleet.as_deref(),
+                        &labels,
+                        &join.players.0,
+                        &self.ticket_secrets()?,
+                    )
+                    .await
+            }
+            Action::RemovePlayer { id, player } => matches.remove_player(&name(id), player).await,
+            Action::Stop { id } => {
+                let stopped = matches.stop(&name(id)).await;
+                stopped.inspect(|_| {
+                    tracing::info!("{} asked to stop the match {}", call.caller, name(id))
+                })
+            }
+            Action::Log { id } => return self.log(&name(id)).await,
+            Action::Search(search) => {
+                matches.flush(FLUSH_LIMIT).await;
+                let page = self
+                    .history
+                    .search(namespace, search)
+                    .await
+                    .map_err(unreadable)?;
+                let cursor = page.next.map(|cursor| cursor.to_string());
+                return json(&MatchList {
+                    items: page.records,
+                    cursor,
+                    durable: self.history.is_durable(),
+                });
+            }
+            Action::Events { after, waits } => return self.events(namespace, *after, *waits).await,
+            Action::Undelivered { limit } => {
+                return json(&Deliveries {
+                    items: self
+                        .history
+                        .undelivered(namespace, *limit)
+                        .await
+                        .map_err(unreadable)?,
+                });
+            }
+            Action::ErasePlayer { player } => return self.erase(call, player).await,
+        };
+        self.show(found.map_err(problem)?, call.role)
+    }
+
+    fn show(&self, found: Found, role: Role) -> Result<String, HttpProblem> {
+        match self
+            .secrets
+            .get(Purpose::Tickets)
+            .filter(|_| role >= Role::Matchmaker)
+        {
+            Some(secrets) => json(&found.with_tickets(&secrets)),
+            None => json(&found.record),
+        }
+    }
+
+    fn start(
+        &self,
+        call: &Call,
+        id: &str,
+        origin: Origin,
+        body: &NewMatch,
+    ) -> Result<Start, HttpProblem> {
+        let terms = Terms {
+            id: id.into(),
+            key: if origin == Origin::Post {
+                id.into()
+            } else {
+                self.random.uid()
+            },
+            origin,
+            caller: call.caller.clone(),
+            labels: body.labels.clone().unwrap_or_default().0,
+            payload: body.payload.clone(),
+            capacity: body.capacity,
+            ..Terms::default()
+        };
+        let mut planned = Match::new(terms, &GameServer::default());
+        if let Some(party) = &body.players {
+            let seated = planned.reserve(
+                &party.0,
+                &self.ticket_secrets()?,
+                self.controller.clock().now(),
+            );
+            seated.map_err(|_| {
+                Code::MatchFull
+                    .because("there are more players than the match's capacity has room for")
+            })?;
+        }
+        let request = Request {
+            spec: AllocationSpec {
+                selectors: body.server_selectors(),
+                ..AllocationSpec::default()
+            },
+            wait: body.wait.unwrap_or_default().0,
+            ..Request::default()
+        };
+        Ok(Start {
+            namespace: call.namespace.clone(),
+            fleet: body.fleet.clone(),
+            request,
+            terms: planned.terms,
+        })
+    }
+
+    async fn log(&self, name: &Key) -> Result<String, HttpProblem> {
+        let log = match self.matches.log(name).await.map_err(problem)? {
+            Some(log) => log,
+            None => self
+                .history
+                .log(name)
+                .await
+                .map_err(unreadable)?
+                .ok_or(problem(MatchError::NoMatch))?,
+        };
+        json(&log)
+    }
+
+    async fn events(
+        &self,
+        namespace: &str,
+        after: Option<i64>,
+        waits: bool,
+    ) -> Result<String, HttpProblem> {
+        let wait = if waits { EVENTS_WAIT } else { Duration::ZERO };
+        let (events, after) = match after {
+            Some(after) => self
+                .history
+                .events_after(namespace, after, wait)
+                .await
+                .map_err(unreadable)?,
+            None => (
+                Vec::new(),
+                self.history.last_event().await.map_err(unreadable)?,
+            ),
+        };
+        json(&Events { events, after })
+    }
+
+    /// A match that is open, or whose ending is not stored, would bring the player back.
+    async fn erase(&self, call: &Call, player: &str) -> Result<String, HttpProblem> {
+        if let Some(id) = self.matches.open_match_of(&call.namespace, player) {
+            return Err(Code::PlayerInMatch.because(format!(
+                "the player is in the match {id}, which has not ended"
+            )));
+        }
+        if !self.matches.flush(FLUSH_LIMIT * 5).await {
+            return Err(Code::HistoryUnavailable.because("history has yet to store some matches"));
+        }
+        let matches = self
+            .history
+            .erase_player(&call.namespace, player)
+            .await
+            .map_err(unreadable)?;
+        self.matches.forget_player(&call.namespace, player);
+        tracing::info!(
+            "{} erased a player from {matches} match(es) in {}",
+            call.caller,
+            call.namespace
+        );
+        json(&Erased { matches })
+    }
+
+    fn ticket_secrets(&self) -> Result<SecretList, HttpProblem> {
+        self.secrets.get(Purpose::Tickets).ok_or_else(|| {
+            Code::Unavailable
+                .because("there is no usable secret to make tickets with; see Fleetyard's log")
+        })
+    }
+}
+
+fn json(answer: &impl Serialize) -> Result<String, HttpProblem> {
+    serde_json::to_string(answer).map_err(|error| Code::Unavailable.because(error))
+}
+
+fn unreadable(error: HistoryError) -> HttpProblem {
+    Code::HistoryUnavailable.because(format!("history cannot be used: {error}"))
+}
+
+fn problem(error: MatchError) -> HttpProblem {
+    let code = match &error {
+        MatchError::NoMatch => Code::NoSuchMatch,
+        MatchError::NoneOpen => Code::NoOpenMatch,
+        MatchError::NoPlayer => Code::NoSuchPlayer,
+        MatchError::NoFleet(_) => Code::NoSuchFleet,
+        MatchError::NoServer => Code::NoServer,
+        MatchError::NotLoaded => Code::NotLoaded,
+        MatchError::Over => Code::MatchEnded,
+        MatchError::Full(_) => Code::MatchFull,
+        MatchError::Busy => Code::Busy,
+        MatchError::History(_) => Code::HistoryUnavailable,
+        MatchError::Allocation(AllocationError::Overloaded) => Code::Overloaded,
+        MatchError::Allocation(AllocationError::TooMuchMetadata) => Code::TooLarge,
+        MatchError::Allocation(AllocationError::NotLeading) => Code::NoLeader,
+        MatchError::Allocation(_) | MatchError::Api(_) => Code::Unavailable,
+    };
+    code.because(error)
+}

@@ -1,0 +1,22 @@
+//! The Matches API: what a backend calls to start a match, seat its players, and learn how it ended.
+//!
+//! Internal to Fleetyard. `routes` authenticates a request and makes a typed `Call` of it. The [`Service`]
+//! carries that out if this replica leads, and otherwise sends it to the one that does.
+
+mod archive;
+mod bodies;
+mod call;
+mod events;
+mod leader;
+mod metrics;
+mod openapi;
+mod operations;
+mod query;
+mod routes;
+mod service;
+
+pub use archive::archive;
+pub use call::{Deliveries, Erased, MatchList};
+pub use query::LARGEST_PAGE;
+pub use routes::{api_routes, routes_under};
+pub use service::Service;

@@ -1,0 +1,152 @@
+//! The table of the API's operations. The routes and the OpenAPI document are both made from it.
+
+use fleetyard_api::Role;
+use http::Method;
+use serde_json::json;
+
+use crate::query::{Parameter, limit_parameter, search_parameters};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operation {
+    PutMatch,
+    PostMatch,
+    GetMatch,
+    ListMatches,
+    StopMatch,
+    GetLog,
+    AddPlayers,
+    RemovePlayer,
+    JoinMatch,
+    StreamEvents,
+    ListDeliveries,
+    ErasePlayer,
+}
+
+pub struct Facts {
+    pub method: Method,
+    /// This follows the namespace.
+    pub path: &'static str,
+    pub least_role: Role,
+    /// The first sentence is its summary.
+    pub description: &'static str,
+}
+
+impl Operation {
+    pub const ALL: [Self; 12] = [
+        Self::PutMatch,
+        Self::PostMatch,
+        Self::GetMatch,
+        Self::ListMatches,
+        Self::StopMatch,
+        Self::GetLog,
+        Self::AddPlayers,
+        Self::RemovePlayer,
+        Self::JoinMatch,
+        Self::StreamEvents,
+        Self::ListDeliveries,
+        Self::ErasePlayer,
+    ];
+
+    pub fn facts(self) -> Facts {
+        let (method, path, least_role, description) = match self {
+            Self::PutMatch => (
+                Method::PUT,
+                "/matches/{id}",
+                Role::Matchmaker,
+                "Start a match with an id of your choosing. An id that is known returns that match as it is now, ended or not, so this is safe to repeat.",
+            ),
+            Self::PostMatch => (
+                Method::POST,
+                "/matches",
+                Role::Matchmaker,
+                "Start a match with an id of Fleetyard's choosing. A repeat starts another.",
+            ),
+            Self::GetMatch => (
+                Method::GET,
+                "/matches/{id}",
+                Role::Viewer,
+                "Read a match, live or ended. Of several with one id, it is the latest.",
+            ),
+            Self::ListMatches => (
+                Method::GET,
+                "/matches",
+                Role::Viewer,
+                "Search matches, the latest first. Every condition must hold. No ticket is shown.",
+            ),
+            Self::StopMatch => (
+                Method::DELETE,
+                "/matches/{id}",
+                Role::Matchmaker,
+                "Stop a match. The game gets its grace period, and the answer waits up to 5 seconds for it to exit.",
+            ),
+            Self::GetLog => (
+                Method::GET,
+                "/matches/{id}/log",
+                Role::Viewer,
+                "Read the end of a match's log. That is its last 200 lines, within 16 KiB.",
+            ),
+            Self::AddPlayers => (
+                Method::POST,
+                "/matches/{id}/players",
+                Role::Matchmaker,
+                "Reserve seats for a party, whole or not at all. A player who holds a seat keeps it, so this is safe to repeat.",
+            ),
+            Self::RemovePlayer => (
+                Method::DELETE,
+                "/matches/{id}/players/{player}",
+                Role::Matchmaker,
+                "Remove a player, which frees the seat and voids the ticket.",
+            ),
+            Self::JoinMatch => (
+                Method::POST,
+                "/seats",
+                Role::Matchmaker,
+                "Seat a party in the fullest match that has the labels and room. If one seats them all already, it returns that one.",
+            ),
+            Self::StreamEvents => (
+                Method::GET,
+                "/events",
+                Role::Viewer,
+                "Follow events, as server-sent events. Each has the body of a webhook as its data. Without an id to go on from, it begins now.",
+            ),
+            Self::ListDeliveries => (
+                Method::GET,
+                "/deliveries",
+                Role::Operator,
+                "List the events that a webhook has not taken, the oldest first.",
+            ),
+            Self::ErasePlayer => (
+                Method::DELETE,
+                "/players/{player}",
+                Role::Operator,
+                "Erase a player from history. Payloads, results, labels and lines of logs that hold the id go too.",
+            ),
+        };
+        Facts {
+            method,
+            path,
+            least_role,
+            description,
+        }
+    }
+
+    pub fn parameters(self) -> Vec<Parameter> {
+        match self {
+            Self::ListMatches => search_parameters(),
+            Self::ListDeliveries => vec![limit_parameter()],
+            Self::StreamEvents => vec![
+                (
+                    "after",
+                    "Begin after the event with this id, or with 0 at the oldest. The header `Last-Event-ID` outranks it.",
+                    json!({"type": "integer", "format": "int64", "minimum": 0, "maximum": i64::MAX}),
+                ),
+                (
+                    "follow",
+                    "With false, the stream ends once it has sent the events that there are.",
+                    json!({"type": "boolean", "default": true}),
+                ),
+            ],
+            _ => Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! From an HTTP request to a call, and from its reply to a response.
+
+use std::collections::BTreeMap;
+
+use axum::{
+    Json, RequestPartsExt, Router,
+    body::Body,
+    extract::{Path, Request},
+    response::{IntoResponse, Response},
+    routing::{MethodFilter, any, get, on},
+};
+use fleetyard_api::{
+    http_problem::{Code, HttpProblem},
+    matches::{Origin, limits},
+    syntax::{DNS_LABEL_RULE, is_dns_label},
+};
+use fleetyard_gateway::Proof;
+use http::{
+    HeaderValue,
+    header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
+    request::Parts,
+};
+
+use crate::{
+    bodies::{self, LateJoin, NewMatch, NewPlayers, invalid},
+    call::{Action, Call},
+    events::Follower,
+    openapi::{self, PREFIX},
+    operations::Operation,
+    query::Query,
+    service::Service,
+};
+
+/// The Matches API, and its description, which needs no key.
+pub fn api_routes(service: &Service) -> Router {
+    let no_route = async || {
+        Code::NoSuchRoute
+            .because("there is no such route; see /openapi.json")
+            .respond::<Body>()
+    };
+    routes_under(PREFIX, service)
+        .route("/v1/{*rest}", any(no_route))
+        .route("/openapi.json", get(async || Json(openapi::document())))
+}
+
+/// The operations alone. The `prefix` ends in `{namespace}`.
+pub fn routes_under(prefix: &str, service: &Service) -> Router {
+    let mut routes = Router::new();
+    for operation in Operation::ALL {
+        let (facts, service) = (operation.facts(), service.clone());
+        let handle = async move |request: Request| {
+            let mut response = answer(operation, &service, request)
+                .await
+                .unwrap_or_else(|problem| problem.respond());
+            let headers = response.headers_mut();
+            headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+            headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+            if !service.is_durable() {
+                headers.insert("fleetyard-history", HeaderValue::from_static("memory"));
+            }
+            response
+        };
+        if let Ok(method) = MethodFilter::try_from(facts.method) {
+            routes = routes.route(&format!("{prefix}{}", facts.path), on(method, handle));
+        }
+    }
+    routes.method_not_allowed_fallback(async || {
+        Code::MethodNotAllowed
+            .because("this route does not take that method")
+            .respond::<Body>()
+    })
+}
+
+/// What a request's path names.
+struct Target(BTreeMap<String, String>);
+
+impl Target {
+    fn get(
+        &self,
+        name: &str,
+        is_valid: fn(&str) -> bool,
+        rule: &str,
+    ) -> Result<String, HttpProblem> {
+        self.0
+            .get(name)
+            .filter(|text| is_valid(text))
+            .cloned()
+            .ok_or_else(|| invalid(name, rule))
+    }
+
+    fn id(&self) -> Result<String, HttpProblem> {
+        self.get("id", limits::is_match_id, limits::MATCH_ID_RULE)
+    }
+
+    fn player(&self) -> Result<String, HttpProblem> {
+        self.get("player", limits::is_player_id, limits::PLAYER_ID_RULE)
+    }
+}
+
+async fn answer(
+    operation: Operation,
+    service: &Service,
+    request: Request,
+) -> Result<Response, HttpProblem> {
+    let (mut head, body) = request.into_parts();
+    let proof = service
+        .keys
+        .authenticate(&head.headers, &head.extensions)
+        .await
+        .map_err(|error| Code::Unauthenticated.because(error))?;
+    let Path(target) = head
+        .extract()
+        .await
+        .map_err(|_| invalid("the path", "it must be UTF-8"))?;
+    let target = Target(target);
+    let namespace = target.get("namespace", is_dns_label, DNS_LABEL_RULE)?;
+    authorize(operation, &proof, &namespace)?;
+    let query = Query::parse(head.uri.query(), &operation.parameters())?;
+
+    let action = match operation {
+        Operation::PutMatch => start(target.id()?, Origin::Put, body).await?,
+        // The id is chosen here, so that the call can be repeated if the leader changes under it.
+        Operation::PostMatch => start(service.random.uid(), Origin::Post, body).await?,
+        Operation::GetMatch => Action::Read { id: target.id()? },
+        Operation::ListMatches => Action::Search(query.search()?.into()),
+        Operation::StopMatch => Action::Stop { id: target.id()? },
+        Operation::GetLog => Action::Log { id: target.id()? },
+        Operation::AddPlayers => Action::Seat {
+            id: target.id()?,
+            players: bodies::read::<NewPlayers>(body).await?.checked()?.players.0,
+        },
+        Operation::RemovePlayer => Action::RemovePlayer {
+            id: target.id()?,
+            player: target.player()?,
+        },
+        Operation::JoinMatch => {
+            Action::SeatAnywhere(bodies::read::<LateJoin>(body).await?.checked()?)
+        }
+        Operation::ListDeliveries => Action::Undelivered {
+            limit: query.limit()?,
+        },
+        Operation::ErasePlayer => Action::ErasePlayer {
+            player: target.player()?,
+        },
+        Operation::StreamEvents => {
+            let follows = query
+                .get("follow", "must be true or false", |text| text.parse().ok())?
+                .unwrap_or(true);
+            return Follower {
+                service: service.clone(),
+                proof,
+                namespace,
+                follows,
+            }
+            .respond(resume_point(&head, &query)?)
+            .await;
+        }
+    };
+    let reply = service.call(Call::new(&proof.caller, &namespace, action));
+    let json = service
+        .keys
+        .while_valid(&proof, reply)
+        .await
+        .ok_or_else(|| Code::Unauthenticated.because("this key has just been revoked"))??;
+    Ok(match operation {
+        Operation::GetLog => serde_json::from_str::<String>(&json)
+            .unwrap_or_default()
+            .into_response(),
+        _ => ([(CONTENT_TYPE, "application/json")], json).into_response(),
+    })
+}
+
+fn authorize(
+    operation: Operation,
+    Proof { caller, .. }: &Proof,
+    namespace: &str,
+) -> Result<(), HttpProblem> {
+    let least_role = operation.facts().least_role;
+    if !caller.reach.covers(namespace) {
+        Err(Code::Forbidden.because(format!(
+            "this key or certificate holds only in the namespace {}",
+            caller.reach
+        )))
+    } else if caller.role < least_role {
+        Err(Code::Forbidden.because(format!(
+            "this needs the role {least_role}, and the caller's is {}",
+            caller.role
+        )))
+    } else {
+        Ok(())
+    }
+}
+
+async fn start(id: String, origin: Origin, body: Body) -> Result<Action, HttpProblem> {
+    Ok(Action::Start {
+        id,
+        origin,
+        body: bodies::read::<NewMatch>(body).await?.checked()?.into(),
+    })
+}
+
+fn resume_point(head: &Parts, query: &Query) -> Result<Option<i64>, HttpProblem> {
+    const RULE: &str = "must be the id of an event";
+    let number = |text: &str| text.parse().ok().filter(|number: &i64| *number >= 0);
+    let from_query = query.get("after", RULE, number)?;
+    match head
+        .headers
+        .get("last-event-id")
+        .filter(|id| !id.is_empty())
+    {
+        Some(id) => id
+            .to_str()
+            .ok()
+            .and_then(number)
+            .map(Some)
+            .ok_or_else(|| invalid("Last-Event-ID", RULE)),
+        None => Ok(from_query),
+    }
+}

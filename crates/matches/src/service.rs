@@ -1,0 +1,185 @@
+//! Gets a call to the leader, across a change of leader if need be.
+
+use std::{sync::Arc, time::Duration};
+
+use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
+use fleetyard_api::{
+    Key, Meta, Random,
+    http_problem::{Code, HttpProblem},
+    secrets::Secrets,
+};
+use fleetyard_client::{Api, Backoff};
+use fleetyard_control::{Controller, Snapshot};
+use fleetyard_gateway::{Forwarder, Keys, Page};
+use fleetyard_history::History;
+use http::Method;
+use k8s_openapi::api::core::v1::Namespace;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{
+    bodies::{MOST_BODY_BYTES, WaitFor},
+    call::{Action, Call},
+    leader::Leader,
+    metrics,
+};
+
+const ROUTE: &str = "/fleetyard/v1/matches";
+/// This is enough for a handover of the Lease. Without a leader for longer, the caller is told to try again.
+const HANDOVER_TIME: Duration = Duration::from_secs(5);
+const LAST_EVENTS: Duration = Duration::from_secs(3);
+
+/// The answer as JSON. It stays text on its way, so that a payload keeps its digits.
+pub type Reply = Result<String, HttpProblem>;
+
+/// Clones are handles of one service.
+#[derive(Clone)]
+pub struct Service {
+    leader: Leader,
+    forwarder: Arc<Forwarder>,
+    pub(crate) keys: Keys,
+    pub(crate) random: Random,
+}
+
+impl Service {
+    pub fn new(
+        controller: Controller,
+        forwarder: Arc<Forwarder>,
+        history: History,
+        secrets: Secrets,
+        keys: Keys,
+    ) -> Self {
+        let random = Random::system();
+        let leader = Leader {
+            matches: controller.matches(),
+            controller,
+            history,
+            secrets,
+            random: random.clone(),
+        };
+        Self {
+            leader,
+            forwarder,
+            keys,
+            random,
+        }
+    }
+
+    /// Keeps the keys current, and tells history whose it is, until dropped. Every replica does this.
+    pub async fn follow(&self, api: &Api) {
+        tokio::join!(self.keys.follow(api), self.name_installation(api));
+    }
+
+    /// Delivers events and prunes history, until dropped. The leader does this.
+    pub async fn lead(&self) {
+        self.leader.history.lead(&self.leader.secrets).await;
+    }
+
+    /// Gives the last endings and their webhooks a moment, before Fleetyard goes down.
+    pub async fn finish(&self) {
+        let sent = async {
+            self.leader.matches.flush(LAST_EVENTS).await;
+            while self
+                .leader
+                .history
+                .has_untried_deliveries()
+                .await
+                .unwrap_or(false)
+            {
+                sleep(Duration::from_millis(20)).await;
+            }
+        };
+        timeout(LAST_EVENTS, sent).await.ok();
+    }
+
+    /// The uid of the default namespace is the same for every replica and after a restore, and nowhere else.
+    async fn name_installation(&self, api: &Api) {
+        let mut backoff = api.backoff();
+        loop {
+            match api.get::<Namespace>(&Key::new("", "default")).await {
+                Ok(Some(namespace)) => return self.leader.history.belong_to(namespace.uid()),
+                Err(failure) if backoff.failures() % 60 == 3 => {
+                    tracing::warn!(
+                        "history waits until the namespace default can be read: {failure}"
+                    );
+                }
+                _ => {}
+            }
+            backoff.pause().await;
+        }
+    }
+
+    pub fn keys(&self) -> &Keys {
+        &self.keys
+    }
+
+    /// What the leader serves to other replicas.
+    pub fn replica_routes(&self) -> Router {
+        let leader = self.leader.clone();
+        let answer = async move |Json(text): Json<String>| match serde_json::from_str(&text) {
+            Ok(call) => Json(leader.carry_out(&call).await),
+            Err(_) => Json(Err(
+                Code::Unavailable.because("the leader is of another release")
+            )),
+        };
+        Router::new()
+            .route(ROUTE, post(answer))
+            .layer(DefaultBodyLimit::max(8 * MOST_BODY_BYTES))
+    }
+
+    /// Adds the series of matches, seats, history and webhooks.
+    pub fn add_metrics(&self, snapshot: &Snapshot, page: &mut Page) {
+        metrics::add(&self.leader, snapshot, page);
+    }
+
+    pub(crate) fn is_durable(&self) -> bool {
+        self.leader.history.is_durable()
+    }
+
+    pub(crate) async fn call(&self, mut call: Call) -> Reply {
+        let mut backoff = Backoff::new(Duration::from_millis(10), Duration::from_millis(250));
+        let mut paused = Duration::ZERO;
+        loop {
+            let began = Instant::now();
+            let reply = self.attempt(&call).await;
+            if paused >= HANDOVER_TIME
+                || !reply
+                    .as_ref()
+                    .is_err_and(|problem| problem.code == Code::NoLeader)
+            {
+                return reply;
+            }
+            let pause = backoff.next_pause();
+            sleep(pause).await;
+            paused += pause;
+            if let Action::Start { body, .. } = &mut call.action {
+                body.wait = body
+                    .wait
+                    .map(|wait| WaitFor(wait.0.saturating_sub(began.elapsed())));
+            }
+        }
+    }
+
+    async fn attempt(&self, call: &Call) -> Reply {
+        let Some(other) = self.forwarder.leader() else {
+            return self.leader.carry_out(call).await;
+        };
+        let text = serde_json::to_string(call).map_err(|error| Code::Unavailable.because(error))?;
+        let (api, body) = (other.api.waiting(call.action.patience()), text.into());
+        // A leader whose node has gone says nothing at all.
+        let replaced = async {
+            while self
+                .forwarder
+                .leader()
+                .is_some_and(|now| now.address == other.address)
+            {
+                sleep(Duration::from_secs(1)).await;
+            }
+        };
+        tokio::select! {
+            reply = api.call::<Reply>(Method::POST, ROUTE, Some(&body)) => {
+                reply.map_err(|failure| Code::NoLeader.because(format!("the leader did not answer: {failure}")))?
+            }
+            () = replaced => Err(Code::NoLeader.because("the leader has changed")),
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! How a match begins, when it is over, how it ended, and how long its server's object waits for history.
+
+use std::time::Duration;
+
+use fleetyard_api::{
+    Cause, GameServer, Meta, Request, State,
+    matches::{Entry, Match, Outcome, Terms, limits},
+    names, options,
+};
+use jiff::Timestamp;
+
+use crate::instance::{Ending, Instance};
+
+/// How long a game whose match is over gets to exit, for the sake of its exit code and its last lines.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+/// How long a server keeps its port for history, which mostly takes a tenth of that.
+const SHORT_WAIT: Duration = Duration::from_secs(1);
+/// How long, and for how many servers at once, objects are kept. They are a load on etcd.
+const LONGEST_WAIT: Duration = Duration::from_hours(1);
+const MOST_WAITING: usize = 10_000;
+
+/// Returns the terms of the match that `request` begins. `server` has the allocation's stamp already.
+pub fn terms_for(request: &Request, server: &GameServer, now: Timestamp) -> Terms {
+    let Some(asked) = &request.terms else {
+        let labels = request.spec.metadata.labels.clone();
+        return Terms {
+            caller: request.caller.clone(),
+            labels: labels.into_iter().take(limits::LABELS).collect(),
+            ..Terms::of_last_allocation(server)
+        };
+    };
+    let mut terms = Terms::clone(asked);
+    if terms.moves == 0 {
+        terms.started_at = now;
+    }
+    terms.load_by = options::LOAD_TIMEOUT
+        .of(&server.metadata)
+        .and_then(|timeout| now.checked_add(timeout.0).ok());
+    terms
+        .players
+        .iter_mut()
+        .for_each(|seat| seat.reserved_at = now);
+    terms
+}
+
+/// What is to be done about a match that has no ending yet.
+#[derive(Debug, PartialEq)]
+pub enum Step {
+    Rest,
+    RestFor(Duration),
+    /// The game has not loaded it in time. End the server.
+    GiveUp,
+    /// Nothing more can be learnt of it. Give it its ending.
+    Conclude,
+}
+
+/// `finished_for` is how long ago the server was first seen finished, if it has been.
+pub fn next_step(
+    found: &Match,
+    server: &GameServer,
+    instance: Option<&Instance>,
+    finished_for: Duration,
+    now: Timestamp,
+) -> Step {
+    if !server.is_finished() {
+        return match found.terms.load_by.filter(|_| found.is_starting()) {
+            Some(deadline) if deadline <= now => Step::GiveUp,
+            Some(deadline) => Step::RestFor(deadline.duration_since(now).unsigned_abs()),
+            None => Step::Rest,
+        };
+    }
+    let is_running = instance.is_some_and(|instance| {
+        instance.owner == server.uid()
+            && instance.ending.is_none()
+            && instance
+                .placement
+                .as_ref()
+                .is_some_and(|place| place.reachable)
+    });
+    if !is_running {
+        Step::Conclude
+    } else if is_being_stopped(server) {
+        // The game has its grace period, in which it may still report a result.
+        Step::Rest
+    } else if finished_for < LAST_WORDS {
+        Step::RestFor(LAST_WORDS - finished_for)
+    } else {
+        Step::Conclude
+    }
+}
+
+/// Whether someone deleted the server while its match was being played.
+pub fn is_being_stopped(server: &GameServer) -> bool {
+    server.is_deleting() && server.state() == State::Allocated
+}
+
+/// Returns the entry of a match after which its server went back to being idle.
+pub fn ended_turn(found: Match, server: &GameServer, now: Timestamp) -> Entry {
+    let outcome = if found.is_starting() {
+        Outcome::Unclaimed
+    } else {
+        Outcome::Completed
+    };
+    let time = found.progress.ended_at.unwrap_or(now);
+    let mut entry = Entry::new(found, server, time);
+    entry.record.end(outcome, time);
+    entry
+}
+
+/// Returns the entry of a server's last match. `exit` is how its game ended, if that is known.
+pub fn ended_with_server(
+    found: Match,
+    server: &GameServer,
+    exit: Option<&Ending>,
+    now: Timestamp,
+) -> Entry {
+    let outcome = outcome(&found, server);
+    let time = found.progress.ended_at.unwrap_or(now);
+    let mut entry = Entry::new(found, server, time);
+    let record = &mut entry.record;
+    record.end(outcome, time);
+    record.reason = server
+        .annotation(names::REASON)
+        .map(|reason| format!("{reason:.500}"));
+    let noted = server
+        .annotation(names::EXIT_CODE)
+        .and_then(|code| code.parse().ok());
+    record.exit_code = noted.or(exit.and_then(Ending::exit_code));
+    entry
+}
+
+fn outcome(found: &Match, server: &GameServer) -> Outcome {
+    let has_failed = server.annotation(names::LAST_STATE).is_some()
+        || matches!(server.state(), State::Unhealthy | State::Error);
+    match server.cause() {
+        _ if found.progress.is_unclaimed => Outcome::Unclaimed,
+        Some(Cause::NotLoaded) => Outcome::Unclaimed,
+        Some(Cause::Crashed | Cause::NoRoom | Cause::NotStarted) => Outcome::Crashed,
+        Some(Cause::Lost) => Outcome::Lost,
+        Some(Cause::GoingDown) => Outcome::Stopped,
+        None if has_failed => Outcome::Crashed,
+        None if is_being_stopped(server) => Outcome::Stopped,
+        // Its object was taken away while it was being played.
+        None if server.state() == State::Allocated => Outcome::Lost,
+        _ if found.is_starting() => Outcome::Unclaimed,
+        // Only an idle server is dismissed, so the game had given it back.
+        Some(Cause::ScaledDown | Cause::PortTaken | Cause::Drained | Cause::Exited) | None => {
+            Outcome::Completed
+        }
+    }
+}
+
+/// What becomes of a server that is gone but for its object, while history lacks the end of its match.
+#[derive(Debug, PartialEq)]
+pub enum Hold {
+    WaitFor(Duration),
+    /// Mark it as [`GameServer::awaits_history`], which frees its port and its place.
+    SetAside,
+    /// The ending now rests on the leader's memory alone.
+    LetGo,
+}
+
+/// It has `waited` since its instance went. `backlog` is how many endings history lacks in all.
+pub fn hold(server: &GameServer, waited: Duration, backlog: usize, now: Timestamp) -> Hold {
+    let since = server
+        .annotation(names::AWAITS_HISTORY)
+        .map(|text| text.parse::<Timestamp>().unwrap_or_default());
+    match since.map(|since| now.duration_since(since).unsigned_abs()) {
+        Some(held) if held < LONGEST_WAIT => Hold::WaitFor(LONGEST_WAIT - held),
+        Some(_) => Hold::LetGo,
+        None if waited < SHORT_WAIT => Hold::WaitFor(SHORT_WAIT - waited),
+        None if backlog > MOST_WAITING => Hold::LetGo,
+        None => Hold::SetAside,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+
+    use super::*;
+    use crate::{fixtures, lifecycle::ended};
+
+    const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+    fn outcome_of(server: &GameServer) -> Option<Outcome> {
+        ended_with_server(Match::of(server).unwrap(), server, None, NOW)
+            .record
+            .outcome
+    }
+
+    #[test]
+    fn the_outcome_follows_from_how_the_server_ended() {
+        let mut playing = fixtures::server("a", State::Allocated);
+        for (state, cause, expected) in [
+            (State::Shutdown, Cause::Exited, Outcome::Completed),
+            (State::Shutdown, Cause::GoingDown, Outcome::Stopped),
+            (State::Unhealthy, Cause::Crashed, Outcome::Crashed),
+            (State::Unhealthy, Cause::Lost, Outcome::Lost),
+            (State::Unhealthy, Cause::NotLoaded, Outcome::Unclaimed),
+        ] {
+            let finished = ended(&playing, state, cause, "", NOW);
+            let replaced = ended(&finished, State::Shutdown, Cause::ScaledDown, "", NOW);
+            assert_eq!(
+                [outcome_of(&finished), outcome_of(&replaced)],
+                [Some(expected); 2]
+            );
+        }
+        assert_eq!(outcome_of(&playing), Some(Outcome::Lost));
+        playing.metadata.deletion_timestamp = Some(Time(NOW));
+        assert_eq!(outcome_of(&playing), Some(Outcome::Stopped));
+    }
+
+    #[test]
+    fn an_object_waits_for_history_within_bounds() {
+        let mut server = fixtures::server("a", State::Shutdown);
+        assert_eq!(
+            hold(&server, Duration::ZERO, 1, NOW),
+            Hold::WaitFor(SHORT_WAIT)
+        );
+        assert_eq!(hold(&server, SHORT_WAIT, 1, NOW), Hold::SetAside);
+        assert_eq!(
+            hold(&server, SHORT_WAIT, MOST_WAITING + 1, NOW),
+            Hold::LetGo
+        );
+        server.annotate(names::AWAITS_HISTORY, NOW.to_string());
+        assert_eq!(
+            hold(&server, SHORT_WAIT, MOST_WAITING + 1, NOW),
+            Hold::WaitFor(LONGEST_WAIT)
+        );
+        assert_eq!(
+            hold(&server, SHORT_WAIT, 1, NOW + LONGEST_WAIT),
+            Hold::LetGo
+        );
+    }
+}

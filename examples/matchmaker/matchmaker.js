@@ -1,80 +1,95 @@
-// A matchmaker that pairs players as they come, and sends each pair to a server.
+// A matchmaker that pairs players as they come, gives each a ticket to their match, and prints how it ended.
 //
 //   fleetyard up examples/fleet.yaml
-//   node examples/matchmaker/matchmaker.js
+//   export FLEETYARD_KEY=$(fleetyard key create matchmaker --role matchmaker)
+//   NODE_EXTRA_CA_CERTS=~/.local/share/fleetyard/tls/ca.crt node examples/matchmaker/matchmaker.js
 //   curl -X POST 'localhost:8000/join?player=ann' & curl -X POST 'localhost:8000/join?player=bo'
+//
+// Then send the game `JOIN TICKET` and `WIN ann`, as with `nc -u ADDRESS PORT`.
 
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import http from "node:http";
-import https from "node:https";
-import { homedir } from "node:os";
-import { json } from "node:stream/consumers";
+import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 
-const PLAYERS_IN_A_MATCH = 2;
-const {
-  ALLOCATOR = "https://127.0.0.1:9443",
-  TLS_DIR = `${homedir()}/.local/share/fleetyard/tls`,
-  FLEET = "example",
-  PORT = "8000",
-} = process.env;
+/**
+ * @typedef {{id: string, address: string, ports: {port: number}[], players: {id: string, ticket: string}[]}} Match
+ * @typedef {{detail: string, retryable: boolean}} Problem
+ */
 
-const [ca, cert, key] = ["ca.crt", "allocator.crt", "allocator.key"].map((name) => readFileSync(`${TLS_DIR}/${name}`));
-const agent = new https.Agent({ ca, cert, key, keepAlive: true });
+const PLAYERS_IN_A_MATCH = 2;
+const ATTEMPTS = 3;
+const { FLEETYARD_URL = "https://127.0.0.1:9443", FLEETYARD_KEY, FLEET = "example", PORT = "8000" } = process.env;
+if (!FLEETYARD_KEY) throw new Error("set FLEETYARD_KEY to what `fleetyard key create` prints");
+
+const api = `${FLEETYARD_URL}/v1/namespaces/default`;
+const headers = { Authorization: `Bearer ${FLEETYARD_KEY}` };
 
 /**
  * @param {string[]} players
- * @returns {Promise<string>} The server's address and port.
+ * @returns {Promise<Match>}
  */
-async function allocate(players) {
-  const annotations = {
-    // With one id, every attempt gets the same server, so it is safe to try again.
-    "fleetyard.dev/request-id": randomUUID(),
-    "fleetyard.dev/wait": "30s",
-    // The game reads this through the SDK.
-    players: JSON.stringify(players),
-  };
-  const gameServerSelectors = [{ matchLabels: { "agones.dev/fleet": FLEET } }];
-  const body = JSON.stringify({ namespace: "default", gameServerSelectors, metadata: { annotations } });
-
+async function startMatch(players) {
+  // With one id, every attempt gets the same match and the same tickets, so it is safe to try again.
+  const url = `${api}/matches/${randomUUID()}`;
+  const body = JSON.stringify({ fleet: FLEET, players, capacity: players.length, payload: { map: "dust" }, wait: "30s" });
   for (let attempt = 1; ; attempt++) {
+    const answer = await fetch(url, { method: "PUT", headers, body })
+      .then((response) => /** @type {Promise<Match | Problem>} */ (response.json()))
+      .catch((error) => ({ detail: String(error.cause ?? error), retryable: true }));
+    if ("id" in answer) return answer;
+    if (!answer.retryable || attempt === ATTEMPTS) throw new Error(answer.detail);
+    await sleep(1000);
+  }
+}
+
+/** Follows the events for ever. After a break it goes on from the last one, so none is missed. */
+async function printEndings() {
+  let lastId = "";
+  for (; ; await sleep(1000)) {
     try {
-      const request = https.request(`${ALLOCATOR}/gameserverallocation`, { method: "POST", agent }).end(body);
-      const [response] = await once(request, "response");
-      const answer = /** @type {{address: string, ports: {port: number}[], message: string}} */ (await json(response));
-      if (response.statusCode !== 200) throw new Error(answer.message);
-      return `${answer.address}:${answer.ports[0].port}`;
+      const response = await fetch(`${api}/events`, { headers: { ...headers, "Last-Event-ID": lastId } });
+      if (!response.ok || !response.body) throw new Error(await response.text());
+      for await (const line of createInterface({ input: Readable.from(response.body) })) {
+        if (line.startsWith("id: ")) lastId = line.slice("id: ".length);
+        if (!line.startsWith("data: ")) continue;
+        const { type, data: match } = JSON.parse(line.slice("data: ".length));
+        if (type === "match.ended") console.log(`${match.id} ${match.outcome}: ${JSON.stringify(match.result)}`);
+      }
     } catch (error) {
-      if (attempt === 3) throw error;
-      await sleep(1000);
+      console.error(`cannot follow the events: ${error}`);
     }
   }
 }
 
-/** @type {Map<http.ServerResponse, string>} */
+/** @type {Map<string, http.ServerResponse>} */
 const lobby = new Map();
 
 const server = http.createServer(async (request, response) => {
   const [path, query] = (request.url ?? "").split("?");
   const player = new URLSearchParams(query).get("player");
-  if (request.method !== "POST" || path !== "/join" || !player) {
-    return void response.writeHead(400).end("POST /join?player=NAME\n");
+  if (request.method !== "POST" || path !== "/join" || !player || lobby.has(player)) {
+    return void response.writeHead(400).end("POST /join?player=NAME, with a name that is not waiting already\n");
   }
-  lobby.set(response, player);
-  response.on("close", () => lobby.delete(response));
+  lobby.set(player, response);
+  response.on("close", () => lobby.get(player) === response && lobby.delete(player));
   if (lobby.size < PLAYERS_IN_A_MATCH) return;
 
-  const match = new Map(lobby);
+  const party = new Map(lobby);
   lobby.clear();
-  const [status, text] = await allocate([...match.values()]).then(
-    (address) => /** @type {const} */ ([200, address]),
-    (error) => /** @type {const} */ ([503, error.message]),
-  );
-  match.forEach((_, waiting) => waiting.writeHead(status, { "Content-Type": "text/plain" }).end(`${text}\n`));
+  try {
+    const match = await startMatch([...party.keys()]);
+    const address = `${match.address}:${match.ports[0].port}`;
+    // Each player is told only their own ticket.
+    for (const { id, ticket } of match.players) party.get(id)?.end(`${JSON.stringify({ address, ticket })}\n`);
+  } catch (error) {
+    party.forEach((waiting) => waiting.writeHead(503, { "Content-Type": "text/plain" }).end(`${error}\n`));
+  }
 });
 
+void printEndings();
 await once(server.listen(Number(PORT), "127.0.0.1"), "listening");
 const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
 console.log(`Players can POST to http://127.0.0.1:${port}/join?player=NAME`);

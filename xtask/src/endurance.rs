@@ -5,7 +5,10 @@ use std::fs;
 use anyhow::{Context, Result};
 use clap::Subcommand;
 
-use crate::shell::{Run, cargo, command};
+use crate::{
+    shell::{Run, cargo, command},
+    tools,
+};
 
 /// What cargo-fuzz would pass, less the sanitizer, which needs a nightly compiler.
 const COVERAGE: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-level=4 \
@@ -40,20 +43,29 @@ pub enum Task {
 
 pub fn run(task: Task) -> Result<()> {
     match task {
-        Task::Simulate { minutes, first_seed, seed } => {
-            let settings = [("MINUTES", Some(minutes.into())), ("FIRST_SEED", first_seed), ("SEED", seed)];
-            let given = settings
-                .into_iter()
-                .filter_map(|(name, value)| Some((format!("FLEETYARD_{name}"), value?.to_string())));
+        Task::Simulate {
+            minutes,
+            first_seed,
+            seed,
+        } => {
+            let settings = [
+                ("MINUTES", Some(minutes.into())),
+                ("FIRST_SEED", first_seed),
+                ("SEED", seed),
+            ];
+            let given = settings.into_iter().filter_map(|(name, value)| {
+                Some((format!("FLEETYARD_{name}"), value?.to_string()))
+            });
             cargo("test --locked --profile checked --package fleetyard-simulation -- --ignored --nocapture")
                 .envs(given)
                 .run()
         }
-        Task::Soak { minutes } => cargo(
-            "test --locked --test e2e -- --include-ignored --nocapture machine::soak:: kill_9_after_kill_9",
-        )
-        .envs([("FLEETYARD_TEST_KILLS", "200".into()), ("FLEETYARD_TEST_MINUTES", minutes.to_string())])
-        .run(),
+        Task::Soak { minutes } => {
+            tools::install_from_debian(tools::FOR_HISTORY)?;
+            cargo("test --locked --test e2e -- --include-ignored --nocapture machine::soak:: kill_9_after_kill_9")
+                .envs([("FLEETYARD_TEST_KILLS", "200".into()), ("FLEETYARD_TEST_MINUTES", minutes.to_string())])
+                .run()
+        }
         Task::Fuzz { minutes } => {
             // With a target named, build scripts are left without the coverage hooks.
             let version = command("rustc -vV").read()?;

@@ -32,8 +32,10 @@ enum Task {
     Dist,
     /// Install all that the tasks of CI need, so that they can then run side by side. Needs root
     InstallTools,
-    /// Test against kubectl, curl, Chromium and Agones' SDK for Node.js
+    /// Test against kubectl, curl, Chromium, Agones' SDK for Node.js, and Python's tools for OpenAPI and webhooks
     TestClients,
+    /// Test history on a real PostgreSQL, with outages. Needs root, unless that is installed
+    TestPostgres,
     /// Test on a full disk and under a clock that jumps. Needs root
     TestFaults,
     /// Test on a container engine, which is started and removed, and run the quick start. Needs root
@@ -66,13 +68,23 @@ fn main() -> Result<()> {
             install_clients()?;
             cargo("test --locked --test e2e -- --ignored clients::").run()
         }
+        Task::TestPostgres => {
+            tools::install_from_debian(tools::FOR_HISTORY)?;
+            cargo("test --locked --test e2e -- --ignored --skip cluster:: postgres").run()
+        }
         Task::TestFaults => {
             tools::install_from_debian(tools::FOR_FAULTS)?;
             cargo("test --locked --test e2e -- --ignored machine::faults::").run()
         }
         Task::InstallTools => {
             tools::install_from_debian(
-                &[tools::FOR_A_NODE, tools::FOR_AN_ENGINE, tools::FOR_FAULTS].join(" "),
+                &[
+                    tools::FOR_A_NODE,
+                    tools::FOR_AN_ENGINE,
+                    tools::FOR_FAULTS,
+                    tools::FOR_HISTORY,
+                ]
+                .join(" "),
             )?;
             tools::install(tools::SERVERS)?;
             install_clients()
@@ -114,6 +126,8 @@ fn lint() -> Result<()> {
         .args(options)
         .run()?;
     generate::check()?;
+    tools::install_python_tools()?;
+    command("ruff check --quiet --no-cache crates").run()?;
     install_node_packages()?;
     command("npm exec -- eslint --max-warnings 0 .").run()?;
     command("npm exec -- tsc").run()
@@ -124,6 +138,7 @@ fn install_clients() -> Result<()> {
         tools::install_from_debian("chromium")?;
     }
     tools::install(tools::CLIENTS)?;
+    tools::install_python_tools()?;
     install_node_packages()
 }
 

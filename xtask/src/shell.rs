@@ -21,8 +21,8 @@ pub fn tools_folder() -> PathBuf {
 /// Returns our tools' folders, and then the user's own `PATH`.
 pub fn search_path() -> OsString {
     let own = env::var_os("PATH").unwrap_or_default();
-    let ours =
-        ["clients", "node", "servers"].map(|toolset| tools_folder().join(toolset).join("bin"));
+    let ours = ["clients", "node", "servers", "python"]
+        .map(|toolset| tools_folder().join(toolset).join("bin"));
     env::join_paths(ours.into_iter().chain(env::split_paths(&own))).unwrap_or(own)
 }
 

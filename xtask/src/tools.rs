@@ -1,6 +1,6 @@
-//! Programs from conda-forge, kept in the user's cache directory, and from Debian.
+//! Programs from conda-forge and PyPI, kept in the user's cache directory, and from Debian.
 
-use std::{env, fs};
+use std::{env, fs, process::Command};
 
 use anyhow::{Result, ensure};
 
@@ -30,6 +30,11 @@ pub const FOR_A_NODE: &str = "busybox-static containerd containernetworking-plug
 
 pub const FOR_AN_ENGINE: &str =
     "apache2-utils busybox-static docker-registry docker.io iproute2 iptables netcat-openbsd";
+/// The package's own server is not used. Each test starts one on a free port.
+pub const FOR_HISTORY: &str = "postgresql";
+const PYTHON_PACKAGES: &str =
+    "schemathesis==4.32.5 openapi-python-client==0.29.1 standardwebhooks==1.4.2";
+
 pub const FOR_FAULTS: &str = "libfaketime mount";
 
 pub fn install_from_debian(packages: &str) -> Result<()> {
@@ -75,6 +80,22 @@ pub fn install(toolset: Toolset) -> Result<()> {
     .arg(&prefix)
     .run()?;
     Ok(fs::write(receipt, toolset.packages)?)
+}
+
+/// Installs Python's tools for OpenAPI and webhooks, in an environment of their own. They bring ruff with them.
+pub fn install_python_tools() -> Result<()> {
+    let prefix = tools_folder().join("python");
+    let receipt = prefix.join("installed-by-xtask");
+    if fs::read_to_string(&receipt).is_ok_and(|installed| installed == PYTHON_PACKAGES) {
+        return Ok(());
+    }
+    fs::remove_dir_all(&prefix).ok();
+    command("python3 -m venv").arg(&prefix).run()?;
+    Command::new(prefix.join("bin/pip"))
+        .args(["install", "--quiet", "--disable-pip-version-check"])
+        .args(PYTHON_PACKAGES.split(' '))
+        .run()?;
+    Ok(fs::write(receipt, PYTHON_PACKAGES)?)
 }
 
 pub fn is_on_path(program: &str) -> bool {

@@ -1,5 +1,7 @@
 //! Other people's clients, unchanged. `cargo xtask test-clients` installs them and runs these.
 
+mod python;
+
 use std::process::Command;
 
 use fleetyard_api::kind::Kind;
@@ -285,14 +287,19 @@ async fn the_example_matchmaker_sends_two_players_to_one_server() {
     let printed = yard.machine().up().output();
     let mut matchmaker = node("examples/matchmaker/matchmaker.js");
     matchmaker.env(
-        "ALLOCATOR",
+        "FLEETYARD_URL",
         printed
             .split_whitespace()
             .find(|word| word.starts_with("https://"))
             .unwrap(),
     );
+    let token = yard.backend("matchmaker", "--role matchmaker").await.token;
     matchmaker
-        .env("TLS_DIR", yard.machine().data_dir().join("tls"))
+        .env(
+            "NODE_EXTRA_CA_CERTS",
+            yard.machine().data_dir().join("tls/ca.crt"),
+        )
+        .env("FLEETYARD_KEY", token)
         .env("PORT", "0");
     let mut matchmaker = yard.machine().spawn(&mut matchmaker);
     let printed = matchmaker.printed("/join").await;
@@ -309,17 +316,17 @@ async fn the_example_matchmaker_sends_two_players_to_one_server() {
         http(stream, &format!("POST /join?player={name}"), "").await
     };
     let (ann, bo) = tokio::join!(join("ann"), join("bo"));
-    assert_eq!((ann.0, &ann.1), (200, &bo.1));
-    let players = Player {
-        address: ann.1.trim().into(),
+    let [ann, bo] = [ann, bo].map(|(_, text)| text.parse::<Value>().unwrap());
+    assert_eq!(ann["address"], bo["address"]);
+    let game = Player {
+        address: ann["address"].as_str().unwrap().into(),
     };
-    eventually("the players", async || {
-        when(players.view().await.to_string(), |view| {
-            view.contains("ann")
-        })
-    })
-    .await;
-    yard.settles("example", 1, 1).await;
+    assert_eq!(
+        game.join(bo["ticket"].as_str().unwrap()).await,
+        "WELCOME bo"
+    );
+    game.order("WIN bo").await;
+    matchmaker.printed(r#"completed: {"winner":"bo"}"#).await;
 }
 
 #[tokio::test]

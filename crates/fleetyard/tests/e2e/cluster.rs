@@ -6,6 +6,7 @@ mod builds;
 mod certificates;
 mod drain;
 mod faults;
+mod history;
 mod install;
 mod pods;
 mod privileges;

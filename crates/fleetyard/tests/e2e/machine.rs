@@ -9,10 +9,12 @@ mod dashboard;
 mod faults;
 mod formats;
 mod gsdk_clients;
+mod history;
 mod limits;
 mod local_sdk;
 mod main_job;
 mod manifests;
+mod match_faults;
 mod metrics;
 mod processes;
 mod refusals;
@@ -22,6 +24,7 @@ mod sandbox;
 mod sdk;
 mod settings;
 mod soak;
+mod webhooks;
 
 use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::Path};
 
@@ -81,6 +84,6 @@ fn bytes_under(path: &Path) -> u64 {
 }
 
 /// A number from the environment, by which `cargo xtask soak` makes a test longer.
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }

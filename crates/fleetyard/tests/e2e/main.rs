@@ -13,5 +13,6 @@ mod behaviour;
 mod clients;
 mod cluster;
 mod containers;
+mod history;
 mod machine;
 mod support;

@@ -1,11 +1,15 @@
+mod backend;
 mod builds;
 mod instance;
 mod player;
+mod postgres;
+mod receiver;
 mod relay;
 mod yard;
 
 use std::time::Duration;
 
+pub use backend::{Backend, ticket_of};
 pub use builds::{Matchmaker, uuid};
 pub use fleetyard_api::{
     AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild,
@@ -13,6 +17,8 @@ pub use fleetyard_api::{
 };
 pub use instance::{Instance, engine, fleetyard, kill, run};
 pub use player::{Player, http};
+pub use postgres::Postgres;
+pub use receiver::Receiver;
 pub use relay::Relay;
 pub use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};

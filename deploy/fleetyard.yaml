@@ -112,6 +112,14 @@ rules:
   - apiGroups: [fleetyard.dev]
     resources: [fleetrecords]
     verbs: [get, create, patch]
+  - apiGroups: [fleetyard.dev]
+    resources: [keys]
+    verbs: [list, watch, delete]
+  # Its uid tells this cluster's matches from others' in a shared database.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [default]
+    verbs: [get]
   # For the Fleets' demand history. Kubernetes cannot limit this to a prefix.
   - apiGroups: [""]
     resources: [configmaps]
@@ -161,7 +169,7 @@ rules:
     verbs: [create]
   - apiGroups: [""]
     resources: [secrets]
-    resourceNames: [fleetyard-ca, "fleetyard-webhook-tls", allocator-tls, allocator-tls-ca, allocator-client-ca]
+    resourceNames: [fleetyard-ca, fleetyard-secrets, "fleetyard-webhook-tls", allocator-tls, allocator-tls-ca, allocator-client-ca]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
     resources: [services]
@@ -405,6 +413,8 @@ spec:
             - --webhooks-port=8081
             - "--sdk-account=agones-sdk"
             - "--release=fleetyard"
+            - --history-days=30
+            - "--history-size=4Gi"
           env:
             - name: FLEETYARD_MAX_LIST_CAPACITY
               value: "1000"
@@ -596,7 +606,8 @@ spec:
         && variables.annotations.all(side, side.all(key,
           key.startsWith('agones.dev/sdk-')
           || key in ['agones.dev/last-allocated', 'fleetyard.dev/reason', 'fleetyard.dev/tally-mark', 'fleetyard.dev/tally-cut',
-            'fleetyard.dev/last-state', 'fleetyard.dev/initializing-since', 'fleetyard.dev/standing-by-since']
+            'fleetyard.dev/last-state', 'fleetyard.dev/initializing-since', 'fleetyard.dev/standing-by-since',
+            'fleetyard.dev/match', 'fleetyard.dev/match-progress', 'fleetyard.dev/ended-matches']
           || key in ['fleetyard.dev/served-requests', 'fleetyard.dev/session-id'] && !(key in variables.annotations[1])
           || variables.annotations[0][?key] == variables.annotations[1][?key]))
     - message: a game cannot move its server to that state

@@ -6,8 +6,10 @@ mod cores;
 mod figures;
 mod load;
 mod machine;
+mod matches;
 mod processes;
 mod subject;
+mod up;
 
 use std::{ffi::OsString, path::PathBuf};
 
@@ -40,7 +42,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Target {
-    /// Fleetyard on this machine. Stages: start, processes, burst, growth
+    /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth
     Machine,
     /// Fleetyard and any others in turns, each on a new test cluster. Stages: pods, crowd. Needs root
     Cluster {

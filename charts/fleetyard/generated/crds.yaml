@@ -7,6 +7,87 @@ metadata:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
+  name: keys.fleetyard.dev
+spec:
+  group: fleetyard.dev
+  names:
+    kind: Key
+    plural: keys
+    shortNames: []
+    singular: key
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.role
+      name: Role
+      type: string
+    - jsonPath: .spec.expires
+      name: Expires
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: The rights of whoever has one token. Make it with `fleetyard key create`.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              allNamespaces:
+                description: >-
+                  Whether it holds in every namespace. That counts only for a Key in Fleetyard's
+                  own namespace.
+                type: boolean
+              digest:
+                description: The SHA-256 of the token, in hexadecimal.
+                maxLength: 64
+                minLength: 64
+                type: string
+              expires:
+                description: >-
+                  Time is a wrapper around time.Time which supports correct marshaling to YAML
+                  and JSON.  Wrappers are provided for many of the factory methods that the time
+                  package offers.
+                format: date-time
+                nullable: true
+                type: string
+              role:
+                description: Each may do all that those before it may.
+                enum:
+                - viewer
+                - matchmaker
+                - operator
+                type: string
+              suspended:
+                description: >-
+                  A Key that came from a backup may have been revoked since, and is refused until
+                  it is resumed.
+                type: boolean
+            required:
+            - role
+            - digest
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: gameservers.agones.dev
 spec:
   group: agones.dev

@@ -44,8 +44,8 @@ spec:
           key.startsWith('agones.dev/sdk-')
           || key in ['agones.dev/last-allocated', 'fleetyard.dev/reason', 'fleetyard.dev/tally-mark', 'fleetyard.dev/tally-cut',
             'fleetyard.dev/last-state', 'fleetyard.dev/initializing-since', 'fleetyard.dev/standing-by-since',
-            'fleetyard.dev/match-progress', 'fleetyard.dev/ended-matches']
-          || key in ['fleetyard.dev/served-requests', 'fleetyard.dev/session-id', 'fleetyard.dev/match'] && !(key in variables.annotations[1])
+            'fleetyard.dev/match', 'fleetyard.dev/match-progress', 'fleetyard.dev/ended-matches']
+          || key in ['fleetyard.dev/served-requests', 'fleetyard.dev/session-id'] && !(key in variables.annotations[1])
           || variables.annotations[0][?key] == variables.annotations[1][?key]))
     - message: a game cannot move its server to that state
       reason: Forbidden

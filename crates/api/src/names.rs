@@ -72,6 +72,8 @@ pub const SIDECAR_ANNOTATIONS: &[&str] = &[
     COUNTS_CUT,
     INITIALIZING_SINCE,
     STANDING_BY_SINCE,
+    // It removes the terms when the match is over, and tells them to a store that was restored.
+    MATCH,
     MATCH_PROGRESS,
     ENDED_MATCHES,
 ];
@@ -79,7 +81,7 @@ pub const SIDECAR_ANNOTATIONS: &[&str] = &[
 pub(crate) const SESSION_ID: &str = "fleetyard.dev/session-id";
 
 /// What a repeated request finds its match by. A sidecar removes these when the match is over, and cannot set them.
-pub const MATCH_IDENTITIES: [&str; 3] = [SERVED_REQUESTS, SESSION_ID, MATCH];
+pub const MATCH_IDENTITIES: [&str; 2] = [SERVED_REQUESTS, SESSION_ID];
 
 pub const OWN_PREFIX: &str = "fleetyard.dev/";
 /// What Fleetyard itself writes under [`OWN_PREFIX`]. What users write there is in [`crate::options`].

@@ -1,6 +1,6 @@
 //! What a store that was restored from a backup has forgotten of a server.
 
-use crate::{GameServer, Meta};
+use crate::{GameServer, Meta, names};
 
 impl GameServer {
     /// Whether `stored` is an earlier version of this server, from before its match began.
@@ -18,6 +18,9 @@ impl GameServer {
         (status.state, status.reserved_until) = (known.state, known.reserved_until);
         (status.counters, status.lists, status.players) =
             (known.counters, known.lists, known.players);
+        // An earlier turn's terms or progress must not be taken for this one's.
+        next.remove_annotation(names::MATCH);
+        next.remove_annotation(names::MATCH_PROGRESS);
         for (known, stored) in [
             (&self.metadata.labels, &mut next.metadata.labels),
             (&self.metadata.annotations, &mut next.metadata.annotations),

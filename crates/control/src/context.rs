@@ -17,7 +17,7 @@ use crate::{
     allocator::{Allocator, Guards},
     archive::Archive,
     index::{Index, Indexed, Transition},
-    match_book::MatchBook,
+    match_book::{MatchBook, OpenMatch},
     observers::{Observers, Recorder},
     owner::FleetOwner,
     view::{Core, Scaling, View},
@@ -110,6 +110,15 @@ impl Context {
         for transition in &transitions {
             self.dispatch(transition, &mut observers);
         }
+    }
+
+    /// Returns the match with what its game reported while the API was away, if its server has finished since.
+    pub fn with_last_reports(&self, open: OpenMatch) -> OpenMatch {
+        let kept = open
+            .server
+            .is_finished()
+            .then(|| self.runtime.kept_progress(&open.server));
+        open.with_kept(kept.flatten())
     }
 
     /// Lets `work` use the book of matches. Returns `None` unless this replica leads.

@@ -28,7 +28,7 @@ use std::{
 
 use fleetyard_api::{
     GameServer, Key, Meta, State, StringMap,
-    matches::{Entry, Match, MatchState, Record, turns::EndedTurns},
+    matches::{Entry, Match, MatchState, Progress, Record, turns::EndedTurns},
     names,
 };
 use fleetyard_client::Change;
@@ -43,6 +43,9 @@ pub use self::{
     tally::MatchTally,
 };
 use crate::index::unlink;
+
+/// How long a sidecar may need, after an outage, to store that its game has loaded.
+const TIME_TO_BE_HEARD: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct MatchBook {
@@ -71,6 +74,8 @@ struct Open {
     key: String,
     moves: u32,
     labels: StringMap,
+    /// The game's time to load counts from here. It is the first sight in this term, or the end of an outage.
+    heard_since: Instant,
     finished_at: Option<Instant>,
     is_given_up: bool,
 }
@@ -79,13 +84,23 @@ struct Open {
 pub struct OpenMatch {
     pub found: Match,
     pub server: Arc<GameServer>,
-    /// How long ago its server was first seen finished.
-    pub finished_for: Duration,
+    pub ages: plan::Ages,
     /// Whether a caller has been told that it will not move to another server.
     pub is_given_up: bool,
 }
 
 impl OpenMatch {
+    /// Takes in what the sidecar has `kept` beside the store, if that is later.
+    pub fn with_kept(mut self, kept: Option<Progress>) -> Self {
+        let stored = &mut self.found.progress;
+        if let Some(kept) =
+            kept.filter(|kept| kept.key == stored.key && kept.version > stored.version)
+        {
+            *stored = kept;
+        }
+        self
+    }
+
     /// Whether its server has ended before the game loaded it, so that it may move to another.
     pub fn has_failed_to_load(&self) -> bool {
         self.found.is_starting()
@@ -99,9 +114,12 @@ impl Open {
         Some(OpenMatch {
             found: Match::of(&self.shown_by)?,
             server: self.server.clone(),
-            finished_for: self
-                .finished_at
-                .map_or(Duration::ZERO, |since| since.elapsed()),
+            ages: plan::Ages {
+                loading: self.heard_since.elapsed(),
+                finished: self
+                    .finished_at
+                    .map_or(Duration::ZERO, |since| since.elapsed()),
+            },
             is_given_up: self.is_given_up,
         })
     }
@@ -289,14 +307,19 @@ impl MatchBook {
         let open = Open {
             shown_by: server.clone(),
             server: server.clone(),
-            name,
             key: found.terms.key,
             moves: found.terms.moves,
             labels: found.terms.labels,
             is_given_up: before.as_ref().is_some_and(|before| before.is_given_up),
+            heard_since: match &before {
+                Some(before) => before.heard_since,
+                None if self.attended.contains(&name) => Instant::now(),
+                None => Instant::now() + TIME_TO_BE_HEARD,
+            },
             finished_at: before
                 .and_then(|before| before.finished_at)
                 .or_else(|| server.is_finished().then(Instant::now)),
+            name,
         };
         self.open.insert(key, open);
         None
@@ -433,6 +456,13 @@ impl MatchBook {
 
     pub fn is_stored_up_to(&self, mark: u64) -> bool {
         self.backlog.oldest().is_none_or(|oldest| oldest > mark)
+    }
+
+    /// Gives the server's game its time to load anew, because the API was away and its word may be on the way.
+    pub fn allow_for_outage(&mut self, server: &Key) {
+        if let Some(open) = self.open.get_mut(server) {
+            open.heard_since = Instant::now() + TIME_TO_BE_HEARD;
+        }
     }
 
     /// Rules out that the server's match moves to another.

@@ -45,7 +45,7 @@ enum Command {
     /// Write a starting manifest for your game
     Init(init::Arguments),
     /// Run Fleetyard on this machine, in the foreground
-    Up(up::Arguments),
+    Up(Box<up::Arguments>),
     /// Stop Fleetyard and its servers, once their matches have ended
     Down(down::Arguments),
     /// Create or update the objects in manifests
@@ -166,7 +166,7 @@ fn run(
             Command::ConvertValues(arguments) => convert_values::run(&arguments),
             Command::Schema => Ok(output::print(fleetyard_api::editor_schema())?),
             Command::Completions { shell } => print_completions(shell),
-            Command::Up(arguments) => Box::pin(up::run(arguments)).await,
+            Command::Up(arguments) => Box::pin(up::run(*arguments)).await,
             Command::Down(arguments) => Box::pin(down::run(arguments)).await,
             Command::Apply(arguments) => apply::run(arguments).await,
             Command::Check(arguments) => check::run(&arguments),

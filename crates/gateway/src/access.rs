@@ -7,7 +7,7 @@ use axum::{
     response::Response,
 };
 use fleetyard_api::{
-    Caller, Role, Token,
+    Caller, Reach, Role, Token,
     status::{self, Refusal},
 };
 use http::{
@@ -84,6 +84,17 @@ impl Keys {
                     is_grpc,
                 );
             }
+            // Where anyone may allocate anywhere, a certificate must not leave its holder worse off.
+            Ok(Proof {
+                caller,
+                token: None,
+            }) if strangers == Strangers::Allowed => Proof {
+                caller: Caller {
+                    reach: Reach::Everywhere,
+                    ..caller
+                },
+                token: None,
+            },
             Ok(proof) => proof,
         };
         head.extensions.insert(proof.caller.clone());

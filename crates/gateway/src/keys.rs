@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use fleetyard_api::{AccessKey, Caller, Clock, Key, Meta, Reach, Token};
-use fleetyard_client::{Api, Mirror, Scope, Update};
+use fleetyard_client::{Api, Backoff, Mirror, Scope, Update};
 use parking_lot::Mutex;
 use tokio::{sync::watch, time::timeout};
 
@@ -35,7 +35,7 @@ struct Shared {
 #[derive(Default)]
 struct Known {
     keys: Mirror<AccessKey>,
-    /// The uids of the Keys that have been deleted, so that a store which is restored does not bring them back.
+    /// The fingerprints of the Keys that have been deleted, so that a store which is restored does not bring them back.
     revoked: BTreeSet<String>,
 }
 
@@ -70,12 +70,34 @@ impl Keys {
         );
     }
 
+    /// Shares what is known of revoked keys with a record that outlasts this process, until dropped.
+    /// `exchange` is given ours, and returns the record's, or `None` if that is away.
+    pub async fn share_revocations<F: Future<Output = Option<BTreeSet<String>>>>(
+        &self,
+        exchange: impl Fn(BTreeSet<String>) -> F,
+    ) {
+        let mut changes = self.0.changed.subscribe();
+        let mut backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(5));
+        loop {
+            let ours = self.0.known.lock().revoked.clone();
+            let Some(theirs) = exchange(ours.clone()).await else {
+                backoff.pause().await;
+                continue;
+            };
+            if !theirs.is_subset(&ours) {
+                self.0.known.lock().revoked.extend(theirs);
+                self.0.changed.send_replace(());
+            }
+            changes.changed().await.ok();
+        }
+    }
+
     fn take_in(&self, update: Update<AccessKey>) {
         let Known { keys, revoked } = &mut *self.0.known.lock();
         // One that a list lacks may only be missing from a backup, and be brought back on purpose.
         let is_deletion = matches!(update, Update::Deleted(_));
         let gone = keys.apply(update).into_iter().filter(|_| is_deletion);
-        revoked.extend(gone.filter_map(|change| Some(change.old?.uid().to_owned())));
+        revoked.extend(gone.filter_map(|change| change.old.as_deref().map(fingerprint)));
         self.0.changed.send_replace(());
     }
 
@@ -154,8 +176,13 @@ impl Keys {
 
 impl Known {
     fn is_revoked(&self, key: &AccessKey) -> bool {
-        self.revoked.contains(key.uid())
+        self.revoked.contains(&fingerprint(key))
     }
+}
+
+/// A copy that a backup tool applies has a new uid. The name is part of it, so that nobody revokes another's digest.
+fn fingerprint(key: &AccessKey) -> String {
+    format!("{}/{}", key.key(), key.spec.digest)
 }
 
 #[cfg(test)]

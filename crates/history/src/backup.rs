@@ -58,6 +58,7 @@ pub async fn merge_sqlite(backup: &Path, into: &Path) -> Result<(), HistoryError
          WHERE match_key NOT IN (SELECT match_key FROM main.fleetyard_matches)",
         "INSERT OR IGNORE INTO main.fleetyard_matches SELECT * FROM backup.fleetyard_matches",
         "INSERT OR IGNORE INTO main.fleetyard_installations SELECT * FROM backup.fleetyard_installations",
+        "INSERT OR IGNORE INTO main.fleetyard_revocations SELECT * FROM backup.fleetyard_revocations",
         "UPDATE main.fleetyard_installations SET bytes = \
          (SELECT COALESCE(SUM(m.bytes), 0) FROM main.fleetyard_matches m WHERE m.installation = fleetyard_installations.id)",
     ] {

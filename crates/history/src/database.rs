@@ -24,10 +24,13 @@ use crate::{
 
 const TIME_LIMIT: Duration = Duration::from_secs(15);
 const CONNECT_LIMIT: Duration = Duration::from_secs(3);
-const READERS: u32 = 4;
+const READERS: u32 = 6;
+/// Searches can be slow, and must leave some readers to webhooks and to the lookup of ids.
+pub const SEARCHES_AT_ONCE: usize = 3;
+/// The kernel caches the file, so each connection's own cache is small.
 /// An erased player must not linger in free pages. `FULL` is what makes a commit outlast a power cut.
 const SQLITE_SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; \
-    PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY";
+    PRAGMA journal_size_limit = 8388608; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -256";
 
 #[derive(Clone)]
 pub enum Location {
@@ -42,7 +45,9 @@ pub enum Location {
 pub struct PostgresUrl(Url);
 
 #[derive(Debug, thiserror::Error)]
-#[error("expected a URL such as postgres://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full")]
+#[error(
+    "expected a URL such as postgres://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full, with a password's signs percent-encoded"
+)]
 pub struct NoPostgresUrl;
 
 impl FromStr for PostgresUrl {

@@ -31,6 +31,8 @@ const AT_ONCE: usize = 64;
 const GATHER: Duration = Duration::from_millis(20);
 /// The outbox is looked at this often at least, in case the last leader added to it after we had looked.
 const LONGEST_NAP: Duration = Duration::from_secs(30);
+/// A longer outbox is counted only now and then.
+const MANY: i64 = 1000;
 const GIVEN_UP: i64 = -1;
 
 pub struct Courier {
@@ -69,6 +71,7 @@ pub struct Delivery {
 
 struct Attempt {
     event: i64,
+    match_key: String,
     /// This counts the present one.
     attempts: i64,
     first: Timestamp,
@@ -114,13 +117,17 @@ impl Courier {
         let mut sending = FuturesUnordered::new();
         let mut under_way: Vec<i64> = Vec::new();
         let mut is_failing = false;
+        let (mut next_count, mut next_hurry) = (Instant::now(), Instant::now());
         loop {
             news.mark_unchanged();
             for row in self.due(history, &under_way).await? {
                 under_way.push(row.try_get("event")?);
                 sending.push(self.send(row, history, secrets));
             }
-            let wake = Instant::now() + self.look_ahead(history).await?;
+            if Instant::now() >= next_count && self.count_waiting(history).await? > MANY {
+                next_count = Instant::now() + LONGEST_NAP;
+            }
+            let wake = Instant::now() + self.next_retry(history).await?;
             let first = tokio::select! {
                 Some(attempt) = sending.next() => attempt?,
                 _ = news.changed(), if under_way.len() < AT_ONCE => continue,
@@ -144,8 +151,12 @@ impl Courier {
                     self.url
                 );
             }
-            self.note(history, &done, is_failing && has_succeeded)
-                .await?;
+            // A receiver that takes some events and refuses others would otherwise seem to be back all the time.
+            let is_back = is_failing && has_succeeded && Instant::now() >= next_hurry;
+            if is_back {
+                next_hurry = Instant::now() + LONGEST_PAUSE.unsigned_abs();
+            }
+            self.note(history, &done, is_back).await?;
             is_failing = !has_succeeded;
         }
     }
@@ -173,27 +184,42 @@ impl Courier {
         history.select(statement).await
     }
 
-    /// Counts what is waiting, and returns how long it is until the next retry.
-    async fn look_ahead(&self, history: &History) -> Result<Duration, HistoryError> {
+    async fn count_waiting(&self, history: &History) -> Result<i64, HistoryError> {
+        let waiting = self.aggregate(history, "SELECT COUNT(*)", 0).await?;
+        self.tally.lock().waiting = waiting;
+        Ok(waiting)
+    }
+
+    /// Returns how long it is until the next retry.
+    async fn next_retry(&self, history: &History) -> Result<Duration, HistoryError> {
         let now = history.0.clock.now().as_microsecond();
-        let select = "SELECT COUNT(*), COALESCE(MIN(CASE WHEN due > ? THEN due END), 0) FROM fleetyard_deliveries \
-            WHERE installation = ? AND receiver = ? AND due >= 0";
         // What fell due since the last look must not be missed.
         let just_now = now - 100_000;
-        let rows = history
-            .select(sql(
-                select,
-                values![just_now, history.installation().await, &*self.id],
-            ))
-            .await?;
-        let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
-        self.tally.lock().waiting = row.try_get(0)?;
-        Ok(match row.try_get::<i64, _>(1)? {
-            0 => LONGEST_NAP,
-            due => {
-                Duration::from_micros((due - now).max(0).unsigned_abs()).clamp(GATHER, LONGEST_NAP)
-            }
-        })
+        Ok(
+            match self
+                .aggregate(history, "SELECT COALESCE(MIN(due), 0)", just_now)
+                .await?
+            {
+                0 => LONGEST_NAP,
+                due => Duration::from_micros((due - now).max(0).unsigned_abs())
+                    .clamp(GATHER, LONGEST_NAP),
+            },
+        )
+    }
+
+    async fn aggregate(
+        &self,
+        history: &History,
+        select: &'static str,
+        least_due: i64,
+    ) -> Result<i64, HistoryError> {
+        let ours = "FROM fleetyard_deliveries WHERE installation = ? AND receiver = ? AND due >= ?";
+        let statement = sql(select, Vec::new()).and(
+            ours,
+            values![history.installation().await, &*self.id, least_due],
+        );
+        let rows = history.select(statement).await?;
+        Ok(rows.first().ok_or(sqlx::Error::RowNotFound)?.try_get(0)?)
     }
 
     async fn send(
@@ -220,6 +246,7 @@ impl Courier {
         let first = Timestamp::from_microsecond(row.try_get("first_attempt")?).ok();
         Ok(Attempt {
             event: row.try_get("event")?,
+            match_key: row.try_get("match_key")?,
             attempts: row.try_get::<i64, _>("attempts")? + 1,
             first: first
                 .filter(|first| *first > Timestamp::UNIX_EPOCH)
@@ -268,6 +295,14 @@ impl Courier {
                 attempt.event
             ];
             statements.push(sql(update, changes).and("installation = ? AND receiver = ?", ours()));
+            if due != GIVEN_UP {
+                // What waits behind it is not due any sooner, so no look at the outbox has to pass over it.
+                let update = "UPDATE fleetyard_deliveries SET due = ? WHERE match_key = ? AND receiver = ? AND event > ?";
+                statements.push(sql(
+                    update,
+                    values![due, &*attempt.match_key, &*self.id, attempt.event],
+                ));
+            }
         }
         history
             .0

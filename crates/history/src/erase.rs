@@ -35,7 +35,7 @@ impl History {
             let mut writing = pools.write(installation).await?;
             let connection = &mut *writing.transaction;
             let select = "SELECT m.match_key, m.record, m.log FROM fleetyard_tags t CROSS JOIN fleetyard_matches m \
-                WHERE t.namespace = ? AND t.tag = ? AND m.match_key = t.match_key LIMIT ?";
+                WHERE t.namespace = ? AND t.tag = ? AND m.match_key = t.match_key AND m.ended > 0 LIMIT ?";
             let rows = sql(select, values![namespace, player_tag(player), AT_ONCE]).rows(connection).await?;
             for row in &rows {
                 let (key, log): (String, String) = (row.try_get(0)?, row.try_get(2)?);

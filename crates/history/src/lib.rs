@@ -11,8 +11,10 @@ mod database;
 mod deliveries;
 mod erase;
 mod events;
+mod known_ids;
 mod prune;
 mod receiver;
+mod revocations;
 mod schema;
 mod search;
 mod sql;
@@ -22,7 +24,7 @@ use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::{Clock, secrets::Secrets};
 use futures::future::join_all;
-use tokio::sync::{SetOnce, watch};
+use tokio::sync::{Notify, Semaphore, SetOnce, watch};
 
 pub use self::{
     backup::{copy_sqlite, is_sound, merge_sqlite},
@@ -32,7 +34,7 @@ pub use self::{
     receiver::ReceiverUrl,
     search::{Cursor, Page, Search},
 };
-use self::{database::Database, deliveries::Courier};
+use self::{database::Database, deliveries::Courier, known_ids::KnownIds};
 
 /// What is kept where there is no database.
 const MEMORY_BYTES: u64 = 32 << 20;
@@ -85,7 +87,9 @@ struct Shared {
     /// This is signalled after each transaction that has made events.
     new_events: watch::Sender<()>,
     /// This is signalled when the bound on bytes has been passed.
-    is_too_large: tokio::sync::Notify,
+    is_too_large: Notify,
+    searches: Semaphore,
+    known_ids: KnownIds,
 }
 
 impl History {
@@ -112,7 +116,9 @@ impl History {
                 settings.most_bytes
             },
             new_events: watch::Sender::new(()),
-            is_too_large: tokio::sync::Notify::new(),
+            is_too_large: Notify::new(),
+            known_ids: KnownIds::default(),
+            searches: Semaphore::new(database::SEARCHES_AT_ONCE),
         })))
     }
 
@@ -133,7 +139,11 @@ impl History {
             .couriers
             .iter()
             .map(|courier| courier.run(self, secrets));
-        tokio::join!(self.keep_pruning(), join_all(couriers));
+        tokio::join!(
+            self.keep_pruning(),
+            self.keep_ids_known(),
+            join_all(couriers)
+        );
     }
 
     async fn installation(&self) -> &str {

@@ -102,6 +102,7 @@ pub fn tags(record: &Record) -> Vec<String> {
 
 impl History {
     pub async fn search(&self, namespace: &str, search: &Search) -> Result<Page, HistoryError> {
+        let _turn = self.0.searches.acquire().await;
         let rows = self.select(statement(namespace, search)).await?;
         let shown = &rows[..rows.len().min(search.limit as usize)];
         let mut page = Page {
@@ -124,6 +125,9 @@ impl History {
 
     /// Returns the latest match with this namespace and id.
     pub async fn find(&self, name: &Key) -> Result<Option<Record>, HistoryError> {
+        if self.0.known_ids.rules_out(name) {
+            return Ok(None);
+        }
         let json = self.latest("SELECT record", name).await?;
         Ok(json.map(|json| from_str(&json)).transpose()?)
     }
@@ -175,6 +179,13 @@ fn statement(namespace: &str, search: &Search) -> Sql {
             "AND at <= ? AND (at < ? OR match_key < ?)",
             values![*started, *started, key.as_str()],
         );
+    }
+    if let Some(since) = search.since {
+        // The walk can end at the oldest open match, or as long before `since` as the longest match has lasted.
+        let earliest = "AND at >= (SELECT MIN(bound) FROM (\
+            SELECT ? - (SELECT MAX(ended - started) FROM fleetyard_matches WHERE namespace = ?) AS bound \
+            UNION ALL SELECT MIN(started) FROM fleetyard_matches WHERE namespace = ? AND outcome = '') bounds)";
+        statement = statement.and(earliest, values![since, namespace, namespace]);
     }
     // Open matches have no outcome, so that index finds them among any number that have ended.
     let is_open = matches!(

@@ -92,7 +92,11 @@ impl History {
         if entries.is_empty() {
             return Ok(());
         }
-        let (has_events, bytes) = self.0.database.with(store).await?;
+        let outcome = self.0.database.with(store).await;
+        self.0
+            .known_ids
+            .add(entries.iter().map(|entry| entry.record.name()));
+        let (has_events, bytes) = outcome?;
         if has_events {
             self.0.new_events.send_replace(());
         }

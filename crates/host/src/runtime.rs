@@ -14,8 +14,8 @@ use std::{
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    GameServer, Key, Meta, Protocol, matches::limits::LOG_BYTES, names, problem::printable,
-    syntax::is_dns_label,
+    GameServer, Key, Meta, Protocol, matches::Progress, matches::limits::LOG_BYTES, names,
+    problem::printable, syntax::is_dns_label,
 };
 use fleetyard_client::{Api, Backoff, Queue};
 use fleetyard_plan::{
@@ -405,10 +405,13 @@ impl Runtime for HostRuntime {
         let directory = self.directory(server.uid());
         Remains {
             log: self.log_tail(server).await,
-            progress: directory.progress(),
             ending: directory.ending(),
             ended_at: directory.ended_at(),
         }
+    }
+
+    fn kept_progress(&self, server: &GameServer) -> Option<Progress> {
+        self.directory(server.uid()).progress()
     }
 
     fn discard_remains(&self, server: &GameServer) {

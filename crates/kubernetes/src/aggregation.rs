@@ -150,6 +150,11 @@ impl FrontProxy {
 
 async fn guard(State(proxy): State<Arc<FrontProxy>>, mut request: Request, next: Next) -> Response {
     let attributes = resource_attributes(request.method(), request.uri().path());
+    // RBAC allows the very request, so the role decides only whether the answer shows tickets.
+    let role = match attributes["verb"].as_str() {
+        Some("get") => Role::Viewer,
+        _ => Role::Operator,
+    };
     let verdict = match request.extensions().get::<ProxyPeer>() {
         Some(ProxyPeer) => proxy.authorize(attributes, request.headers()).await,
         None => Err(status::unauthorized(
@@ -158,11 +163,10 @@ async fn guard(State(proxy): State<Arc<FrontProxy>>, mut request: Request, next:
     };
     match verdict {
         Ok(user) => {
-            // RBAC has allowed this very request, so no role or reach holds it back.
             let name = format!("user:{user}");
             request.extensions_mut().insert(Caller {
                 name,
-                role: Role::Operator,
+                role,
                 reach: Reach::Everywhere,
             });
             next.run(request).await

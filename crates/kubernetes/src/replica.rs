@@ -340,11 +340,8 @@ impl Replica {
         } else {
             Strangers::Refused
         };
-        // Where anyone may allocate anywhere, a certificate must not leave its holder worse off.
         let matchmaker = move |chain: &Chain| {
-            let reach = known
-                .reach_of(chain)
-                .filter(|_| strangers == Strangers::Refused)?;
+            let reach = known.reach_of(chain)?;
             Some(Caller::with_certificate(Role::Matchmaker, reach))
         };
         let known = self.certificates.clone();

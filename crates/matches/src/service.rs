@@ -66,7 +66,15 @@ impl Service {
 
     /// Keeps the keys current, and tells history whose it is, until dropped. Every replica does this.
     pub async fn follow(&self, api: &Api) {
-        tokio::join!(self.keys.follow(api), self.name_installation(api));
+        let history = &self.leader.history;
+        let revocations = self.keys.share_revocations(|known| async move {
+            history.exchange_revocations(&known).await.ok()
+        });
+        tokio::join!(
+            self.keys.follow(api),
+            revocations,
+            self.name_installation(api)
+        );
     }
 
     /// Delivers events and prunes history, until dropped. The leader does this.

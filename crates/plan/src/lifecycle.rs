@@ -37,7 +37,7 @@ mod tests;
 
 use fleetyard_api::{
     Cause, GameServer, GameServerSet, Meta, State, gsdk,
-    matches::turns,
+    matches::{Match, turns},
     names,
     options::{self, SdkKind},
 };
@@ -150,7 +150,7 @@ pub fn next_step(seen: &Observation<'_>) -> Step {
         Phase::Deleting(Some(instance)) => {
             end_of_notice(server, instance, now).map_or(Step::Stop, Step::RestUntil)
         }
-        Phase::ShutDown => Step::Delete,
+        Phase::ShutDown => shut_down(server, seen.instance),
         Phase::Unwanted(cause) => Step::Write(Box::new(dismissed(server, cause, now))),
         Phase::Dev(address)
             if server.state().is_pending() || server.state() == State::RequestReady =>
@@ -364,6 +364,23 @@ pub fn in_state(server: &GameServer, state: State) -> GameServer {
     let mut next = server.clone();
     next.status.state = Some(state);
     next
+}
+
+/// A game whose Pod is taken away mostly calls Shutdown on SIGTERM, which must not pass for the end of its match.
+fn shut_down(server: &GameServer, instance: Option<&Instance>) -> Step {
+    let is_unexplained = || {
+        server.cause().is_none()
+            && Match::of(server).is_some_and(|found| found.progress.result.is_none())
+    };
+    match instance.and_then(|instance| instance.ending.as_ref()) {
+        Some(Ending::Lost { reason, .. }) if is_unexplained() => {
+            let mut next = server.clone();
+            next.annotate(names::CAUSE, Cause::Lost.code());
+            next.annotate(names::REASON, reason.clone());
+            Step::Write(Box::new(next))
+        }
+        _ => Step::Delete,
+    }
 }
 
 /// The server, shut down by Fleetyard's own choice.

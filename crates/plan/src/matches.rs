@@ -33,9 +33,9 @@ pub fn terms_for(request: &Request, server: &GameServer, now: Timestamp) -> Term
     if terms.moves == 0 {
         terms.started_at = now;
     }
-    terms.load_by = options::LOAD_TIMEOUT
+    terms.load_within = options::LOAD_TIMEOUT
         .of(&server.metadata)
-        .and_then(|timeout| now.checked_add(timeout.0).ok());
+        .and_then(|timeout| timeout.0.try_into().ok());
     terms
         .players
         .iter_mut()
@@ -54,18 +54,26 @@ pub enum Step {
     Conclude,
 }
 
-/// `finished_for` is how long ago the server was first seen finished, if it has been.
+/// How long the leader has known things, by a clock that cannot jump.
+#[derive(Clone, Copy, Default)]
+pub struct Ages {
+    /// How long the game has had to say that it has loaded, while its word could have been heard.
+    pub loading: Duration,
+    /// How long ago the server was first seen finished, if it has been.
+    pub finished: Duration,
+}
+
 pub fn next_step(
     found: &Match,
     server: &GameServer,
     instance: Option<&Instance>,
-    finished_for: Duration,
-    now: Timestamp,
+    ages: Ages,
 ) -> Step {
     if !server.is_finished() {
-        return match found.terms.load_by.filter(|_| found.is_starting()) {
-            Some(deadline) if deadline <= now => Step::GiveUp,
-            Some(deadline) => Step::RestFor(deadline.duration_since(now).unsigned_abs()),
+        let allowed = found.terms.load_within.filter(|_| found.is_starting());
+        return match allowed.map(|time| time.unsigned_abs().saturating_sub(ages.loading)) {
+            Some(Duration::ZERO) => Step::GiveUp,
+            Some(left) => Step::RestFor(left),
             None => Step::Rest,
         };
     }
@@ -82,8 +90,8 @@ pub fn next_step(
     } else if is_being_stopped(server) {
         // The game has its grace period, in which it may still report a result.
         Step::Rest
-    } else if finished_for < LAST_WORDS {
-        Step::RestFor(LAST_WORDS - finished_for)
+    } else if ages.finished < LAST_WORDS {
+        Step::RestFor(LAST_WORDS - ages.finished)
     } else {
         Step::Conclude
     }

@@ -38,8 +38,6 @@ pub enum RuntimeError {
 pub struct Remains {
     /// The last of its output.
     pub log: Vec<u8>,
-    /// What its sidecar kept of the match, and may not have been able to store.
-    pub progress: Option<Progress>,
     pub ending: Option<Ending>,
     pub ended_at: Option<Timestamp>,
 }
@@ -83,6 +81,11 @@ pub trait Runtime: Send + Sync {
     /// As much as can be had of a server that has finished.
     async fn remains(&self, _server: &GameServer) -> Remains {
         Remains::default()
+    }
+
+    /// What the sidecar of a server that has finished kept of its match, and may not have been able to store.
+    fn kept_progress(&self, _server: &GameServer) -> Option<Progress> {
+        None
     }
 
     fn discard_remains(&self, _server: &GameServer) {}

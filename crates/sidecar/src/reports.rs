@@ -73,6 +73,16 @@ impl Reports {
         self.syncs_done >= number
     }
 
+    /// Whether a player is waiting to be let in, or the store has yet to hear that the game has loaded.
+    pub fn is_urgent(&self, server: &GameServer) -> bool {
+        let has_loaded = self
+            .unstored
+            .as_ref()
+            .is_some_and(|progress| progress.loaded_at.is_some());
+        !self.asking.is_empty()
+            || (has_loaded && Match::in_play(server).is_some_and(|stored| stored.is_starting()))
+    }
+
     pub fn needs_sync(&self) -> bool {
         self.unstored.is_some() || self.syncs_done < self.syncs_asked
     }

@@ -255,7 +255,7 @@ impl Sidecar {
     /// During a match, two keys also report on it. That is how a game with only an official SDK does so.
     pub(crate) async fn set_annotation(&self, key: &str, value: String) -> Result<(), SdkError> {
         let stored_key = prefixed(key)?;
-        let origin = self.report(|found| found.terms.origin).ok();
+        let origin = self.latest_origin();
         let is_result = key == names::RESULT_KEY && origin.is_some();
         // Any allocation's answer shows the game's annotations, and only a key may read such a match's result.
         if !is_result || origin == Some(Origin::Allocation) {

@@ -1,10 +1,13 @@
 //! Holds every commit, every answer and every stop to the promises.
 
+mod matches;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleetyard_api::{AllocationStatus, GameServer, Meta, State, names};
 
-use crate::{match_checks::MatchChecks, refusals::Refusals};
+use self::matches::MatchChecks;
+use crate::refusals::Refusals;
 
 /// The annotation in which a request for a whole server leaves its name.
 pub const TICKET: &str = "ticket";

@@ -11,7 +11,6 @@ mod checker;
 mod clusters;
 mod costs;
 mod link;
-mod match_checks;
 mod nodes;
 mod peers;
 mod recoveries;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use fleetyard_api::{Key, State};
+use fleetyard_api::{Key, Meta, State, names};
 use serde_json::json;
 
 use crate::{cases::warm, checker::Situation, nodes::TEMPER, stage::Faults, world::*};
@@ -57,6 +57,18 @@ async fn a_restored_store_is_told_of_the_matches_that_it_forgot() {
         wait(5).await;
         let matches = world.take(2).await;
         wait(5).await;
+        let terms = || {
+            matches
+                .iter()
+                .map(|name| {
+                    world.stage.checker.lock().servers[name]
+                        .annotation(names::MATCH)
+                        .unwrap()
+                        .to_owned()
+                })
+                .collect::<Vec<_>>()
+        };
+        let before = terms();
         restore().await;
         if is_controller_new {
             // Only the sidecars know, and the controller cannot tell that it should wait for them.
@@ -77,6 +89,7 @@ async fn a_restored_store_is_told_of_the_matches_that_it_forgot() {
             "{last:?} after {matches:?}"
         );
         assert_eq!(world.names(State::Allocated).len(), 3);
+        assert_eq!(terms(), before);
     }
 }
 

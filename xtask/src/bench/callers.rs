@@ -1,4 +1,4 @@
-//! Matchmakers that call the allocator service over gRPC, and the record of what they were given.
+//! Matchmakers that call the allocator service over gRPC or the Matches API, and the record of what they were given.
 
 use std::{cell::RefCell, collections::BTreeMap, time::Duration};
 
@@ -9,9 +9,15 @@ use fleetyard_proto::{
     health::{HealthCheckRequest, health_client::HealthClient},
 };
 use fleetyard_tls::Dialer;
+use http::Method;
+use http_body_util::BodyExt;
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
-use tonic::transport::{Channel, Endpoint};
+use tonic::{
+    body::Body,
+    transport::{Channel, Endpoint},
+};
+use tower::ServiceExt;
 
 use super::{
     load::{Burst, closed_loop},
@@ -69,6 +75,25 @@ impl Callers {
                 .into_inner()
                 .game_server_name,
         )
+    }
+
+    /// Calls the Matches API, on the connection that the caller's allocations use.
+    pub async fn call(
+        &self,
+        caller: usize,
+        method: Method,
+        path: &str,
+        body: String,
+    ) -> Result<Value> {
+        let request = http::Request::builder()
+            .method(method)
+            .uri(format!("/v1/namespaces/{NAMESPACE}{path}"))
+            .body(Body::new(body))?;
+        let response = self.0[caller].clone().oneshot(request).await?;
+        let status = response.status();
+        let answer = serde_json::from_slice(&response.collect().await?.to_bytes())?;
+        ensure!(status.is_success(), "{answer}");
+        Ok(answer)
     }
 
     pub async fn burst(

@@ -1,35 +1,27 @@
 //! The workload for one machine.
 
 use std::{
-    fs::{self, File},
-    io::{BufRead, BufReader, Lines},
+    fs::File,
     os::unix::fs::FileExt,
-    process::{Child, ChildStdout, Stdio},
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, ensure};
-use fleetyard_api::{Meta, names::DEV_ADDRESS};
-use fleetyard_tls::{Credential, Dialer};
+use anyhow::{Result, ensure};
+use fleetyard_api::Meta;
 use futures::FutureExt;
-use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::{
     callers::{Callers, Given, for_server},
     figures::{Figures, GIVEN_TWICE},
     load::{closed_loop, in_turns, open_loop, timed},
+    matches,
     processes::Processes,
-    subject::{Subject, game},
+    subject::game,
+    up::{CALLERS, DATA, Up, dev_server},
 };
-use crate::shell::{Run, command};
 
-/// On the disk of the checkout, because `/tmp` may be memory.
-const DATA: &str = "target/bench-data";
-const CALLERS: usize = 64;
 const LIGHT: usize = 300;
-/// Memory is read once the process has had this long to give back what it freed.
-const REST: Duration = Duration::from_secs(5);
 const NO_LIMIT: Duration = Duration::MAX;
 
 pub async fn measure(only: &str) -> Result<Figures> {
@@ -47,6 +39,12 @@ pub async fn measure(only: &str) -> Result<Figures> {
     }
     if "burst".contains(only) {
         burst(&mut figures).await?;
+    }
+    if "matches".contains(only) {
+        matches::beside_allocations(&mut figures).await?;
+    }
+    if "history".contains(only) {
+        matches::a_million_on_record(&mut figures).await?;
     }
     let mut smaller = None;
     for servers in [1, 1000, 10_000, 100_000]
@@ -126,12 +124,11 @@ async fn growth(servers: usize, figures: &mut Figures) -> Result<f64> {
     let mut up = Up::start(&[])?;
     let ((subject, callers), given) = (up.connect().await?, Given::default());
     let process = Processes(vec![up.child.id()]);
-    let at_rest = async || sleep(REST).map(|()| process.private_mib()).await;
-    let empty = at_rest().await;
+    let empty = up.private_mib_at_rest().await;
     subject.warm("dev", servers, dev_server()).await?;
     let memory = figures.note(
         &format!("At {servers} servers: private memory, MiB"),
-        at_rest().await,
+        up.private_mib_at_rest().await,
     );
     // One server shows only what the first Fleet costs.
     if servers < CALLS {
@@ -167,75 +164,4 @@ async fn growth(servers: usize, figures: &mut Figures) -> Result<f64> {
     }
     figures.note(GIVEN_TWICE, given.take_repeats());
     Ok(memory)
-}
-
-fn dev_server() -> Value {
-    let mut template = game(None, &[]);
-    template["metadata"] = json!({"annotations": {DEV_ADDRESS: "192.0.2.1"}});
-    template["spec"]["ports"] =
-        json!([{"name": "game", "portPolicy": "Static", "containerPort": 1, "hostPort": 1}]);
-    template
-}
-
-/// `fleetyard up` on a new data directory. It and its games are ended when this is dropped.
-struct Up {
-    child: Child,
-    output: Lines<BufReader<ChildStdout>>,
-}
-
-impl Up {
-    fn start(files: &[&str]) -> Result<Self> {
-        let mut up = command(&format!(
-            "dist/fleetyard up --data-dir {DATA} --api-port 0 --http-port 0"
-        ));
-        let mut child = up
-            .args(files)
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()?;
-        let output = BufReader::new(child.stdout.take().context("no output")?).lines();
-        Ok(Self { child, output })
-    }
-
-    fn printed(&mut self, text: &str) -> Result<String> {
-        let line = self
-            .output
-            .by_ref()
-            .map_while(Result::ok)
-            .find(|line| line.contains(text));
-        line.with_context(|| format!("`fleetyard up` ended before it printed {text:?}"))
-    }
-
-    async fn connect(&mut self) -> Result<(Subject, Callers)> {
-        let port = self
-            .printed("https://")?
-            .rsplit(':')
-            .next()
-            .unwrap_or_default()
-            .parse()?;
-        let read = |name: &str| fs::read_to_string(format!("{DATA}/tls/{name}"));
-        let own = Credential {
-            certificate: read("allocator.crt")?,
-            key: read("allocator.key")?,
-        };
-        let dialer = Dialer::new(&own, read("ca.crt")?.as_bytes())?;
-        let subject = Subject::connect(format!("{DATA}/kubeconfig").as_ref()).await?;
-        Ok((
-            subject,
-            Callers::connect(CALLERS, &dialer, "127.0.0.1", port).await?,
-        ))
-    }
-}
-
-impl Drop for Up {
-    fn drop(&mut self) {
-        let has_games = !Processes::children_of(self.child.id()).0.is_empty();
-        if has_games {
-            command(&format!("dist/fleetyard down --force --data-dir {DATA}"))
-                .read()
-                .ok();
-        }
-        self.child.kill().and_then(|()| self.child.wait()).ok();
-        fs::remove_dir_all(DATA).ok();
-    }
 }

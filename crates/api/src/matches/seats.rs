@@ -109,7 +109,7 @@ impl Match {
 
     /// Nobody is sent to a match that is starting, so its reservations do not run yet.
     fn lapses_at(&self, seat: &Seat) -> Option<Timestamp> {
-        let since = match self.terms.load_by {
+        let since = match self.terms.load_within {
             Some(_) => seat.reserved_at.max(self.progress.loaded_at?),
             None => seat.reserved_at,
         };
@@ -250,11 +250,15 @@ impl Match {
         for id in before.difference(present) {
             self.leave(id, now);
         }
+        let holders = self.holders(now);
         for id in present.iter().filter(|id| limits::is_player_id(id)) {
-            let is_known = self.terms.seat(id).is_some() || self.progress.players.contains_key(id);
-            if is_known
-                || (self.free_seats(now) > 0 && size(&self.progress.players) < limits::SEAT_BYTES)
-            {
+            let seat = self.terms.seat(id);
+            let needs_no_room =
+                holders.contains(id) || seat.is_some_and(|seat| seat.removed_at.is_some());
+            let can_be_kept = seat.is_some()
+                || self.progress.players.contains_key(id)
+                || size(&self.progress.players) < limits::SEAT_BYTES;
+            if needs_no_room || (self.free_seats(now) > 0 && can_be_kept) {
                 self.connect(id, now);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
@@ -26,7 +26,7 @@ pub struct Terms {
     pub started_at: Timestamp,
     /// If this is set, the match is starting until the game has loaded it.
     #[serde(skip_serializing_if = "is_default")]
-    pub load_by: Option<Timestamp>,
+    pub load_within: Option<SignedDuration>,
     #[serde(skip_serializing_if = "is_default")]
     pub labels: StringMap,
     #[serde(skip_serializing_if = "is_default")]
@@ -155,7 +155,7 @@ impl Match {
 
     /// Whether its backend is waiting for the game to load it.
     pub fn is_starting(&self) -> bool {
-        self.terms.load_by.is_some() && self.progress.loaded_at.is_none()
+        self.terms.load_within.is_some() && self.progress.loaded_at.is_none()
     }
 
     /// Whether a party that names no match may be put in this one. Another matchmaker's has no seats to give.

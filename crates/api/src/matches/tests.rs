@@ -61,7 +61,7 @@ fn a_lapsed_ticket_needs_a_new_reservation_and_a_used_one_only_room() {
 #[test]
 fn reservations_run_only_once_the_match_has_loaded() {
     let mut duel = with_capacity(1);
-    duel.terms.load_by = Some(at(600));
+    duel.terms.load_within = Some(jiff::SignedDuration::from_mins(10));
     duel.reserve(&party("ann"), &new_secrets(), at(0)).unwrap();
     assert_eq!(duel.free_seats(at(500)), 0);
     duel.progress.loaded_at = Some(at(500));
@@ -192,4 +192,13 @@ proptest! {
             prop_assert!(lobby.holders(now).len() <= 3);
         }
     }
+}
+
+#[test]
+fn a_game_that_reports_a_player_whose_seat_has_gone_does_not_overbook() {
+    let (mut duel, secrets) = (with_capacity(1), new_secrets());
+    duel.reserve(&party("ann"), &secrets, at(0)).unwrap();
+    duel.reserve(&party("bo"), &secrets, at(60)).unwrap();
+    duel.report_players(&Default::default(), &["ann".into()].into(), at(61));
+    assert_eq!(duel.holders(at(61)), ["bo".into()].into());
 }

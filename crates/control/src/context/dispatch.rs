@@ -36,8 +36,20 @@ impl Context {
                     .drain(..)
                     .for_each(|server| self.runtime.changes().push(&server));
             }
-            Transition::Fleet(Change { key, new: None, .. }) => drop(book.tally.fleets.remove(key)),
             _ => {}
+        }
+        // A Fleet's series go with it, and again with each server that has outlasted it.
+        let fleet = match transition {
+            Transition::Fleet(Change { key, new: None, .. }) => key.clone(),
+            Transition::Server(Change {
+                old: Some(old),
+                new: None,
+                ..
+            }) => old.fleet_key(),
+            _ => return,
+        };
+        if !fleet.name.is_empty() && self.index().fleets.get(&fleet).is_none() {
+            book.tally.fleets.remove(&fleet);
         }
     }
 

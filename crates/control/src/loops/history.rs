@@ -17,6 +17,8 @@ use crate::{
 
 /// What happens during this pause shares the next transaction, which leaves the disk to allocations.
 const PAUSE: Duration = Duration::from_millis(100);
+/// An ending that was dropped in an outage leaves an orphan too, so once a term is not enough.
+const ORPHAN_INTERVAL: Duration = Duration::from_mins(10);
 const RETRY: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
 
 #[derive(Debug, thiserror::Error)]
@@ -62,27 +64,42 @@ pub async fn write_behind(context: &Context) {
     }
 }
 
-/// Does what each term must do once, as soon as history answers. It then rests until dropped.
+/// Recalls the last hour's matches as soon as history answers, and then looks for orphans until dropped.
 pub async fn catch_up(context: &Context) {
+    until_done(context, || recall(context)).await;
+    loop {
+        until_done(context, || end_orphans(context)).await;
+        sleep(ORPHAN_INTERVAL).await;
+    }
+}
+
+async fn until_done<F: Future<Output = Result<(), CatchUpError>>>(
+    context: &Context,
+    attempt: impl Fn() -> F,
+) {
     let mut backoff = RETRY;
-    while let Err(error) = try_to_catch_up(context).await {
+    loop {
+        let outcome = attempt().await;
         context.has_recalled.send_replace(true);
+        let Err(error) = outcome else { return };
         if backoff.failures() % 60 == 2 {
             tracing::warn!("cannot read history yet: {error}");
         }
         backoff.pause().await;
     }
-    std::future::pending().await
 }
 
-async fn try_to_catch_up(context: &Context) -> Result<(), CatchUpError> {
+async fn recall(context: &Context) -> Result<(), CatchUpError> {
     let now = context.clock.now();
     let ended = context
         .archive
         .ended_since(now.checked_sub(ENDED_FOR).unwrap_or(now), ENDED_BYTES)
         .await?;
     context.with_book(|book| book.recall(&ended, now));
-    context.has_recalled.send_replace(true);
+    Ok(())
+}
+
+async fn end_orphans(context: &Context) -> Result<(), CatchUpError> {
     for (key, server) in context.archive.unfinished().await? {
         end_if_orphaned(context, &key, &server).await?;
     }

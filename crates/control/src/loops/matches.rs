@@ -49,7 +49,7 @@ impl<'a> MatchLoop<'a> {
         }
         let clearing = self.clear(&key).await?;
         let revisit = match context.with_book(|book| book.open_on(&key)).flatten() {
-            Some(open) => self.see_to(open).await?,
+            Some(open) => self.see_to(context.with_last_reports(open)).await?,
             None => None,
         };
         Ok(revisit.into_iter().chain(clearing).min())
@@ -59,23 +59,18 @@ impl<'a> MatchLoop<'a> {
         let context = self.context;
         let (server, now) = (&*open.server, context.clock.now());
         let instance = context.runtime.observe(&server.key());
-        match plan::next_step(
-            &open.found,
-            server,
-            instance.as_ref(),
-            open.finished_for,
-            now,
-        ) {
+        match plan::next_step(&open.found, server, instance.as_ref(), open.ages) {
             Step::Rest => {}
             Step::RestFor(pause) => return Ok(Some(pause)),
             Step::GiveUp => {
                 let cause = Cause::NotLoaded;
-                context
-                    .change(
-                        server,
-                        &lifecycle::ended(server, State::Unhealthy, cause, cause.sentence(), now),
-                    )
-                    .await?;
+                let ended =
+                    lifecycle::ended(server, State::Unhealthy, cause, cause.sentence(), now);
+                let outcome = context.change(server, &ended).await;
+                if outcome.as_ref().is_err_and(|failure| !failure.is_stale()) {
+                    context.with_book(|book| book.allow_for_outage(&server.key()));
+                }
+                outcome?;
             }
             Step::Conclude => {
                 let name = server.key().sibling(&open.found.terms.id);
@@ -83,8 +78,8 @@ impl<'a> MatchLoop<'a> {
                     if context.with_book(|book| book.is_attended(&name)) == Some(true) {
                         return Ok(None);
                     }
-                    if open.finished_for < TIME_TO_MOVE {
-                        return Ok(Some(TIME_TO_MOVE - open.finished_for));
+                    if open.ages.finished < TIME_TO_MOVE {
+                        return Ok(Some(TIME_TO_MOVE - open.ages.finished));
                     }
                 }
                 self.conclude(server).await?;
@@ -102,21 +97,15 @@ impl<'a> MatchLoop<'a> {
         let remains: Remains = timeout(LOG_LIMIT, context.runtime.remains(server))
             .await
             .unwrap_or_default();
-        let Some(OpenMatch {
-            mut found,
-            server,
-            finished_for,
-            ..
-        }) = context.with_book(|book| book.open_on(&key)).flatten()
-        else {
+        let Some(open) = context.with_book(|book| book.open_on(&key)).flatten() else {
             return Ok(());
         };
-        if let Some(kept) = remains
-            .progress
-            .filter(|kept| kept.key == found.terms.key && kept.version > found.progress.version)
-        {
-            found.progress = kept;
-        }
+        let OpenMatch {
+            found,
+            server,
+            ages,
+            ..
+        } = context.with_last_reports(open);
         let observed = context
             .runtime
             .observe(&key)
@@ -128,7 +117,7 @@ impl<'a> MatchLoop<'a> {
         let time = match remains.ended_at {
             Some(time) => time,
             None if plan::is_being_stopped(&server) => now,
-            None => now.checked_sub(finished_for).unwrap_or(now),
+            None => now.checked_sub(ages.finished).unwrap_or(now),
         };
         let mut entry = plan::ended_with_server(found, &server, exit.as_ref(), time);
         entry.log = Entry::log_from(&remains.log);

@@ -4,7 +4,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetyard_api::{Key, Meta, names};
+use fleetyard_api::{
+    Key, Meta, State,
+    matches::{Match, Origin},
+    names,
+};
 use fleetyard_client::{Backoff, Failure};
 use tokio::{
     sync::mpsc,
@@ -72,6 +76,8 @@ async fn inquire(context: &Context, write: &Write, mut doubt: String) -> WriteOu
     let mut backoff = Backoff::new(Duration::from_millis(50), Duration::from_secs(1));
     for _ in 0..INQUIRIES {
         let attempt = match context.refresh(&**base).await {
+            // The match may have been played there and have ended, and must not begin again under its key.
+            Ok(None) if begins_named_match(write) => break,
             Ok(None) => return WriteOutcome::Raced,
             Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == our_stamp => {
                 return WriteOutcome::Stored;
@@ -94,4 +100,10 @@ async fn inquire(context: &Context, write: &Write, mut doubt: String) -> WriteOu
         backoff.pause().await;
     }
     WriteOutcome::Unsettled(doubt)
+}
+
+/// Whether the write begins a match of the Matches API, whose key stays the same when it chooses again.
+fn begins_named_match(Write { base, next, .. }: &Write) -> bool {
+    base.state() != State::Allocated
+        && Match::of(next).is_some_and(|found| found.terms.origin != Origin::Allocation)
 }

@@ -1,8 +1,8 @@
 //! Where matches are kept, for how long, and who hears of them.
 
-use std::{str::FromStr, time::Duration};
+use std::{ffi::OsStr, fmt::Display, str::FromStr, time::Duration};
 
-use clap::Args;
+use clap::{Arg, Args, Command, builder::TypedValueParser, error::ErrorKind};
 use fleetyard_api::quantity;
 use fleetyard_history::{Location, PostgresUrl, ReceiverUrl, Settings};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,8 @@ pub struct HistoryArguments {
         long,
         value_name = "URL",
         env = "FLEETYARD_HISTORY",
-        hide_env_values = true
+        hide_env_values = true,
+        value_parser = Unquoted(str::parse::<AsTyped<OrNone<PostgresUrl>>>)
     )]
     history: Option<AsTyped<OrNone<PostgresUrl>>>,
     /// How long matches are kept [default: 30]
@@ -30,7 +31,7 @@ pub struct HistoryArguments {
     #[arg(long, value_name = "BYTES")]
     history_size: Option<AsTyped<Size>>,
     /// Send match.started and match.ended here. Repeat it for several, or give `none`
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = Unquoted(str::parse::<AsTyped<OrNone<ReceiverUrl>>>))]
     webhook: Vec<AsTyped<OrNone<ReceiverUrl>>>,
 }
 
@@ -68,6 +69,34 @@ impl HistoryArguments {
                 .map_or(value, |url| url.to_string()),
             _ => value,
         }
+    }
+}
+
+/// Refuses a value without repeating it, as clap would, because it may hold a password.
+#[derive(Clone)]
+struct Unquoted<F>(F);
+
+impl<F, T, E> TypedValueParser for Unquoted<F>
+where
+    F: Fn(&str) -> Result<T, E> + Clone + Send + Sync + 'static,
+    T: Clone + Send + Sync + 'static,
+    E: Display,
+{
+    type Value = T;
+
+    fn parse_ref(
+        &self,
+        command: &Command,
+        flag: Option<&Arg>,
+        value: &OsStr,
+    ) -> Result<T, clap::Error> {
+        self.0(&value.to_string_lossy()).map_err(|cause| {
+            let flag = flag.and_then(Arg::get_long).unwrap_or_default();
+            command.clone().error(
+                ErrorKind::ValueValidation,
+                format!("invalid value for --{flag}: {cause}"),
+            )
+        })
     }
 }
 

@@ -41,7 +41,7 @@ enum PurposeWord {
 /// Where one purpose's secrets are kept.
 enum Place {
     File(PathBuf),
-    Entry(Api, Box<Secret>, &'static str),
+    Entry(Box<Api>, Box<Secret>, &'static str),
 }
 
 pub async fn run(command: Command) -> Result<()> {
@@ -96,7 +96,7 @@ impl Place {
             .await?
             .with_context(|| format!("there is no Secret {key} yet"))?;
         Ok(Self::Entry(
-            connection.api,
+            Box::new(connection.api),
             Box::new(secret),
             purpose.file_name(),
         ))

@@ -116,7 +116,7 @@ pub async fn play(arguments: &Arguments) -> Result<ExitCode> {
 fn awaited_match(server: &GameServer) -> Option<String> {
     let terms: Terms =
         serde_json::from_str(server.object_meta.as_ref()?.annotations.get(names::MATCH)?).ok()?;
-    terms.load_by.map(|_| terms.key)
+    terms.load_within.map(|_| terms.key)
 }
 
 async fn connect(port: u16) -> Result<Channel> {

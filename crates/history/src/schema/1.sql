@@ -33,6 +33,7 @@ CREATE INDEX fleetyard_matches_by_id ON fleetyard_matches (namespace, id, starte
 CREATE INDEX fleetyard_matches_by_fleet ON fleetyard_matches (namespace, fleet, started);
 CREATE INDEX fleetyard_matches_by_address ON fleetyard_matches (namespace, address, started);
 CREATE INDEX fleetyard_matches_by_outcome ON fleetyard_matches (namespace, outcome, started);
+CREATE INDEX fleetyard_matches_by_length ON fleetyard_matches (namespace, (ended - started));
 CREATE INDEX fleetyard_matches_by_end ON fleetyard_matches (installation, ended);
 
 -- What a match has several of: player:ID, label:KEY=VALUE and port:NUMBER.
@@ -71,3 +72,8 @@ CREATE TABLE fleetyard_deliveries (
 );
 CREATE INDEX fleetyard_deliveries_by_due ON fleetyard_deliveries (installation, receiver, due);
 CREATE INDEX fleetyard_deliveries_by_match ON fleetyard_deliveries (match_key);
+
+-- The keys that have been revoked. A restored store would not know of them.
+CREATE TABLE fleetyard_revocations (
+  fingerprint TEXT PRIMARY KEY
+);

@@ -306,3 +306,19 @@ fn a_game_in_play_is_told_while_its_node_is_going() {
     };
     assert_eq!(relieved.annotation(names::NODE_DRAINING), None);
 }
+
+#[test]
+fn a_game_that_shuts_down_because_its_pod_is_taken_has_lost_its_match() {
+    let mut server = addressed(State::Allocated);
+    turns::pin(&mut server);
+    server.status.state = Some(State::Shutdown);
+    let mut instance = running("one", "192.0.2.1");
+    assert_eq!(step(&server, &instance, 101), Step::Delete);
+    instance.ending = Some(Ending::Lost {
+        reason: "its Pod was deleted".into(),
+        exit_code: None,
+    });
+    let explained = written(&seen(&server, Some(&instance)));
+    assert_eq!(explained.cause(), Some(Cause::Lost));
+    assert_eq!(step(&explained, &instance, 101), Step::Delete);
+}

@@ -5,7 +5,7 @@ use std::{io, time::Duration};
 use fleetyard_api::{
     GameServer, MetadataPatch, State,
     matches::{
-        Entry, Match, NoAdmission, Progress, Record, Verbatim, limits, ticket_digest,
+        Entry, Match, NoAdmission, Origin, Progress, Record, Verbatim, limits, ticket_digest,
         turns::{self, EndedTurns},
     },
 };
@@ -47,6 +47,13 @@ impl Sidecar {
         let inner = self.0.inner.lock();
         let found = in_play(&inner.server, inner.reports.latest(&inner.server))?;
         Ok(Entry::new(found, &inner.server, self.0.clock.now()).record)
+    }
+
+    /// What began the match that is being played, or the one that has just ended.
+    pub(super) fn latest_origin(&self) -> Option<Origin> {
+        let server = self.server();
+        let latest = Match::of(&server).or_else(|| EndedTurns::of(&server).matches.pop());
+        latest.map(|found| found.terms.origin)
     }
 
     /// Says that the game is ready for the match's players.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fleetyard_api::{GameServer, Meta, MetadataPatch, State, matches::turns, names};
 use fleetyard_client::{Backoff, Failure, Scope};
 use jiff::Timestamp;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::{
     SdkError, confirmation,
@@ -17,6 +17,7 @@ use crate::{
 const EDIT_INTERVAL: Duration = Duration::from_millis(250);
 /// Strangers with false tickets cause no more reads than one in this time.
 const READ_INTERVAL: Duration = Duration::from_millis(100);
+const URGENT_PAUSE: Duration = Duration::from_millis(500);
 /// A reservation's end is looked at this often at least, in case the wall clock has jumped.
 const LONGEST_NAP: Duration = Duration::from_secs(60);
 
@@ -118,10 +119,22 @@ pub async fn run(shared: &Shared) {
                 if backoff.failures() % 120 == 5 {
                     tracing::warn!("cannot store the game's calls yet: {failure}");
                 }
-                backoff.pause_after(failure.retry_after()).await;
+                sleep(failure.retry_after()).await;
+                pause(shared, backoff.next_spread_pause()).await;
             }
         }
     }
+}
+
+/// Waits for `time`, but only briefly while a player or a backend is waiting for the store.
+async fn pause(shared: &Shared, time: Duration) {
+    let end = Instant::now() + time;
+    sleep(time.min(URGENT_PAUSE)).await;
+    let is_urgent = || {
+        let inner = shared.inner.lock();
+        inner.reports.is_urgent(&inner.server)
+    };
+    while !is_urgent() && timeout_at(end, shared.work.notified()).await.is_ok() {}
 }
 
 /// One attempt at the oldest state call. It stays queued unless this settles it.

@@ -8,7 +8,7 @@ use fleetyard_api::{
 };
 use jiff::Timestamp;
 
-use crate::checker::{Checker, Situation};
+use super::{Checker, Situation};
 
 #[derive(Default)]
 pub struct MatchChecks {

@@ -153,7 +153,8 @@ impl Attempt<'_> {
             self.allocate(terms).await?;
         }
         loop {
-            match in_book(context, |book| book.open_named(self.name))? {
+            let open = in_book(context, |book| book.open_named(self.name))?;
+            match open.map(|open| context.with_last_reports(open)) {
                 Some(open) if open.has_failed_to_load() => self.move_on(open).await?,
                 Some(open) if open.found.is_starting() => changes.next().await?,
                 Some(open) => return Ok(Found::open(open.found, &open.server, context)),

@@ -53,7 +53,14 @@ async fn the_dashboard_gives_away_no_secret_and_answers_no_foreign_name() {
 
 #[tokio::test]
 async fn the_charts_alerts_and_panels_use_series_that_exist() {
-    let mut yard = Yard::on_machine(&["examples/fleet.yaml", "examples/autoscaler.yaml"]).await;
+    let receiver = Receiver::start("127.0.0.1").await;
+    let mut yard = Yard::on_machine(&[
+        "examples/fleet.yaml",
+        "examples/autoscaler.yaml",
+        "--webhook",
+        &receiver.url,
+    ])
+    .await;
     yard.allocate(json!({})).await;
     yard.settles("example", 2, 1).await;
     let (_, page) = yard.machine().get("/metrics").await;

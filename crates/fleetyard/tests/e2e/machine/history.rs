@@ -105,6 +105,12 @@ async fn a_restore_keeps_every_match_and_brings_back_no_revoked_key() {
             .await,
         "401 unauthenticated"
     );
+    eventually("history to have it revoked again", async || {
+        when(yard.cli(&["key", "list"]).await?, |listed| {
+            !listed.contains("backend")
+        })
+    })
+    .await;
     for backend in [&kept, &later] {
         assert_eq!(
             yard.backend_with(&backend.token).await.search("").await,
@@ -267,6 +273,22 @@ async fn nothing_of_a_match_reaches_the_open_ports_or_the_log_and_a_player_can_b
         assert!(
             !String::from_utf8_lossy(&bytes).contains("hush-player"),
             "{name}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_url_that_is_refused_is_not_repeated() {
+    for flag in [
+        "--history=postgres://me:hush/hush@db/x",
+        "--webhook=https://me:hush@localhost/",
+    ] {
+        let said = run(Instance::new().command(&["up", flag]))
+            .await
+            .unwrap_err();
+        assert!(
+            said.contains("expected a") && !said.contains("hush"),
+            "{said}"
         );
     }
 }

@@ -83,7 +83,14 @@ async fn a_game_gets_its_ports_and_settings_and_nothing_else() {
     });
     assert_eq!(
         variables.into_keys().collect::<Vec<_>>(),
-        ["FLEETYARD_SERVER_UID", "NAME", "PATH", "TOKEN", "URL"]
+        [
+            "FLEETYARD_SDK_URL",
+            "FLEETYARD_SERVER_UID",
+            "NAME",
+            "PATH",
+            "TOKEN",
+            "URL"
+        ]
     );
 
     eventually("three descriptors", async || {

@@ -2,7 +2,6 @@
 
 use std::{fmt, str::FromStr};
 
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use fleetyard_api::{
     Key, StringMap,
     matches::{MatchState, Outcome, Record},
@@ -49,7 +48,7 @@ pub struct NoCursor;
 
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&URL_SAFE_NO_PAD.encode(format!("{}/{}", self.started, self.key)))
+        write!(f, "{}.{}", self.started, self.key)
     }
 }
 
@@ -57,14 +56,9 @@ impl FromStr for Cursor {
     type Err = NoCursor;
 
     fn from_str(text: &str) -> Result<Self, NoCursor> {
-        let plain = URL_SAFE_NO_PAD
-            .decode(text)
-            .ok()
-            .and_then(|bytes| String::from_utf8(bytes).ok())
-            .ok_or(NoCursor)?;
-        let (started, key) = plain
-            .split_once('/')
-            .filter(|_| !plain.contains('\0'))
+        let (started, key) = text
+            .split_once('.')
+            .filter(|_| !text.contains('\0'))
             .ok_or(NoCursor)?;
         Ok(Self {
             started: started.parse().map_err(|_| NoCursor)?,

@@ -51,8 +51,7 @@ pub struct NewMatch {
     /// Each gets a reserved seat and a ticket.
     pub players: Option<Party>,
     /// How many players it holds at once. It is 200 unless given.
-    #[schemars(range(min = 1, max = limits::PLAYERS))]
-    pub capacity: Option<u32>,
+    pub capacity: Option<Capacity>,
     /// How long to wait for a server: seconds, or a time such as `30s`. It is 0 unless given, and an hour at most.
     pub wait: Option<WaitFor>,
     /// Milliseconds by player and then by region. They have no effect where there is one region.
@@ -123,6 +122,22 @@ pub struct Labels(pub StringMap);
 #[serde(transparent)]
 pub struct Party(pub Vec<String>);
 
+/// In JSON, `4.0` is a whole number too.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Capacity(pub u32);
+
+impl TryFrom<f64> for Capacity {
+    type Error = String;
+
+    fn try_from(number: f64) -> Result<Self, String> {
+        let is_in_range = number.fract() == 0.0 && (1.0..=limits::PLAYERS.into()).contains(&number);
+        is_in_range
+            .then_some(Self(number as u32))
+            .ok_or_else(|| format!("must be a whole number from 1 to {}", limits::PLAYERS))
+    }
+}
+
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "f64")]
 pub struct WaitFor(pub Duration);
@@ -180,6 +195,7 @@ schema!(Party, {
     "uniqueItems": true,
     "items": {"type": "string", "minLength": 1, "maxLength": limits::ID_CHARACTERS, "pattern": PLAYER_PATTERN},
 });
+schema!(Capacity, {"type": "integer", "minimum": 1, "maximum": limits::PLAYERS});
 schema!(WaitFor, {
     "type": ["number", "string"],
     "minimum": 0,
@@ -250,14 +266,6 @@ impl NewMatch {
         check_fleet(self.fleet.as_deref())?;
         check_labels("labels", self.labels.as_ref())?;
         check_party(self.players.as_ref().map_or(&[], |party| &party.0), 0)?;
-        let is_in_range = self
-            .capacity
-            .is_none_or(|capacity| (1..=limits::PLAYERS).contains(&capacity));
-        require(
-            is_in_range,
-            "capacity",
-            format!("must be from 1 to {}", limits::PLAYERS),
-        )?;
         if let Some(payload) = &mut self.payload {
             if payload.json().len() > limits::PAYLOAD_BYTES {
                 return Err(Code::TooLarge.because(format!(

@@ -125,7 +125,7 @@ impl Leader {
             caller: call.caller.clone(),
             labels: body.labels.clone().unwrap_or_default().0,
             payload: body.payload.clone(),
-            capacity: body.capacity,
+            capacity: body.capacity.map(|capacity| capacity.0),
             ..Terms::default()
         };
         let mut planned = Match::new(terms, &GameServer::default());

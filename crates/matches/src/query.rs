@@ -7,7 +7,7 @@ use fleetyard_api::{
     http_problem::HttpProblem,
     matches::{MatchState, Outcome, limits},
 };
-use fleetyard_history::Search;
+use fleetyard_history::{Cursor, Search};
 use serde_json::{Value, json};
 
 use crate::bodies::{Labels, NAME_PATTERN, PLAYER_PATTERN, check_fleet, check_labels, invalid};
@@ -77,7 +77,7 @@ pub fn search_parameters() -> Vec<Parameter> {
         (
             "cursor",
             "The `cursor` of the page before.",
-            json!({"type": "string"}),
+            json!({"type": "string", "pattern": r"^([-+]?[0-9]{1,18}\.[^\x00]*)?$"}),
         ),
     ]
 }
@@ -166,8 +166,19 @@ impl Query {
             since: self.get("since", TIME_RULE, parsed)?,
             until: self.get("until", TIME_RULE, parsed)?,
             limit: self.limit()?,
-            cursor: self.get("cursor", "must be the cursor of the page before", parsed)?,
+            cursor: self.cursor()?,
         })
+    }
+
+    /// A loop over the pages often begins with an empty one.
+    fn cursor(&self) -> Result<Option<Cursor>, HttpProblem> {
+        let read = |text: &str| match text {
+            "" => Some(None),
+            _ => parsed(text).map(Some),
+        };
+        Ok(self
+            .get("cursor", "must be the cursor of the page before", read)?
+            .flatten())
     }
 
     fn choice<T: Copy + ToString>(&self, name: &str, all: &[T]) -> Result<Option<T>, HttpProblem> {

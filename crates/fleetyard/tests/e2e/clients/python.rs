@@ -56,6 +56,10 @@ async fn schemathesis_finds_nothing() {
         "--header",
         &format!("Authorization: Bearer {}", token.trim()),
     ]);
+    let hooks = format!("{ROOT}/crates/fleetyard/tests/e2e/clients/schemathesis_hooks.py");
+    schemathesis
+        .env("SCHEMATHESIS_HOOKS", hooks)
+        .env("PYTHONDONTWRITEBYTECODE", "1");
     succeeds(&mut yard, schemathesis).await;
 }
 

@@ -1,0 +1,13 @@
+"""Keeps valid requests from waiting, as they rightly would for up to an hour."""
+
+import schemathesis
+
+
+@schemathesis.hook
+def before_call(context, case, kwargs):
+    if case.meta and case.meta.generation.mode.is_negative:
+        return
+    if isinstance(case.body, dict) and case.body.get("wait"):
+        case.body["wait"] = "1ms"
+    if case.path.endswith("/events"):
+        case.query = {**(case.query or {}), "follow": "false"}

@@ -15,7 +15,7 @@ import { Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /**
- * @typedef {{id: string, address: string, ports: {port: number}[], players: {id: string, ticket: string}[]}} Match
+ * @typedef {{id: string, state: string, address: string, ports: {port: number}[], players: {id: string, ticket: string}[]}} Match
  * @typedef {{detail: string, retryable: boolean}} Problem
  */
 
@@ -39,7 +39,11 @@ async function startMatch(players) {
     const answer = await fetch(url, { method: "PUT", headers, body })
       .then((response) => /** @type {Promise<Match | Problem>} */ (response.json()))
       .catch((error) => ({ detail: String(error.cause ?? error), retryable: true }));
-    if ("id" in answer) return answer;
+    if ("id" in answer) {
+      // A repeat can find that the match has ended meanwhile.
+      if (answer.state !== "playing") throw new Error(`the match is ${answer.state}`);
+      return answer;
+    }
     if (!answer.retryable || attempt === ATTEMPTS) throw new Error(answer.detail);
     await sleep(1000);
   }

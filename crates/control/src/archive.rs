@@ -1,5 +1,7 @@
 //! Where matches are put on record.
 
+use std::collections::BTreeMap;
+
 use async_trait::async_trait;
 use fleetyard_api::{
     Key,
@@ -15,8 +17,9 @@ pub struct ArchiveError(pub String);
 #[async_trait]
 pub trait Archive: Send + Sync {
     /// Stores all of the entries or none. A match's first ending stands, and an entry that does not
-    /// supersede what is stored changes nothing, so a call can be repeated.
-    async fn store(&self, entries: &[Entry]) -> Result<(), ArchiveError>;
+    /// supersede what is stored changes nothing, so a call can be repeated. Returns those of the matches that
+    /// had an ending already, by their keys.
+    async fn store(&self, entries: &[Entry]) -> Result<BTreeMap<String, Record>, ArchiveError>;
 
     /// Returns the key and the server of each of this installation's matches that has no ending.
     async fn unfinished(&self) -> Result<Vec<(String, Key)>, ArchiveError>;

@@ -42,6 +42,11 @@ fn kind_and_names(words: &[String]) -> Result<(Kind, Vec<&str>)> {
     let (word, name) = first
         .split_once('/')
         .map_or((first.as_str(), None), |(word, name)| (word, Some(name)));
+    if matches!(word, "match" | "matches") {
+        bail!(misuse(
+            "a match is no object; use `fleetyard matches`, or `describe`, `logs` or `stop` with match/ID"
+        ));
+    }
     let stored = || {
         Kind::ALL
             .into_iter()

@@ -26,7 +26,10 @@ pub enum Strangers {
 
 #[derive(Debug, thiserror::Error)]
 pub enum AccessError {
-    #[error("this needs a key, as Authorization: Bearer TOKEN, or a trusted client certificate")]
+    #[error(
+        "this needs a key, as Authorization: Bearer {}..., or a trusted client certificate",
+        Token::PREFIX
+    )]
     Anonymous,
     #[error(transparent)]
     Key(#[from] KeyError),

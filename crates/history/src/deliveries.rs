@@ -56,7 +56,7 @@ pub struct ReceiverTally {
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Delivery {
-    /// The receiver's host, and a digest of its URL.
+    /// The receiver's host and port, and a digest of its URL.
     pub receiver: String,
     pub r#type: EventType,
     /// The id of the match.

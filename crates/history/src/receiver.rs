@@ -42,7 +42,7 @@ impl fmt::Display for ReceiverUrl {
 }
 
 impl ReceiverUrl {
-    /// Its name in the database and in metrics: its host, and a digest that tells it from others there.
+    /// Its name in the database and in metrics: its host and port, and a digest that tells it from others there.
     pub fn id(&self) -> String {
         let host = self
             .0
@@ -52,8 +52,12 @@ impl ReceiverUrl {
             .replace(':', "-");
         let hash = digest(&SHA256, self.0.as_str().as_bytes());
         format!(
-            "{}.{}",
+            "{}{}.{}",
             host.trim_matches('-'),
+            self.0
+                .port()
+                .map(|port| format!("-{port}"))
+                .unwrap_or_default(),
             HEXLOWER.encode(&hash.as_ref()[..4])
         )
     }

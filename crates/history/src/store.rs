@@ -70,14 +70,23 @@ struct Rows<'a> {
 
 impl History {
     /// Stores all of the entries or none. A match's first ending stands, so a call can be repeated.
-    pub async fn store(&self, entries: &[Entry]) -> Result<(), HistoryError> {
+    /// Returns those of the matches that had an ending already, by their keys.
+    pub async fn store(&self, entries: &[Entry]) -> Result<BTreeMap<String, Record>, HistoryError> {
         let store = |pools: Pools| async move {
             let installation = self.installation().await;
             let mut writing = pools.write(installation).await?;
-            let known = sql("SELECT match_key, state, ended, moves, revision, bytes FROM fleetyard_matches WHERE match_key IN", Vec::new())
+            let select = "SELECT match_key, state, ended, moves, revision, bytes, CASE WHEN ended <> 0 THEN record ELSE '' END \
+                FROM fleetyard_matches WHERE match_key IN";
+            let known = sql(select, Vec::new())
                 .list(entries.iter().map(|entry| entry.key.as_str()))
                 .rows(&mut writing.transaction)
                 .await?;
+            let mut ended = BTreeMap::new();
+            for row in &known {
+                if let Ok(record) = from_str(&row.try_get::<String, _>(6)?) {
+                    ended.insert(row.try_get(0)?, record);
+                }
+            }
             let known = known
                 .iter()
                 .map(Standing::read)
@@ -87,23 +96,23 @@ impl History {
             rows.insert(&mut writing).await?;
             let bytes = writing.bytes;
             writing.commit(installation).await?;
-            Ok((has_events, bytes))
+            Ok((has_events, bytes, ended))
         };
         if entries.is_empty() {
-            return Ok(());
+            return Ok(BTreeMap::new());
         }
         let outcome = self.0.database.with(store).await;
         self.0
             .known_ids
             .add(entries.iter().map(|entry| entry.record.name()));
-        let (has_events, bytes) = outcome?;
+        let (has_events, bytes, ended) = outcome?;
         if has_events {
             self.0.new_events.send_replace(());
         }
         if bytes.unsigned_abs() > self.0.most_bytes {
             self.0.is_too_large.notify_one();
         }
-        Ok(())
+        Ok(ended)
     }
 
     fn rows_for<'a>(

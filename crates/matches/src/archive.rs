@@ -1,6 +1,6 @@
 //! History, as the controller uses it.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use fleetyard_api::{
@@ -23,7 +23,7 @@ fn explain(error: HistoryError) -> ArchiveError {
 
 #[async_trait]
 impl Archive for InHistory {
-    async fn store(&self, entries: &[Entry]) -> Result<(), ArchiveError> {
+    async fn store(&self, entries: &[Entry]) -> Result<BTreeMap<String, Record>, ArchiveError> {
         self.0.store(entries).await.map_err(explain)
     }
 

@@ -39,6 +39,12 @@ pub fn match_routes(sidecar: &Sidecar) -> Router {
         .route("/v1/match/admit", post(admit))
         .route("/v1/match/leave", post(leave))
         .route("/v1/match/result", put(result))
+        .method_not_allowed_fallback(async || {
+            Refusal(
+                Code::MethodNotAllowed
+                    .because("this route takes another method; see the header Allow"),
+            )
+        })
         .with_state(sidecar.clone())
 }
 

@@ -47,10 +47,13 @@ fn has_ended(entry: &Entry) -> bool {
 
 #[async_trait]
 impl Archive for Database {
-    async fn store(&self, entries: &[Entry]) -> Result<(), ArchiveError> {
+    async fn store(&self, entries: &[Entry]) -> Result<BTreeMap<String, Record>, ArchiveError> {
         self.reach().await?;
+        let mut standing = BTreeMap::new();
         for entry in entries {
             let mut stored = self.entries.lock();
+            let ended = stored.get(&entry.key).filter(|old| has_ended(old));
+            standing.extend(ended.map(|old| (old.key.clone(), old.record.clone())));
             if stored
                 .get(&entry.key)
                 .is_none_or(|old| !has_ended(old) && entry.supersedes(old.moves, old.revision))
@@ -68,7 +71,7 @@ impl Archive for Database {
         if self.stage.happens(self.stage.faults().lost_reply) {
             return Err(ArchiveError("the reply was lost".into()));
         }
-        Ok(())
+        Ok(standing)
     }
 
     async fn unfinished(&self) -> Result<Vec<(String, Key)>, ArchiveError> {

@@ -164,7 +164,8 @@ impl Match {
                 seat.ticket = seat.reservation;
             }
         }
-        if terms.ticket(&seat, secrets).is_none() {
+        // A holder's ticket must go on working, even if the secret that it came from has been retired.
+        if terms.ticket(&seat, secrets).is_none() && (needs_reservation || seat.digest.is_empty()) {
             seat.digest = terms.new_digest(&seat, secrets);
         }
         match terms.players.iter_mut().find(|known| known.id == id) {

@@ -32,19 +32,28 @@ enum CatchUpError {
 /// Runs until dropped.
 pub async fn write_behind(context: &Context) {
     let mut backoff = RETRY;
-    while let Some(batch) = context.with_book(|book| book.next_batch(context.clock.now())) {
+    while let Some(mut batch) = context.with_book(|book| book.next_batch(context.clock.now())) {
         if batch.entries.is_empty() {
             context.history_progress.notify_waiters();
             context.history_work.notified().await;
             continue;
         }
-        if let Err(error) = context.archive.store(&batch.entries).await {
-            if backoff.failures() % 60 == 2 {
-                tracing::warn!("matches play on, but history cannot store them yet: {error}");
+        let mut standing = match context.archive.store(&batch.entries).await {
+            Ok(standing) => standing,
+            Err(error) => {
+                if backoff.failures() % 60 == 2 {
+                    tracing::warn!("matches play on, but history cannot store them yet: {error}");
+                }
+                context.with_book(|book| book.note_not_stored(batch));
+                backoff.pause().await;
+                continue;
             }
-            context.with_book(|book| book.note_not_stored(batch));
-            backoff.pause().await;
-            continue;
+        };
+        // A restored store can show a match that ended long ago. Memory must then say what history does.
+        for entry in &mut batch.entries {
+            if let Some(record) = standing.remove(&entry.key) {
+                entry.record = record;
+            }
         }
         if backoff.failures() > 2 {
             tracing::info!("history stores matches again");

@@ -31,13 +31,13 @@ const STOP_WAIT: Duration = Duration::from_secs(5);
 pub enum MatchError {
     #[error("there is no such match")]
     NoMatch,
-    #[error("no match with these labels has room for the whole party")]
+    #[error("no match that fits has room for the whole party")]
     NoneOpen,
     #[error("the match has no such player")]
     NoPlayer,
     #[error("there is no Fleet {0:?}")]
     NoFleet(String),
-    #[error("no server is Ready")]
+    #[error("no server that fits is Ready")]
     NoServer,
     #[error("no server loaded the match in time, so it has ended")]
     NotLoaded,

@@ -70,7 +70,7 @@ pub async fn restore(Arguments { file, data_dir }: Arguments) -> Result<()> {
     let restored = backup::restore(&lock, &file).await?;
     for key in restored.suspended {
         output::warn(format_args!(
-            "the key {0} may have been revoked since the backup, so it is suspended; if it is still good, run `fleetyard key resume {0} -n {1}`",
+            "the key {0} may have been revoked since the backup, so it is suspended, and deleted if history knows that it was; if it is still good, run `fleetyard key resume {0} -n {1}`",
             key.name, key.namespace
         ));
     }

@@ -1,6 +1,6 @@
 //! `fleetyard key`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, Subcommand};
 use fleetyard_api::{AccessKey, AccessKeySpec, Key, Meta, Role, Token};
 use fleetyard_client::Scope;
@@ -88,6 +88,11 @@ pub async fn run(command: Command) -> Result<()> {
         Command::Resume(which) => {
             let connection = which.connection.connect().await?;
             let key = find(&connection, &which).await?;
+            ensure!(
+                key.spec.suspended,
+                "the key {} is not suspended",
+                key.name()
+            );
             connection
                 .api
                 .patch::<AccessKey>(&key.key(), &json!({"spec": {"suspended": null}}))

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_api::{
-    matches::{MatchState, Record},
+    matches::{MatchState, Outcome, Record},
     problem::printable,
 };
 use fleetyard_matches::{Deliveries, Erased, LARGEST_PAGE, MatchList};
@@ -35,14 +35,17 @@ pub struct SearchArguments {
     /// Only matches that players reached here
     #[arg(long, value_name = "ADDRESS[:PORT]")]
     address: Option<String>,
+    /// Only matches that had this port
+    #[arg(long)]
+    port: Option<u16>,
     /// Only matches with this label. Repeat it for several
     #[arg(short, long, value_name = "KEY=VALUE")]
     label: Vec<String>,
-    /// starting, playing or ended
-    #[arg(long)]
+    /// Only matches that are starting, playing or ended
+    #[arg(long, value_parser = one_of(MatchState::ALL))]
     state: Option<String>,
-    /// completed, crashed, lost, unclaimed, expired or stopped
-    #[arg(long)]
+    /// Only matches that ended as completed, crashed, lost, unclaimed, expired or stopped
+    #[arg(long, value_parser = one_of(Outcome::ALL))]
     outcome: Option<String>,
     /// Only matches that had not ended before this: a time such as 2026-01-02T15:04:05Z, or an age such as 12h or 3d
     #[arg(long, value_name = "TIME", value_parser = time_or_age)]
@@ -91,12 +94,34 @@ pub fn named<'a>(kind: &str, words: &'a [String]) -> Option<&'a str> {
     }
 }
 
+/// Reads `KIND/ID...` or `KIND ID...`.
+fn all_named<'a>(kind: &str, words: &'a [String]) -> Result<Vec<&'a str>> {
+    match words {
+        [first, ids @ ..] if first == kind && !ids.is_empty() => {
+            Ok(ids.iter().map(String::as_str).collect())
+        }
+        _ => {
+            let ids: Option<_> = words.chunks(1).map(|word| named(kind, word)).collect();
+            Ok(ids.ok_or_else(|| misuse(format!("say which {kind}, as {kind}/ID")))?)
+        }
+    }
+}
+
 /// Reads a length of time that may be given in days or weeks.
 pub fn length(text: &str) -> Option<SignedDuration> {
     let span: jiff::Span = text.parse().ok()?;
     span.to_duration(SpanRelativeTo::days_are_24_hours())
         .ok()
         .filter(SignedDuration::is_positive)
+}
+
+fn one_of(choices: &[impl ToString]) -> impl Fn(&str) -> Result<String, String> + Clone + 'static {
+    let names: Vec<_> = choices.iter().map(ToString::to_string).collect();
+    move |text| {
+        let name = names.iter().find(|name| *name == text);
+        name.cloned()
+            .ok_or_else(|| format!("expected one of {}", names.join(", ")))
+    }
 }
 
 fn time_or_age(text: &str) -> Result<Timestamp, &'static str> {
@@ -114,6 +139,7 @@ impl SearchArguments {
             ("player", self.player.clone()),
             ("fleet", self.fleet.clone()),
             ("address", self.address.clone()),
+            ("port", self.port.map(|port| port.to_string())),
             ("state", self.state.clone()),
             ("outcome", self.outcome.clone()),
             ("since", self.since.map(|time| time.to_string())),
@@ -283,38 +309,42 @@ pub async fn print_log(connection: &Connection, id: &str) -> Result<()> {
 }
 
 pub async fn stop(arguments: StopArguments) -> Result<()> {
-    let id =
-        named("match", &arguments.what).ok_or_else(|| misuse("say which match, as match/ID"))?;
-    let record: Record = arguments
-        .connection
-        .connect()
-        .await?
-        .call_matches(Method::DELETE, &match_path(id)?)
-        .await?;
-    Ok(match record.state {
-        MatchState::Ended => output::print(format_args!(
-            "match/{id} has ended: {}",
-            shown(record.outcome)
-        )),
-        _ => output::print(format_args!(
-            "match/{id} is stopping; its game has its grace period"
-        )),
-    }?)
+    let ids = all_named("match", &arguments.what)?;
+    let connection = arguments.connection.connect().await?;
+    for id in ids {
+        let record: Record = connection
+            .call_matches(Method::DELETE, &match_path(id)?)
+            .await
+            .with_context(|| {
+                format!(
+                    "cannot stop match/{id} in namespace {}",
+                    connection.namespace
+                )
+            })?;
+        output::print(match record.outcome {
+            Some(outcome) => format!("match/{id} has ended: {outcome}"),
+            None => format!("match/{id} is stopping; its game has its grace period"),
+        })?;
+    }
+    Ok(())
 }
 
 pub async fn erase(arguments: EraseArguments) -> Result<()> {
-    let id =
-        named("player", &arguments.what).ok_or_else(|| misuse("say which player, as player/ID"))?;
+    let ids = all_named("player", &arguments.what)?;
     let connection = arguments.connection.connect().await?;
-    let erased: Erased = connection
-        .call_matches(Method::DELETE, &player_path(id))
-        .await
-        .context("cannot erase the player")?;
-    let matches = count(erased.matches as usize, "match", "matches");
-    Ok(output::print(format_args!(
-        "Erased the player from {matches} in namespace {}.",
-        connection.namespace
-    ))?)
+    for id in ids {
+        let erased: Erased = connection
+            .call_matches(Method::DELETE, &player_path(id))
+            .await
+            .with_context(|| format!("cannot erase player/{}", printable(id)))?;
+        let matches = count(erased.matches as usize, "match", "matches");
+        output::print(format_args!(
+            "Erased player/{} from {matches} in namespace {}.",
+            printable(id),
+            connection.namespace
+        ))?;
+    }
+    Ok(())
 }
 
 pub async fn undelivered(arguments: WebhookArguments) -> Result<()> {

@@ -60,7 +60,11 @@ pub async fn run(command: Command) -> Result<()> {
             place
                 .write(format!("{}{}\n", secrets::generate()?, lines.join("\n")))
                 .await?;
-            "Added a new secret. Once nothing needs the earlier ones, run `fleetyard secret retire`.".into()
+            let word = which.purpose.to_possible_value().unwrap_or_default();
+            format!(
+                "Added a new secret. Once nothing needs the earlier ones, run `fleetyard secret retire {}`.",
+                word.get_name()
+            )
         }
         Command::Retire(_) => {
             place.write(format!("{}\n", lines[..1].concat())).await?;

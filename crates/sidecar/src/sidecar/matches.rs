@@ -103,7 +103,9 @@ impl Sidecar {
             }
             found.progress.result = Some(result.clone());
             // A match with a result was played here, so it must not move on to another server.
-            found.progress.loaded_at.get_or_insert(self.0.clock.now());
+            if found.is_starting() {
+                found.progress.loaded_at = Some(self.0.clock.now());
+            }
             Ok(found.terms.key.clone())
         })??;
         if self.keep_progress() {

@@ -21,7 +21,8 @@ fn states(found: &Value) -> String {
 }
 
 fn arena(yard: &Yard, replicas: u32, arguments: &[&str], options: &[(&str, &str)]) -> Value {
-    let fleet = yard.fleet("arena", replicas, yard.game(arguments));
+    let mut fleet = yard.fleet("arena", replicas, yard.game(arguments));
+    fleet["spec"]["template"]["spec"]["ports"][0]["protocol"] = "TCPUDP".into();
     options.iter().fold(fleet, |fleet, (name, value)| {
         merged(fleet, json!({"spec": {"template": option(name, value)}}))
     })

@@ -86,7 +86,11 @@ async fn a_restore_keeps_every_match_and_brings_back_no_revoked_key() {
     };
     play(&kept, "before").await;
     let file = yard.machine().write("backup.tar", "");
+    let during = Player::in_match(&kept.start("during", json!({})).await);
     command(&mut yard, &["backup", &file]).await;
+    during.sees_match("during").await;
+    during.order("WIN ann").await;
+    let ending = kept.ended("during").await;
     yard.cli(&["key", "revoke", "backend"]).await.unwrap();
     let later = yard.backend("later", "--role viewer").await;
     play(&kept, "after").await;
@@ -114,9 +118,12 @@ async fn a_restore_keeps_every_match_and_brings_back_no_revoked_key() {
     for backend in [&kept, &later] {
         assert_eq!(
             yard.backend_with(&backend.token).await.search("").await,
-            ["after", "before"]
+            ["after", "during", "before"]
         );
     }
+    let restored = yard.backend_with(&kept.token).await;
+    yard.settles("arena", 1, 0).await;
+    restored.until("during", |found| *found == ending).await;
 
     let mut elsewhere = Instance::new();
     run(elsewhere.command(&["restore", &file])).await.unwrap();
@@ -262,7 +269,7 @@ async fn nothing_of_a_match_reaches_the_open_ports_or_the_log_and_a_player_can_b
     );
 
     assert!(
-        yard.cli(&["erase", "player/hush-player"])
+        yard.cli(&["erase", "player/nobody", "player/hush-player"])
             .await
             .unwrap()
             .contains("1 match")

@@ -116,6 +116,9 @@ async fn secrets_are_replaced_with_no_ticket_or_delivery_failing() {
         })
     })
     .await;
+    backend
+        .call("POST /matches/duel/players", json!({"players": ["ann"]}))
+        .await;
     assert_eq!(
         Player::in_match(&duel).join(&ticket_of(&duel, "ann")).await,
         "WELCOME ann"

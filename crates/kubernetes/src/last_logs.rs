@@ -17,6 +17,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 /// How long a Pod's deletion may wait for its log. On a node that is gone, that never opens.
 const OPEN_LIMIT: Duration = Duration::from_secs(3);
+const RETRY: Duration = Duration::from_millis(250);
 const OPENED_AT_ONCE: usize = 64;
 /// How long the last lines get to arrive, once they are asked for.
 const LAST_LINES: Duration = Duration::from_millis(500);
@@ -114,13 +115,24 @@ impl LastLogs {
     ) {
         let open = async {
             let _permit = self.openings.acquire().await;
-            for path in paths {
-                let request = Request::get(path).body(Vec::new()).ok()?;
-                if let Ok(stream) = api.client().request_stream(request).await {
-                    return Some(stream);
+            loop {
+                let mut is_too_early = false;
+                for path in paths {
+                    let request = Request::get(path).body(Vec::new()).ok()?;
+                    match api.client().request_stream(request).await {
+                        Ok(stream) => return Some(stream),
+                        // The kubelet answers so until it has noticed that the container is running.
+                        Err(error) => {
+                            is_too_early =
+                                matches!(error, kube::Error::Api(status) if status.code == 400)
+                        }
+                    }
                 }
+                if !is_too_early {
+                    return None;
+                }
+                sleep(RETRY).await;
             }
-            None
         };
         let stream = timeout(OPEN_LIMIT, open).await.ok().flatten();
         sender.send_modify(|(stage, _)| *stage = Stage::Following);

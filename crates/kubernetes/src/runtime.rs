@@ -155,11 +155,15 @@ impl PodRuntime {
 
     /// Returns where the end of the game's log may be, the likeliest first. `options` are added to each query.
     fn log_paths(&self, server: &GameServer, options: &str) -> Vec<String> {
-        let pod = self.pod_of(&server.key(), server.uid());
-        let Some((container, may_have_restarted)) = pod.as_ref().and_then(|pod| pod.witness())
+        let Some(pod) = self
+            .pod_of(&server.key(), server.uid())
+            .filter(|pod| !pod.node().is_empty())
         else {
             return Vec::new();
         };
+        // A game can be in a match before the kubelet has reported its container.
+        let (container, may_have_restarted) =
+            pod.witness().unwrap_or((&server.spec.container, false));
         let (namespace, name) = (server.namespace(), server.name());
         let current = format!(
             "/api/v1/namespaces/{namespace}/pods/{name}/log?container={container}&tailLines={LOG_LINES}&{options}"

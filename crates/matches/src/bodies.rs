@@ -124,13 +124,14 @@ pub struct Party(pub Vec<String>);
 
 /// In JSON, `4.0` is a whole number too.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(try_from = "f64")]
+#[serde(try_from = "Value")]
 pub struct Capacity(pub u32);
 
-impl TryFrom<f64> for Capacity {
+impl TryFrom<Value> for Capacity {
     type Error = String;
 
-    fn try_from(number: f64) -> Result<Self, String> {
+    fn try_from(value: Value) -> Result<Self, String> {
+        let number = value.as_f64().unwrap_or_default();
         let is_in_range = number.fract() == 0.0 && (1.0..=limits::PLAYERS.into()).contains(&number);
         is_in_range
             .then_some(Self(number as u32))

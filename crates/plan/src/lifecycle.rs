@@ -370,17 +370,17 @@ pub fn in_state(server: &GameServer, state: State) -> GameServer {
 fn shut_down(server: &GameServer, instance: Option<&Instance>) -> Step {
     let is_unexplained = || {
         server.cause().is_none()
+            && server.annotation(names::LAST_STATE).is_none()
             && Match::of(server).is_some_and(|found| found.progress.result.is_none())
     };
-    match instance.and_then(|instance| instance.ending.as_ref()) {
-        Some(Ending::Lost { reason, .. }) if is_unexplained() => {
-            let mut next = server.clone();
-            next.annotate(names::CAUSE, Cause::Lost.code());
-            next.annotate(names::REASON, reason.clone());
-            Step::Write(Box::new(next))
-        }
-        _ => Step::Delete,
+    // Fleetyard itself stops an instance only once its server is being deleted.
+    if !(instance.is_some_and(|instance| instance.stopping) && is_unexplained()) {
+        return Step::Delete;
     }
+    let mut next = server.clone();
+    next.annotate(names::CAUSE, Cause::Lost.code());
+    next.annotate(names::REASON, "its Pod was deleted".into());
+    Step::Write(Box::new(next))
 }
 
 /// The server, shut down by Fleetyard's own choice.

@@ -9,7 +9,7 @@ mod yard;
 
 use std::time::Duration;
 
-pub use backend::{Backend, ticket_of};
+pub use backend::{Backend, over_tcp_too, ticket_of};
 pub use builds::{Matchmaker, uuid};
 pub use fleetyard_api::{
     AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild,

@@ -314,10 +314,7 @@ fn a_game_that_shuts_down_because_its_pod_is_taken_has_lost_its_match() {
     server.status.state = Some(State::Shutdown);
     let mut instance = running("one", "192.0.2.1");
     assert_eq!(step(&server, &instance, 101), Step::Delete);
-    instance.ending = Some(Ending::Lost {
-        reason: "its Pod was deleted".into(),
-        exit_code: None,
-    });
+    instance.stopping = true;
     let explained = written(&seen(&server, Some(&instance)));
     assert_eq!(explained.cause(), Some(Cause::Lost));
     assert_eq!(step(&explained, &instance, 101), Step::Delete);

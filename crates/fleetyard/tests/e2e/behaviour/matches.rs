@@ -21,8 +21,7 @@ fn states(found: &Value) -> String {
 }
 
 fn arena(yard: &Yard, replicas: u32, arguments: &[&str], options: &[(&str, &str)]) -> Value {
-    let mut fleet = yard.fleet("arena", replicas, yard.game(arguments));
-    fleet["spec"]["template"]["spec"]["ports"][0]["protocol"] = "TCPUDP".into();
+    let fleet = over_tcp_too(yard.fleet("arena", replicas, yard.game(arguments)));
     options.iter().fold(fleet, |fleet, (name, value)| {
         merged(fleet, json!({"spec": {"template": option(name, value)}}))
     })

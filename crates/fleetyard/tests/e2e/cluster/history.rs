@@ -40,7 +40,9 @@ async fn every_match_reaches_postgres_and_the_webhook_whoever_leads() {
         postgres.url
     ))
     .await;
-    let idle = yard.warm(yard.fleet("arena", 4, yard.game(&[]))).await;
+    let idle = yard
+        .warm(over_tcp_too(yard.fleet("arena", 4, yard.game(&[]))))
+        .await;
     let backend = yard.backend("backend", "--role matchmaker").await;
     assert_eq!(backend.get("/matches").await["durable"], false);
     let early = start(&backend, "early").await;
@@ -121,11 +123,10 @@ async fn every_match_reaches_postgres_and_the_webhook_whoever_leads() {
             .await,
         "4"
     );
-    let events = yard
-        .backend_with(&backend.token)
-        .await
-        .events("after=0&follow=false")
-        .await;
+    // The Service follows the replicas a moment behind.
+    let backend = yard.backend_with(&backend.token).await;
+    backend.ended("early").await;
+    let events = backend.events("after=0&follow=false").await;
     assert_eq!(events.count().await, 8);
     yard.settles("arena", 4, 0).await;
     upgrade(&yard, r#"history={"secretName":"","webhooks":[]}"#).await;

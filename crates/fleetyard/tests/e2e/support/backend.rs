@@ -201,6 +201,12 @@ pub fn ticket_of(found: &Value, player: &str) -> String {
         .into()
 }
 
+/// A match can be too large for a datagram, so its game is asked for it over TCP.
+pub fn over_tcp_too(mut fleet: Value) -> Value {
+    fleet["spec"]["template"]["spec"]["ports"][0]["protocol"] = "TCPUDP".into();
+    fleet
+}
+
 impl Player {
     pub fn in_match(found: &Value) -> Self {
         Self::at(

@@ -38,8 +38,11 @@ pub async fn beside_allocations(figures: &mut Figures) -> Result<()> {
     let (subject, callers) = up.connect().await?;
     let (request, given) = (for_server("dev")?, Given::default());
     subject
-        .warm("dev", 2 * (LIGHT + BURSTS * BURST), dev_server())
+        .warm("dev", 1 + 2 * (LIGHT + BURSTS * BURST), dev_server())
         .await?;
+
+    // A term's first request with an id reads all of the namespace's servers.
+    start(&callers, 0, &given).await?;
 
     let either = async |number: usize| match number % 2 {
         0 => callers.allocate(0, &request, &given).await,

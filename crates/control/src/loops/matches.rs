@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use fleetyard_api::{
-    Cause, GameServer, Key, Meta, State,
+    Cause, GameServer, Key, Meta, Revision, State,
     matches::{Entry, turns},
+    names,
 };
 use fleetyard_plan::{
     lifecycle,
@@ -21,13 +22,49 @@ const LOG_LIMIT: Duration = Duration::from_secs(4);
 /// How long a match that failed to load is left open with no request waiting for it. Its caller may be about to
 /// try again, or the write of an earlier leader that moves it may still be on its way.
 const TIME_TO_MOVE: Duration = Duration::from_secs(45);
-/// A server that was given back is often allocated again at once, and that write must not meet ours.
-const PAUSE_BEFORE_CLEARING: Duration = Duration::from_secs(1);
+/// Clearing a server is a write that nobody expects, and would make another writer's fail. So it waits until the
+/// server has been left alone, or for longer at most, or only briefly once the list is so long that it may overflow.
+const CLEAR_WHEN_QUIET_FOR: Duration = Duration::from_secs(10);
+const CLEAR_WITHIN: Duration = Duration::from_mins(5);
+const CLEAR_LONG_LIST_WITHIN: Duration = Duration::from_secs(1);
+const LONG_LIST_BYTES: usize = 12 << 10;
+
+/// A server that shows endings which history has.
+struct Clearing {
+    possible_since: Instant,
+    revision: Revision,
+    quiet_since: Instant,
+}
+
+impl Clearing {
+    fn new() -> Self {
+        Self {
+            possible_since: Instant::now(),
+            revision: 0,
+            quiet_since: Instant::now(),
+        }
+    }
+
+    /// Takes in the server's latest version, and returns when to clear it.
+    fn due(&mut self, server: &GameServer) -> Instant {
+        if std::mem::replace(&mut self.revision, server.revision()) != server.revision() {
+            self.quiet_since = Instant::now();
+        }
+        let is_long = server
+            .annotation(names::ENDED_MATCHES)
+            .is_some_and(|list| list.len() > LONG_LIST_BYTES);
+        let limit = if is_long {
+            CLEAR_LONG_LIST_WITHIN
+        } else {
+            CLEAR_WITHIN
+        };
+        (self.quiet_since + CLEAR_WHEN_QUIET_FOR).min(self.possible_since + limit)
+    }
+}
 
 pub struct MatchLoop<'a> {
     context: &'a Context,
-    /// When each server that shows stored endings is to be cleared of them.
-    clearings: Mutex<BTreeMap<Key, Instant>>,
+    clearings: Mutex<BTreeMap<Key, Clearing>>,
 }
 
 impl<'a> MatchLoop<'a> {
@@ -136,15 +173,16 @@ impl<'a> MatchLoop<'a> {
             self.clearings.lock().remove(key);
             return Ok(None);
         };
-        // Once it is due it stays so, or a server that is always busy would never be cleared.
+        // Its time runs on meanwhile, or a server that is always busy would never be cleared.
         if context.with_book(|book| book.can_clear(key)) != Some(true) {
             return Ok(None);
         }
-        let due = *self
+        let due = self
             .clearings
             .lock()
             .entry(key.clone())
-            .or_insert_with(|| Instant::now() + PAUSE_BEFORE_CLEARING);
+            .or_insert_with(Clearing::new)
+            .due(&server);
         if Instant::now() < due {
             return Ok(Some(due - Instant::now()));
         }

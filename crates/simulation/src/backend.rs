@@ -1,11 +1,8 @@
-//! A backend that runs whole matches, their players, and the games' side of both.
+//! A backend that runs whole matches, and their players.
 
-use std::{collections::BTreeSet, pin::pin, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use axum::{
-    Router,
-    body::{Body, to_bytes},
-};
+use axum::{Router, body::Body};
 use fleetyard_api::{
     AllocationSpec, GameServer, Key, Meta, Request, Role, Token,
     kind::Kind,
@@ -15,8 +12,6 @@ use fleetyard_api::{
 };
 use fleetyard_control::{Found, Start};
 use fleetyard_gateway::{Strangers, allocation_routes};
-use fleetyard_sidecar::{Sidecar, sdk::agones};
-use futures::StreamExt;
 use http::{Method, header::AUTHORIZATION};
 use parking_lot::Mutex;
 use serde_json::{Value, from_value, json};
@@ -24,7 +19,7 @@ use tower::ServiceExt;
 
 use crate::{
     checker::Situation,
-    stage::Stage,
+    game::call,
     store::until,
     world::{World, wait},
 };
@@ -58,37 +53,6 @@ struct Ticket {
     player: String,
     id: String,
     server: String,
-}
-
-/// One of the game's calls to its sidecar.
-async fn call(sidecar: &Sidecar, method: Method, path: &str, body: Value) -> Option<Value> {
-    let request = http::Request::builder()
-        .method(method)
-        .uri(format!("/v1/match{path}"));
-    let routes = agones::routes(sidecar).pop().unwrap();
-    let response = routes
-        .oneshot(request.body(Body::from(body.to_string())).unwrap())
-        .await
-        .unwrap();
-    let is_success = response.status().is_success();
-    let bytes = to_bytes(response.into_body(), usize::MAX).await.unwrap();
-    is_success.then(|| serde_json::from_slice(&bytes).unwrap())
-}
-
-/// Runs beside each game.
-pub async fn load_most_matches(stage: &Stage, sidecar: &Sidecar) {
-    let (mut versions, mut last) = (pin!(sidecar.watch()), String::new());
-    while let Some(server) = versions.next().await {
-        if let Some(found) =
-            Match::in_play(&server).filter(|found| found.is_starting() && found.terms.key != last)
-        {
-            last = found.terms.key;
-            stage.delay(Duration::from_secs(3)).await;
-            if stage.happens(0.6) {
-                call(sidecar, Method::POST, "/loaded", json!({})).await;
-            }
-        }
-    }
 }
 
 fn token(number: usize) -> Token {

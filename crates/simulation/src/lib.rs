@@ -10,6 +10,7 @@ mod cases;
 mod checker;
 mod clusters;
 mod costs;
+mod game;
 mod link;
 mod nodes;
 mod peers;

@@ -14,8 +14,8 @@ use tokio_util::sync::CancellationToken;
 use tonic::Request;
 
 use crate::{
-    backend,
     checker::Situation,
+    game,
     link::Link,
     stage::Stage,
     store::{Store, spawn_until},
@@ -319,7 +319,7 @@ impl Nodes {
         let stage = self.stage.clone();
         tokio::join!(
             sidecar.run(),
-            backend::load_most_matches(&stage, &sidecar),
+            game::load_most_matches(&stage, &sidecar),
             self.boot(key, sidecar.clone(), temper)
         );
     }

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 use crate::{
     arguments::{DataDirArgument, Remembered},
     connection::Connection,
-    output::{announce, count},
+    output::{announce, count, warn},
 };
 
 const POLL: Duration = Duration::from_millis(100);
@@ -64,9 +64,16 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     };
 
     // Servers outlive Fleetyard, so even with no `up` running there may be some to stop.
-    let history = Remembered::default()
-        .over_those_of(&data_dir)?
-        .history(&data_dir)?;
+    let remembered = Remembered::default().over_those_of(&data_dir);
+    let history = remembered
+        .and_then(|flags| flags.history(&data_dir))
+        .or_else(|error| {
+            // Servers must stop even so.
+            warn(format_args!(
+                "the last matches go to SQLite, and to no webhook: {error:#}"
+            ));
+            Remembered::default().history(&data_dir)
+        })?;
     let mut machine = Machine::open(
         lock,
         Settings::for_stopping(history, |line| announce(line))?,

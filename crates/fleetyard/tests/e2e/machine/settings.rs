@@ -59,4 +59,7 @@ async fn what_players_depend_on_is_remembered_and_what_opens_access_is_not() {
             .unwrap_err()
             .contains("settings.json")
     );
+    run(yard.machine().command(&["down", "--force"]))
+        .await
+        .unwrap();
 }

@@ -182,7 +182,8 @@ proptest! {
                 let spare = totals.capacity - totals.count;
                 let is_full = totals.capacity + template.capacity > policy.max_capacity;
                 prop_assert!(is_full || spare >= room_to_keep(&policy.buffer_size, allocated_count));
-                prop_assert!(totals.capacity <= policy.max_capacity || idle.is_empty() || room.replicas == 1);
+                let has_room_to_spare = spare > room_to_keep(&policy.buffer_size, allocated_count);
+                prop_assert!(totals.capacity <= policy.max_capacity || has_room_to_spare || idle.is_empty() || room.replicas == 1);
                 break;
             }
             prop_assert!(round < 10, "it still moves from {} to {wanted} idle servers", idle.len());

@@ -43,7 +43,9 @@ pub fn keep_room(
         }
     };
 
-    let (mut limited, mut has_shed_surplus) = (false, false);
+    // As in Agones, a Fleet with more than its buffer sheds only what that can spare, even above the maximum.
+    let may_cut_buffer = spare <= buffer;
+    let mut limited = false;
     for server in if capacity > max || spare > buffer {
         first_to_go()
     } else {
@@ -54,12 +56,10 @@ pub fn keep_room(
             capacity - i128::from(server.capacity),
         );
         let is_needed = spare_left < buffer || capacity_left < min;
-        // As in Agones, one pass sheds what the buffer can spare, and only the next cuts into that.
-        if replicas == 1 || (is_needed && (capacity <= max || has_shed_surplus)) {
+        if replicas == 1 || (is_needed && (capacity <= max || !may_cut_buffer)) {
             limited = spare_left >= buffer;
             break;
         }
-        has_shed_surplus |= !is_needed && spare > buffer;
         (replicas, spare, capacity) = (replicas - 1, spare_left, capacity_left);
     }
 
@@ -164,7 +164,8 @@ mod tests {
         assert_eq!(size("15", [30, 100], &[0, 0, 0, 0, 4]), (3, true));
         assert_eq!(size("15", [0, 25], &[10, 10, 10, 10]), (2, true));
         assert_eq!(size("8", [0, 10], &[4, 4, 4]), (2, true));
-        assert_eq!(size("8", [0, 10], &[4, 4]), (1, true));
+        assert_eq!(size("8", [0, 10], &[4, 4]), (2, true));
+        assert_eq!(size("8", [0, 10], &[6, 6]), (1, true));
         assert_eq!(size("50%", [10, 100], &[0, 0]), (1, true));
         assert_eq!(size("50%", [10, 100], &[10, 6]), (4, false));
     }

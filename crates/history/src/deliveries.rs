@@ -340,6 +340,26 @@ impl History {
             .collect()
     }
 
+    /// The list is never empty, because SQL has no empty lists.
+    pub(crate) fn receiver_ids(&self) -> impl Iterator<Item = &str> {
+        self.0
+            .couriers
+            .iter()
+            .map(|courier| courier.id.as_str())
+            .chain([""])
+    }
+
+    pub(crate) fn note_given_up(&self, receiver: &str) {
+        if let Some(courier) = self
+            .0
+            .couriers
+            .iter()
+            .find(|courier| courier.id == receiver)
+        {
+            courier.tally.lock().given_up += 1;
+        }
+    }
+
     /// Returns the namespace's oldest events that a receiver has not taken.
     pub async fn undelivered(
         &self,
@@ -376,14 +396,8 @@ impl History {
     /// Whether some event has not been tried yet, or is being tried for the first time.
     pub async fn has_untried_deliveries(&self) -> Result<bool, HistoryError> {
         let select = "SELECT 1 FROM fleetyard_deliveries WHERE installation = ? AND attempts = 0 AND receiver IN";
-        let receivers = self
-            .0
-            .couriers
-            .iter()
-            .map(|courier| courier.id.as_str())
-            .chain([""]);
         let statement = sql(select, values![self.installation().await])
-            .list(receivers)
+            .list(self.receiver_ids())
             .and("LIMIT 1", Vec::new());
         Ok(!self.select(statement).await?.is_empty())
     }

@@ -1,4 +1,6 @@
 //! Removes the matches that are too old, or that there is no room for. A match that has no ending stays.
+//!
+//! A match whose events are still being tried may take the database to twice its bound, before those are given up on.
 
 use std::time::Duration;
 
@@ -38,10 +40,17 @@ impl History {
         self.0.database.with(|pools| async move {
             let installation = self.installation().await;
             let mut writing = pools.write(installation).await?;
-            let select = "SELECT match_key, ended, bytes FROM fleetyard_matches WHERE installation = ? AND ended > 0 ORDER BY ended LIMIT ?";
+            let select = "SELECT match_key, ended, bytes FROM fleetyard_matches m WHERE installation = ? AND ended > 0";
+            let mut select = sql(select, values![installation]);
+            let is_desperate = writing.bytes.max(0).unsigned_abs() > self.0.most_bytes.saturating_mul(2);
+            let most_bytes = self.0.most_bytes.saturating_mul(if is_desperate { 2 } else { 1 });
+            if !is_desperate {
+                let unsent = "AND NOT EXISTS (SELECT 1 FROM fleetyard_deliveries d WHERE d.match_key = m.match_key AND d.due >= 0 AND d.receiver IN";
+                select = select.and(unsent, Vec::new()).list(self.receiver_ids()).and(")", Vec::new());
+            }
             let mut keys = Vec::new();
-            for row in sql(select, values![installation, AT_ONCE]).rows(&mut writing.transaction).await? {
-                if row.try_get::<i64, _>(1)? >= too_old && writing.bytes.max(0).unsigned_abs() <= self.0.most_bytes {
+            for row in select.and("ORDER BY ended LIMIT ?", values![AT_ONCE]).rows(&mut writing.transaction).await? {
+                if row.try_get::<i64, _>(1)? >= too_old && writing.bytes.max(0).unsigned_abs() <= most_bytes {
                     break;
                 }
                 writing.bytes -= row.try_get::<i64, _>(2)?;
@@ -51,21 +60,25 @@ impl History {
                 writing.transaction.rollback().await?;
                 return Ok(false);
             }
-            let unsent = sql("SELECT COUNT(*) FROM fleetyard_deliveries WHERE due >= 0 AND match_key IN", Vec::new());
+            let unsent = sql("SELECT receiver FROM fleetyard_deliveries WHERE due >= 0 AND match_key IN", Vec::new());
             let unsent = unsent.list(keys.clone()).rows(&mut writing.transaction).await?;
-            if let Some(count @ 1..) = unsent.first().map(|row| row.try_get::<i64, _>(0)).transpose()? {
-                tracing::warn!("history drops {count} undelivered event(s) with their matches, to stay within its bounds");
-            }
             for delete in [
                 "DELETE FROM fleetyard_deliveries WHERE match_key IN",
                 "DELETE FROM fleetyard_events WHERE match_key IN",
+                "DELETE FROM fleetyard_erasures WHERE match_key IN",
                 "DELETE FROM fleetyard_tags WHERE match_key IN",
                 "DELETE FROM fleetyard_matches WHERE match_key IN",
             ] {
                 sql(delete, Vec::new()).list(keys.clone()).run(&mut writing.transaction).await?;
             }
             writing.commit(installation).await?;
-            Ok(keys.len() as i64 == AT_ONCE)
+            for row in &unsent {
+                self.note_given_up(&row.try_get::<String, _>(0)?);
+            }
+            if !unsent.is_empty() {
+                tracing::warn!("history has dropped {} undelivered event(s), to stay within its bounds", unsent.len());
+            }
+            Ok(is_desperate || keys.len() as i64 == AT_ONCE)
         }).await
     }
 }

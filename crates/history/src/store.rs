@@ -13,6 +13,7 @@ use sqlx::{Row, any::AnyRow};
 use crate::{
     EventType, History, HistoryError,
     database::{Pools, Writing},
+    erase::Erasure,
     search::tags,
     sql::{Sql, Value, insert, sql, values},
 };
@@ -91,7 +92,8 @@ impl History {
                 .iter()
                 .map(Standing::read)
                 .collect::<sqlx::Result<_>>()?;
-            let rows = self.rows_for(entries, known, installation, &mut writing)?;
+            let erasures = Erasure::for_entries(&mut writing.transaction, entries).await?;
+            let rows = self.rows_for(entries, known, &erasures, installation, &mut writing)?;
             let has_events = !rows.events.is_empty();
             rows.insert(&mut writing).await?;
             let bytes = writing.bytes;
@@ -119,6 +121,7 @@ impl History {
         &self,
         entries: &'a [Entry],
         mut known: BTreeMap<String, Standing>,
+        erasures: &[Erasure],
         installation: &str,
         writing: &mut Writing,
     ) -> Result<Rows<'a>, HistoryError> {
@@ -133,10 +136,11 @@ impl History {
                 continue;
             }
             let (json, tags) = (serde_json::to_string(record)?, tags(record));
-            let bytes = weight(&json, &entry.log, &tags);
+            let log = Erasure::applied_to(erasures, entry);
+            let bytes = weight(&json, &log, &tags);
             writing.bytes += bytes - before.map_or(0, |before| before.bytes);
             rows.matches
-                .insert(key, match_row(entry, installation, json, bytes));
+                .insert(key, match_row(entry, installation, json, log, bytes));
             rows.moved.extend(
                 before
                     .is_some_and(|before| before.moves < entry.moves)
@@ -289,7 +293,13 @@ impl Rows<'_> {
     }
 }
 
-fn match_row(entry: &Entry, installation: &str, json: String, bytes: i64) -> Vec<Value> {
+fn match_row(
+    entry: &Entry,
+    installation: &str,
+    json: String,
+    log: String,
+    bytes: i64,
+) -> Vec<Value> {
     let record = &entry.record;
     values![
         &*entry.key,
@@ -313,7 +323,7 @@ fn match_row(entry: &Entry, installation: &str, json: String, bytes: i64) -> Vec
         entry.revision as i64,
         bytes,
         json,
-        &*entry.log,
+        log,
     ]
 }
 

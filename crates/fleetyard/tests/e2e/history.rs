@@ -304,9 +304,24 @@ async fn an_erased_player_is_nowhere(bench: &Bench) {
     entry.record.result = Some(Verbatim::parse(r#"{"winner": "p\u0031"}"#).unwrap());
     entry.record.labels.insert("host".into(), "p1".into());
     entry.log = "p1 joins\nthe end\n".into();
-    history.store(&[entry]).await.unwrap();
+    let later_turn = |number| Entry {
+        log: "hello, p1!\nnext\n".into(),
+        ..ended(playing("erase", number), Outcome::Completed)
+    };
+    history.store(&[entry, later_turn(2)]).await.unwrap();
     assert_eq!(history.erase_player("search", "nobody").await.unwrap(), 0);
     assert_eq!(history.erase_player("erase", "p1").await.unwrap(), 1);
+
+    let mut elsewhere = later_turn(4);
+    elsewhere.record.server = "another".into();
+    history.store(&[later_turn(3), elsewhere]).await.unwrap();
+    for (key, log) in [
+        ("erase-0002", "next\n"),
+        ("erase-0003", "next\n"),
+        ("erase-0004", "hello, p1!\nnext\n"),
+    ] {
+        assert_eq!(history.entry(key).await.unwrap().unwrap().log, log, "{key}");
+    }
 
     let left = history.entry("erase-0001").await.unwrap().unwrap();
     assert!(!serde_json::to_string(&left.record).unwrap().contains("p1"));
@@ -374,6 +389,33 @@ async fn an_event_is_tried_for_a_day_and_stays_in_sight(bench: &Bench) {
     while_leading(&history, undelivered([(3, false), (1, true)])).await;
 }
 
+/// The clock stands still, so no pause ever ends.
+async fn a_receiver_that_is_back_need_not_sit_out_its_pauses(bench: &Bench) {
+    let receiver = Receiver::start("127.0.0.1").await;
+    receiver.set_up(false);
+    let history = bench.open("back", u64::MAX, &[&receiver]);
+    let end = async |number| {
+        history
+            .store(&[ended(playing("back", number), Outcome::Completed)])
+            .await
+            .unwrap()
+    };
+    while_leading(&history, async {
+        end(0).await;
+        eventually("a failure", async || {
+            when(history.undelivered("back", 1).await.unwrap(), |all| {
+                all[0].attempts == 1
+            })
+        })
+        .await;
+        receiver.set_up(true);
+        end(1).await;
+        receiver.ending_of("m0").await;
+    })
+    .await;
+    assert_eq!(history.receivers()[0].1.failed, 1);
+}
+
 async fn old_matches_go_and_so_do_those_past_the_bound(bench: &Bench) {
     let history = bench.open("prune", 100_000, &[]);
     let entry = |number| Entry {
@@ -414,6 +456,45 @@ async fn old_matches_go_and_so_do_those_past_the_bound(bench: &Bench) {
     );
 }
 
+async fn undelivered_events_outlast_the_bound_but_not_twice_that(bench: &Bench) {
+    let receiver = Receiver::start("127.0.0.1").await;
+    receiver.set_up(false);
+    let entry = |number| Entry {
+        log: "x".repeat(8000),
+        ..ended(playing("owed", number), Outcome::Completed)
+    };
+    let history = bench.open("owed", 100_000, &[&receiver]);
+    history
+        .store(&Vec::from_iter((0..12).map(entry)))
+        .await
+        .unwrap();
+    // These are later, but nobody is owed their events.
+    let unannounced = bench.open("owed", 100_000, &[]);
+    unannounced
+        .store(&Vec::from_iter((12..15).map(entry)))
+        .await
+        .unwrap();
+    let newest_is = async |id: &str, most: usize| {
+        let pruned = async || {
+            when(ids(&history, "owed", Search::default()).await, |ids| {
+                ids[0] == id && ids.len() <= most
+            })
+        };
+        while_leading(&history, eventually("the pruning", pruned))
+            .await
+            .len()
+    };
+    assert_eq!(newest_is("m11", 12).await, 12);
+    assert_eq!(history.receivers()[0].1.given_up, 0);
+
+    history
+        .store(&Vec::from_iter((15..30).map(entry)))
+        .await
+        .unwrap();
+    let left = newest_is("m29", 16).await;
+    assert!(left > 12, "{left}");
+}
+
 async fn everything(location: Location) -> Bench {
     let bench = Bench {
         location,
@@ -423,6 +504,8 @@ async fn everything(location: Location) -> Bench {
     every_condition_narrows_and_pages_miss_nothing(&bench).await;
     an_erased_player_is_nowhere(&bench).await;
     an_event_is_tried_for_a_day_and_stays_in_sight(&bench).await;
+    a_receiver_that_is_back_need_not_sit_out_its_pauses(&bench).await;
+    undelivered_events_outlast_the_bound_but_not_twice_that(&bench).await;
     old_matches_go_and_so_do_those_past_the_bound(&bench).await;
     bench
 }

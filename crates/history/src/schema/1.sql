@@ -35,6 +35,7 @@ CREATE INDEX fleetyard_matches_by_address ON fleetyard_matches (namespace, addre
 CREATE INDEX fleetyard_matches_by_outcome ON fleetyard_matches (namespace, outcome, started);
 CREATE INDEX fleetyard_matches_by_length ON fleetyard_matches (namespace, (ended - started));
 CREATE INDEX fleetyard_matches_by_end ON fleetyard_matches (installation, ended);
+CREATE INDEX fleetyard_matches_with_logs ON fleetyard_matches (namespace, server) WHERE log <> '';
 
 -- What a match has several of: player:ID, label:KEY=VALUE and port:NUMBER.
 CREATE TABLE fleetyard_tags (
@@ -77,3 +78,13 @@ CREATE INDEX fleetyard_deliveries_by_match ON fleetyard_deliveries (match_key);
 CREATE TABLE fleetyard_revocations (
   fingerprint TEXT PRIMARY KEY
 );
+
+-- The players who were erased from a server's match, by the digest and the length of their ids.
+CREATE TABLE fleetyard_erasures (
+  match_key TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  length BIGINT NOT NULL,
+  server TEXT NOT NULL,
+  PRIMARY KEY (match_key, digest)
+);
+CREATE INDEX fleetyard_erasures_by_server ON fleetyard_erasures (server);

@@ -58,6 +58,11 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              issuedUid:
+                description: >-
+                  The uid that it was issued with. A copy that a backup tool has made has
+                  another, and counts as suspended.
+                type: string
               role:
                 description: Each may do all that those before it may.
                 enum:

@@ -52,7 +52,7 @@ rules:
     resources: [namespaces]
     resourceNames: [default]
     verbs: [get]
-  # For the Fleets' demand history. Kubernetes cannot limit this to a prefix.
+  # For the Fleets' demand history, and the list of revoked keys. Kubernetes cannot limit this to a prefix.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, create, patch]

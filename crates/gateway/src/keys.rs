@@ -150,8 +150,9 @@ impl Keys {
         let key = known.keys.get(name).filter(|key| {
             key.spec.digest == token.digest() && !key.is_deleting() && !known.is_revoked(key)
         });
-        let spec = &key.ok_or(KeyError::Unknown)?.spec;
-        if spec.suspended {
+        let key = key.ok_or(KeyError::Unknown)?;
+        let spec = &key.spec;
+        if key.is_suspended() {
             return Err(KeyError::Suspended);
         }
         if spec

@@ -15,6 +15,7 @@ mod network;
 mod observed;
 mod pod;
 mod replica;
+mod revocations;
 mod rights;
 mod rival;
 mod runtime;
@@ -45,6 +46,8 @@ const ROLE_LABEL: &str = "agones.dev/role";
 const GAME_ROLE: &str = "gameserver";
 /// This annotation on a Pod names the container that runs the game.
 const CONTAINER_ANNOTATION: &str = "agones.dev/container";
+/// This annotation is on each Pod whose sidecar serves the routes of its match.
+const MATCH_ROUTES_ANNOTATION: &str = "fleetyard.dev/match-routes";
 /// What the disruption budget selects. The annotation of nearly the same name is for the cluster autoscaler.
 const EVICTABLE_LABEL: &str = "agones.dev/safe-to-evict";
 /// What the cluster autoscaler's `safe-to-evict: "false"` is to Karpenter.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::{
-    Key,
+    Key, Meta,
     secrets::{NoRandomness, random_bytes},
 };
 
@@ -32,6 +32,16 @@ pub struct AccessKeySpec {
     /// A Key that came from a backup may have been revoked since, and is refused until it is resumed.
     #[serde(default, skip_serializing_if = "is_default")]
     pub suspended: bool,
+    /// The uid that it was issued with. A copy that a backup tool has made has another, and counts as suspended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub issued_uid: String,
+}
+
+impl AccessKey {
+    pub fn is_suspended(&self) -> bool {
+        let issued = &self.spec.issued_uid;
+        self.spec.suspended || (!issued.is_empty() && issued != self.uid())
+    }
 }
 
 choice! {

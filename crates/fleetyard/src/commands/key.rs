@@ -89,14 +89,11 @@ pub async fn run(command: Command) -> Result<()> {
             let connection = which.connection.connect().await?;
             let key = find(&connection, &which).await?;
             ensure!(
-                key.spec.suspended,
+                key.is_suspended(),
                 "the key {} is not suspended",
                 key.name()
             );
-            connection
-                .api
-                .patch::<AccessKey>(&key.key(), &json!({"spec": {"suspended": null}}))
-                .await?;
+            issue(&connection, &key).await?;
             Ok(output::print(format_args!("key/{} resumed", key.name()))?)
         }
     }
@@ -118,7 +115,7 @@ async fn create(which: &Which, role: Role, expires: Option<Timestamp>) -> Result
         digest: token.digest(),
         all_namespaces: which.all_namespaces,
         expires: expires.map(Time),
-        suspended: false,
+        ..AccessKeySpec::default()
     };
     let mut key = AccessKey {
         spec,
@@ -127,7 +124,10 @@ async fn create(which: &Which, role: Role, expires: Option<Timestamp>) -> Result
     key.metadata.namespace = Some(namespace);
     key.metadata.name = Some(name.into());
     match connection.api.create(&key).await {
-        Ok(_) => Ok(output::print(token.0)?),
+        Ok(key) => {
+            issue(&connection, &key).await?;
+            Ok(output::print(token.0)?)
+        }
         Err(failure) if failure.code() == Some(409) => {
             bail!(
                 "there is a key {name} already; revoke it first, or choose another name so that both work for a while"
@@ -135,6 +135,16 @@ async fn create(which: &Which, role: Role, expires: Option<Timestamp>) -> Result
         }
         Err(failure) => Err(failure.into()),
     }
+}
+
+/// Puts this very object in use, and no copy of it.
+async fn issue(connection: &Connection, key: &AccessKey) -> Result<()> {
+    let patch = json!({"spec": {"suspended": null, "issuedUid": key.uid()}});
+    connection
+        .api
+        .patch::<AccessKey>(&key.key(), &patch)
+        .await?;
+    Ok(())
 }
 
 /// A key of the namespace comes before one that holds everywhere.
@@ -191,7 +201,7 @@ async fn list(connection: &Connection, all_namespaces: bool) -> Result<()> {
     let row = |key: &AccessKey, reach: &str| {
         let expires = key.spec.expires.as_ref().map(|time| time.0);
         let status = match expires {
-            _ if key.spec.suspended => "suspended",
+            _ if key.is_suspended() => "suspended",
             Some(end) if end <= Timestamp::now() => "expired",
             _ => "active",
         };

@@ -1,6 +1,6 @@
 //! What a key may do, and when it stops doing that.
 
-use fleetyard_api::kind::Kind;
+use fleetyard_api::{AccessKey, kind::Kind};
 use fleetyard_proto::allocation::{
     AllocationRequest, allocation_service_client::AllocationServiceClient,
 };
@@ -219,4 +219,52 @@ async fn a_key_for_all_namespaces_reaches_each() {
         )
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_key_that_a_backup_tool_copies_is_suspended_and_a_revoked_one_is_deleted_again() {
+    let yard = Yard::start().await;
+    let backend = yard.backend("backend", "--role viewer").await;
+    let saved: AccessKey = yard.get("backend").await.unwrap();
+    let copy = json!({"metadata": {"name": "backend"}, "spec": saved.spec});
+    let answers = async |expected: u16| {
+        eventually("the key's standing", async || {
+            when(
+                backend.send("GET /matches", Value::Null).await.0,
+                |status| *status == expected,
+            )
+        })
+        .await
+    };
+
+    // This is how the Key looks once it has been restored into a new cluster.
+    yard.patch(
+        Kind::Key,
+        "backend",
+        json!({"spec": {"issuedUid": "another"}}),
+    )
+    .await;
+    answers(401).await;
+    assert!(
+        yard.cli(&["key", "list"])
+            .await
+            .unwrap()
+            .contains("suspended")
+    );
+    yard.cli(&["key", "resume", "backend"]).await.unwrap();
+    answers(200).await;
+
+    yard.cli(&["key", "revoke", "backend"]).await.unwrap();
+    if yard.instance.is_none() {
+        let list = "get configmap fleetyard-revoked-keys --namespace agones-system -o yaml";
+        eventually("the record", async || {
+            when(yard.kubectl(list).await?, |text| {
+                text.contains(&saved.spec.digest)
+            })
+        })
+        .await;
+    }
+    yard.try_create(Kind::Key, copy).await.unwrap();
+    yard.gone::<AccessKey>("backend").await;
+    answers(401).await;
 }

@@ -500,3 +500,41 @@ impl MatchBook {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use fleetyard_api::matches::Terms;
+    use jiff::SignedDuration;
+
+    use super::*;
+
+    #[test]
+    fn a_match_does_not_move_if_its_sidecar_kept_word_that_it_had_loaded() {
+        let mut server = GameServer::default();
+        server.status.state = Some(State::Unhealthy);
+        let terms = Terms {
+            key: "duel".into(),
+            load_within: Some(SignedDuration::from_secs(5)),
+            ..Terms::default()
+        };
+        let has_failed_with = |key: &str| {
+            let open = OpenMatch {
+                found: Match::new(terms.clone(), &server),
+                server: server.clone().into(),
+                ages: plan::Ages::default(),
+                is_given_up: false,
+            };
+            let kept = Progress {
+                key: key.into(),
+                version: 1,
+                loaded_at: Some(Timestamp::UNIX_EPOCH),
+                ..Progress::default()
+            };
+            open.with_kept(Some(kept)).has_failed_to_load()
+        };
+        assert_eq!(
+            ["duel", "an earlier match"].map(has_failed_with),
+            [false, true]
+        );
+    }
+}

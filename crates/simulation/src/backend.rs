@@ -142,7 +142,7 @@ impl Backend {
         }
     }
 
-    fn start(&self, id: &str, fleet: &str) -> Start {
+    pub fn start(&self, id: &str, fleet: &str) -> Start {
         let mut known = self.known.lock();
         known.ids.retain(|other| other != id);
         known.ids.push(id.into());

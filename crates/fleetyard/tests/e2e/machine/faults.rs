@@ -1,9 +1,6 @@
 //! The machine's worst days. Those that need root or another program are run by `cargo xtask test-faults`.
 
-use std::{
-    cell::RefCell, collections::BTreeSet, fs, io::Write, path::PathBuf, process::Command,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::BTreeSet, fs, io::Write, path::PathBuf, process::Command};
 
 use fleetyard_api::kind::Kind;
 use futures::future::join_all;
@@ -66,15 +63,7 @@ async fn kill_9_after_kill_9_under_load_loses_no_answer_and_no_match() {
                 when(seated.borrow().len(), |now| *now > before)
             })
             .await;
-            // The moment is what is being varied.
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..200))).await;
-            yard.instance
-                .as_ref()
-                .unwrap()
-                .up
-                .as_ref()
-                .unwrap()
-                .signal(Signal::KILL);
+            yard.instance.as_ref().unwrap().kill_within(200).await;
         };
         tokio::join!(join_all((0..3).map(|_| take_seats())), play_matches, kill);
         yard.machine().up().exited().await;

@@ -1,9 +1,8 @@
 //! Promise 8 under load: `kill -9`, and outages of the database and of the receiver.
 
-use std::{cell::RefCell, time::Duration};
+use std::cell::RefCell;
 
 use futures::future::join_all;
-use rustix::process::Signal;
 
 use super::setting;
 use crate::support::*;
@@ -85,15 +84,7 @@ async fn every_match_has_one_ending(mut postgres: Option<Postgres>) {
                 when(ledger.borrow().played.len(), |now| *now > before + CALLERS)
             })
             .await;
-            // The moment is what is being varied.
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..300))).await;
-            yard.instance
-                .as_ref()
-                .unwrap()
-                .up
-                .as_ref()
-                .unwrap()
-                .signal(Signal::KILL);
+            yard.instance.as_ref().unwrap().kill_within(300).await;
         };
         tokio::join!(
             join_all((0..CALLERS).map(|caller| play(&backend, caller, &ledger))),

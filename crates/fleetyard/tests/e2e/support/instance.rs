@@ -214,6 +214,15 @@ impl Instance {
     }
 
     /// Returns what it printed.
+    /// Kills `up` at a moment that is drawn by chance.
+    pub async fn kill_within(&self, milliseconds: u64) {
+        tokio::time::sleep(std::time::Duration::from_millis(fastrand::u64(
+            ..milliseconds,
+        )))
+        .await;
+        self.up.as_ref().unwrap().signal(Signal::KILL);
+    }
+
     pub async fn stop(&mut self, signal: Signal) -> String {
         let mut up = self.up.take().unwrap();
         up.signal(signal);

@@ -131,6 +131,19 @@ pub fn for_server(fleet: &str) -> Result<AllocationRequest> {
     request(json!({"gameServerSelectors": [{"matchLabels": {FLEET_LABEL: fleet}}]}))
 }
 
+/// What an Agones matchmaker sends in place of a start: an id for retries, a label, a payload and players.
+pub fn for_match(fleet: &str) -> Result<AllocationRequest> {
+    let annotations = json!({
+        "fleetyard.dev/request-id": format!("{:x}", fastrand::u128(..)),
+        "payload": r#"{"map":"dust"}"#,
+        "players": r#"["ann","bo"]"#,
+    });
+    request(json!({
+        "gameServerSelectors": [{"matchLabels": {FLEET_LABEL: fleet}}],
+        "metadata": {"labels": {"mode": "duel"}, "annotations": annotations},
+    }))
+}
+
 /// A seat on a server that is in use, or else on a fresh one.
 pub fn for_seat(fleet: &str) -> Result<AllocationRequest> {
     let selectors = ["ALLOCATED", "READY"].map(|state| {

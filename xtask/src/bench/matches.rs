@@ -13,7 +13,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use serde_json::json;
 
 use super::{
-    callers::{Callers, Given, for_server},
+    callers::{Callers, Given, for_match, for_server},
     figures::{Figures, GIVEN_TWICE},
     load::{Burst, closed_loop, in_turns, open_loop},
     subject::NAMESPACE,
@@ -22,7 +22,7 @@ use super::{
 
 const LIGHT: usize = 500;
 const BURSTS: usize = 10;
-const BURST: usize = 900;
+const BURST: usize = 600;
 
 const RECORDS: usize = 1_000_000;
 const RECORDS_AT_ONCE: usize = 2000;
@@ -38,7 +38,7 @@ pub async fn beside_allocations(figures: &mut Figures) -> Result<()> {
     let (subject, callers) = up.connect().await?;
     let (request, given) = (for_server("dev")?, Given::default());
     subject
-        .warm("dev", 1 + 2 * (LIGHT + BURSTS * BURST), dev_server())
+        .warm("dev", 1 + 2 * LIGHT + 3 * BURSTS * BURST, dev_server())
         .await?;
 
     // A term's first request with an id reads all of the namespace's servers.
@@ -53,19 +53,26 @@ pub async fn beside_allocations(figures: &mut Figures) -> Result<()> {
     let whole = figures.latency("Start of a match at light load", &starts);
     figures.note("A start's latency, in allocations", whole / plain);
 
-    let [mut allocations, mut starts] = [Burst::default(), Burst::default()];
+    let [mut allocations, mut laden, mut starts] = [(); 3].map(|()| Burst::default());
     for _ in 0..BURSTS {
         allocations.add(callers.burst(&request, BURST, Duration::MAX, &given).await);
+        let one = async |caller, _| callers.allocate(caller, &for_match("dev")?, &given).await;
+        laden.add(closed_loop(CALLERS, BURST, Duration::MAX, one).await);
         let one = async |caller, _| start(&callers, caller, &given).await;
         starts.add(closed_loop(CALLERS, BURST, Duration::MAX, one).await);
     }
     ensure!(
-        allocations.failures + starts.failures == 0,
+        allocations.failures + laden.failures + starts.failures == 0,
         "some calls failed"
     );
     let plain = figures.note("Plain allocations a second", allocations.per_second());
     let whole = figures.note("Starts a second", starts.per_second());
     figures.note("Starts as a share of allocations, %", 100.0 * whole / plain);
+    let alike = figures.note(
+        "Allocations with the same content, a second",
+        laden.per_second(),
+    );
+    figures.note("Starts as a share of those, %", 100.0 * whole / alike);
     figures.note(GIVEN_TWICE, given.take_repeats());
     Ok(())
 }

@@ -43,7 +43,7 @@ use fleetyard_client::Change;
 use fleetyard_plan::{
     Mode,
     candidates::Candidates,
-    instance::{Instance, NodeFate, can_take_players},
+    instance::{Instance, NodeFate, can_host, can_take_players},
 };
 use jiff::Timestamp;
 
@@ -174,7 +174,12 @@ impl Allocator {
         while !self.waiters.is_empty()
             && let Some(server) = self.candidates.get(key).cloned()
             && self.is_usable(index, &server)
-            && let Some((pending, selector)) = self.waiters.hand_over(&server, &mut self.effects)
+            && let instance = self.instances.observe(key)
+            && let Some((pending, selector)) = self.waiters.hand_over(
+                &server,
+                |waiting| can_host(&waiting.request, instance.as_ref()),
+                &mut self.effects,
+            )
         {
             self.join_claim(pending, selector, &server);
         }
@@ -285,7 +290,11 @@ impl Allocator {
                 &request.spec,
                 &mut self.random.rng(),
                 node_age,
-                |_, server| self.is_usable(index, server) && (allows_doubt || !is_in_doubt(server)),
+                |key, server| {
+                    self.is_usable(index, server)
+                        && can_host(request, self.instances.observe(key).as_ref())
+                        && (allows_doubt || !is_in_doubt(server))
+                },
             )
         };
         let first = best(true)?;

@@ -59,6 +59,8 @@ pub struct Index {
     forgotten: BTreeMap<Key, Arc<GameServer>>,
     owner_kind: Kind,
     policies: BTreeMap<Key, FleetPolicy>,
+    /// Until the Matches API is used, an old sidecar is as good as any.
+    pub needs_new_sidecars: bool,
 }
 
 /// These methods update the index.
@@ -77,6 +79,7 @@ impl Index {
             forgotten: BTreeMap::new(),
             owner_kind,
             policies: BTreeMap::new(),
+            needs_new_sidecars: false,
         }
     }
 
@@ -135,7 +138,11 @@ impl Index {
             .get(&set)
             .and_then(|set| set.spec.template.spec.template.spec.as_ref());
         let is_pinned = pod.is_some_and(|pod| pod.node_name.is_some());
-        let blocker = blocker.filter(|blocker| *blocker != Blocker::Cordoned || !is_pinned);
+        let blocker = blocker.filter(|blocker| match blocker {
+            Blocker::Cordoned => !is_pinned,
+            Blocker::OldSidecar => self.needs_new_sidecars,
+            Blocker::NoRoom(_) | Blocker::Stuck(_) => true,
+        });
         let is_news = self
             .members
             .get_mut(&owner.uid)?

@@ -44,6 +44,9 @@ pub(crate) struct Record {
     /// Whether its ports are published on loopback alone.
     #[serde(default)]
     pub is_private: bool,
+    /// Whether its sidecar serves the routes of its match.
+    #[serde(default)]
+    pub has_match_routes: bool,
     /// For a game that is a process.
     pub terms: Option<crate::sandbox::SandboxSettings>,
 }

@@ -69,7 +69,7 @@ struct Tracked {
     game: Option<String>,
     ports: Vec<(u16, Protocol)>,
     requests: Resources,
-    is_outdated: bool,
+    blocker: Option<Blocker>,
     ending: Option<Ending>,
     is_alive: bool,
     /// Whether its directory stays once it has stopped, until history has what is in it.
@@ -215,7 +215,10 @@ impl HostRuntime {
             game: record.game.clone(),
             ports: record.ports.clone(),
             requests: record.requests,
-            is_outdated: outdated.is_some(),
+            blocker: match outdated {
+                Some(_) => Some(Blocker::Cordoned),
+                None => (!record.has_match_routes).then_some(Blocker::OldSidecar),
+            },
             ending,
             is_alive: true,
             keeps_remains: false,
@@ -347,7 +350,7 @@ impl Runtime for HostRuntime {
             run: Run::Only,
             started: Some(server.since),
             is_protected: None,
-            blocker: server.is_outdated.then_some(Blocker::Cordoned),
+            blocker: server.blocker.clone(),
         })
     }
 

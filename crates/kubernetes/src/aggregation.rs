@@ -150,11 +150,7 @@ impl FrontProxy {
 
 async fn guard(State(proxy): State<Arc<FrontProxy>>, mut request: Request, next: Next) -> Response {
     let attributes = resource_attributes(request.method(), request.uri().path());
-    // RBAC allows the very request, so the role decides only whether the answer shows tickets.
-    let role = match attributes["verb"].as_str() {
-        Some("get") => Role::Viewer,
-        _ => Role::Operator,
-    };
+    let role = role_for(request.method());
     let verdict = match request.extensions().get::<ProxyPeer>() {
         Some(ProxyPeer) => proxy.authorize(attributes, request.headers()).await,
         None => Err(status::unauthorized(
@@ -172,6 +168,15 @@ async fn guard(State(proxy): State<Arc<FrontProxy>>, mut request: Request, next:
             next.run(request).await
         }
         Err(refusal) => status::respond(&refusal),
+    }
+}
+
+/// RBAC allows the very request, so the role decides only whether the answer shows tickets.
+fn role_for(method: &Method) -> Role {
+    if method == Method::GET {
+        Role::Viewer
+    } else {
+        Role::Operator
     }
 }
 

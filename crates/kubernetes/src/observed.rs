@@ -14,6 +14,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{
     BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, IDLE_EVICTION_ANNOTATION,
+    MATCH_ROUTES_ANNOTATION,
     taints::{self, RemovalTaints},
 };
 
@@ -56,7 +57,7 @@ pub struct Pod {
     /// Present if the marks follow the server's state.
     #[serde(skip)]
     pub eviction: Option<EvictionMarks>,
-    /// Why it cannot start.
+    /// Why it cannot start, or cannot serve every request.
     #[serde(skip)]
     obstacle: Option<Blocker>,
 }
@@ -201,7 +202,11 @@ impl Pod {
         let Some(annotations) = self.metadata.annotations.take() else {
             return;
         };
-        self.obstacle = self.find_obstacle();
+        self.obstacle = if annotations.contains_key(MATCH_ROUTES_ANNOTATION) {
+            self.find_obstacle()
+        } else {
+            self.find_obstacle().or(Some(Blocker::OldSidecar))
+        };
         (self.status.conditions, self.status.init_container_statuses) = Default::default();
         self.spec
             .tolerations
@@ -573,7 +578,10 @@ mod tests {
                 .instance(Some(&node))
                 .unwrap();
             assert_eq!(
-                (seen.placement.unwrap().fate, seen.blocker.is_some()),
+                (
+                    seen.placement.unwrap().fate,
+                    seen.blocker == Some(Blocker::Cordoned)
+                ),
                 (fate, is_drained),
                 "{spec}"
             );

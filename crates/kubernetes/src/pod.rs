@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::{
     BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, DO_NOT_DISRUPT, EVICTABLE_LABEL, GAME_ROLE,
-    IDLE_EVICTION_ANNOTATION, ROLE_LABEL,
+    IDLE_EVICTION_ANNOTATION, MATCH_ROUTES_ANNOTATION, ROLE_LABEL,
 };
 
 const SIDECAR: &str = "agones-gameserver-sidecar";
@@ -95,6 +95,7 @@ fn metadata(server: &GameServer) -> ObjectMeta {
     labels.insert("agones.dev/gameserver".into(), server.name().into());
     annotations.insert(CONTAINER_ANNOTATION.into(), server.spec.container.clone());
     annotations.insert(names::SDK_VERSION.into(), names::AGONES_VERSION.into());
+    annotations.insert(MATCH_ROUTES_ANNOTATION.into(), "true".into());
 
     if server.is_of_a_build() {
         labels.insert(BUILD_SERVER_LABEL.into(), server.name().into());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fleetyard_api::{GameServer, Meta, names};
+use fleetyard_api::{GameServer, Meta, Request, names};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::NodeAddress;
 
@@ -32,6 +32,8 @@ pub enum Blocker {
     Stuck(String),
     /// Its node is being drained.
     Cordoned,
+    /// Its sidecar is Agones' or an earlier release's, and knows nothing of tickets and results.
+    OldSidecar,
 }
 
 impl Blocker {
@@ -39,6 +41,7 @@ impl Blocker {
         match self {
             Self::NoRoom(message) | Self::Stuck(message) => message,
             Self::Cordoned => "its node is being drained",
+            Self::OldSidecar => "its sidecar predates the Matches API",
         }
     }
 }
@@ -136,4 +139,10 @@ pub fn can_take_players(server: &GameServer, instance: Option<&Instance>) -> boo
                 && instance.blocker != Some(Blocker::Cordoned)
                 && instance.run.is_the_ready_one(server)
         })
+}
+
+/// Whether the instance can do what the request needs of it. Only the Matches API needs anything special.
+pub fn can_host(request: &Request, instance: Option<&Instance>) -> bool {
+    request.terms.is_none()
+        || instance.is_none_or(|instance| instance.blocker != Some(Blocker::OldSidecar))
 }

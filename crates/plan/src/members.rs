@@ -30,10 +30,17 @@ pub struct Members {
     pub starts: Starts,
     /// The servers that are not yet Ready, oldest first.
     pending: BTreeSet<(Timestamp, Key)>,
-    /// Idle servers on cordoned nodes, and whether each is Ready.
-    displaced: BTreeMap<Key, bool>,
+    /// Idle servers that are to be replaced, though their template is not.
+    displaced: BTreeMap<Key, Displaced>,
     /// Why pending servers cannot start.
     blocked: BTreeMap<Key, Blocker>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Displaced {
+    is_ready: bool,
+    /// It is [`Blocker::Cordoned`] or [`Blocker::OldSidecar`].
+    why: Blocker,
 }
 
 /// Wide enough that adding and later subtracting any `i64` is exact.
@@ -107,11 +114,8 @@ impl Members {
             .observe(key, old.map(Arc::as_ref), new.map(Arc::as_ref), now);
         self.starts.has_succeeded |=
             new.is_some_and(|new| new.effective_state() == State::Ready || new.is_busy());
-        let blocker = if self.is_displaced(key) {
-            Some(Blocker::Cordoned)
-        } else {
-            self.blocked.get(key).cloned()
-        };
+        let displacement = self.displaced.get(key).map(|displaced| &displaced.why);
+        let blocker = displacement.or(self.blocked.get(key)).cloned();
         self.note_blocker(key, blocker);
     }
 
@@ -125,8 +129,10 @@ impl Members {
                 .find(|state| self.by_state[*state as usize].contains_key(key))
         };
         match blocker.and_then(|blocker| Some((blocker, state()?))) {
-            Some((Blocker::Cordoned, state)) if state.is_idle() => {
-                self.displaced.insert(key.clone(), state == State::Ready);
+            Some((why @ (Blocker::Cordoned | Blocker::OldSidecar), state)) if state.is_idle() => {
+                let is_ready = state == State::Ready;
+                self.displaced
+                    .insert(key.clone(), Displaced { is_ready, why });
             }
             Some((blocker, state)) if state.is_pending() => {
                 self.blocked.insert(key.clone(), blocker);
@@ -140,12 +146,19 @@ impl Members {
         self.displaced.contains_key(key)
     }
 
+    /// Whether the server is idle on a node that is being drained.
+    pub fn is_cordoned(&self, key: &Key) -> bool {
+        self.displaced
+            .get(key)
+            .is_some_and(|displaced| displaced.why == Blocker::Cordoned)
+    }
+
     /// Those not yet Ready first.
     pub fn displaced(&self) -> impl Iterator<Item = &Arc<GameServer>> {
         let those = move |wanted: bool| {
             self.displaced
                 .iter()
-                .filter(move |(_, is_ready)| **is_ready == wanted)
+                .filter(move |(_, displaced)| displaced.is_ready == wanted)
         };
         those(false)
             .chain(those(true))
@@ -154,12 +167,20 @@ impl Members {
 
     /// Servers that host a match, or could be given one now.
     pub fn working(&self) -> u32 {
-        let withheld = self
+        self.ready_or_busy_but(|displaced| displaced.why == Blocker::Cordoned)
+    }
+
+    /// The working servers that are not to be replaced.
+    pub fn staying(&self) -> u32 {
+        self.ready_or_busy_but(|_| true)
+    }
+
+    fn ready_or_busy_but(&self, is_left_out: impl Fn(&Displaced) -> bool) -> u32 {
+        let left_out = self
             .displaced
             .values()
-            .filter(|is_ready| **is_ready)
-            .count() as u32;
-        self.count_where(|state| state == State::Ready || state.is_busy()) - withheld
+            .filter(|displaced| displaced.is_ready && is_left_out(displaced));
+        self.count_where(|state| state == State::Ready || state.is_busy()) - left_out.count() as u32
     }
 
     /// When the oldest server that is not yet Ready was made.

@@ -94,13 +94,16 @@ pub fn plan(seen: &Observation<'_>) -> Plan {
     }
 
     // A displaced server goes once another is Ready in its place, unless it could be in that one's way.
-    let awaited = if seen.is_one_machine {
+    let is_of_no_use = members
+        .displaced()
+        .all(|server| members.is_cordoned(&server.key()));
+    let awaited = if seen.is_one_machine && (is_of_no_use || members.lacks_room()) {
         0
     } else {
         set.spec
             .replicas
             .max(seen.intended)
-            .saturating_sub(members.working())
+            .saturating_sub(members.staying())
     };
     let replaced = (displaced.saturating_sub(awaited) as usize).min(BATCH as usize - retire.len());
     retire.extend(members.displaced().take(replaced).cloned());
@@ -187,6 +190,7 @@ mod tests {
     use super::*;
     use crate::{
         fixtures::{at, server},
+        instance::Blocker,
         lifecycle::{ended, in_state},
     };
 
@@ -365,22 +369,27 @@ mod tests {
     }
 
     #[test]
-    fn a_server_on_a_cordoned_node_goes_only_once_its_replacement_is_ready() {
-        let mut world = World::with(3, &[(State::Ready, 1)]);
-        let (idle, playing) = (world.add(State::Ready), world.add(State::Allocated));
-        for server in [&idle, &playing] {
-            world
-                .members
-                .note_blocker(&server.key(), Some(crate::instance::Blocker::Cordoned));
+    fn a_displaced_server_goes_only_once_its_replacement_is_ready() {
+        for (blocker, working) in [(Blocker::Cordoned, 2), (Blocker::OldSidecar, 3)] {
+            let mut world = World::with(3, &[(State::Ready, 1)]);
+            let (idle, playing) = (world.add(State::Ready), world.add(State::Allocated));
+            for server in [&idle, &playing] {
+                world
+                    .members
+                    .note_blocker(&server.key(), Some(blocker.clone()));
+            }
+            let next = |world: &World| {
+                let plan = world.plan_for(3, 0);
+                (plan.create, plan.retire)
+            };
+            assert_eq!(
+                (next(&world), world.members.working()),
+                ((1, vec![]), working)
+            );
+            let replacement = world.add(State::Scheduled);
+            assert_eq!(next(&world), (0, vec![]));
+            world.change(&replacement, in_state(&replacement, State::Ready), 0);
+            assert_eq!(next(&world), (0, vec![idle]));
         }
-        let next = |world: &World| {
-            let plan = world.plan_for(3, 0);
-            (plan.create, plan.retire)
-        };
-        assert_eq!(next(&world), (1, vec![]));
-        let replacement = world.add(State::Scheduled);
-        assert_eq!(next(&world), (0, vec![]));
-        world.change(&replacement, in_state(&replacement, State::Ready), 0);
-        assert_eq!(next(&world), (0, vec![idle]));
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use fleetyard_api::{AllocationSpec, Fleet, Request, State, kind::Kind, options::RequestId};
 use fleetyard_client::Update;
 use fleetyard_plan::{
-    instance::{Ending, Placement, Run},
+    instance::{Blocker, Ending, Placement, Run},
     ports::{PortBook, PortRanges, Sharing},
 };
 use futures::FutureExt;
@@ -43,7 +43,10 @@ impl Instances for Machine {
             run: Run::Only,
             started: None,
             is_protected: None,
-            blocker: None,
+            blocker: server
+                .name
+                .starts_with("adopted")
+                .then_some(Blocker::OldSidecar),
         })
     }
 
@@ -374,4 +377,26 @@ fn waiters_are_dismissed_when_the_replica_stops_leading_or_serving() {
     let mut receipt = bench.submit(patient());
     bench.allocator.wind_down(&bench.index, Mode::Drain);
     assert_eq!(told(&mut receipt).unwrap(), "UnAllocated");
+}
+
+#[test]
+fn a_server_with_an_old_sidecar_serves_all_but_the_matches_api() {
+    let mut bench = Bench::with(&["adopted-1"]);
+    let mut start = bench.submit(Request {
+        terms: Some(Arc::default()),
+        ..patient()
+    });
+    let mut plain = [(); 2].map(|()| bench.submit(patient()));
+    for name in ["adopted-2", "new"] {
+        bench.add_server(name);
+    }
+    assert_eq!(
+        ["adopted-1", "adopted-2", "new"].map(|name| bench.write_all(name)),
+        [1; 3]
+    );
+    assert_eq!(
+        plain.each_mut().map(|receipt| told(receipt).unwrap()),
+        ["adopted-1", "adopted-2"]
+    );
+    assert_eq!(told(&mut start).unwrap(), "new");
 }

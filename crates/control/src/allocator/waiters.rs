@@ -24,8 +24,9 @@ impl Place {
     pub(super) fn new(allocation: &Allocation, arrival: u64) -> Self {
         let spec = &allocation.request.spec;
         let selectors: Vec<_> = spec.ordered_selectors().collect();
+        let is_start = allocation.request.terms.is_some();
         Self {
-            list: json!([allocation.namespace, selectors, spec.counters]).to_string(),
+            list: json!([allocation.namespace, selectors, spec.counters, is_start]).to_string(),
             arrival,
         }
     }
@@ -144,18 +145,21 @@ impl Waiters {
             .collect()
     }
 
-    /// Removes the request that has waited longest for a server like this. Returns it with the
+    /// Removes the request that has waited longest for a server like this, and `accepts` it. Returns it with the
     /// position of the selector that fits.
     pub(super) fn hand_over(
         &mut self,
         server: &GameServer,
+        accepts: impl Fn(&Allocation) -> bool,
         effects: &mut Vec<Effect>,
     ) -> Option<(Pending, usize)> {
         let (place, selector) = self
             .lists
             .values()
             .filter_map(|list| list.requests.values().next())
-            .filter(|first| first.allocation.namespace == server.namespace())
+            .filter(|first| {
+                first.allocation.namespace == server.namespace() && accepts(&first.allocation)
+            })
             .filter_map(|first| {
                 first.place.as_ref().zip(allocation::first_match(
                     &first.allocation.request.spec,

@@ -2,7 +2,7 @@
 
 use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, State};
 use fleetyard_client::Change;
-use fleetyard_plan::usage::Usage;
+use fleetyard_plan::{instance::Blocker, usage::Usage};
 
 use super::Context;
 use crate::{
@@ -111,6 +111,23 @@ impl Context {
         self.observers.lock().set_leading(false);
         self.scaling.lock().chosen_buffers.clear();
         self.with_allocator(|allocator, index| allocator.stop_leading(index));
+    }
+
+    /// Has the servers whose sidecars predate the Matches API replaced, as they become idle.
+    pub fn replace_old_sidecars(&self) {
+        let had_begun = std::mem::replace(&mut self.index().needs_new_sidecars, true);
+        if !had_begun {
+            let is_old = |key: &Key| {
+                self.runtime
+                    .observe(key)
+                    .is_some_and(|instance| instance.blocker == Some(Blocker::OldSidecar))
+            };
+            self.runtime
+                .keys()
+                .into_iter()
+                .filter(is_old)
+                .for_each(|key| self.runtime.changes().push(&key));
+        }
     }
 
     /// Wakes everything whose decision rests on the Fleet, its sets or their servers.

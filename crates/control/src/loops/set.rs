@@ -160,8 +160,8 @@ async fn retire(
 ) -> Result<(), PassError> {
     let now = context.clock.now();
     let outcomes = join_all(servers.iter().map(|server| async move {
-        let is_displaced = context.index().members(set).is_displaced(&server.key());
-        let cause = if is_displaced {
+        let is_cordoned = context.index().members(set).is_cordoned(&server.key());
+        let cause = if is_cordoned {
             Cause::Drained
         } else {
             Cause::ScaledDown

@@ -166,6 +166,7 @@ impl HostRuntime {
                 game: engine.as_ref().map(|_| server.spec.container.clone()),
                 requests: Resources::requested_by(&server.spec),
                 is_private: !shares_network(&server.spec) && self.0.settings.address.is_loopback(),
+                has_match_routes: true,
                 terms: engine.is_none().then_some(self.0.terms),
             };
             let process = Process::open(pid)?;

@@ -171,6 +171,11 @@ async fn agones_objects_are_left_alone_while_it_runs_and_then_adopted_as_they_ar
         "9000 is booked twice already"
     );
 
+    // Agones' sidecar can check no ticket, so the first start has the idle server that has one replaced.
+    let backend = yard.backend("backend", "--role matchmaker").await;
+    assert_ne!(backend.start("duel", json!({})).await["server"], "asking");
+    yard.gone::<GameServer>("asking").await;
+
     yard.set_pod_status("playing", running("containerd://second"))
         .await;
     yard.gone::<GameServer>("playing").await;

@@ -46,6 +46,17 @@ async fn every_match_reaches_postgres_and_the_webhook_whoever_leads() {
     let backend = yard.backend("backend", "--role matchmaker").await;
     assert_eq!(backend.get("/matches").await["durable"], false);
     let early = start(&backend, "early").await;
+    for path in ["matches", "matches/early"] {
+        let read = format!(
+            "get --raw /apis/allocation.agones.dev/v1/namespaces/{}/{path}",
+            yard.namespace
+        );
+        let shown = eventually(path, async || {
+            when(yard.kubectl(&read).await?, |text| text.contains("ann"))
+        })
+        .await;
+        assert!(!shown.contains("ticket"), "a reader was shown {shown}");
+    }
     upgrade(
         &yard,
         &format!(

@@ -558,6 +558,31 @@ webhooks:
 # Source: fleetyard/templates/games.yaml
 # What game Pods need. Recreating the account would void the token of every running sidecar.
 ---
+# Source: fleetyard/templates/drain-policy.yaml
+# Deleting a Fleet in the foreground has the garbage collector delete its sets at once, and their matches with them.
+# The sets of a Fleet with drain-on-delete are therefore left to Fleetyard, which deletes each once it is empty.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: fleetyard-drain
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions:
+        - {key: fleetyard.dev/drains, operator: Exists}
+    resourceRules:
+      - apiGroups: [agones.dev]
+        apiVersions: [v1]
+        resources: [gameserversets]
+        operations: [DELETE]
+  validations:
+    - message: its Fleet has fleetyard.dev/drain-on-delete, so its matches must end first; remove that annotation to end them
+      reason: Forbidden
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:agones-system:fleetyard'
+        || has(namespaceObject.metadata.deletionTimestamp)
+---
 # Source: fleetyard/templates/sdk-policy.yaml
 # RBAC lets a game Pod's token patch any GameServer in its namespace. This narrows that to the
 # Pod's own, and to the fields that the SDK writes.
@@ -616,6 +641,15 @@ spec:
         object.status.state == oldObject.status.state
         || !(oldObject.status.state in ['Shutdown', 'Unhealthy', 'Error'])
         && object.status.state in ['RequestReady', 'Ready', 'Reserved', 'Allocated', 'Shutdown', 'Unhealthy']
+---
+# Source: fleetyard/templates/drain-policy.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: fleetyard-drain
+spec:
+  policyName: fleetyard-drain
+  validationActions: [Deny]
 ---
 # Source: fleetyard/templates/sdk-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

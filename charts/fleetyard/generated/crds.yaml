@@ -8190,6 +8190,121 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              rollout:
+                description: Only a Fleet has this.
+                nullable: true
+                properties:
+                  lastGood:
+                    description: What the servers of one template have done.
+                    nullable: true
+                    properties:
+                      crashes:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      digest:
+                        type: string
+                      idleDeaths:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      matches:
+                        default: 0
+                        description: >-
+                          The matches that have ended well or have crashed. No other ending says anything
+                          of the build.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      readied:
+                        default: 0
+                        description: >-
+                          How often a server has got Ready, and how often one has died idle soon
+                          afterwards.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  lastGoodTemplate:
+                    description: >-
+                      The last good template as JSON, for as long as the Fleet may have to go back to
+                      it.
+                    type: string
+                  number:
+                    default: 0
+                    description: It rises with each change of template.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  phase:
+                    default: Canary
+                    description: >-
+                      A template that is Crashing has none to go back to. One that is Proven is no
+                      longer judged.
+                    enum:
+                    - Canary
+                    - Probation
+                    - Crashing
+                    - Held
+                    - Proven
+                    type: string
+                  present:
+                    default:
+                      crashes: 0
+                      digest: ""
+                      idleDeaths: 0
+                      matches: 0
+                      readied: 0
+                    description: What the servers of one template have done.
+                    properties:
+                      crashes:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      digest:
+                        type: string
+                      idleDeaths:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      matches:
+                        default: 0
+                        description: >-
+                          The matches that have ended well or have crashed. No other ending says anything
+                          of the build.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      readied:
+                        default: 0
+                        description: >-
+                          How often a server has got Ready, and how often one has died idle soon
+                          afterwards.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  rejected:
+                    description: The digest of the last template that was held before this one.
+                    type: string
+                  restartedAt:
+                    description: The last `fleetyard.dev/restarted-at` that the controller has seen.
+                    type: string
+                  stepsDone:
+                    description: How many steps of the canary are over.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  wellBeforeStep:
+                    description: How many matches had gone well when the canary's present step began.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
               shutdownReplicas:
                 default: 0
                 format: int32
@@ -12343,6 +12458,121 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              rollout:
+                description: Only a Fleet has this.
+                nullable: true
+                properties:
+                  lastGood:
+                    description: What the servers of one template have done.
+                    nullable: true
+                    properties:
+                      crashes:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      digest:
+                        type: string
+                      idleDeaths:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      matches:
+                        default: 0
+                        description: >-
+                          The matches that have ended well or have crashed. No other ending says anything
+                          of the build.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      readied:
+                        default: 0
+                        description: >-
+                          How often a server has got Ready, and how often one has died idle soon
+                          afterwards.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  lastGoodTemplate:
+                    description: >-
+                      The last good template as JSON, for as long as the Fleet may have to go back to
+                      it.
+                    type: string
+                  number:
+                    default: 0
+                    description: It rises with each change of template.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  phase:
+                    default: Canary
+                    description: >-
+                      A template that is Crashing has none to go back to. One that is Proven is no
+                      longer judged.
+                    enum:
+                    - Canary
+                    - Probation
+                    - Crashing
+                    - Held
+                    - Proven
+                    type: string
+                  present:
+                    default:
+                      crashes: 0
+                      digest: ""
+                      idleDeaths: 0
+                      matches: 0
+                      readied: 0
+                    description: What the servers of one template have done.
+                    properties:
+                      crashes:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      digest:
+                        type: string
+                      idleDeaths:
+                        default: 0
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      matches:
+                        default: 0
+                        description: >-
+                          The matches that have ended well or have crashed. No other ending says anything
+                          of the build.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      readied:
+                        default: 0
+                        description: >-
+                          How often a server has got Ready, and how often one has died idle soon
+                          afterwards.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                    type: object
+                  rejected:
+                    description: The digest of the last template that was held before this one.
+                    type: string
+                  restartedAt:
+                    description: The last `fleetyard.dev/restarted-at` that the controller has seen.
+                    type: string
+                  stepsDone:
+                    description: How many steps of the canary are over.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                  wellBeforeStep:
+                    description: How many matches had gone well when the canary's present step began.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                type: object
             type: object
         required:
         - spec

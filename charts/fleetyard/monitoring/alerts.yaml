@@ -63,6 +63,13 @@ groups:
         annotations:
           summary: "Fleet {{ $labels.fleet_name }} is at its maximum, so its buffer shrinks."
           description: "Raise maxReplicas of the autoscaler {{ $labels.name }}."
+      - alert: FleetyardRolloutHeld
+        expr: fleetyard_rollout_held > 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "The new template of Fleet {{ $labels.fleet_name }} is held, because it crashes or cannot start."
+          description: "Run: fleetyard rollout status -n {{ $labels.namespace }} {{ $labels.fleet_name }}"
       - alert: FleetyardApiCallsFailing
         expr: >-
           sum(rate(agones_k8s_client_http_request_total{status_code=~"0|429|5.."}[5m]))

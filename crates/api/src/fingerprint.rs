@@ -1,5 +1,7 @@
 //! Compares templates by what they mean, so that a change of spelling starts no rollout.
 
+use data_encoding::HEXLOWER;
+use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
 
 use crate::{Template, defaults::default_spec, quantity};
@@ -37,6 +39,8 @@ const QUANTITY_MAPS: &[&str] = &["limits", "overhead", "requests"];
 const QUANTITIES: &[&str] = &["divisor", "sizeLimit"];
 
 /// Equal for two templates exactly when they would make the same servers.
+///
+/// A Fleet's status stores it. If it changed between releases, an upgrade would end every hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TemplateFingerprint(String);
 
@@ -46,7 +50,12 @@ impl TemplateFingerprint {
         default_spec(&mut template.spec);
         let mut value = json!(template);
         simplify("", &mut value);
-        Self(value.to_string())
+        let hash = digest(&SHA256, value.to_string().as_bytes());
+        Self(HEXLOWER.encode(&hash.as_ref()[..12]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
     }
 }
 
@@ -94,6 +103,14 @@ mod tests {
             "spec: {{{spec} template: {{spec: {{{pod} containers: [{{name: game, {container}}}]}}}}}}"
         );
         TemplateFingerprint::of(&serde_saphyr::from_str(&yaml).unwrap())
+    }
+
+    #[test]
+    fn it_is_the_same_in_every_release() {
+        assert_eq!(
+            fingerprint("ports: [{containerPort: 7654}],", "", "image: game").as_str(),
+            "d969d7391eea41ffa92ba05a"
+        );
     }
 
     #[test]

@@ -88,6 +88,14 @@ pub trait Meta: Metadata<Ty = ObjectMeta> {
         self.metadata().deletion_timestamp.is_some()
     }
 
+    fn has_finalizer(&self, name: &str) -> bool {
+        self.metadata()
+            .finalizers
+            .iter()
+            .flatten()
+            .any(|held| held == name)
+    }
+
     /// The owner that manages this object, if it is a `K`.
     fn controller<K: k8s_openapi::Resource>(&self) -> Option<&OwnerReference> {
         let mut owners = self.metadata().owner_references.iter().flatten();

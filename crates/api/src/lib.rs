@@ -51,7 +51,7 @@ pub use reach::Reach;
 pub use request::{Request, Session, Target};
 pub use resources::{
     access_key::*, allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*,
-    game_server::*,
+    game_server::*, rollout::*,
 };
 
 /// Labels or annotations.

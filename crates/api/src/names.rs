@@ -7,6 +7,15 @@ pub const FINALIZER: &str = "agones.dev/controller";
 /// What older Agones releases used in place of [`FINALIZER`].
 pub const LEGACY_FINALIZER: &str = "agones.dev";
 
+/// Kubernetes puts this on an object that is deleted without its dependents.
+pub const ORPHAN_FINALIZER: &str = "orphan";
+/// It keeps a Fleet with `drain-on-delete` until its matches have ended.
+pub const DRAIN_FINALIZER: &str = "fleetyard.dev/drain";
+/// It keeps the garbage collector from the sets of such a Fleet, which a deletion in the foreground would take at once.
+pub const DRAINS_LABEL: &str = "fleetyard.dev/drains";
+/// On a set, the restart of its Fleet after which it was made.
+pub const AFTER_RESTART: &str = "fleetyard.dev/after-restart";
+
 pub const FLEET_LABEL: &str = "agones.dev/fleet";
 pub const SET_LABEL: &str = "agones.dev/gameserverset";
 
@@ -104,6 +113,7 @@ pub const RECORDS: &[&str] = &[
     MATCH_PROGRESS,
     ENDED_MATCHES,
     AWAITS_HISTORY,
+    AFTER_RESTART,
 ];
 
 pub const BUILD_ID_LABEL: &str = "BuildID";

@@ -1,16 +1,18 @@
 //! Fleetyard's own options. They are annotations, which typed Agones clients keep, and are
 //! validated like fields.
 
-use std::{fmt, marker::PhantomData, time::Duration};
+mod values;
 
-use jiff::SignedDuration;
+use std::{marker::PhantomData, time::Duration};
+
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use uuid::{Uuid, fmt::Hyphenated};
+use uuid::Uuid;
 
+pub use self::values::*;
 use crate::{
-    GameServer, Health, Meta, StringMap,
-    names::{CONFIRM_WITHIN, SDK_PREFIX},
-    syntax::is_key,
+    Fleet, GameServer, Health, Meta, StringMap,
+    names::{self, CONFIRM_WITHIN},
 };
 
 pub const SDK: Setting<SdkKind> = Setting::new("fleetyard.dev/sdk", &[Place::Server]);
@@ -31,7 +33,7 @@ pub const LOAD_TIMEOUT: Setting<Period> =
 pub const RESERVATION_TIMEOUT: Setting<Period> =
     Setting::new("fleetyard.dev/reservation-timeout", &[Place::Server]);
 
-pub const SESSION_ID: Setting<Uuid> = Setting::new(crate::names::SESSION_ID, &[Place::Session]);
+pub const SESSION_ID: Setting<Uuid> = Setting::new(names::SESSION_ID, &[Place::Session]);
 pub const SESSION_COOKIE: Setting<String> =
     Setting::new("fleetyard.dev/session-cookie", &[Place::Session]);
 pub const INITIAL_PLAYERS: Setting<Vec<String>> =
@@ -53,6 +55,13 @@ pub const PROGRESS_DEADLINE: Setting<Period> =
 
 pub const SURGE_WHEN_FULL: Setting<bool> =
     Setting::new("fleetyard.dev/surge-when-full", &[Place::Fleet]);
+pub const CANARY: Setting<Canary> = Setting::new("fleetyard.dev/canary", &[Place::Fleet]);
+pub const DRAIN_ON_DELETE: Setting<bool> =
+    Setting::new("fleetyard.dev/drain-on-delete", &[Place::Fleet]);
+pub const PROMOTED: Setting<Promotion> = Setting::new("fleetyard.dev/promoted", &[Place::Fleet]);
+pub const RESTARTED_AT: Setting<Timestamp> =
+    Setting::new("fleetyard.dev/restarted-at", &[Place::Fleet]);
+
 pub const SLEEP_AFTER: Setting<Delay> = Setting::new("fleetyard.dev/sleep-after", &[Place::Scaler]);
 pub const SCALE_DOWN_DELAY: Setting<Delay> =
     Setting::new("fleetyard.dev/scale-down-delay", &[Place::Scaler]);
@@ -78,6 +87,10 @@ pub const ALL: &[Rule] = &[
     PAUSED.rule,
     PROGRESS_DEADLINE.rule,
     SURGE_WHEN_FULL.rule,
+    CANARY.rule,
+    DRAIN_ON_DELETE.rule,
+    PROMOTED.rule,
+    RESTARTED_AT.rule,
     SLEEP_AFTER.rule,
     SCALE_DOWN_DELAY.rule,
     FORECAST.rule,
@@ -102,6 +115,24 @@ impl GameServer {
         asked
             .or_else(|| CLAIM_TIMEOUT.of(&self.metadata))
             .map(|period| period.0)
+    }
+}
+
+impl Fleet {
+    pub fn is_paused(&self) -> bool {
+        PAUSED.of(&self.metadata) == Some(true)
+    }
+
+    pub fn drains_on_delete(&self) -> bool {
+        DRAIN_ON_DELETE.of(&self.metadata) == Some(true)
+    }
+
+    /// Whether it has been deleted, and is waiting for its matches. Sets that are being orphaned are left as they are.
+    pub fn is_draining(&self) -> bool {
+        self.is_deleting()
+            && self.drains_on_delete()
+            && self.has_finalizer(names::DRAIN_FINALIZER)
+            && !self.has_finalizer(names::ORPHAN_FINALIZER)
     }
 }
 
@@ -175,140 +206,5 @@ impl<T: SettingValue> Setting<T> {
 
     pub fn among(&self, annotations: &StringMap) -> Option<T> {
         T::parse(annotations.get(self.key())?)
-    }
-}
-
-pub trait SettingValue: Sized {
-    const EXPECTED: &'static str;
-    fn parse(text: &str) -> Option<Self>;
-}
-
-/// What the game speaks.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum SdkKind {
-    Agones,
-    Gsdk,
-    /// It is Ready once it listens, and healthy while it runs.
-    None,
-}
-
-impl SettingValue for SdkKind {
-    const EXPECTED: &str = "agones, gsdk or none";
-
-    fn parse(text: &str) -> Option<Self> {
-        match text {
-            "agones" => Some(Self::Agones),
-            "gsdk" => Some(Self::Gsdk),
-            "none" => Some(Self::None),
-            _ => None,
-        }
-    }
-}
-
-/// A time that is not zero.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Period(pub Duration);
-
-impl SettingValue for Period {
-    const EXPECTED: &str = "a time from 1s to 8760h, such as 30s or 1h30m";
-    fn parse(text: &str) -> Option<Self> {
-        Delay::parse(text)
-            .filter(|delay| delay.0 >= Duration::from_secs(1))
-            .map(|delay| Self(delay.0))
-    }
-}
-
-impl fmt::Display for Period {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{:#}",
-            SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX)
-        )
-    }
-}
-
-/// A time that may be zero.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Delay(pub Duration);
-
-impl SettingValue for Delay {
-    const EXPECTED: &str = "a time from 0s to 8760h, such as 30s or 1h30m";
-
-    fn parse(text: &str) -> Option<Self> {
-        let length = Duration::try_from(text.parse::<SignedDuration>().ok()?).ok()?;
-        (length <= Duration::from_hours(8760)).then_some(Self(length))
-    }
-}
-
-/// How long a request may queue for a server.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Wait(pub Duration);
-
-impl SettingValue for Wait {
-    const EXPECTED: &str = "a time from 0s to 1h, such as 500ms or 30s";
-
-    fn parse(text: &str) -> Option<Self> {
-        Delay::parse(text)
-            .filter(|delay| delay.0 <= Duration::from_hours(1))
-            .map(|delay| Self(delay.0))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Hash)]
-pub struct RequestId(pub String);
-
-impl SettingValue for RequestId {
-    const EXPECTED: &str = "from 1 to 255 bytes long";
-
-    fn parse(text: &str) -> Option<Self> {
-        (1..=255).contains(&text.len()).then(|| Self(text.into()))
-    }
-}
-
-/// A key as a game passes it to the SDK's SetLabel.
-#[derive(Clone, Debug, PartialEq)]
-pub struct LabelName(pub String);
-
-impl SettingValue for LabelName {
-    const EXPECTED: &str = "a key as the game passes it to SetLabel, without agones.dev/sdk-";
-
-    fn parse(text: &str) -> Option<Self> {
-        (is_key(text) && is_key(&format!("{SDK_PREFIX}{text}"))).then(|| Self(text.into()))
-    }
-}
-
-impl SettingValue for bool {
-    const EXPECTED: &str = r#""true" or "false""#;
-    fn parse(text: &str) -> Option<Self> {
-        text.parse().ok()
-    }
-}
-
-impl SettingValue for String {
-    const EXPECTED: &str = "text";
-    fn parse(text: &str) -> Option<Self> {
-        Some(text.into())
-    }
-}
-
-impl SettingValue for Uuid {
-    const EXPECTED: &str = "a UUID with hyphens";
-    fn parse(text: &str) -> Option<Self> {
-        text.parse().ok().map(Hyphenated::into_uuid)
-    }
-}
-
-impl SettingValue for StringMap {
-    const EXPECTED: &str = r#"a JSON object of strings, such as {"map": "dust"}"#;
-    fn parse(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok()
-    }
-}
-
-impl SettingValue for Vec<String> {
-    const EXPECTED: &str = r#"a JSON list of strings, such as ["ann", "bo"]"#;
-    fn parse(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok()
     }
 }

@@ -82,6 +82,7 @@ pub mod cluster_policy;
 pub mod fleet;
 pub mod game_server;
 mod pod_template;
+pub mod rollout;
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetyard_api::{Key, kind::Kind, status::Refusal};
+use fleetyard_api::{Key, kind::Kind, names, status::Refusal};
 use futures::future::join_all;
 use serde_json::{Value, json};
 
@@ -131,7 +131,11 @@ fn tasks_for(state: &State, object: &Arc<Stored>) -> Vec<Task> {
         object: object.clone(),
         foreground: foreground && has_dependents,
     };
-    if is_abandoned || is_homeless {
+    // In a cluster an admission policy does the same.
+    let labels = object.meta.labels.as_ref();
+    let is_draining = object.kind == Kind::GameServerSet
+        && labels.is_some_and(|labels| labels.contains_key(names::DRAINS_LABEL));
+    if (is_abandoned && !is_draining) || is_homeless {
         vec![delete]
     } else {
         Vec::new()

@@ -196,7 +196,10 @@ impl State {
                     .cloned(),
             );
         }
-        if !removed && (began_deleting || owners_changed) {
+        // A label can keep a set from being collected.
+        let is_relabelled = new.kind == Kind::GameServerSet
+            && old.is_some_and(|old| old.meta.labels != new.meta.labels);
+        if !removed && (began_deleting || owners_changed || is_relabelled) {
             self.to_collect.insert(new.address());
         }
         if let Some(old) = old.filter(|_| removed || owners_changed) {

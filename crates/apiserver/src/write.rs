@@ -19,7 +19,7 @@ use crate::{
 
 /// A deletion leaves these finalizers for the garbage collector.
 pub const FOREGROUND: &str = "foregroundDeletion";
-pub const ORPHAN: &str = "orphan";
+pub const ORPHAN: &str = fleetyard_api::names::ORPHAN_FINALIZER;
 pub const NAMESPACE_CONTENT: &str = "kubernetes";
 
 /// Metadata that only the server sets.

@@ -15,7 +15,7 @@
 //!
 //! - A request is always in exactly one place, a claim or the waiters, until it is answered once.
 //! - A request is answered with a server only after that is stored, and the index shows it.
-//! - No waiting request fits a usable candidate, so a newcomer never passes one that waits.
+//! - No waiting request fits a candidate that it may have, so a newcomer never passes one that waits.
 //! - A server that the runtime knows to be dead is not handed out, not even to a repeat.
 //! - A request's [`IdempotencyGuard`]s are held until its write is settled, even if its caller has gone.
 //!
@@ -29,6 +29,7 @@
 mod claim;
 mod idempotency;
 mod pending;
+mod routing;
 #[cfg(test)]
 mod tests;
 mod waiters;
@@ -36,8 +37,8 @@ mod waiters;
 use std::{collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
-    AllocationState, AllocationStatus, Clock, GameServer, Key, Meta, Random, features::Features,
-    names,
+    AllocationState, AllocationStatus, Clock, GameServer, Key, Meta, Random, State,
+    features::Features, names,
 };
 use fleetyard_client::Change;
 use fleetyard_plan::{
@@ -47,7 +48,12 @@ use fleetyard_plan::{
 };
 use jiff::Timestamp;
 
-use self::{claim::Claim, idempotency::Holders, pending::Pending};
+use self::{
+    claim::Claim,
+    idempotency::Holders,
+    pending::Pending,
+    routing::{Access, Router},
+};
 pub use self::{
     claim::{Write, WriteOutcome},
     idempotency::{Guards, IdScope, IdempotencyGuard, IdempotencyKey},
@@ -83,6 +89,7 @@ pub struct Allocator {
     claims: BTreeMap<Key, Claim>,
     waiters: Waiters,
     holders: Holders,
+    router: Router,
     mode: Mode,
     is_leading: bool,
     last_stamp: Timestamp,
@@ -104,6 +111,7 @@ impl Allocator {
             claims: BTreeMap::new(),
             waiters: Waiters::new(features),
             holders: Holders::default(),
+            router: Router::default(),
             mode: Mode::Serve,
             is_leading: false,
             last_stamp: Timestamp::default(),
@@ -120,6 +128,10 @@ impl Allocator {
 
     pub fn waiters(&self) -> &Waiters {
         &self.waiters
+    }
+
+    pub fn router(&self) -> &Router {
+        &self.router
     }
 
     pub fn mode(&self) -> Mode {
@@ -158,8 +170,25 @@ impl Allocator {
                     self.candidates.put(key, new.as_ref());
                 }
                 self.offer(index, key);
+                let has_changed_state =
+                    old.as_ref().map(|old| old.state()) != new.as_ref().map(|new| new.state());
+                // That may have made it a canary's turn, or have shown that the last good template cannot start.
+                if let Some(fleet) = new
+                    .as_ref()
+                    .filter(|_| has_changed_state)
+                    .map(|new| new.fleet_key())
+                    && index.has_routing(&fleet)
+                {
+                    self.offer_withheld(index, &fleet);
+                }
             }
-            Transition::Fleet(change) => self.waiters.follow_fleet(change, &mut self.effects),
+            Transition::Fleet(change) => {
+                self.waiters.follow_fleet(change, &mut self.effects);
+                if change.new.is_none() {
+                    self.router.forget(&change.key);
+                }
+            }
+            Transition::Rollout(fleet) => self.offer_withheld(index, fleet),
             // Its group must not stay among the verified scopes for ever.
             Transition::PolicyRemoved(_) => self.holders.doubt(),
             Transition::Set(_)
@@ -177,11 +206,29 @@ impl Allocator {
             && let instance = self.instances.observe(key)
             && let Some((pending, selector)) = self.waiters.hand_over(
                 &server,
-                |waiting| can_host(&waiting.request, instance.as_ref()),
+                |Allocation { request, .. }| {
+                    can_host(request, instance.as_ref())
+                        && self.router.access(index, request, &server) != Access::Closed
+                },
                 &mut self.effects,
             )
         {
-            self.join_claim(pending, selector, &server);
+            self.join_claim(index, pending, selector, &server);
+        }
+    }
+
+    /// Offers the Ready servers of the Fleet's present template, which may have been withheld until now.
+    fn offer_withheld(&mut self, index: &Index, fleet: &Key) {
+        let set = index
+            .fleets
+            .get(fleet)
+            .filter(|_| !self.waiters.is_empty())
+            .and_then(|fleet| index.active_set(fleet));
+        for server in set
+            .into_iter()
+            .flat_map(|set| index.members(set).in_state(State::Ready))
+        {
+            self.offer(index, &server.key());
         }
     }
 
@@ -242,7 +289,7 @@ impl Allocator {
             return pending.answer(answer);
         }
         match self.choose(index, &pending.allocation) {
-            Some((selector, server)) => self.join_claim(pending, selector, &server),
+            Some((selector, server)) => self.join_claim(index, pending, selector, &server),
             None if pending.has_time_left() => {
                 tracing::debug!(parent: &pending.allocation.span, "waiting for a server");
                 self.note_unserved(&pending, false);
@@ -270,8 +317,37 @@ impl Allocator {
         }
     }
 
-    /// Returns the position of the first selector that has a server, and that server.
+    /// Returns the server that the request is to have, and the position of the selector that it fits.
     fn choose(&self, index: &Index, allocation: &Allocation) -> Option<(usize, Arc<GameServer>)> {
+        let access = |server: &GameServer| self.router.access(index, &allocation.request, server);
+        let is_on_offer = |server: &GameServer| {
+            matches!(
+                access(server),
+                Access::Open | Access::Due | Access::OutOfTurn
+            )
+        };
+        match self.best_among(index, allocation, &is_on_offer) {
+            Some(first) if access(&first.1) == Access::OutOfTurn => {
+                let is_due = |server: &GameServer| {
+                    access(server) == Access::Due && server.fleet_key() == first.1.fleet_key()
+                };
+                self.best_among(index, allocation, &is_due).or(Some(first))
+            }
+            Some(first) => Some(first),
+            None if index.has_any_routing() => self.best_among(index, allocation, &|server| {
+                access(server) == Access::LastResort
+            }),
+            None => None,
+        }
+    }
+
+    /// Returns the best server that `is_allowed`, for the first selector that has one.
+    fn best_among(
+        &self,
+        index: &Index,
+        allocation: &Allocation,
+        is_allowed: &dyn Fn(&GameServer) -> bool,
+    ) -> Option<(usize, Arc<GameServer>)> {
         let node_age: &dyn Fn(&str) -> i64 = &|node| self.instances.node_age(node);
         let node_age = (allocation.node_order == NodeOrder::Youngest).then_some(node_age);
         let is_in_doubt = |server: &GameServer| {
@@ -291,7 +367,8 @@ impl Allocator {
                 &mut self.random.rng(),
                 node_age,
                 |key, server| {
-                    self.is_usable(index, server)
+                    is_allowed(server)
+                        && self.is_usable(index, server)
                         && can_host(request, self.instances.observe(key).as_ref())
                         && (allows_doubt || !is_in_doubt(server))
                 },

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    Key,
+    HeldRollout, Key,
     matches::{Entry, Record},
 };
 use jiff::Timestamp;
@@ -20,6 +20,9 @@ pub trait Archive: Send + Sync {
     /// supersede what is stored changes nothing, so a call can be repeated. Returns those of the matches that
     /// had an ending already, by their keys.
     async fn store(&self, entries: &[Entry]) -> Result<BTreeMap<String, Record>, ArchiveError>;
+
+    /// Makes the event that tells of a hold, unless one with this key has been made.
+    async fn announce(&self, key: &str, hold: &HeldRollout) -> Result<(), ArchiveError>;
 
     /// Returns the key and the server of each of this installation's matches that has no ending.
     async fn unfinished(&self) -> Result<Vec<(String, Key)>, ArchiveError>;

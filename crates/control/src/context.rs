@@ -67,6 +67,7 @@ pub struct Queues {
     pub autoscalers: Queue,
     pub demand: Queue,
     pub records: Queue,
+    pub holds: Queue,
     pub set_statuses: Queue,
     pub fleet_statuses: Queue,
     pub autoscaler_statuses: Queue,

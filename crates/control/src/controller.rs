@@ -107,6 +107,7 @@ impl Controller {
             index: Index::new(
                 PortBook::new(&port_ranges, runtime.port_sharing()),
                 owner.kind(),
+                features,
             ),
             allocator: Allocator::new(instances, features, clock.clone(), random.clone()),
         };

@@ -3,6 +3,7 @@
 //! The index applies an update, returns the [`Transition`]s that it made, and calls nobody.
 
 mod kinds;
+mod rollouts;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -11,7 +12,7 @@ use std::{
 
 use fleetyard_api::{
     Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Session, State,
-    TemplateFingerprint, kind::Kind,
+    TemplateFingerprint, features::Features, kind::Kind,
 };
 use fleetyard_client::{Change, Mirror};
 use fleetyard_plan::{
@@ -19,11 +20,15 @@ use fleetyard_plan::{
     members::{Members, NO_MEMBERS},
     policy::FleetPolicy,
     ports::PortBook,
+    probation::Judgement,
 };
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-pub use self::kinds::{Indexed, may_need_starting};
+pub use self::{
+    kinds::{Indexed, may_need_starting},
+    rollouts::Routing,
+};
 
 type Uid = String;
 
@@ -39,6 +44,8 @@ pub enum Transition {
     PolicyRemoved(Key),
     /// What keeps this set's servers from serving has changed.
     Blockers(Key),
+    /// This Fleet's rollout has reached another phase or step.
+    Rollout(Key),
 }
 
 pub struct Index {
@@ -59,13 +66,17 @@ pub struct Index {
     forgotten: BTreeMap<Key, Arc<GameServer>>,
     owner_kind: Kind,
     policies: BTreeMap<Key, FleetPolicy>,
+    /// Only the leader has these. They are kept by the uid of the Fleet.
+    judgements: Option<BTreeMap<Uid, Judgement>>,
+    routings: BTreeMap<Key, Routing>,
+    features: Features,
     /// Until the Matches API is used, an old sidecar is as good as any.
     pub needs_new_sidecars: bool,
 }
 
 /// These methods update the index.
 impl Index {
-    pub fn new(ports: PortBook, owner_kind: Kind) -> Self {
+    pub fn new(ports: PortBook, owner_kind: Kind, features: Features) -> Self {
         Self {
             servers: Mirror::default(),
             sets: Mirror::default(),
@@ -79,6 +90,9 @@ impl Index {
             forgotten: BTreeMap::new(),
             owner_kind,
             policies: BTreeMap::new(),
+            judgements: None,
+            routings: BTreeMap::new(),
+            features,
             needs_new_sidecars: false,
         }
     }
@@ -89,11 +103,14 @@ impl Index {
         edit: impl FnOnce(&mut Mirror<K>) -> Vec<Change<K>>,
         now: Timestamp,
     ) -> Vec<Transition> {
-        let changes = edit(K::mirror(self));
-        changes
-            .into_iter()
-            .map(|change| K::reindex(self, change, now))
-            .collect()
+        let mut transitions = Vec::new();
+        for change in edit(K::mirror(self)) {
+            let transition = K::reindex(self, change, now);
+            let verdict = self.follow_in_rollouts(&transition, now);
+            transitions.push(transition);
+            transitions.extend(verdict);
+        }
+        transitions
     }
 
     pub fn set_policy(&mut self, fleet: &Key, policy: Option<FleetPolicy>) -> Transition {
@@ -196,19 +213,6 @@ impl Index {
         self.sets_of(fleet)
             .map(|set| (&**set, self.members(set)))
             .collect()
-    }
-
-    /// Returns the set that has the Fleet's template. Of two, that is the older.
-    pub fn active_set(&self, fleet: &Fleet) -> Option<&Arc<GameServerSet>> {
-        let template = self.fingerprints.get(fleet.uid());
-        self.sets_of(fleet)
-            .filter(|set| !set.is_deleting() && self.fingerprints.get(set.uid()) == template)
-            .min_by_key(|set| {
-                (
-                    &set.metadata.creation_timestamp,
-                    std::cmp::Reverse(set.spec.replicas),
-                )
-            })
     }
 
     pub fn fleet_of(&self, set: &GameServerSet) -> Option<&Arc<Fleet>> {

@@ -4,6 +4,7 @@ mod autoscaler;
 mod demand;
 mod fleet;
 mod history;
+mod holds;
 mod matches;
 mod ports;
 mod records;
@@ -22,7 +23,8 @@ use jiff::Timestamp;
 
 pub use self::status::write_status;
 use self::{
-    autoscaler::AutoscalerLoop, demand::DemandLoop, matches::MatchLoop, server::ServerLoop,
+    autoscaler::AutoscalerLoop, demand::DemandLoop, holds::HoldLoop, matches::MatchLoop,
+    server::ServerLoop,
 };
 use crate::{context::Context, index::Indexed};
 
@@ -70,6 +72,7 @@ pub async fn run(context: &Context) {
     let servers = ServerLoop::new(context);
     let autoscalers = AutoscalerLoop::new(context);
     let demand = DemandLoop::new(context);
+    let holds = HoldLoop::new(context);
     let matches = MatchLoop::new(context);
     together([
         history::write_behind(context).boxed(),
@@ -88,6 +91,7 @@ pub async fn run(context: &Context) {
         .run(&|key| autoscalers.pass(key).boxed()),
         Loop::over::<Fleet>(context, &queues.fleets).run(&|key| fleet::pass(context, key).boxed()),
         Loop::over::<Fleet>(context, &queues.demand).run(&|key| demand.pass(key).boxed()),
+        Loop::over::<Fleet>(context, &queues.holds).run(&|key| holds.pass(key).boxed()),
         Loop::over::<Fleet>(context, &queues.records)
             .run(&|key| records::pass(context, key).boxed()),
         Loop::over::<GameServerSet>(context, &queues.sets)

@@ -72,8 +72,15 @@ impl Observers {
                 }
             }
             Transition::Fleet(Change {
-                key, new: Some(_), ..
-            }) => self.ledger.fleet_exists(key),
+                key,
+                old,
+                new: Some(new),
+            }) => {
+                self.ledger.fleet_exists(key);
+                if let Some(old) = old.as_ref().filter(|_| self.is_leading) {
+                    self.events.rollout(old, new);
+                }
+            }
             Transition::Fleet(Change { key, new: None, .. }) => {
                 self.ledger.fleet_removed(key);
                 self.unrecorded.remove(key);

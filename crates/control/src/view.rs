@@ -4,14 +4,16 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
     BufferPolicy, Fleet, FleetAutoscaler, FleetStatus, GameServerSet, Key, Meta, PolicyType, State,
+    Template,
 };
 use fleetyard_plan::{
     autoscale::Buffer,
     demand::{self, Demand},
     policy::FleetPolicy,
-    progress::Progress,
+    progress::{Old, Progress, Sizes, Standing},
     rollup,
     sizing::{FleetLoad, Scaler, ScalingOptions},
+    split::Split,
     usage::Usage,
 };
 use jiff::Timestamp;
@@ -53,6 +55,8 @@ pub struct Rollout {
     pub active: Option<Arc<GameServerSet>>,
     pub active_target: u32,
     pub old: Vec<OldSet>,
+    /// The last good template and its replicas, if it must serve and has no set.
+    pub missing: Option<(Template, u32)>,
 }
 
 pub struct OldSet {
@@ -147,7 +151,10 @@ impl View<'_> {
 
     pub fn rollout(&self, fleet: &Fleet) -> Rollout {
         let progress = self.progress(fleet);
-        let targets = progress.targets();
+        let Sizes {
+            targets,
+            missing_last_good,
+        } = progress.sizes();
         let old =
             self.old_sets(fleet)
                 .zip(targets.old)
@@ -161,20 +168,41 @@ impl View<'_> {
             active: self.index().active_set(fleet).cloned(),
             active_target: targets.active,
             old: old.collect(),
+            missing: missing_last_good
+                .and_then(|replicas| Some((progress.rollout.template_to_go_back_to()?, replicas))),
         }
     }
 
     pub fn progress<'a>(&'a self, fleet: &'a Fleet) -> Progress<'a> {
         let index = self.index();
         let with_members = |set: &'a Arc<GameServerSet>| (&**set, index.members(set));
-        let load = self.load(fleet);
+        let (load, rollout) = (self.load(fleet), index.rollout_of(fleet));
+        let last_good = index.last_good_set(fleet).map(|set| set.uid());
+        let is_split = Split::of(fleet, rollout).is_some();
+        let old = |set: &'a Arc<GameServerSet>| {
+            let digest = index.digest_of(&**set);
+            let standing = if Some(set.uid()) == last_good {
+                Standing::LastGood
+            } else if digest == rollout.rejected || (is_split && digest == rollout.present.digest) {
+                Standing::Suspect
+            } else {
+                Standing::Other
+            };
+            Old {
+                set,
+                members: index.members(set),
+                standing,
+            }
+        };
         Progress {
             fleet,
             desired: load.intended_replicas(),
             is_asleep: load.demand().is_asleep,
             replaces_servers: index.owner_of(fleet).is_none(),
             active: index.active_set(fleet).map(with_members),
-            old: self.old_sets(fleet).map(with_members).collect(),
+            old: self.old_sets(fleet).map(old).collect(),
+            rollout,
+            held_spares: self.held_spares(fleet),
             now: self.now,
         }
     }
@@ -194,6 +222,24 @@ impl View<'_> {
                 self.now,
             )
         }
+    }
+
+    /// A held template keeps a server warm if a request could ask for it by name, and one more for each that has.
+    fn held_spares(&self, fleet: &Fleet) -> u32 {
+        let index = self.index();
+        let Some(routing) = index.routing_of(fleet) else {
+            return 0;
+        };
+        let has_sdk_labels = index
+            .active_set(fleet)
+            .is_some_and(|set| index.members(set).has_sdk_labels);
+        let given = self
+            .core
+            .allocator
+            .router()
+            .turns(&fleet.key(), routing)
+            .given_while_held;
+        given.saturating_add((routing.can_tell_apart || has_sdk_labels).into())
     }
 
     fn old_sets(&self, fleet: &Fleet) -> impl Iterator<Item = &Arc<GameServerSet>> {

@@ -6,16 +6,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use fleetyard_api::{
     BuildHealth, Fleet, FleetAutoscaler, FleetStatus, GameServer, GameServerBuild, GameServerSet,
-    Key, Meta,
+    Key, Meta, RolloutPhase,
     kind::Kind,
     names,
-    options::{self, Delay, PAUSED, Place, SettingValue},
+    options::{self, Delay, Place, SettingValue},
     problem::printable,
 };
 use fleetyard_client::{Api, Object};
 use fleetyard_plan::{
     lifecycle::waiting_for,
-    progress::{self, AVAILABLE, COMPLETE, PROGRESSING, SCALING_UP},
+    probation::awaits_promotion,
+    progress::{self, AVAILABLE, COMPLETE, PROGRESSING, ROLLOUT_HELD, SCALING_UP},
 };
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use tokio::{
@@ -69,6 +70,14 @@ impl<'a> Waiter<'a> {
     /// Until every idle server has the present template.
     pub async fn rolled_out(&self, fleet: &Key) -> Result<()> {
         self.until(fleet, rollout).await
+    }
+
+    /// Until the controller has seen the Fleet's last change.
+    pub async fn seen(&self, fleet: &Key) -> Result<()> {
+        self.until(fleet, |fleet: &Fleet| {
+            Ok(unseen().filter(|_| !is_seen(fleet)))
+        })
+        .await
     }
 
     /// Until the object has its servers. Other kinds have nothing to wait for.
@@ -125,17 +134,28 @@ impl<'a> Waiter<'a> {
 
 fn rollout(fleet: &Fleet) -> StillAwaited {
     let name = fleet.name();
+    ensure!(!fleet.is_deleting(), "it has been deleted");
     ensure!(
-        PAUSED.of(&fleet.metadata) != Some(true),
+        !fleet.is_paused(),
         "the rollout is paused; `fleetyard rollout resume {name}` goes on with it"
     );
     let Some(condition) = progressing(fleet).filter(|it| it.reason != progress::PAUSED) else {
         return Ok(unseen());
     };
-    let way_back = if condition.reason == "RolloutHeld" {
-        format!("; `fleetyard rollout undo {name}` goes back")
-    } else {
-        String::new()
+    let has_crashed = fleet
+        .status
+        .rollout
+        .as_ref()
+        .is_some_and(|rollout| rollout.phase == RolloutPhase::Held);
+    let way_back = match fleet.controller::<GameServerBuild>() {
+        _ if condition.reason != ROLLOUT_HELD => String::new(),
+        Some(_) => format!(
+            "; edit the build's template, or `fleetyard rollout promote {name}` accepts it as it is"
+        ),
+        None if has_crashed => format!(
+            "; `fleetyard rollout undo {name}` goes back, and `fleetyard rollout promote {name}` accepts it as it is"
+        ),
+        None => format!("; `fleetyard rollout undo {name}` goes back"),
     };
     ensure!(
         condition.status != "False",
@@ -160,7 +180,21 @@ fn progressing(fleet: &Fleet) -> Option<&Condition> {
     fleet
         .status
         .condition(PROGRESSING)
-        .filter(|_| fleet.status.observed_generation >= fleet.metadata.generation)
+        .filter(|_| is_seen(fleet))
+}
+
+/// Whether the status describes the Fleet as it is. A promotion or a restart raises no generation.
+fn is_seen(fleet: &Fleet) -> bool {
+    let restart = fleet
+        .annotation(options::RESTARTED_AT.key())
+        .unwrap_or_default();
+    fleet.status.observed_generation >= fleet.metadata.generation
+        && fleet
+            .status
+            .rollout
+            .as_ref()
+            .is_none_or(|rollout| rollout.restarted_at == restart)
+        && !awaits_promotion(fleet)
 }
 
 fn fleet_size(fleet: &Fleet) -> StillAwaited {

@@ -4,8 +4,12 @@ mod agones;
 
 use std::{collections::BTreeMap, fmt};
 
-use fleetyard_api::syntax::is_label_value;
+use fleetyard_api::{Fleet, Meta, syntax::is_label_value};
 use fleetyard_control::Snapshot;
+use fleetyard_plan::{
+    progress::{CRASHING_IN_PLAY, hold_of},
+    split::Split,
+};
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeMetric, text::encode},
@@ -58,12 +62,36 @@ impl Page {
             &[],
             snapshot.waiting_requests as i64,
         );
+        for (fleet, _) in snapshot.fleets.iter().filter(|_| snapshot.is_leading) {
+            self.rollout(fleet);
+        }
         for (fleet, buffer) in snapshot.forecasts.iter().filter(|_| snapshot.is_leading) {
             self.add(
                 "fleetyard_forecast_buffer",
                 &[("fleet_name", &fleet.name), ("namespace", &fleet.namespace)],
                 *buffer,
             );
+        }
+    }
+
+    fn rollout(&mut self, fleet: &Fleet) {
+        let own = [
+            ("fleet_name", fleet.name()),
+            ("namespace", fleet.namespace()),
+        ];
+        let split = fleet
+            .status
+            .rollout
+            .as_ref()
+            .and_then(|rollout| Split::of(fleet, rollout));
+        self.add("fleetyard_rollout_held", &own, hold_of(fleet).is_some());
+        self.add(
+            "fleetyard_rollout_crashing",
+            &own,
+            fleet.status.condition(CRASHING_IN_PLAY).is_some(),
+        );
+        if let Some(Split::Canary(percent)) = split {
+            self.add("fleetyard_rollout_canary_percent", &own, percent);
         }
     }
 

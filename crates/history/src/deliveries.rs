@@ -59,7 +59,7 @@ pub struct Delivery {
     /// The receiver's host and port, and a digest of its URL.
     pub receiver: String,
     pub r#type: EventType,
-    /// The id of the match.
+    /// The id of the match. It is empty for an event about a rollout.
     pub r#match: String,
     pub attempts: i64,
     /// When it is tried next. It is absent once it has been given up on, or if its receiver is no longer configured.
@@ -162,10 +162,10 @@ impl Courier {
     }
 
     async fn due(&self, history: &History, under_way: &[i64]) -> Result<Vec<AnyRow>, HistoryError> {
-        let select = "SELECT d.event, d.attempts, d.first_attempt, d.match_key, e.type, m.record \
-            FROM fleetyard_deliveries d CROSS JOIN fleetyard_events e CROSS JOIN fleetyard_matches m \
+        let select = "SELECT d.event, d.attempts, d.first_attempt, d.match_key, e.number, e.type, e.data, COALESCE(m.record, '') AS record \
+            FROM fleetyard_deliveries d CROSS JOIN fleetyard_events e LEFT JOIN fleetyard_matches m ON m.match_key = e.match_key \
             WHERE d.installation = ? AND d.receiver = ? AND d.due >= 0 AND d.due <= ? \
-            AND e.installation = d.installation AND e.number = d.event AND m.match_key = d.match_key \
+            AND e.installation = d.installation AND e.number = d.event \
             AND NOT EXISTS (SELECT 1 FROM fleetyard_deliveries earlier WHERE earlier.match_key = d.match_key \
             AND earlier.receiver = d.receiver AND earlier.event < d.event AND earlier.due >= 0) AND d.event NOT IN";
         let statement = sql(
@@ -366,10 +366,10 @@ impl History {
         namespace: &str,
         limit: u32,
     ) -> Result<Vec<Delivery>, HistoryError> {
-        let select = "SELECT d.receiver, e.type, m.id, d.attempts, d.due, d.error \
-            FROM fleetyard_deliveries d CROSS JOIN fleetyard_events e CROSS JOIN fleetyard_matches m \
+        let select = "SELECT d.receiver, e.type, COALESCE(m.id, '') AS id, d.attempts, d.due, d.error \
+            FROM fleetyard_deliveries d CROSS JOIN fleetyard_events e LEFT JOIN fleetyard_matches m ON m.match_key = e.match_key \
             WHERE d.installation = ? AND e.installation = d.installation AND e.number = d.event AND e.namespace = ? \
-            AND m.match_key = d.match_key ORDER BY d.event, d.receiver LIMIT ?";
+            ORDER BY d.event, d.receiver LIMIT ?";
         let read = |row: &AnyRow| {
             let (receiver, due): (String, i64) = (row.try_get("receiver")?, row.try_get("due")?);
             let is_tried =

@@ -1,8 +1,8 @@
-//! The events of matches. Only their order is stored: what they say is read from the match.
+//! Reads events. Of a match's events only the order is stored: what they say is read from the match.
 
 use std::time::Duration;
 
-use fleetyard_api::matches::{MatchState, Record};
+use fleetyard_api::matches::{MatchState, Record, Verbatim};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,8 @@ pub enum EventType {
     Started,
     #[serde(rename = "match.ended")]
     Ended,
+    #[serde(rename = "rollout.held")]
+    RolloutHeld,
 }
 
 impl EventType {
@@ -29,6 +31,7 @@ impl EventType {
         match self {
             Self::Started => "match.started",
             Self::Ended => "match.ended",
+            Self::RolloutHeld => "rollout.held",
         }
     }
 
@@ -41,22 +44,29 @@ impl EventType {
 
 /// The body of a webhook, and the data of a server-sent event.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Event {
+#[schemars(rename = "{Data}Event")]
+pub struct Event<Data = Verbatim> {
     pub r#type: EventType,
     /// When it happened.
     pub timestamp: Timestamp,
-    /// The match, without tickets.
-    pub data: Record,
+    /// What it happened to. A match has no tickets here.
+    pub data: Data,
 }
 
 impl Event {
-    /// The row has the columns `type` and `record`.
+    /// The row has the event's `number`, `type` and `data`, and the `record` of its match if it has one.
     pub(crate) fn read(row: &AnyRow) -> Result<Self, HistoryError> {
         let kind = EventType::read(row, "type")?;
-        let record: Record = serde_json::from_str(&row.try_get::<String, _>("record")?)?;
-        let data = match kind {
-            EventType::Ended => record,
-            EventType::Started => Record {
+        if kind == EventType::RolloutHeld {
+            return Ok(Self {
+                r#type: kind,
+                timestamp: Timestamp::from_microsecond(row.try_get("number")?).unwrap_or_default(),
+                data: serde_json::from_str(&row.try_get::<String, _>("data")?)?,
+            });
+        }
+        let mut record: Record = serde_json::from_str(&row.try_get::<String, _>("record")?)?;
+        if kind == EventType::Started {
+            record = Record {
                 state: MatchState::Playing,
                 ended_at: None,
                 outcome: None,
@@ -64,12 +74,12 @@ impl Event {
                 exit_code: None,
                 result: None,
                 ..record
-            },
-        };
+            };
+        }
         Ok(Self {
             r#type: kind,
-            timestamp: data.ended_at.unwrap_or(data.started_at),
-            data,
+            timestamp: record.ended_at.unwrap_or(record.started_at),
+            data: Verbatim::of(&record)?,
         })
     }
 }
@@ -92,8 +102,9 @@ impl History {
         mut after: i64,
         wait: Duration,
     ) -> Result<(Vec<(i64, Event)>, i64), HistoryError> {
-        let select = "SELECT e.number, e.type, m.record FROM fleetyard_events e CROSS JOIN fleetyard_matches m \
-            WHERE e.installation = ? AND e.number > ? AND e.namespace = ? AND m.match_key = e.match_key ORDER BY e.number LIMIT ?";
+        let select = "SELECT e.number, e.type, e.data, COALESCE(m.record, '') AS record \
+            FROM fleetyard_events e LEFT JOIN fleetyard_matches m ON m.match_key = e.match_key \
+            WHERE e.installation = ? AND e.number > ? AND e.namespace = ? ORDER BY e.number LIMIT ?";
         let (deadline, mut news) = (Instant::now() + wait, self.0.new_events.subscribe());
         loop {
             let passed = self.last_event().await?;

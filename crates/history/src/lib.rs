@@ -12,6 +12,7 @@ mod deliveries;
 mod erase;
 mod events;
 mod known_ids;
+mod outbox;
 mod prune;
 mod receiver;
 mod revocations;

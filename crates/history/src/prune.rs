@@ -56,6 +56,10 @@ impl History {
                 writing.bytes -= row.try_get::<i64, _>(2)?;
                 keys.push(row.try_get::<String, _>(0)?);
             }
+            let about_rollouts = "SELECT match_key FROM fleetyard_events WHERE installation = ? AND data <> '' AND number < ? LIMIT ?";
+            for row in sql(about_rollouts, values![installation, too_old, AT_ONCE]).rows(&mut writing.transaction).await? {
+                keys.push(row.try_get(0)?);
+            }
             if keys.is_empty() {
                 writing.transaction.rollback().await?;
                 return Ok(false);
@@ -78,7 +82,7 @@ impl History {
             if !unsent.is_empty() {
                 tracing::warn!("history has dropped {} undelivered event(s), to stay within its bounds", unsent.len());
             }
-            Ok(is_desperate || keys.len() as i64 == AT_ONCE)
+            Ok(is_desperate || keys.len() as i64 >= AT_ONCE)
         }).await
     }
 }

@@ -14,6 +14,7 @@ use crate::{
     EventType, History, HistoryError,
     database::{Pools, Writing},
     erase::Erasure,
+    outbox::{EventRows, NewEvent},
     search::tags,
     sql::{Sql, Value, insert, sql, values},
 };
@@ -65,8 +66,7 @@ struct Rows<'a> {
     matches: BTreeMap<&'a str, Vec<Value>>,
     moved: Vec<&'a str>,
     tags: Vec<Vec<Value>>,
-    events: Vec<Vec<Value>>,
-    deliveries: Vec<Vec<Value>>,
+    events: EventRows,
 }
 
 impl History {
@@ -126,7 +126,6 @@ impl History {
         writing: &mut Writing,
     ) -> Result<Rows<'a>, HistoryError> {
         let mut rows = Rows::default();
-        let now = self.0.clock.now().as_microsecond();
         for entry in entries {
             let (key, record) = (entry.key.as_str(), &entry.record);
             let before = known.get(key);
@@ -158,20 +157,14 @@ impl History {
                 (EventType::Ended, record.state == MatchState::Ended),
             ];
             for (kind, _) in news.into_iter().filter(|(_, has_happened)| *has_happened) {
-                writing.last_event = now.max(writing.last_event + 1);
-                let number = writing.last_event;
-                rows.events.push(values![
+                let event = NewEvent {
                     installation,
-                    number,
-                    &*record.namespace,
+                    namespace: &record.namespace,
                     key,
-                    kind.name()
-                ]);
-                let receivers = self.0.couriers.iter().map(|courier| courier.id.as_str());
-                rows.deliveries.extend(
-                    receivers
-                        .map(|receiver| values![installation, receiver, number, key, 0, 0, 0, ""]),
-                );
+                    kind,
+                    data: "",
+                };
+                rows.events.add(self, writing, event);
             }
             known.insert(key.into(), Standing::of(entry, bytes));
         }
@@ -276,20 +269,7 @@ impl Rows<'_> {
             "ON CONFLICT DO NOTHING",
         )
         .await?;
-        insert(
-            connection,
-            "INSERT INTO fleetyard_events VALUES",
-            self.events,
-            "",
-        )
-        .await?;
-        insert(
-            connection,
-            "INSERT INTO fleetyard_deliveries VALUES",
-            self.deliveries,
-            "",
-        )
-        .await
+        self.events.insert(connection).await
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    Key,
+    HeldRollout, Key,
     matches::{Entry, Record},
 };
 use fleetyard_control::{Archive, ArchiveError};
@@ -25,6 +25,10 @@ fn explain(error: HistoryError) -> ArchiveError {
 impl Archive for InHistory {
     async fn store(&self, entries: &[Entry]) -> Result<BTreeMap<String, Record>, ArchiveError> {
         self.0.store(entries).await.map_err(explain)
+    }
+
+    async fn announce(&self, key: &str, hold: &HeldRollout) -> Result<(), ArchiveError> {
+        self.0.announce(key, hold).await.map_err(explain)
     }
 
     async fn unfinished(&self) -> Result<Vec<(String, Key)>, ArchiveError> {

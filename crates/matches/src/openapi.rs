@@ -1,5 +1,6 @@
 //! The OpenAPI document, made from the table of operations and from the types that they read and write.
 
+use fleetyard_api::HeldRollout;
 use fleetyard_api::{
     http_problem::{self, HttpProblem},
     matches::Record,
@@ -40,13 +41,19 @@ pub fn document() -> Value {
         paths[format!("{PREFIX}{}", facts.path)][facts.method.as_str().to_lowercase()] =
             describe(operation, &mut generator);
     }
-    let webhook = json!({"post": {
-        "summary": "A match has started, or has ended",
-        "description": "It is signed as Standard Webhooks specifies, and is sent until it is answered with a 2xx, for up to a day.",
-        "security": [],
-        "requestBody": {"required": true, "content": as_json::<Event>(&mut generator)},
-        "responses": {"2XX": {"description": "The event has been taken."}},
-    }});
+    let webhook = |summary: &str, content: Value| {
+        json!({"post": {
+            "summary": summary,
+            "description": "It is signed as Standard Webhooks specifies, and is sent until it is answered with a 2xx, for up to a day.",
+            "security": [],
+            "requestBody": {"required": true, "content": content},
+            "responses": {"2XX": {"description": "The event has been taken."}},
+        }})
+    };
+    let webhooks = json!({
+        "match": webhook("A match has started, or has ended", as_json::<Event<Record>>(&mut generator)),
+        "rollout": webhook("A rollout has been held", as_json::<Event<HeldRollout>>(&mut generator)),
+    });
     let mut schemas = Value::from(generator.take_definitions(true));
     schemas["Match"]["examples"] = json!([example_match()]);
     json!({
@@ -54,7 +61,7 @@ pub fn document() -> Value {
         "info": {"title": "Fleetyard Matches", "version": env!("CARGO_PKG_VERSION"), "description": "Start matches, seat their players, and learn how they ended."},
         "security": [{"key": []}],
         "paths": paths,
-        "webhooks": {"event": webhook},
+        "webhooks": webhooks,
         "components": {
             "schemas": schemas,
             "securitySchemes": {"key": {"type": "http", "scheme": "bearer", "description": "The token that `fleetyard key create` printed."}},

@@ -3,8 +3,8 @@
 use std::{collections::VecDeque, time::Duration};
 
 use fleetyard_api::{
-    AllocationSpec, Fleet, GameServer, GameServerSet, Key, Request, State, features::Features,
-    names,
+    AllocationSpec, Fleet, GameServer, GameServerSet, Key, Request, State, Template,
+    features::Features, names,
 };
 use jiff::Timestamp;
 
@@ -31,9 +31,9 @@ impl Demand {
     }
 }
 
-/// What a new server of the Fleet will look like once it is Ready.
-pub fn prototype(fleet: &Fleet, features: Features) -> GameServer {
-    let set: GameServerSet = rollout::new_set(fleet, String::new(), 0);
+/// What a new server of the Fleet with this template will look like once it is Ready.
+pub fn prototype(fleet: &Fleet, template: Template, features: Features) -> GameServer {
+    let set: GameServerSet = rollout::new_set(fleet, template, String::new(), 0);
     let mut server = set::new_member(&set, String::new(), features);
     server.status.state = Some(State::Ready);
     server.spec.template = Default::default();
@@ -191,14 +191,14 @@ mod tests {
     #[test]
     fn a_shared_server_seats_as_many_requests_as_it_has_room_for() {
         let spec = json!({"lists": {"players": {"capacity": 6}}, "template": {}});
-        let fleet = from_value(
+        let fleet: Fleet = from_value(
             json!({"metadata": {"name": "arena"}, "spec": {"template": {"spec": spec}}}),
         )
         .unwrap();
         let seats = |request| {
             seats(
                 &from_value(request).unwrap(),
-                &prototype(&fleet, Features::ALL),
+                &prototype(&fleet, fleet.spec.template.clone(), Features::ALL),
             )
         };
         let shared =

@@ -19,6 +19,7 @@ pub mod members;
 pub mod order;
 pub mod policy;
 pub mod ports;
+pub mod probation;
 pub mod progress;
 #[cfg(test)]
 mod properties;
@@ -26,6 +27,7 @@ pub mod rollout;
 pub mod rollup;
 pub mod set;
 pub mod sizing;
+pub mod split;
 pub mod usage;
 
 /// What the controller is trying to do. Modes only advance.

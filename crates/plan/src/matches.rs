@@ -137,7 +137,7 @@ pub fn ended_with_server(
     entry
 }
 
-fn outcome(found: &Match, server: &GameServer) -> Outcome {
+pub(crate) fn outcome(found: &Match, server: &GameServer) -> Outcome {
     let has_failed = server.annotation(names::LAST_STATE).is_some()
         || matches!(server.state(), State::Unhealthy | State::Error);
     match server.cause() {

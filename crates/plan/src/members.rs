@@ -30,6 +30,10 @@ pub struct Members {
     pub starts: Starts,
     /// The servers that are not yet Ready, oldest first.
     pending: BTreeSet<(Timestamp, Key)>,
+    /// When the match on each Allocated server began, as far as this replica has seen.
+    beginnings: BTreeMap<Key, Timestamp>,
+    /// Whether a game has labelled its own idle server, which a selector could then ask for.
+    pub has_sdk_labels: bool,
     /// Idle servers that are to be replaced, though their template is not.
     displaced: BTreeMap<Key, Displaced>,
     /// Why pending servers cannot start.
@@ -83,6 +87,8 @@ impl Members {
             initializing: 0,
             starts: Starts::CLEAN,
             pending: BTreeSet::new(),
+            beginnings: BTreeMap::new(),
+            has_sdk_labels: false,
             displaced: BTreeMap::new(),
             blocked: BTreeMap::new(),
         }
@@ -109,6 +115,22 @@ impl Members {
                     .is_pending()
                     .then(|| (born(new), key.clone())),
             );
+        }
+        match new.map(|new| (new.effective_state(), new)) {
+            Some((State::Allocated, new)) => {
+                self.beginnings
+                    .entry(key.clone())
+                    .or_insert_with(|| allocated_at(new));
+            }
+            other => {
+                self.beginnings.remove(key);
+                let labels = other
+                    .filter(|(state, _)| *state == State::Ready)
+                    .and_then(|(_, new)| new.metadata.labels.as_ref());
+                self.has_sdk_labels |= labels.is_some_and(|labels| {
+                    labels.keys().any(|key| key.starts_with(names::SDK_PREFIX))
+                });
+            }
         }
         self.starts
             .observe(key, old.map(Arc::as_ref), new.map(Arc::as_ref), now);
@@ -181,6 +203,11 @@ impl Members {
             .values()
             .filter(|displaced| displaced.is_ready && is_left_out(displaced));
         self.count_where(|state| state == State::Ready || state.is_busy()) - left_out.count() as u32
+    }
+
+    /// When each of the matches that are being played began.
+    pub fn beginnings(&self) -> impl Iterator<Item = Timestamp> {
+        self.beginnings.values().copied()
     }
 
     /// When the oldest server that is not yet Ready was made.
@@ -282,7 +309,15 @@ impl Default for Members {
     }
 }
 
-fn born(server: &GameServer) -> Timestamp {
+/// When the server was last allocated, or else when it was made.
+pub(crate) fn allocated_at(server: &GameServer) -> Timestamp {
+    let stamp = server
+        .annotation(names::LAST_ALLOCATED)
+        .and_then(|stamp| stamp.parse().ok());
+    stamp.unwrap_or_else(|| born(server))
+}
+
+pub(crate) fn born(server: &GameServer) -> Timestamp {
     server
         .metadata
         .creation_timestamp

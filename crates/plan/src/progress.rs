@@ -1,26 +1,18 @@
-//! Whether a Fleet's rollout may go on, and the conditions that say how it stands.
+//! Whether a Fleet's rollout may go on, and how large that makes each of its sets.
+
+mod conditions;
 
 use std::time::Duration;
 
-use fleetyard_api::{Fleet, GameServerSet, Meta, State, StrategyType, options};
+use fleetyard_api::{Fleet, GameServerSet, Meta, RolloutStatus, State, options};
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
+pub use self::conditions::*;
 use crate::{
     members::{Members, NO_MEMBERS},
     rollout::{self, Hold, SetSize, Targets},
-    rollup,
+    split::{self, Side, Split},
 };
-
-pub const AVAILABLE: &str = "Available";
-pub const PROGRESSING: &str = "Progressing";
-pub const READY: &str = "Ready";
-/// The reasons of Progressing once no idle server has an old template.
-pub const COMPLETE: &str = "Complete";
-pub const SCALING_UP: &str = "ScalingUp";
-
-/// Its reason while the rollout is paused.
-pub const PAUSED: &str = "Paused";
 
 const DEFAULT_DEADLINE: Duration = Duration::from_mins(10);
 
@@ -34,19 +26,141 @@ pub struct Progress<'a> {
     pub replaces_servers: bool,
     /// The set of the present template.
     pub active: Option<(&'a GameServerSet, &'a Members)>,
-    pub old: Vec<(&'a GameServerSet, &'a Members)>,
+    pub old: Vec<Old<'a>>,
+    /// How the templates have fared. It can be ahead of the Fleet's stored status.
+    pub rollout: &'a RolloutStatus,
+    /// How many servers are worth keeping warm if the present template is held.
+    pub held_spares: u32,
     pub now: Timestamp,
 }
 
+#[derive(Clone, Copy)]
+pub struct Old<'a> {
+    pub set: &'a GameServerSet,
+    pub members: &'a Members,
+    pub standing: Standing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Standing {
+    /// It is the set to use for the last good template.
+    LastGood,
+    /// Its template is held, is a canary or was rejected, so it keeps no idle server.
+    Suspect,
+    Other,
+}
+
+/// The replicas that each set should have next.
+pub struct Sizes {
+    pub targets: Targets,
+    /// The replicas of a set that must be made for the last good template.
+    pub missing_last_good: Option<u32>,
+}
+
+impl Old<'_> {
+    fn size(&self) -> SetSize {
+        let size = SetSize::of(self.set, self.members);
+        match self.standing {
+            Standing::Suspect => SetSize {
+                busy: size.busy,
+                live: size.busy,
+                ..SetSize::default()
+            },
+            Standing::LastGood | Standing::Other => size,
+        }
+    }
+}
+
 impl Progress<'_> {
-    pub fn targets(&self) -> Targets {
-        let (desired, strategy, active) =
-            (self.desired, &self.fleet.spec.strategy, self.active_size());
-        let old: Vec<_> = self
+    pub fn sizes(&self) -> Sizes {
+        let targets = match self.split() {
+            _ if self.fleet.is_draining() => Targets {
+                active: 0,
+                old: vec![0; self.old.len()],
+            },
+            Some(split) => return self.sizes_in(split),
+            None => self.rolling_targets(),
+        };
+        Sizes {
+            targets,
+            missing_last_good: None,
+        }
+    }
+
+    /// Whether the old set at `position` is of no more use, as far as the cache shows.
+    pub fn is_spent(&self, position: usize) -> bool {
+        let Old {
+            set,
+            members,
+            standing,
+        } = self.old[position];
+        let is_serving = self.fallback() == Some(position)
+            || (standing == Standing::LastGood && self.split().is_some());
+        // Until the change of template is stored, the next leader would need this set to learn the last good one.
+        let is_on_record = self
+            .fleet
+            .status
+            .rollout
+            .as_ref()
+            .is_some_and(|stored| stored.number >= self.rollout.number);
+        set.spec.replicas == 0
+            && members.is_empty()
+            && (self.fleet.is_draining() || (is_on_record && !is_serving))
+    }
+
+    /// When the conditions will change if nothing else does.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        self.members()
+            .pending_since()?
+            .checked_add(self.allowed_time())
+            .ok()
+    }
+
+    /// A canary does not begin while the rollout is paused.
+    fn split(&self) -> Option<Split> {
+        let is_waiting = self.fleet.is_paused() && !self.has_begun() && self.fallback().is_some();
+        Split::of(self.fleet, self.rollout).filter(|split| *split == Split::Held || !is_waiting)
+    }
+
+    fn sizes_in(&self, split: Split) -> Sizes {
+        let present = Side {
+            size: self.active_size(),
+            members: self.members(),
+        };
+        let last_good = self
             .old
             .iter()
-            .map(|(set, members)| SetSize::of(set, members))
-            .collect();
+            .find(|old| old.standing == Standing::LastGood);
+        let good = Side {
+            size: last_good.map(Old::size).unwrap_or_default(),
+            members: last_good.map_or(&NO_MEMBERS, |old| old.members),
+        };
+        let places = split::places(split, self.idle_places(), present, good, self.held_spares);
+
+        // Any other template's Ready servers stay until the last good one's have taken their places.
+        let mut uncovered = places.good.saturating_sub(good.size.ready);
+        let target = |old: &Old<'_>| {
+            let size = old.size();
+            if old.standing == Standing::LastGood {
+                return size.busy + places.good;
+            }
+            let kept = size.staying_ready().min(uncovered);
+            uncovered -= kept;
+            if kept == 0 { 0 } else { size.busy + kept }
+        };
+        Sizes {
+            targets: Targets {
+                active: present.size.busy + places.present,
+                old: self.old.iter().map(target).collect(),
+            },
+            missing_last_good: last_good.is_none().then_some(places.good),
+        }
+    }
+
+    fn rolling_targets(&self) -> Targets {
+        let (desired, strategy, active) =
+            (self.desired, &self.fleet.spec.strategy, self.active_size());
+        let old: Vec<_> = self.old.iter().map(Old::size).collect();
         match self.hold() {
             _ if !self.replaces_servers => {
                 rollout::targets_without_replacing(desired, active, &old)
@@ -61,124 +175,32 @@ impl Progress<'_> {
         }
     }
 
-    /// The old set that serves in place of the new one, or may have to. It is kept even when empty.
+    /// The old set that serves in place of the new one while that cannot start, or may have to. It is kept even when empty.
     fn fallback(&self) -> Option<usize> {
-        let is_rolling = self.fleet.spec.strategy.kind != Some(StrategyType::Recreate);
+        let is_paused = self.fleet.is_paused();
         let is_in_doubt = !self.members().starts.has_succeeded || self.is_failing();
-        let is_off = self.desired == 0 && !self.is_asleep && !self.is_paused();
-        if is_off || !self.replaces_servers || !(self.is_paused() || (is_rolling && is_in_doubt)) {
+        let is_off = self.desired == 0 && !self.is_asleep && !is_paused;
+        if is_off
+            || !self.replaces_servers
+            || !(is_paused || (!self.fleet.recreates() && is_in_doubt))
+        {
             return None;
         }
-        let sound = self.old.iter().enumerate().filter(|(_, (set, members))| {
-            !set.is_deleting()
-                && (self.is_paused()
-                    || (members.starts.has_succeeded && !members.starts.is_probing()))
+        let has_served =
+            |old: &Old<'_>| old.members.starts.has_succeeded || old.standing == Standing::LastGood;
+        let sound = self.old.iter().enumerate().filter(|(_, old)| {
+            !old.set.is_deleting()
+                && old.standing != Standing::Suspect
+                && (is_paused || (has_served(old) && !old.members.starts.is_probing()))
         });
-        let best = sound.max_by_key(|(_, (set, members))| {
+        let best = sound.max_by_key(|(_, old)| {
             (
-                members.starts.has_succeeded,
-                set.spec.replicas > 0,
-                &set.metadata.creation_timestamp,
+                has_served(old),
+                old.set.spec.replicas > 0,
+                &old.set.metadata.creation_timestamp,
             )
         });
         best.map(|(position, _)| position)
-    }
-
-    /// Whether the old set at `position` is of no more use, as far as the cache shows.
-    pub fn is_spent(&self, position: usize) -> bool {
-        let (set, members) = self.old[position];
-        set.spec.replicas == 0 && members.is_empty() && self.fallback() != Some(position)
-    }
-
-    /// When the conditions will change if nothing else does.
-    pub fn deadline(&self) -> Option<Timestamp> {
-        self.members()
-            .pending_since()?
-            .checked_add(self.allowed_time())
-            .ok()
-    }
-
-    /// Available, Progressing and Ready.
-    pub fn conditions(&self) -> [Condition; 3] {
-        let (fleet, sets) = (self.fleet, || self.old.iter().chain(&self.active));
-        let (working, wanted) = (
-            sets().map(|(_, members)| members.working()).sum::<u32>(),
-            fleet.spec.replicas,
-        );
-        let outdated: u32 = self
-            .old
-            .iter()
-            .map(|(_, members)| members.count_where(State::is_idle))
-            .sum();
-        let is_rolled_out = self.active.is_some() && (outdated == 0 || !self.replaces_servers);
-        let tally = format!("{working} of {wanted} servers are Ready or in use");
-
-        let floor = wanted
-            .saturating_sub(rollout::unavailable(&fleet.spec.strategy, wanted))
-            .max(wanted.min(1));
-        let available = if working >= floor {
-            ("True", "MinimumReplicasAvailable", tally.clone())
-        } else {
-            ("False", "MinimumReplicasUnavailable", tally.clone())
-        };
-
-        let why = self
-            .members()
-            .why_blocked()
-            .map(|why| format!("; {why}"))
-            .unwrap_or_default();
-        let progressing = match self
-            .active
-            .and_then(|(set, members)| rollup::failure(set, members))
-        {
-            _ if self.is_paused() => (
-                "Unknown",
-                PAUSED,
-                format!("the rollout is paused; {outdated} idle server(s) have an old template"),
-            ),
-            Some((_, failure)) if !is_rolled_out => (
-                "False",
-                "RolloutHeld",
-                format!("the old servers stay, because new ones cannot start: {failure}"),
-            ),
-            Some((reason, failure)) => {
-                ("False", reason, format!("servers cannot start: {failure}"))
-            }
-            None if self.is_overdue() => (
-                "False",
-                "ProgressDeadlineExceeded",
-                format!(
-                    "a new server has not got Ready in {} s{why}",
-                    self.allowed_time().as_secs()
-                ),
-            ),
-            None if !is_rolled_out => (
-                "True",
-                "RollingOut",
-                format!("{outdated} idle server(s) have an old template{why}"),
-            ),
-            None if working < wanted => ("True", SCALING_UP, format!("{tally}{why}")),
-            None => (
-                "True",
-                COMPLETE,
-                "every idle server has the present template".into(),
-            ),
-        };
-
-        let ready = if is_rolled_out && working >= wanted {
-            ("True", COMPLETE, tally)
-        } else {
-            ("False", progressing.1, progressing.2.clone())
-        };
-        [
-            (AVAILABLE, available),
-            (PROGRESSING, progressing),
-            (READY, ready),
-        ]
-        .map(|(kind, verdict)| Condition {
-            observed_generation: fleet.metadata.generation,
-            ..rollup::condition(kind, verdict, &fleet.status.conditions, self.now)
-        })
     }
 
     fn hold(&self) -> Option<(Hold, usize)> {
@@ -186,18 +208,11 @@ impl Progress<'_> {
             self.fallback().filter(|_| self.desired > 0)?,
             self.active_size(),
         );
-        let was_emptied = self.old[fallback].0.spec.replicas == 0;
-        if self.is_paused() {
-            let has_begun = active.spec > 0 || self.members().starts.has_succeeded;
-            return (!was_emptied || !has_begun).then_some((Hold::Paused, fallback));
+        let was_emptied = self.old[fallback].set.spec.replicas == 0;
+        if self.fleet.is_paused() {
+            return (!was_emptied || !self.has_begun()).then_some((Hold::Paused, fallback));
         }
-        let busy = active.busy
-            + self
-                .old
-                .iter()
-                .map(|(_, members)| members.count_where(State::is_busy))
-                .sum::<u32>();
-        let has_no_need = match self.desired.saturating_sub(busy) {
+        let has_no_need = match self.idle_places() {
             // With every server in a match there is nothing to replace, and no trial begins.
             0 => active.spec == 0,
             idle => active.ready >= idle,
@@ -208,6 +223,23 @@ impl Progress<'_> {
             Hold::Trial
         };
         (!has_no_need && (!was_emptied || self.is_failing())).then_some((hold, fallback))
+    }
+
+    fn has_begun(&self) -> bool {
+        self.active_size().spec > 0 || self.members().starts.has_succeeded
+    }
+
+    fn busy(&self) -> u32 {
+        let all = self
+            .old
+            .iter()
+            .map(|old| old.members)
+            .chain([self.members()]);
+        all.map(|members| members.count_where(State::is_busy)).sum()
+    }
+
+    fn idle_places(&self) -> u32 {
+        self.desired.saturating_sub(self.busy())
     }
 
     fn members(&self) -> &Members {
@@ -232,10 +264,6 @@ impl Progress<'_> {
 
     fn is_failing(&self) -> bool {
         self.members().starts.is_probing() || self.is_overdue()
-    }
-
-    fn is_paused(&self) -> bool {
-        options::PAUSED.of(&self.fleet.metadata) == Some(true)
     }
 }
 
@@ -287,6 +315,7 @@ mod tests {
     fn fleet() -> Fleet {
         let mut fleet = Fleet::default();
         fleet.spec.replicas = 4;
+        fleet.status.rollout = Some(RolloutStatus::default());
         fleet
     }
 
@@ -297,7 +326,13 @@ mod tests {
             is_asleep: false,
             replaces_servers: true,
             active: Some((&active.0, &active.1)),
-            old: vec![(&old.0, &old.1)],
+            old: vec![Old {
+                set: &old.0,
+                members: &old.1,
+                standing: Standing::Other,
+            }],
+            rollout: fleet.status.rollout.as_ref().unwrap(),
+            held_spares: 0,
             now: at(1),
         }
     }
@@ -305,7 +340,7 @@ mod tests {
     #[test]
     fn old_servers_make_way_only_for_new_ones_that_lack_room() {
         let (fleet, old) = (fleet(), set(4, State::Ready, 4));
-        let kept = |active: &Set| progress(&fleet, active, &old).targets().old[0];
+        let kept = |active: &Set| progress(&fleet, active, &old).sizes().targets.old[0];
         assert_eq!(
             [
                 kept(&failing(Cause::NotStarted)),
@@ -358,7 +393,7 @@ mod tests {
             ..progress(&fleet, &active, &old)
         };
         assert_eq!(
-            progress.targets(),
+            progress.sizes().targets,
             Targets {
                 active: 0,
                 old: vec![4]

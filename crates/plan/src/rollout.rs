@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use fleetyard_api::{
     Amount, Fleet, GameServerSet, Meta, RollingUpdate, SetSpec, State, Strategy, StrategyType,
-    names,
+    Template, names, options,
 };
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::{apis::meta::v1::ObjectMeta, util::intstr::IntOrString};
 
 use crate::members::Members;
@@ -39,7 +40,7 @@ impl SetSize {
     }
 
     /// Ready servers that the set is not already removing.
-    fn staying_ready(&self) -> u32 {
+    pub(crate) fn staying_ready(&self) -> u32 {
         self.ready.min(self.spare())
     }
 }
@@ -219,15 +220,40 @@ pub fn active_spec(fleet: &Fleet, current: &SetSpec, replicas: u32) -> SetSpec {
     }
 }
 
-pub fn new_set(fleet: &Fleet, name: String, replicas: u32) -> GameServerSet {
-    let template = fleet.spec.template.clone();
+/// Returns the restart of its Fleet after which the set was made. A set that predates the latest is an old one.
+pub fn restart_of(set: &GameServerSet) -> Option<Timestamp> {
+    set.annotation(names::AFTER_RESTART)?.parse().ok()
+}
+
+/// Returns the set with the label that keeps it from the garbage collector, or without it.
+pub fn with_drain_label(set: &GameServerSet, drains: bool) -> GameServerSet {
+    let mut next = set.clone();
+    if drains {
+        next.metadata
+            .labels
+            .get_or_insert_default()
+            .insert(names::DRAINS_LABEL.into(), "true".into());
+    } else if let Some(labels) = &mut next.metadata.labels {
+        labels.remove(names::DRAINS_LABEL);
+    }
+    next
+}
+
+/// `template` is the Fleet's own, or the last good one.
+pub fn new_set(fleet: &Fleet, template: Template, name: String, replicas: u32) -> GameServerSet {
+    let mut annotations = template.metadata.annotations.clone();
+    if let Some(restart) = options::RESTARTED_AT.of(&fleet.metadata) {
+        annotations
+            .get_or_insert_default()
+            .insert(names::AFTER_RESTART.into(), restart.to_string());
+    }
     let mut labels = template.metadata.labels.clone().unwrap_or_default();
     labels.insert(names::FLEET_LABEL.into(), fleet.name().into());
     let metadata = ObjectMeta {
         name: Some(name),
         namespace: fleet.metadata.namespace.clone(),
         labels: Some(labels),
-        annotations: template.metadata.annotations.clone(),
+        annotations,
         owner_references: Some(vec![fleet.as_controller()]),
         ..ObjectMeta::default()
     };
@@ -239,11 +265,14 @@ pub fn new_set(fleet: &Fleet, name: String, replicas: u32) -> GameServerSet {
         },
         replicas,
     );
-    GameServerSet {
-        metadata,
-        spec,
-        ..GameServerSet::default()
-    }
+    with_drain_label(
+        &GameServerSet {
+            metadata,
+            spec,
+            ..GameServerSet::default()
+        },
+        fleet.drains_on_delete(),
+    )
 }
 
 #[cfg(test)]

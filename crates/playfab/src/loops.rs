@@ -5,7 +5,9 @@ use std::{collections::BTreeMap, time::Duration};
 use fleetyard_api::{Fleet, GameServerBuild, Key, Meta, State};
 use fleetyard_client::Failure;
 use fleetyard_control::{CONCURRENCY, Controller, FleetSlot, OwnedFleets, Pass, write_status};
+use fleetyard_plan::progress::CRASHING_IN_PLAY;
 use futures::FutureExt;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
@@ -162,9 +164,18 @@ impl Loops<'_> {
             let build = mirror.get(&key)?;
             let error = self.error_of(&key);
             let now = self.fleets.now();
-            let status = self
+            let mut status = self
                 .fleets
                 .with_sets(&key, |sets| status::status(build, &sets, error, now));
+            if let FleetSlot::Owned { fleet, .. } = self.fleets.slot(&key) {
+                let crashing = fleet.status.condition(CRASHING_IN_PLAY).cloned();
+                status
+                    .conditions
+                    .extend(crashing.map(|condition| Condition {
+                        observed_generation: None,
+                        ..condition
+                    }));
+            }
             (status != build.status).then(|| {
                 (
                     build.clone(),

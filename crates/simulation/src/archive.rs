@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use fleetyard_api::{
-    Key,
+    HeldRollout, Key,
     matches::{Entry, MatchState, Origin, Record},
 };
 use fleetyard_control::{Archive, ArchiveError};
@@ -16,6 +16,7 @@ use crate::stage::Stage;
 pub struct Database {
     stage: Arc<Stage>,
     pub entries: Mutex<BTreeMap<String, Entry>>,
+    pub holds: Mutex<BTreeMap<String, HeldRollout>>,
 }
 
 impl Database {
@@ -23,6 +24,7 @@ impl Database {
         Self {
             stage,
             entries: Mutex::default(),
+            holds: Mutex::default(),
         }
     }
 
@@ -72,6 +74,12 @@ impl Archive for Database {
             return Err(ArchiveError("the reply was lost".into()));
         }
         Ok(standing)
+    }
+
+    async fn announce(&self, key: &str, hold: &HeldRollout) -> Result<(), ArchiveError> {
+        self.reach().await?;
+        self.holds.lock().entry(key.into()).or_insert(hold.clone());
+        Ok(())
     }
 
     async fn unfinished(&self) -> Result<Vec<(String, Key)>, ArchiveError> {

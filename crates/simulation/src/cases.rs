@@ -2,6 +2,7 @@
 
 mod allocation;
 mod matches;
+mod probation;
 mod rollouts;
 mod scaling;
 
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use tonic::Request;
 
-use crate::{nodes::TEMPER, stage::Faults, world::*};
+use crate::{stage::Faults, temper::TEMPER, world::*};
 
 /// A world with a warm Fleet, `arena`.
 pub async fn warm(size: Size, replicas: u32, patch: Value) -> World {

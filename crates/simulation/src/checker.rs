@@ -1,12 +1,13 @@
 //! Holds every commit, every answer and every stop to the promises.
 
+pub mod builds;
 mod matches;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleetyard_api::{AllocationStatus, GameServer, Meta, State, names};
 
-use self::matches::MatchChecks;
+use self::{builds::BuildChecks, matches::MatchChecks};
 use crate::refusals::Refusals;
 
 /// The annotation in which a request for a whole server leaves its name.
@@ -36,10 +37,11 @@ pub enum Situation {
     TicketAdmitted,
     TicketRefused,
     KeyAccepted,
+    WentBack,
 }
 
 impl Situation {
-    pub const ALL: [Self; 18] = [
+    pub const ALL: [Self; 19] = [
         Self::IdleServerStopped,
         Self::PortsChecked,
         Self::IdRepeated,
@@ -58,6 +60,7 @@ impl Situation {
         Self::TicketAdmitted,
         Self::TicketRefused,
         Self::KeyAccepted,
+        Self::WentBack,
     ];
 }
 
@@ -66,6 +69,7 @@ pub struct Checker {
     pub reached: BTreeSet<Situation>,
     pub refusals: Refusals,
     pub matches: MatchChecks,
+    builds: BuildChecks,
     /// The first broken promise.
     pub violation: Option<String>,
     /// As on the disk, by name.
@@ -268,6 +272,7 @@ impl Checker {
         self.reach_if(next == Some(State::Reserved), Situation::Reserved);
 
         let Some(new) = new else { return };
+        self.check_build(old, new);
         let is_taken = old.annotation(TICKET) != new.annotation(TICKET);
         self.require(!is_taken || old.state() == State::Ready, || {
             format!("{name} was given away while {}", old.state())

@@ -21,5 +21,6 @@ mod scenario;
 mod seeds;
 mod stage;
 mod store;
+mod temper;
 mod view;
 mod world;

@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use fleetyard_api::{GameServer, Key, Meta, options};
+use fleetyard_api::{GameServer, Key, Meta, State, options};
 use fleetyard_apiserver::Identity;
 use fleetyard_plan::instance::{Blocker, Ending, Instance, NodeFate, Placement, Run};
 use fleetyard_proto::sdk::{Empty, sdk_server::Sdk};
 use fleetyard_sidecar::Sidecar;
+use futures::StreamExt;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::time::sleep;
@@ -19,10 +20,8 @@ use crate::{
     link::Link,
     stage::Stage,
     store::{Store, spawn_until},
+    temper::{FATAL, TEMPER},
 };
-
-/// On a template: `crashes` or `hangs` before it is Ready, or takes `slow` to get there.
-pub const TEMPER: &str = "temper";
 
 #[derive(Clone, Copy)]
 pub struct Node {
@@ -39,6 +38,8 @@ pub struct Nodes {
     watchers: Mutex<Vec<Watcher>>,
     /// Whether a game that crashes is started again in its Pod. It applies to servers that start afterwards.
     pub restarts_in_place: Mutex<bool>,
+    /// If this is set, a game of any other temper fails to start, as when its image has been withdrawn.
+    pub starts_only: Mutex<Option<&'static str>>,
 }
 
 /// It is told of each change until its token is cancelled.
@@ -77,6 +78,7 @@ impl Nodes {
             games: Mutex::default(),
             watchers: Mutex::default(),
             restarts_in_place: Mutex::default(),
+            starts_only: Mutex::default(),
         })
     }
 
@@ -320,8 +322,26 @@ impl Nodes {
         tokio::join!(
             sidecar.run(),
             game::load_most_matches(&stage, &sidecar),
-            self.boot(key, sidecar.clone(), temper)
+            self.crash_by_temper(&key, &sidecar, &temper),
+            self.clone()
+                .boot(key.clone(), sidecar.clone(), temper.clone())
         );
+    }
+
+    async fn crash_by_temper(self: &Arc<Self>, key: &Key, sidecar: &Sidecar, temper: &str) {
+        let fatal_state = match temper {
+            FATAL => State::Allocated,
+            "frail" => State::Ready,
+            _ => return,
+        };
+        if sidecar
+            .watch()
+            .any(async |server| server.state() == fatal_state)
+            .await
+        {
+            sleep(Duration::from_secs(2)).await;
+            self.end(key, Some(crashed()));
+        }
     }
 
     /// Starts the game, as often as its Pod will, until it is ready or hangs.
@@ -334,7 +354,11 @@ impl Nodes {
                 self.stage.rng().u64(100..3000)
             };
             sleep(Duration::from_millis(milliseconds)).await;
-            if temper != "crashes" && !self.stage.happens(self.stage.faults().failed_start) {
+            let is_withdrawn = self.starts_only.lock().is_some_and(|only| only != temper);
+            if temper != "crashes"
+                && !is_withdrawn
+                && !self.stage.happens(self.stage.faults().failed_start)
+            {
                 break;
             } else if !restarts {
                 return self.end(&key, Some(crashed()));

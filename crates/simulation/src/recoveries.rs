@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use fleetyard_api::{Key, Meta, State, names};
 use serde_json::json;
 
-use crate::{cases::warm, checker::Situation, nodes::TEMPER, stage::Faults, world::*};
+use crate::{cases::warm, checker::Situation, stage::Faults, temper::TEMPER, world::*};
 
 #[tokio::test(start_paused = true)]
 async fn a_quota_is_asked_less_than_once_a_second_and_its_end_is_soon_noticed() {

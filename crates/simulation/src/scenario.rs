@@ -1,6 +1,7 @@
 //! One seed's run: random work under random faults, then calm, then convergence, then silence.
 
 mod at_rest;
+mod bad_build;
 
 use std::{collections::BTreeSet, mem::take, time::Duration};
 
@@ -17,8 +18,8 @@ use tonic::Request;
 use crate::{
     backend::Backend,
     checker::Situation,
-    nodes::TEMPER,
     stage::{Faults, Sabotage},
+    temper::{FATAL, TEMPER},
     world::*,
 };
 
@@ -212,6 +213,7 @@ impl Scenario {
     }
 
     async fn play(&mut self) -> Result<(), String> {
+        let faults = self.world.stage.faults();
         for step in 0..STEPS {
             match self.rng.u8(..20) {
                 0..=7 => (0..self.rng.u8(1..4))
@@ -233,6 +235,7 @@ impl Scenario {
         self.has_converged().await?;
         self.stays_silent().await?;
         self.has_all_its_ports().await?;
+        self.survives_a_bad_build(faults).await?;
         self.backend.revoke_key().await?;
         self.world.stage.checker.lock().every_match_has_ended()
     }
@@ -293,7 +296,7 @@ impl Scenario {
     async fn operate(&mut self) {
         let (world, rng) = (&self.world, &mut self.rng);
         let fleet = FLEETS[rng.usize(..3)];
-        match rng.u8(..10) {
+        match rng.u8(..13) {
             0..=3 => world.scale(rng.choice(["fixed", "shared"]).unwrap(), rng.u32(..12)).await,
             4..=5 => {
                 world
@@ -304,6 +307,12 @@ impl Scenario {
                     .await
             }
             6 => world.edit(fleet, labelled(TEMPER, rng.choice(["crashes", "hangs"]))).await,
+            10 => world.edit(fleet, labelled(TEMPER, rng.choice([FATAL, "frail"]))).await,
+            11 => {
+                let rolling = json!({"spec": {"strategy": {"type": "RollingUpdate"}}});
+                world.edit(fleet, merged(rolling, option("canary", "20%:2,60%:2"))).await
+            }
+            12 => world.edit(fleet, option("restarted-at", world.stage.clock.now().to_string())).await,
             7 => {
                 world
                     .edit(
@@ -316,7 +325,7 @@ impl Scenario {
                 world
                     .edit(
                         fleet,
-                        json!({"spec": {"strategy": {"type": rng.choice(["RollingUpdate", "Recreate"])}}}),
+                        merged(option("canary", Value::Null), json!({"spec": {"strategy": {"type": rng.choice(["RollingUpdate", "Recreate"])}}})),
                     )
                     .await
             }
@@ -480,13 +489,22 @@ impl Scenario {
             });
         }
         for fleet in &FLEETS[..3] {
+            // The template is a new one, because any earlier one may have been held.
             for patch in [
-                labelled(TEMPER, "fine"),
+                merged(labelled(TEMPER, "fine"), labelled("version", "calm")),
                 json!({"metadata": {"annotations": null}}),
             ] {
                 world.edit(fleet, patch).await;
             }
         }
+        world
+            .write(
+                Method::PATCH,
+                Kind::GameServerBuild,
+                "build",
+                labelled("version", "calm"),
+            )
+            .await;
         world
             .write(
                 Method::PATCH,

@@ -75,10 +75,11 @@ fn one_seed_makes_exactly_the_same_writes() {
 }
 
 #[test]
-fn a_write_without_its_version_is_caught() {
+fn sabotage_is_caught() {
     for (sabotage, symptom) in [
         (Sabotage::ScaleDown, "a match was ended"),
         (Sabotage::Allocation, "was given away while"),
+        (Sabotage::Probation, "a bad build was given"),
     ] {
         let is_caught = (0..40).any(|seed| {
             run(seed, Some(sabotage))

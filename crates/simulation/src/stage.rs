@@ -40,11 +40,13 @@ pub struct Faults {
     pub sabotage: Option<Sabotage>,
 }
 
-/// A write that is stripped of its version, to show that the checker notices.
+/// A fault that Fleetyard cannot survive, to show that the checker notices. The first two strip a write of its version.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sabotage {
     ScaleDown,
     Allocation,
+    /// The bad build is passed off as a new one before each match.
+    Probation,
 }
 
 pub struct Stage {

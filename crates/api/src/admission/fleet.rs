@@ -4,8 +4,9 @@ use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
 use super::{Review, Rules, game_server, metadata};
 use crate::{
-    Amount, Fleet, GameServerSet, StrategyType, Template, TemplateFingerprint, names,
-    options::Place, problem::Path,
+    Amount, Fleet, GameServerSet, Meta, StrategyType, Template, TemplateFingerprint, names,
+    options::{CANARY, Place},
+    problem::Path,
 };
 
 impl Rules for Fleet {
@@ -14,6 +15,19 @@ impl Rules for Fleet {
             let annotations = self.metadata.annotations.get_or_insert_default();
             annotations.insert(names::SDK_VERSION.into(), names::AGONES_VERSION.into());
         }
+        // The controller adds it too, but a deletion could come first.
+        if self.drains_on_delete() && !self.is_deleting() {
+            self.set_drain_finalizer(true);
+        }
+        review.require(
+            !self.recreates() || CANARY.of(&self.metadata).is_none(),
+            || {
+                Path::new("metadata.annotations").invalid(
+                CANARY.key(),
+                "a canary serves beside the old template, which the strategy Recreate rules out",
+            )
+            },
+        );
         let spec = &mut self.spec;
         spec.scheduling.get_or_insert_default();
         for priority in &mut spec.priorities {

@@ -25,6 +25,10 @@ impl Verbatim {
             .map_err(|error| error.to_string())
     }
 
+    pub fn of(value: &impl Serialize) -> serde_json::Result<Self> {
+        serde_json::value::to_raw_value(value).map(Self)
+    }
+
     /// Returns `text` as a JSON string.
     pub fn string(text: &str) -> Self {
         Self(serde_json::value::to_raw_value(text).unwrap_or_default())

@@ -77,7 +77,7 @@ pub struct BuildStatus {
     pub counted_crashes: Vec<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub health: Option<BuildHealth>,
-    /// ReplicaFailure is present while servers cannot be started.
+    /// ReplicaFailure is present while servers cannot be started, and CrashingInPlay once the template has failed its probation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Vec<Condition>,
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{is_default, null_as_default};
-use crate::{Counter, GameServerSpec, List, Scheduling, StringMap};
+use crate::{Counter, GameServerSpec, List, Meta, RolloutStatus, Scheduling, StringMap, names};
 
 /// The most servers in one Fleet or set.
 pub const MAX_REPLICAS: u32 = 100_000;
@@ -28,6 +28,21 @@ resource! {
         spec: SetSpec,
         #[serde(default)]
         status: SetStatus
+    }
+}
+
+impl Fleet {
+    /// Whether two of its templates must never serve together.
+    pub fn recreates(&self) -> bool {
+        self.spec.strategy.kind == Some(StrategyType::Recreate)
+    }
+
+    pub fn set_drain_finalizer(&mut self, is_wanted: bool) {
+        if is_wanted != self.has_finalizer(names::DRAIN_FINALIZER) {
+            let finalizers = self.metadata.finalizers.get_or_insert_default();
+            finalizers.retain(|name| name != names::DRAIN_FINALIZER);
+            finalizers.extend(is_wanted.then(|| names::DRAIN_FINALIZER.into()));
+        }
     }
 }
 
@@ -264,12 +279,16 @@ pub struct FleetStatus {
         deserialize_with = "null_as_default"
     )]
     pub lists: BTreeMap<String, Totals>,
-    /// A Fleet has Available, Progressing and Ready. ReplicaFailure is present while servers cannot be started.
+    /// A Fleet has Available, Progressing and Ready. ReplicaFailure is present while servers cannot be started,
+    /// and CrashingInPlay once the template has failed its probation.
     #[serde(default, skip_serializing_if = "is_default")]
     pub conditions: Vec<Condition>,
     /// The generation of the Fleet that the conditions describe.
     #[serde(skip_serializing_if = "is_default")]
     pub observed_generation: Option<i64>,
+    /// Only a Fleet has this.
+    #[serde(skip_serializing_if = "is_default")]
+    pub rollout: Option<RolloutStatus>,
 }
 
 impl FleetStatus {

@@ -65,12 +65,14 @@ impl Allocator {
     /// `server` is as the candidates show it.
     pub(super) fn join_claim(
         &mut self,
+        index: &Index,
         mut pending: Pending,
         selector: usize,
         server: &GameServer,
     ) {
         let key = server.key();
         tracing::debug!(parent: &pending.allocation.span, server = server.name(), "claimed a server");
+        self.router.note_choice(index, server);
         let mut foreseen = server.clone();
         allocation::apply(&pending.allocation.request, &mut foreseen, "");
         self.candidates.put(&key, Some(&Arc::new(foreseen)));

@@ -113,7 +113,7 @@ impl Bench {
             Random::seeded(1),
         );
         allocator.begin_leading();
-        let index = Index::new(ports, Kind::ConfigMap);
+        let index = Index::new(ports, Kind::ConfigMap, Features::ALL);
         let mut bench = Self {
             index,
             allocator,

@@ -184,9 +184,10 @@ impl Waiters {
     ) {
         match (old, new) {
             (Some(old), Some(new)) if old.spec.template == new.spec.template => return,
-            (_, Some(new)) => self
-                .prototypes
-                .insert(key.clone(), demand::prototype(new, self.features)),
+            (_, Some(new)) => self.prototypes.insert(
+                key.clone(),
+                demand::prototype(new, new.spec.template.clone(), self.features),
+            ),
             (_, None) => self.prototypes.remove(key),
         };
         for list in self.lists.values_mut() {

@@ -2,7 +2,7 @@
 
 use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, State};
 use fleetyard_client::Change;
-use fleetyard_plan::{instance::Blocker, usage::Usage};
+use fleetyard_plan::{instance::Blocker, progress::hold_of, usage::Usage};
 
 use super::Context;
 use crate::{
@@ -20,9 +20,9 @@ impl Context {
             Transition::Set(change) => self.set_changed(change),
             Transition::Fleet(change) => self.fleet_changed(change, observers),
             Transition::Autoscaler(change) => self.autoscaler_changed(change),
-            Transition::PolicySet(fleet) | Transition::PolicyRemoved(fleet) => {
-                self.wake_fleet(fleet)
-            }
+            Transition::PolicySet(fleet)
+            | Transition::PolicyRemoved(fleet)
+            | Transition::Rollout(fleet) => self.wake_fleet(fleet),
             Transition::Blockers(set) => self.wake_set(&self.index(), set),
         }
     }
@@ -64,6 +64,7 @@ impl Context {
     }
 
     pub fn begin_leading(&self) {
+        self.update_index(|index| index.set_judging(true, self.clock.now()));
         let mut observers = self.observers.lock();
         observers.set_leading(true);
         self.open_book();
@@ -111,6 +112,7 @@ impl Context {
         self.observers.lock().set_leading(false);
         self.scaling.lock().chosen_buffers.clear();
         self.with_allocator(|allocator, index| allocator.stop_leading(index));
+        self.update_index(|index| index.set_judging(false, self.clock.now()));
     }
 
     /// Has the servers whose sidecars predate the Matches API replaced, as they become idle.
@@ -179,8 +181,20 @@ impl Context {
             if let Some(decision) = old.as_ref().and_then(|old| self.decision_between(old, new)) {
                 observers.recent.decided(decision);
             }
+            if hold_of(new).is_some() {
+                self.queues.holds.push(key);
+            }
         } else {
             self.scaling.lock().usage.remove(key);
+            for set in old.iter().flat_map(|old| {
+                self.index()
+                    .sets_of(old)
+                    .map(|set| set.key())
+                    .collect::<Vec<_>>()
+            }) {
+                self.queues.sets.push(&set);
+            }
+            self.queues.holds.push(key);
             // That loop has state of its own to drop.
             self.queues.demand.push(key);
         }

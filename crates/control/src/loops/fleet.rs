@@ -1,6 +1,6 @@
 //! Creates, sizes and removes the sets of one Fleet.
 
-use fleetyard_api::{Fleet, GameServer, GameServerSet, Key, Meta, SetSpec, names};
+use fleetyard_api::{Fleet, GameServer, GameServerSet, Key, Meta, SetSpec, Template, names};
 use fleetyard_client::Scope;
 use fleetyard_plan::rollout;
 
@@ -8,25 +8,52 @@ use super::{Pass, PassError};
 use crate::context::Context;
 
 pub async fn pass(context: &Context, key: Key) -> Pass {
+    let Some(fleet) = context.index().fleets.get(&key).cloned() else {
+        return Ok(None);
+    };
+    if follow_drain_option(context, &fleet).await? || (fleet.is_deleting() && !fleet.is_draining())
+    {
+        return Ok(None);
+    }
     let (fleet, rollout) = {
         let view = context.view();
+        // The Fleet and its judgement must be of one moment.
         let Some(fleet) = view
             .index()
             .fleets
             .get(&key)
-            .filter(|fleet| !fleet.is_deleting())
+            .filter(|now| now.revision() == fleet.revision())
         else {
             return Ok(None);
         };
         (fleet.clone(), view.rollout(fleet))
     };
 
+    if let Some((template, replicas)) = rollout.missing {
+        create(context, &fleet, template, replicas).await?;
+    }
     match &rollout.active {
+        Some(set)
+            if fleet.is_draining()
+                && set.spec.replicas == 0
+                && context.index().members(set).is_empty() =>
+        {
+            delete(context, &fleet, set).await?
+        }
         Some(set) => {
             let spec = rollout::active_spec(&fleet, &set.spec, rollout.active_target);
             update(context, &fleet, set, spec).await?;
         }
-        None => create(context, &fleet, rollout.active_target).await?,
+        None if fleet.is_draining() => {}
+        None => {
+            create(
+                context,
+                &fleet,
+                fleet.spec.template.clone(),
+                rollout.active_target,
+            )
+            .await?
+        }
     }
     for old in rollout.old.iter().filter(|old| !old.set.is_deleting()) {
         if old.is_spent {
@@ -44,7 +71,63 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
     Ok(None)
 }
 
-async fn create(context: &Context, fleet: &Fleet, replicas: u32) -> Result<(), PassError> {
+/// Keeps the Fleet and its sets from being collected for as long as it has matches to wait for, or may have.
+/// Returns whether it has changed the Fleet.
+async fn follow_drain_option(context: &Context, fleet: &Fleet) -> Result<bool, PassError> {
+    let drains = if fleet.is_deleting() {
+        fleet.is_draining()
+    } else {
+        fleet.drains_on_delete()
+    };
+    let sets: Vec<_> = context.index().sets_of(fleet).cloned().collect();
+    for set in sets
+        .iter()
+        .filter(|set| set.label(names::DRAINS_LABEL).is_some() != drains)
+    {
+        // Kubernetes' collector has been refused, and may not try again for many minutes.
+        if fleet.is_deleting()
+            && !drains
+            && !fleet.has_finalizer(names::ORPHAN_FINALIZER)
+            && !set.is_deleting()
+        {
+            context.delete(&**set).await?;
+        } else {
+            context
+                .change(&**set, &rollout::with_drain_label(set, drains))
+                .await?;
+        }
+    }
+    let is_drained = fleet.is_draining() && sets.is_empty() && has_no_sets(context, fleet).await?;
+    if fleet.has_finalizer(names::DRAIN_FINALIZER) == (drains && !is_drained) {
+        return Ok(false);
+    }
+    let mut next = fleet.clone();
+    next.set_drain_finalizer(drains && !is_drained);
+    context.change(fleet, &next).await?;
+    Ok(true)
+}
+
+/// The index of a new leader can lack a set that the last one made.
+async fn has_no_sets(context: &Context, fleet: &Fleet) -> Result<bool, PassError> {
+    let labels = format!("{}={}", names::FLEET_LABEL, fleet.name());
+    let scope = Scope {
+        namespace: fleet.namespace().into(),
+        labels,
+        ..Scope::default()
+    };
+    let (sets, _) = context.api.list::<GameServerSet>(&scope, |_| {}).await?;
+    Ok(!sets.iter().any(|set| {
+        set.controller::<Fleet>()
+            .is_some_and(|owner| owner.uid == fleet.uid())
+    }))
+}
+
+async fn create(
+    context: &Context,
+    fleet: &Fleet,
+    template: Template,
+    replicas: u32,
+) -> Result<(), PassError> {
     // The index can show a Fleet's sets being collected before it shows that the Fleet was deleted.
     if context
         .refresh(fleet)
@@ -63,7 +146,7 @@ async fn create(context: &Context, fleet: &Fleet, replicas: u32) -> Result<(), P
     let name = context
         .random
         .generate_name(&format!("{}-", fleet.name()), is_taken);
-    let set = rollout::new_set(fleet, name, replicas);
+    let set = rollout::new_set(fleet, template, name, replicas);
     context.create(&set).await.inspect_err(|failure| {
         context.events.warn(
             fleet,

@@ -9,6 +9,7 @@ use fleetyard_plan::{
     instance::Blocker,
     lifecycle,
     ports::{DrawError, Sharing},
+    rollout,
     set::{self, Observation, Plan},
 };
 use futures::future::join_all;
@@ -20,6 +21,7 @@ use crate::{context::Context, view::View};
 const CREATIONS_AT_ONCE: u32 = 16;
 
 pub async fn pass(context: &Context, key: Key) -> Pass {
+    release_if_orphaned(context, &key).await?;
     let is_one_machine = context.runtime.port_sharing() == Sharing::Exclusive;
     let Some((set, plan)) = plan(&context.view(), &key, is_one_machine) else {
         return Ok(None);
@@ -44,6 +46,24 @@ pub async fn pass(context: &Context, key: Key) -> Pass {
     Ok(plan.wake_at.map(|time| until(time, context.clock.now())))
 }
 
+/// A set that has lost its Fleet has no drain to wait for, and must be free to be deleted.
+async fn release_if_orphaned(context: &Context, key: &Key) -> Result<(), Failure> {
+    let orphan = {
+        let index = context.index();
+        let set = index.sets.get(key);
+        set.filter(|set| set.label(names::DRAINS_LABEL).is_some() && index.fleet_of(set).is_none())
+            .cloned()
+    };
+    match orphan {
+        Some(set) => {
+            context
+                .change(&*set, &rollout::with_drain_label(&set, false))
+                .await
+        }
+        None => Ok(()),
+    }
+}
+
 /// Returns `None` if the set is gone, or must do nothing.
 fn plan(view: &View<'_>, key: &Key, is_one_machine: bool) -> Option<(Arc<GameServerSet>, Plan)> {
     let index = view.index();
@@ -52,7 +72,7 @@ fn plan(view: &View<'_>, key: &Key, is_one_machine: bool) -> Option<(Arc<GameSer
     if fleet.is_some_and(|fleet| index.is_frozen(fleet)) {
         return None;
     }
-    // A set whose Fleet is gone or going is about to be collected.
+    // A set whose Fleet is gone or going is about to be collected, or is being drained.
     let is_orphan =
         set.controller::<Fleet>().is_some() && fleet.is_none_or(|fleet| fleet.is_deleting());
     let mut plan = set::plan(&Observation {

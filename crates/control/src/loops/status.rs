@@ -1,4 +1,4 @@
-//! Writes the statuses that sum up other objects. No decision of the controller's reads them.
+//! Writes the statuses that sum up other objects. The leader decides from what it has in memory, not from these.
 
 use std::time::Duration;
 
@@ -26,9 +26,11 @@ pub async fn of_set(context: &Context, key: Key) -> Pass {
 
 pub async fn of_fleet(context: &Context, key: Key) -> Pass {
     let began = context.clock.now();
+    context.update_index(|index| index.review(&key, began));
     update(context, &key, |view, fleet: &Fleet| {
         let mut status = view.summary(fleet);
         status.conditions.extend(view.progress(fleet).conditions());
+        status.rollout = Some(view.index().rollout_of(fleet).clone());
         status.observed_generation = fleet.metadata.generation;
         (status != fleet.status).then(|| Fleet {
             status,
@@ -37,14 +39,19 @@ pub async fn of_fleet(context: &Context, key: Key) -> Pass {
     })
     .await?;
     let view = context.view();
-    let deadline = view
-        .index()
-        .fleets
-        .get(&key)
-        .and_then(|fleet| view.progress(fleet).deadline());
-    Ok(deadline
-        .filter(|deadline| *deadline > began)
-        .map(|deadline| until(deadline, view.now)))
+    let Some(fleet) = view.index().fleets.get(&key) else {
+        return Ok(None);
+    };
+    let changes = [
+        view.progress(fleet).deadline(),
+        view.index().next_review(fleet, began),
+    ];
+    let next = changes
+        .into_iter()
+        .flatten()
+        .filter(|time| *time > began)
+        .min();
+    Ok(next.map(|time| until(time, view.now)))
 }
 
 /// `updated` returns the object with the status that it should have, unless it has that.

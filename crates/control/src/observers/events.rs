@@ -2,8 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use fleetyard_api::{Clock, GameServer, Meta, Random, State, names, problem::printable};
+use fleetyard_api::{
+    Clock, Fleet, GameServer, Meta, Random, RolloutPhase, State, names, problem::printable,
+};
 use fleetyard_client::Api;
+use fleetyard_plan::{
+    probation::report,
+    progress::{CRASHING_IN_PLAY, ROLLOUT_HELD, hold_of},
+};
 use k8s_openapi::{
     api::core::v1::{Event, EventSource, ObjectReference},
     apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time},
@@ -74,6 +80,41 @@ impl Recorder {
             _ => return,
         };
         self.note(server, &state.to_string(), message);
+    }
+
+    /// Reports what the Fleet's status has just begun to say of its rollout.
+    pub(super) fn rollout(&self, old: &Fleet, new: &Fleet) {
+        let Some((before, after)) = old.status.rollout.as_ref().zip(new.status.rollout.as_ref())
+        else {
+            return;
+        };
+        let is_same_template = before.number == after.number;
+        let has_moved = !is_same_template
+            || (before.phase, before.steps_done) != (after.phase, after.steps_done);
+        match (hold_of(new), after.phase) {
+            (Some(hold), _) if has_moved || hold_of(old).is_none() => {
+                self.warn(new, ROLLOUT_HELD, hold.message)
+            }
+            _ if !has_moved => {}
+            (_, RolloutPhase::Crashing) => self.warn(
+                new,
+                CRASHING_IN_PLAY,
+                report::verdict(new, after).unwrap_or_default(),
+            ),
+            (_, RolloutPhase::Canary) => self.note(
+                new,
+                "CanaryStep",
+                report::canary_step(new, after).unwrap_or_default(),
+            ),
+            (_, RolloutPhase::Proven) if is_same_template => {
+                self.note(
+                    new,
+                    "TemplateProven",
+                    format!("its probation is over: {}", report::comparison(after)),
+                );
+            }
+            _ => {}
+        }
     }
 
     fn record<K: Meta>(&self, object: &K, severity: &str, reason: &str, message: String) {

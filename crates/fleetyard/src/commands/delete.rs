@@ -1,15 +1,25 @@
 //! `fleetyard delete`.
 
-use std::path::PathBuf;
+use std::{
+    collections::BTreeSet,
+    io::{self, IsTerminal},
+    path::PathBuf,
+};
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use fleetyard_api::{kind::Kind, status};
+use fleetyard_api::{Fleet, GameServer, Key, Meta, kind::Kind, names, status};
+use fleetyard_client::{Api, Scope};
 use http::Method;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{checked_name, kind_and_names, misuse};
-use crate::{connection::ConnectionArguments, manifests, output};
+use crate::{
+    connection::ConnectionArguments,
+    manifests,
+    output::{self, count},
+};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,6 +33,9 @@ pub struct Arguments {
     /// Delete the objects of these manifests
     #[arg(short, long, value_name = "FILE")]
     filename: Vec<PathBuf>,
+    /// Do not ask before ending matches
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     connection: ConnectionArguments,
 }
@@ -54,9 +67,21 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     doomed.sort_by_key(|(kind, ..)| std::cmp::Reverse(*kind));
 
     let connection = arguments.connection.connect().await?;
+    let doomed: Vec<_> = doomed
+        .into_iter()
+        .map(|(kind, namespace, name)| {
+            (
+                kind,
+                Key::new(namespace.unwrap_or(&connection.namespace), name),
+            )
+        })
+        .collect();
+    if !arguments.force {
+        confirm(&connection.api, &doomed).await?;
+    }
     let mut missing = Vec::new();
-    for (kind, namespace, name) in doomed {
-        let path = kind.object_path(namespace.unwrap_or(&connection.namespace), name);
+    for (kind, Key { namespace, name }) in &doomed {
+        let (kind, path) = (*kind, kind.object_path(namespace, name));
         match connection
             .api
             .call::<Value>(
@@ -66,6 +91,14 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             )
             .await
         {
+            Ok(left)
+                if Fleet::deserialize(&left)
+                    .is_ok_and(|fleet| kind == Kind::Fleet && fleet.is_draining()) =>
+            {
+                output::announce(format_args!(
+                    "fleet/{name} deleted; it takes no new match, and goes when its last has ended"
+                ))
+            }
             Ok(_) => output::announce(format_args!("{}/{name} deleted", kind.singular())),
             Err(failure) if failure.code() == Some(404) => {
                 missing.push(status::not_found(kind, name).message)
@@ -75,4 +108,65 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     }
     ensure!(missing.is_empty(), missing.join("; "));
     Ok(())
+}
+
+/// Goes on only if no match would end, or if the user agrees.
+async fn confirm(api: &Api, doomed: &[(Kind, Key)]) -> Result<()> {
+    let mut in_use = BTreeSet::new();
+    for (kind, key) in doomed {
+        in_use.extend(ended_with(api, *kind, key).await?.iter().map(Meta::key));
+    }
+    if in_use.is_empty() {
+        return Ok(());
+    }
+    let harm = format!(
+        "would end {}",
+        count(
+            in_use.len(),
+            "match that is being played",
+            "matches that are being played"
+        )
+    );
+    ensure!(
+        io::stdin().is_terminal(),
+        "this {harm}, so nothing was deleted; give --force to go ahead. A Fleet with fleetyard.dev/drain-on-delete waits for its matches"
+    );
+    output::tell(format_args!("This {harm}. Go ahead? [y/N]"));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    ensure!(
+        ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
+        "nothing was deleted"
+    );
+    Ok(())
+}
+
+/// Returns the servers in use that would go with the object. Whoever names a server itself means its match.
+async fn ended_with(api: &Api, kind: Kind, key: &Key) -> Result<Vec<GameServer>> {
+    let owned_by = |label: &str| Scope {
+        namespace: key.namespace.to_string(),
+        labels: format!("{label}={}", key.name),
+        ..Scope::default()
+    };
+    let scope = match kind {
+        Kind::Fleet
+            if api
+                .get::<Fleet>(key)
+                .await?
+                .is_none_or(|fleet| fleet.drains_on_delete()) =>
+        {
+            return Ok(Vec::new());
+        }
+        Kind::Fleet => owned_by(names::FLEET_LABEL),
+        Kind::GameServerBuild => owned_by(names::BUILD_NAME_LABEL),
+        Kind::GameServerSet => owned_by(names::SET_LABEL),
+        Kind::Namespace => Scope {
+            namespace: key.name.to_string(),
+            ..Scope::default()
+        },
+        _ => return Ok(Vec::new()),
+    };
+    let (mut servers, _) = api.list::<GameServer>(&scope, |_| {}).await?;
+    servers.retain(GameServer::is_busy);
+    Ok(servers)
 }

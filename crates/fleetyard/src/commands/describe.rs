@@ -41,6 +41,7 @@ const FIELDS: &[(&str, &str)] = &[
     ("Ready", "/status/readyReplicas"),
     ("Reserved", "/status/reservedReplicas"),
     ("Allocated", "/status/allocatedReplicas"),
+    ("Template", "/status/rollout/phase"),
     ("Build ID", "/spec/buildID"),
     ("Standing by", "/status/currentStandingByReadyDesired"),
     ("Active", "/status/currentActive"),

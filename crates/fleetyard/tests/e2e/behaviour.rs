@@ -15,5 +15,6 @@ mod management;
 mod matches;
 mod multicluster;
 mod ping;
+mod probation;
 mod requests;
 mod rollouts;

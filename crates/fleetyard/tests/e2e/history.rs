@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::{
-    Clock, Key,
+    Clock, HeldRollout, HoldReason, Key,
     matches::{Entry, MatchState, Origin, Outcome, Player, Record, RecordPort, Verbatim},
     secrets::{self, Purpose, Secrets},
 };
@@ -168,7 +168,14 @@ async fn the_first_ending_stands_and_each_event_is_made_once(bench: &Bench) {
         .unwrap();
     let states: Vec<_> = events
         .iter()
-        .map(|(_, event)| (event.r#type.name(), event.data.state))
+        .map(|(_, event)| {
+            (
+                event.r#type.name(),
+                serde_json::from_str::<Record>(event.data.json())
+                    .unwrap()
+                    .state,
+            )
+        })
         .collect();
     assert_eq!(
         states,
@@ -416,6 +423,48 @@ async fn a_receiver_that_is_back_need_not_sit_out_its_pauses(bench: &Bench) {
     assert_eq!(history.receivers()[0].1.failed, 1);
 }
 
+async fn a_hold_is_announced_once_and_goes_with_age(bench: &Bench) {
+    let receiver = Receiver::start("127.0.0.1").await;
+    let history = bench.open("hold", u64::MAX, &[&receiver]);
+    let hold = HeldRollout {
+        namespace: "hold".into(),
+        fleet: "arena".into(),
+        reason: HoldReason::Crashes,
+        message: "it crashes".into(),
+        present: Default::default(),
+        last_good: None,
+    };
+    for _ in 0..2 {
+        history.announce("first", &hold).await.unwrap();
+    }
+    assert_eq!(history.undelivered("hold", 10).await.unwrap().len(), 1);
+    let delivered = async || {
+        when(
+            history.undelivered("hold", 10).await.unwrap(),
+            Vec::is_empty,
+        )
+    };
+    while_leading(&history, eventually("the delivery", delivered)).await;
+    let heard = receiver.of_type("rollout.held");
+    assert_eq!(
+        (heard.len(), &heard[0].body["data"]),
+        (1, &serde_json::json!(hold))
+    );
+
+    bench.pass(31 * 24);
+    let gone = async || {
+        when(
+            history
+                .events_after("hold", 0, Duration::ZERO)
+                .await
+                .unwrap()
+                .0,
+            Vec::is_empty,
+        )
+    };
+    while_leading(&history, eventually("the pruning", gone)).await;
+}
+
 async fn old_matches_go_and_so_do_those_past_the_bound(bench: &Bench) {
     let history = bench.open("prune", 100_000, &[]);
     let entry = |number| Entry {
@@ -507,6 +556,7 @@ async fn everything(location: Location) -> Bench {
     a_receiver_that_is_back_need_not_sit_out_its_pauses(&bench).await;
     undelivered_events_outlast_the_bound_but_not_twice_that(&bench).await;
     old_matches_go_and_so_do_those_past_the_bound(&bench).await;
+    a_hold_is_announced_once_and_goes_with_age(&bench).await;
     bench
 }
 

@@ -54,9 +54,12 @@ CREATE TABLE fleetyard_events (
   namespace TEXT NOT NULL,
   match_key TEXT NOT NULL,
   type TEXT NOT NULL,
+  -- An event that is about no match has a key of its own, and its data here.
+  data TEXT NOT NULL,
   PRIMARY KEY (installation, number)
 );
 CREATE INDEX fleetyard_events_by_match ON fleetyard_events (match_key);
+CREATE INDEX fleetyard_events_with_data ON fleetyard_events (installation, number) WHERE data <> '';
 
 -- The events that a receiver has yet to take.
 CREATE TABLE fleetyard_deliveries (

@@ -4,17 +4,6 @@ use fleetyard_api::kind::Kind;
 
 use crate::support::*;
 
-async fn says(yard: &Yard, kind: &str, status: &str, reason: &str) -> Fleet {
-    yard.until("arena", |fleet: &Fleet| {
-        fleet.status.observed_generation == fleet.metadata.generation
-            && fleet
-                .status
-                .condition(kind)
-                .is_some_and(|it| it.status == status && it.reason == reason)
-    })
-    .await
-}
-
 fn running(game: Value) -> Value {
     json!({"spec": {"template": {"spec": game}}})
 }
@@ -23,7 +12,7 @@ fn running(game: Value) -> Value {
 async fn a_build_that_crashes_is_held_says_why_and_is_undone() {
     let yard = Yard::start().await;
     let before = names_of(&yard.warm(yard.fleet("arena", 3, yard.game(&[]))).await);
-    says(&yard, "Ready", "True", "Complete").await;
+    yard.says("Ready", "True", "Complete").await;
 
     yard.patch(
         Kind::Fleet,
@@ -36,7 +25,7 @@ async fn a_build_that_crashes_is_held_says_why_and_is_undone() {
         complaint.contains("code 3") && complaint.contains("rollout undo arena"),
         "{complaint}"
     );
-    let fleet = says(&yard, "Progressing", "False", "RolloutHeld").await;
+    let fleet = yard.says("Progressing", "False", "RolloutHeld").await;
     assert_eq!(
         (
             fleet.status.ready_replicas,
@@ -84,7 +73,7 @@ async fn a_build_that_crashes_is_held_says_why_and_is_undone() {
             .count(),
         2
     );
-    says(&yard, "Ready", "True", "Complete").await;
+    yard.says("Ready", "True", "Complete").await;
     yard.until("arena", |fleet: &Fleet| replica_failure(fleet).is_none())
         .await;
     eventually("the history", async || {
@@ -104,7 +93,8 @@ async fn a_build_that_hangs_is_held_until_it_gets_ready_after_all() {
         option("progress-deadline", "2s"),
     );
     yard.patch(Kind::Fleet, "arena", hanging).await;
-    says(&yard, "Progressing", "False", "ProgressDeadlineExceeded").await;
+    yard.says("Progressing", "False", "ProgressDeadlineExceeded")
+        .await;
     let mut ready = yard.list::<GameServer>("").await;
     ready.retain(|server| server.state() == State::Ready);
     assert_eq!(names_of(&ready), before);
@@ -127,7 +117,7 @@ async fn a_build_that_hangs_is_held_until_it_gets_ready_after_all() {
         })
     })
     .await;
-    says(&yard, "Ready", "True", "Complete").await;
+    yard.says("Ready", "True", "Complete").await;
     assert!(names_of(&yard.settles("arena", 2, 0).await).is_disjoint(&before));
 }
 
@@ -160,7 +150,7 @@ async fn a_paused_rollout_replaces_nothing_and_still_scales() {
             .all(|server| server.label("version") == Some("1"))
             && before.is_subset(&names_of(&paused))
     );
-    says(&yard, "Progressing", "Unknown", "Paused").await;
+    yard.says("Progressing", "Unknown", "Paused").await;
     assert!(
         yard.cli(&["rollout", "status", "arena"])
             .await

@@ -124,7 +124,9 @@ async fn the_command_line_manages_a_fleet() {
     let saved = yard.cli(&["get", "fleets", "-o", "yaml"]).await.unwrap();
     let saved = yard.machine().write("saved.yaml", saved);
     assert_eq!(
-        yard.cli(&["delete", "-f", &saved]).await.unwrap(),
+        yard.cli(&["delete", "-f", &saved, "--force"])
+            .await
+            .unwrap(),
         "fleet/example deleted\n"
     );
     yard.gone::<GameServer>(server.name()).await;

@@ -74,6 +74,15 @@ impl Receiver {
             .collect()
     }
 
+    pub fn of_type(&self, kind: &str) -> Vec<Delivery> {
+        self.heard
+            .lock()
+            .iter()
+            .filter(|delivery| delivery.body["type"] == kind)
+            .cloned()
+            .collect()
+    }
+
     /// Waits for the match's end, which must come after its start, and returns that delivery.
     pub async fn ending_of(&self, id: &str) -> Delivery {
         let has_ended = |all: &Vec<Delivery>| {

@@ -350,6 +350,18 @@ impl Yard {
         .await;
     }
 
+    /// Waits until the Fleet `arena` has this condition.
+    pub async fn says(&self, kind: &str, status: &str, reason: &str) -> Fleet {
+        self.until("arena", |fleet: &Fleet| {
+            fleet.status.observed_generation == fleet.metadata.generation
+                && fleet
+                    .status
+                    .condition(kind)
+                    .is_some_and(|it| it.status == status && it.reason == reason)
+        })
+        .await
+    }
+
     pub async fn sized(&self, fleet: &str, replicas: u32) {
         self.until(fleet, |fleet: &Fleet| fleet.spec.replicas == replicas)
             .await;

@@ -1,0 +1,234 @@
+//! How each Fleet's templates have fared, and which of its idle servers that keeps from whom.
+//!
+//! The leader judges as it sees servers change. Any other replica goes by the Fleet's stored status.
+
+use std::{
+    cmp::Reverse,
+    sync::{Arc, LazyLock},
+};
+
+use fleetyard_api::{Fleet, GameServer, GameServerSet, Key, Meta, RolloutStatus, options};
+use fleetyard_client::Change;
+use fleetyard_plan::{
+    demand::prototype,
+    members::NO_MEMBERS,
+    probation::{self, Judgement, Observation, SetInPlay},
+    rollout,
+    split::{self, Split},
+};
+use jiff::Timestamp;
+
+use super::{Index, Transition};
+
+/// It exists only for a Fleet whose idle servers are not all alike to the allocator.
+pub struct Routing {
+    /// The [`RolloutStatus::number`] that it is for.
+    pub rollout: u32,
+    pub split: Split,
+    /// What a new server of the last good template looks like.
+    pub last_good: GameServer,
+    pub can_tell_apart: bool,
+}
+
+/// These methods update the index.
+impl Index {
+    /// Begins or ceases to judge. Whatever was judged and not stored is forgotten.
+    pub fn set_judging(&mut self, is_judging: bool, now: Timestamp) -> Vec<Transition> {
+        self.judgements = is_judging.then(Default::default);
+        let fleets: Vec<_> = self.fleets.iter().map(|(key, _)| key.clone()).collect();
+        fleets
+            .iter()
+            .filter_map(|fleet| self.review(fleet, now))
+            .collect()
+    }
+
+    /// Brings the Fleet's judgement and its routing up to date.
+    pub fn review(&mut self, key: &Key, now: Timestamp) -> Option<Transition> {
+        self.judge(key, now, |_, _| {})
+    }
+
+    pub(super) fn follow_in_rollouts(
+        &mut self,
+        transition: &Transition,
+        now: Timestamp,
+    ) -> Option<Transition> {
+        match transition {
+            Transition::Fleet(Change { key, old, new }) => {
+                if let Some(gone) = old
+                    .as_ref()
+                    .filter(|old| new.as_ref().is_none_or(|new| new.uid() != old.uid()))
+                {
+                    self.judgements
+                        .iter_mut()
+                        .for_each(|all| drop(all.remove(gone.uid())));
+                    self.routings.remove(key);
+                }
+                self.review(key, now)
+            }
+            Transition::Server(Change {
+                old: Some(old),
+                new: Some(new),
+                ..
+            }) if self.judgements.is_some() => {
+                let sightings: Vec<_> = probation::sightings(old, new, now).collect();
+                let set = self.set_of(new).filter(|_| !sightings.is_empty())?;
+                let (digest, fleet) =
+                    (self.digest_of(&**set).to_owned(), self.fleet_of(set)?.key());
+                self.judge(&fleet, now, |judgement, seen| {
+                    sightings
+                        .into_iter()
+                        .for_each(|sighting| judgement.count(&digest, sighting, seen));
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Returns a transition if the Fleet's sets or the allocator must now act otherwise.
+    fn judge(
+        &mut self,
+        key: &Key,
+        now: Timestamp,
+        count: impl FnOnce(&mut Judgement, &Observation<'_>),
+    ) -> Option<Transition> {
+        let fleet = self.fleets.get(key)?.clone();
+        let stage = |index: &Self| {
+            let status = index.rollout_of(&fleet);
+            (status.number, status.phase, status.steps_done)
+        };
+        let before = stage(self);
+        if let Some(all) = &mut self.judgements {
+            let mut judgement = all.remove(fleet.uid()).unwrap_or_default();
+            let seen = self.observation(&fleet, now);
+            count(&mut judgement, &seen);
+            judgement.review(&seen);
+            self.judgements
+                .get_or_insert_default()
+                .insert(fleet.uid().into(), judgement);
+        }
+        let has_new_routing = self.update_routing(&fleet);
+        (has_new_routing || stage(self) != before).then(|| Transition::Rollout(key.clone()))
+    }
+
+    fn update_routing(&mut self, fleet: &Fleet) -> bool {
+        let (key, status) = (fleet.key(), self.rollout_of(fleet));
+        let wanted = Split::of(fleet, status).map(|split| (status.number, split));
+        if wanted
+            == self
+                .routings
+                .get(&key)
+                .map(|routing| (routing.rollout, routing.split))
+        {
+            return false;
+        }
+        let routing = wanted.and_then(|(rollout, split)| {
+            let last_good = prototype(fleet, status.template_to_go_back_to()?, self.features);
+            let present = prototype(fleet, fleet.spec.template.clone(), self.features);
+            Some(Routing {
+                rollout,
+                split,
+                can_tell_apart: split::can_tell_apart(&present, &last_good),
+                last_good,
+            })
+        });
+        match routing {
+            Some(routing) => {
+                self.routings.insert(key, routing);
+                true
+            }
+            None => self.routings.remove(&key).is_some(),
+        }
+    }
+}
+
+/// These methods only read the index.
+impl Index {
+    pub fn rollout_of<'a>(&'a self, fleet: &'a Fleet) -> &'a RolloutStatus {
+        static UNJUDGED: LazyLock<RolloutStatus> = LazyLock::new(RolloutStatus::default);
+        let judged = self
+            .judgements
+            .as_ref()
+            .and_then(|all| all.get(fleet.uid()));
+        judged
+            .map(|judgement| &judgement.status)
+            .or(fleet.status.rollout.as_ref())
+            .unwrap_or(&UNJUDGED)
+    }
+
+    /// When time alone may next move the Fleet's rollout on.
+    pub fn next_review(&self, fleet: &Fleet, now: Timestamp) -> Option<Timestamp> {
+        probation::next_review(self.rollout_of(fleet), &self.observation(fleet, now))
+    }
+
+    pub fn has_any_routing(&self) -> bool {
+        !self.routings.is_empty()
+    }
+
+    pub fn has_routing(&self, fleet: &Key) -> bool {
+        self.routings.contains_key(fleet)
+    }
+
+    /// Returns the Fleet's routing, unless the last good template cannot supply the servers that it relies on.
+    pub fn routing_of(&self, fleet: &Fleet) -> Option<&Routing> {
+        let routing = self.routings.get(&fleet.key())?;
+        let good = self
+            .last_good_set(fleet)
+            .map_or(&NO_MEMBERS, |set| self.members(set));
+        (!routing.split.is_moot(good) && !self.is_frozen(fleet)).then_some(routing)
+    }
+
+    /// Returns the set that has the Fleet's template.
+    pub fn active_set(&self, fleet: &Fleet) -> Option<&Arc<GameServerSet>> {
+        self.set_with(fleet, self.digest_of(fleet))
+    }
+
+    pub fn last_good_set(&self, fleet: &Fleet) -> Option<&Arc<GameServerSet>> {
+        self.set_with(fleet, &self.rollout_of(fleet).last_good.as_ref()?.digest)
+    }
+
+    /// The digest of a Fleet's or a set's template.
+    pub fn digest_of(&self, object: &impl Meta) -> &str {
+        self.fingerprints
+            .get(object.uid())
+            .map_or("", |fingerprint| fingerprint.as_str())
+    }
+
+    pub fn set_of(&self, server: &GameServer) -> Option<&Arc<GameServerSet>> {
+        let owner = server.controller::<GameServerSet>()?;
+        self.sets
+            .get(&Key::new(server.namespace(), &owner.name))
+            .filter(|set| set.uid() == owner.uid)
+    }
+
+    /// A set from before the Fleet's last restart does not count. Of two that are alike, this returns the older.
+    fn set_with(&self, fleet: &Fleet, digest: &str) -> Option<&Arc<GameServerSet>> {
+        let restart = options::RESTARTED_AT.of(&fleet.metadata);
+        self.sets_of(fleet)
+            .filter(|set| {
+                !set.is_deleting()
+                    && self.digest_of(&***set) == digest
+                    && rollout::restart_of(set) >= restart
+            })
+            .min_by_key(|set| {
+                (
+                    Reverse(rollout::restart_of(set)),
+                    &set.metadata.creation_timestamp,
+                    Reverse(set.spec.replicas),
+                )
+            })
+    }
+
+    fn observation<'a>(&'a self, fleet: &'a Fleet, now: Timestamp) -> Observation<'a> {
+        let in_play = |set: &'a Arc<GameServerSet>| SetInPlay {
+            digest: self.digest_of(&**set),
+            set,
+            members: self.members(set),
+        };
+        Observation {
+            fleet,
+            digest: self.digest_of(fleet),
+            sets: self.sets_of(fleet).map(in_play).collect(),
+            now,
+        }
+    }
+}

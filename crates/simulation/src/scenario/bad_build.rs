@@ -1,0 +1,104 @@
+//! A Fleet is given a build that crashes every match, under the seed's faults, and is then deleted in mid-match.
+
+use std::time::Duration;
+
+use fleetyard_api::{Fleet, Key, Meta, State, kind::Kind};
+use http::Method;
+use serde_json::json;
+use tokio::time::sleep;
+
+use super::Scenario;
+use crate::{
+    checker::builds::GUARDED,
+    stage::{Faults, Sabotage},
+    temper::{FATAL, TEMPER},
+    world::*,
+};
+
+const REPLICAS: usize = 4;
+const STEPS: u32 = 40;
+
+impl Scenario {
+    pub(super) async fn survives_a_bad_build(&mut self, faults: Faults) -> Result<(), String> {
+        let world = self.world.clone();
+        world.scale("fixed", 0).await;
+        let mut options = option("drain-on-delete", "true");
+        if self.rng.bool() {
+            options = merged(options, option("canary", "50%:20"));
+        }
+        world.add_fleet(GUARDED, REPLICAS as u32, options).await;
+        wait(60).await;
+
+        world.inject(faults);
+        world.edit(GUARDED, labelled(TEMPER, FATAL)).await;
+        for step in 0..STEPS {
+            let ticket = format!("guarded-{step}");
+            let given = world
+                .allocate_at_gateway(self.leader, &ticket, whole(GUARDED, &ticket))
+                .await;
+            sleep(Duration::from_secs(self.rng.u64(3..15))).await;
+            given.inspect(|server| world.end_match(server));
+            if faults.sabotage == Some(Sabotage::Probation) {
+                world
+                    .edit(GUARDED, labelled("step", step.to_string()))
+                    .await;
+            } else if step % 16 == 7 && self.upheavals.crashes {
+                world.replica(self.leader).link.life.cancel();
+                self.revive().await;
+            }
+            world.verdict()?;
+        }
+        world.inject(Faults::default());
+        world.end_matches();
+        wait(120).await;
+        let mut good = world.in_state(GUARDED, State::Ready);
+        good.retain(|server| server.label(TEMPER).is_none());
+        let announced = world
+            .history
+            .holds
+            .lock()
+            .values()
+            .filter(|hold| hold.fleet == GUARDED)
+            .count();
+        if good.len() != REPLICAS {
+            return Err(format!(
+                "{} good servers are Ready, after {announced} holds",
+                good.len()
+            ));
+        }
+        self.drains(faults).await
+    }
+
+    async fn drains(&mut self, faults: Faults) -> Result<(), String> {
+        let world = self.world.clone();
+        let playing = world
+            .allocate_at_gateway(self.leader, "last", whole(GUARDED, "last"))
+            .await
+            .ok_or("no last match")?;
+        world.inject(faults);
+        let policy = self.rng.choice(["Foreground", "Background"]);
+        world
+            .write(
+                Method::DELETE,
+                Kind::Fleet,
+                GUARDED,
+                json!({"propagationPolicy": policy}),
+            )
+            .await;
+        wait(60).await;
+        world.inject(Faults::default());
+        wait(120).await;
+        let before = world.census(GUARDED);
+        world.end_match(&playing);
+        wait(60).await;
+        let left = world
+            .user
+            .get::<Fleet>(&Key::new("default", GUARDED))
+            .await
+            .unwrap();
+        match (before, world.census(GUARDED), left) {
+            ([0, 1, 0], [0, 0, 0], None) => Ok(()),
+            other => Err(format!("the drain went wrong: {other:?}")),
+        }
+    }
+}

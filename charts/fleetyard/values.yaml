@@ -138,7 +138,7 @@ history:
   days: 30
   # Past this, the oldest matches go early.
   size: 4Gi
-  # The URLs that are sent match.started and match.ended.
+  # The URLs that are sent match.started, match.ended and rollout.held.
   webhooks: []
   # The authorities of their certificates, as PEM, if not the public ones.
   webhookCA: ""

@@ -8289,7 +8289,9 @@ spec:
                         type: integer
                     type: object
                   rejected:
-                    description: The digest of the last template that was held before this one.
+                    description: >-
+                      The digest of the last template that was replaced while it was held, was a
+                      canary or looked bad.
                     type: string
                   restartedAt:
                     description: The last `fleetyard.dev/restarted-at` that the controller has seen.
@@ -12557,7 +12559,9 @@ spec:
                         type: integer
                     type: object
                   rejected:
-                    description: The digest of the last template that was held before this one.
+                    description: >-
+                      The digest of the last template that was replaced while it was held, was a
+                      canary or looked bad.
                     type: string
                   restartedAt:
                     description: The last `fleetyard.dev/restarted-at` that the controller has seen.

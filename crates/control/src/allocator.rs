@@ -172,12 +172,12 @@ impl Allocator {
                 self.offer(index, key);
                 let has_changed_state =
                     old.as_ref().map(|old| old.state()) != new.as_ref().map(|new| new.state());
-                // That may have made it a canary's turn, or have shown that the last good template cannot start.
+                // That may have made it a canary's turn.
                 if let Some(fleet) = new
                     .as_ref()
                     .filter(|_| has_changed_state)
                     .map(|new| new.fleet_key())
-                    && index.has_routing(&fleet)
+                    && index.routing_of(&fleet).is_some()
                 {
                     self.offer_withheld(index, &fleet);
                 }
@@ -188,7 +188,12 @@ impl Allocator {
                     self.router.forget(&change.key);
                 }
             }
-            Transition::Rollout(fleet) => self.offer_withheld(index, fleet),
+            Transition::Rollout(fleet) => {
+                let last_good = index.routing_of(fleet).map(|routing| &routing.last_good);
+                self.waiters
+                    .follow_split(fleet, last_good, &mut self.effects);
+                self.offer_withheld(index, fleet);
+            }
             // Its group must not stay among the verified scopes for ever.
             Transition::PolicyRemoved(_) => self.holders.doubt(),
             Transition::Set(_)
@@ -334,10 +339,9 @@ impl Allocator {
                 self.best_among(index, allocation, &is_due).or(Some(first))
             }
             Some(first) => Some(first),
-            None if index.has_any_routing() => self.best_among(index, allocation, &|server| {
+            None => self.best_among(index, allocation, &|server| {
                 access(server) == Access::LastResort
             }),
-            None => None,
         }
     }
 

@@ -70,8 +70,8 @@ pub struct Index {
     judgements: Option<BTreeMap<Uid, Judgement>>,
     routings: BTreeMap<Key, Routing>,
     features: Features,
-    /// Until the Matches API is used, an old sidecar is as good as any.
-    pub needs_new_sidecars: bool,
+    /// The namespaces in which the Matches API has been used. Elsewhere an old sidecar is as good as any.
+    need_new_sidecars: BTreeSet<String>,
 }
 
 /// These methods update the index.
@@ -93,7 +93,7 @@ impl Index {
             judgements: None,
             routings: BTreeMap::new(),
             features,
-            needs_new_sidecars: false,
+            need_new_sidecars: BTreeSet::new(),
         }
     }
 
@@ -157,7 +157,7 @@ impl Index {
         let is_pinned = pod.is_some_and(|pod| pod.node_name.is_some());
         let blocker = blocker.filter(|blocker| match blocker {
             Blocker::Cordoned => !is_pinned,
-            Blocker::OldSidecar => self.needs_new_sidecars,
+            Blocker::OldSidecar => self.need_new_sidecars.contains(server.namespace()),
             Blocker::NoRoom(_) | Blocker::Stuck(_) => true,
         });
         let is_news = self
@@ -165,6 +165,13 @@ impl Index {
             .get_mut(&owner.uid)?
             .note_blocker(&server.key(), blocker);
         is_news.then_some(Transition::Blockers(set))
+    }
+
+    /// Records that the Matches API is used in the namespace. Returns whether that is news to any set.
+    pub fn note_start_in(&mut self, namespace: &str) -> bool {
+        !self.need_new_sidecars.contains(namespace)
+            && self.sets.iter().any(|(key, _)| key.namespace == namespace)
+            && self.need_new_sidecars.insert(namespace.into())
     }
 
     /// Books the ports of the server at `key` and no others. A dev server's are on another machine.

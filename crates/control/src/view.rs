@@ -202,6 +202,9 @@ impl View<'_> {
             active: index.active_set(fleet).map(with_members),
             old: self.old_sets(fleet).map(old).collect(),
             rollout,
+            is_split_moot: index
+                .routing_of(&fleet.key())
+                .is_some_and(|routing| routing.is_moot),
             held_spares: self.held_spares(fleet),
             now: self.now,
         }
@@ -227,7 +230,7 @@ impl View<'_> {
     /// A held template keeps a server warm if a request could ask for it by name, and one more for each that has.
     fn held_spares(&self, fleet: &Fleet) -> u32 {
         let index = self.index();
-        let Some(routing) = index.routing_of(fleet) else {
+        let Some(routing) = index.routing_of(&fleet.key()) else {
             return 0;
         };
         let has_sdk_labels = index

@@ -23,7 +23,9 @@ pub mod secret;
 pub mod up;
 
 use anyhow::{Result, bail, ensure};
-use fleetyard_api::{kind::Kind, options::SettingValue, problem::suggestion, syntax::is_dns_name};
+use fleetyard_api::{
+    Fleet, Meta, kind::Kind, options::SettingValue, problem::suggestion, syntax::is_dns_name,
+};
 
 /// A mistake in the command line that its parser cannot see. It gets the parser's exit code.
 #[derive(Debug, thiserror::Error)]
@@ -68,6 +70,13 @@ fn kind_and_names(words: &[String]) -> Result<(Kind, Vec<&str>)> {
         .map(checked_name)
         .collect::<Result<_>>()?;
     Ok((kind, names))
+}
+
+fn is_draining(fleet: &Fleet) -> String {
+    let name = fleet.name();
+    format!(
+        "fleet/{name} has been deleted, and is waiting for its matches to end; wait until it has gone, or use another name"
+    )
 }
 
 /// A name goes into a URL, so it must be a name and nothing more.

@@ -1,6 +1,9 @@
 //! What is asked of a Fleet, as whatever sizes it sees that.
 
-use std::{collections::VecDeque, time::Duration};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    time::Duration,
+};
 
 use fleetyard_api::{
     AllocationSpec, Fleet, GameServer, GameServerSet, Key, Request, State, Template,
@@ -54,6 +57,7 @@ pub struct Supplier {
 }
 
 /// Returns the Fleets whose [`prototype`] fits the request, in the order of its selectors.
+/// A Fleet may have several, and counts once.
 pub fn fitting<'a>(
     request: &AllocationSpec,
     prototypes: impl Iterator<Item = (&'a Key, &'a GameServer)>,
@@ -62,6 +66,8 @@ pub fn fitting<'a>(
         .filter(|(_, prototype)| allocation::first_match(request, prototype).is_some())
         .collect();
     fitting.sort_by_key(|(_, prototype)| allocation::first_match(request, prototype));
+    let mut counted = BTreeSet::new();
+    fitting.retain(|(fleet, _)| counted.insert(*fleet));
     fitting
 }
 

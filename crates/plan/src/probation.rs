@@ -239,11 +239,6 @@ fn merged(mut ours: RolloutStatus, stored: &RolloutStatus) -> RolloutStatus {
 
 /// Returns the status of the Fleet's new template, which follows the one that `before` describes.
 fn succeeded(before: &RolloutStatus, seen: &Observation<'_>) -> RolloutStatus {
-    let rejected = if before.phase == RolloutPhase::Held {
-        &before.present.digest
-    } else {
-        &before.rejected
-    };
     let mut next = RolloutStatus {
         number: MOST_COUNTED.min(before.number.saturating_add(1)),
         phase: RolloutPhase::Probation,
@@ -251,18 +246,23 @@ fn succeeded(before: &RolloutStatus, seen: &Observation<'_>) -> RolloutStatus {
             digest: seen.digest.into(),
             ..TemplateRecord::default()
         },
-        rejected: if rejected == seen.digest {
-            String::new()
-        } else {
-            rejected.clone()
-        },
         ..RolloutStatus::default()
     };
-    // Going back is urgent, so it gets no canary.
+    let is_suspect = matches!(before.phase, RolloutPhase::Canary | RolloutPhase::Held)
+        || (before.phase == RolloutPhase::Probation && looks_worse(before));
+    let rejected = if is_suspect && before.can_go_back() {
+        &before.present.digest
+    } else {
+        &before.rejected
+    };
+    if rejected != seen.digest {
+        next.rejected.clone_from(rejected);
+    }
+    let is_way_back = before.is_last_good(seen.digest);
     if let Some(good) = before
         .last_good
         .clone()
-        .filter(|good| good.digest == seen.digest)
+        .filter(|_| is_way_back && before.can_go_back())
     {
         return RolloutStatus {
             phase: RolloutPhase::Proven,
@@ -271,12 +271,16 @@ fn succeeded(before: &RolloutStatus, seen: &Observation<'_>) -> RolloutStatus {
         };
     }
 
-    let has_canary = !canary_steps(seen.fleet).is_empty();
+    // Going back is urgent, so it gets no canary.
+    let has_canary = !canary_steps(seen.fleet).is_empty() && !is_way_back;
     (next.last_good, next.last_good_template) = match outgoing(before, seen) {
         Some((record, template)) if !before.can_go_back() || is_trusted(before, has_canary) => {
             (Some(record), template)
         }
-        _ => (before.last_good.clone(), before.last_good_template.clone()),
+        _ => (
+            before.last_good.clone().filter(|_| !is_way_back),
+            before.last_good_template.clone(),
+        ),
     };
     if has_canary && next.can_go_back() && before.number > 0 {
         next.phase = RolloutPhase::Canary;
@@ -285,10 +289,15 @@ fn succeeded(before: &RolloutStatus, seen: &Observation<'_>) -> RolloutStatus {
 }
 
 /// Returns the template that is being replaced, if a server has ever got Ready with it.
-/// For a Fleet that has not been judged before, that is the template of its latest other set.
+/// For a Fleet that has not been judged before, and whose rollout has yet to begin, that is the template of its latest set.
 fn outgoing(before: &RolloutStatus, seen: &Observation<'_>) -> Option<(TemplateRecord, String)> {
+    let is_unbegun = !seen
+        .sets
+        .iter()
+        .any(|set| set.digest == seen.digest && set.members.starts.has_succeeded);
     let is_outgoing = |digest: &str| {
-        digest == before.present.digest || (before.number == 0 && digest != seen.digest)
+        digest == before.present.digest
+            || (before.number == 0 && is_unbegun && digest != seen.digest)
     };
     let has_served =
         |set: &SetInPlay<'_>| set.members.starts.has_succeeded || before.present.readied > 0;
@@ -308,14 +317,18 @@ fn outgoing(before: &RolloutStatus, seen: &Observation<'_>) -> Option<(TemplateR
 /// Whether a template that is replaced before it is proven is a better one to go back to than the last good one.
 /// A canary is tried beside whatever is serving, so it asks only that nothing speaks against that.
 fn is_trusted(before: &RolloutStatus, has_canary: bool) -> bool {
+    let good_matches = before.last_good.as_ref().map_or(0, |good| good.matches);
+    let has_played = ended_well(before) >= good_matches.clamp(1, MATCHES_TO_TRUST);
+    before.phase == RolloutPhase::Probation && !looks_worse(before) && (has_played || has_canary)
+}
+
+fn looks_worse(status: &RolloutStatus) -> bool {
     let (present, good) = (
-        &before.present,
-        before.last_good.clone().unwrap_or_default(),
+        &status.present,
+        status.last_good.clone().unwrap_or_default(),
     );
-    let looks_worse = crashes_of(present).looks_worse_than(crashes_of(&good))
-        || idle_deaths_of(present).looks_worse_than(idle_deaths_of(&good));
-    let has_played = ended_well(before) >= good.matches.clamp(1, MATCHES_TO_TRUST);
-    before.phase == RolloutPhase::Probation && !looks_worse && (has_played || has_canary)
+    crashes_of(present).looks_worse_than(crashes_of(&good))
+        || idle_deaths_of(present).looks_worse_than(idle_deaths_of(&good))
 }
 
 fn follow_promotion(status: &mut RolloutStatus, fleet: &Fleet, gone_well: u32) {

@@ -29,6 +29,8 @@ pub struct Progress<'a> {
     pub old: Vec<Old<'a>>,
     /// How the templates have fared. It can be ahead of the Fleet's stored status.
     pub rollout: &'a RolloutStatus,
+    /// Whether the last good template cannot serve its side of a split. See [`Split::is_moot`].
+    pub is_split_moot: bool,
     /// How many servers are worth keeping warm if the present template is held.
     pub held_spares: u32,
     pub now: Timestamp,
@@ -45,7 +47,7 @@ pub struct Old<'a> {
 pub enum Standing {
     /// It is the set to use for the last good template.
     LastGood,
-    /// Its template is held, is a canary or was rejected, so it keeps no idle server.
+    /// Its template is held, is a canary or was rejected, so its idle servers are only a stopgap.
     Suspect,
     Other,
 }
@@ -73,18 +75,87 @@ impl Old<'_> {
 
 impl Progress<'_> {
     pub fn sizes(&self) -> Sizes {
-        let targets = match self.split() {
-            _ if self.fleet.is_draining() => Targets {
+        if self.fleet.is_draining() {
+            let targets = Targets {
                 active: 0,
                 old: vec![0; self.old.len()],
-            },
-            Some(split) => return self.sizes_in(split),
-            None => self.rolling_targets(),
-        };
-        Sizes {
-            targets,
-            missing_last_good: None,
+            };
+            return Sizes {
+                targets,
+                missing_last_good: None,
+            };
         }
+        let mut sizes = match self.split() {
+            Some(split) => self.sizes_in(split),
+            None => {
+                let is_missing = self.needs_last_good() && self.last_good().is_none();
+                Sizes {
+                    targets: self.rolling_targets(),
+                    missing_last_good: is_missing.then(|| self.idle_places()),
+                }
+            }
+        };
+        self.keep_stopgaps(&mut sizes.targets);
+        sizes
+    }
+
+    /// Suspect servers stay until others are Ready in their places, but one makes way if those lack room. While the present
+    /// template may never start, one is also kept for the requests that no other template satisfies.
+    fn keep_stopgaps(&self, targets: &mut Targets) {
+        let sound = || {
+            let old = self
+                .old
+                .iter()
+                .filter(|old| old.standing != Standing::Suspect);
+            old.map(|old| old.members).chain([self.members()])
+        };
+        if self.fleet.recreates() {
+            return;
+        }
+        let ready = sound().map(|members| members.count(State::Ready)).sum();
+        let makes_way = u32::from(sound().any(Members::lacks_room));
+        let uncovered = self
+            .idle_places()
+            .saturating_sub(ready)
+            .saturating_sub(makes_way);
+        for (old, target) in self
+            .old
+            .iter()
+            .zip(&mut targets.old)
+            .filter(|(old, _)| old.standing == Standing::Suspect)
+        {
+            let size = SetSize::of(old.set, old.members);
+            let kept = match self.fallback() {
+                _ if !self.is_in_doubt() || size.spec == 0 => uncovered.min(size.staying_ready()),
+                Some(_) => uncovered
+                    .min(size.staying_ready())
+                    .max(self.idle_places().min(1 - makes_way)),
+                None => uncovered,
+            };
+            *target = if kept == 0 { 0 } else { size.busy + kept };
+        }
+    }
+
+    fn last_good(&self) -> Option<&Old<'_>> {
+        self.old
+            .iter()
+            .find(|old| old.standing == Standing::LastGood)
+    }
+
+    /// Whether the last good template must serve, or else a suspect one would.
+    fn needs_last_good(&self) -> bool {
+        let follows_suspect = self
+            .old
+            .iter()
+            .any(|old| old.standing == Standing::Suspect && old.set.spec.replicas > 0);
+        let can_go_back =
+            self.rollout.can_go_back() && self.replaces_servers && !self.fleet.recreates();
+        self.split().is_some() || (follows_suspect && can_go_back && self.is_in_doubt())
+    }
+
+    /// Whether the present template has yet to show that its servers start.
+    fn is_in_doubt(&self) -> bool {
+        !self.members().starts.has_succeeded || self.is_failing()
     }
 
     /// Whether the old set at `position` is of no more use, as far as the cache shows.
@@ -95,7 +166,7 @@ impl Progress<'_> {
             standing,
         } = self.old[position];
         let is_serving = self.fallback() == Some(position)
-            || (standing == Standing::LastGood && self.split().is_some());
+            || (standing == Standing::LastGood && self.needs_last_good());
         // Until the change of template is stored, the next leader would need this set to learn the last good one.
         let is_on_record = self
             .fleet
@@ -127,15 +198,16 @@ impl Progress<'_> {
             size: self.active_size(),
             members: self.members(),
         };
-        let last_good = self
-            .old
-            .iter()
-            .find(|old| old.standing == Standing::LastGood);
+        let last_good = self.last_good();
         let good = Side {
             size: last_good.map(Old::size).unwrap_or_default(),
             members: last_good.map_or(&NO_MEMBERS, |old| old.members),
         };
-        let places = split::places(split, self.idle_places(), present, good, self.held_spares);
+        let idle = self.idle_places();
+        let mut places = split::places(split, idle, present, good, self.held_spares);
+        if self.is_split_moot {
+            places.present = idle;
+        }
 
         // Any other template's Ready servers stay until the last good one's have taken their places.
         let mut uncovered = places.good.saturating_sub(good.size.ready);
@@ -178,11 +250,10 @@ impl Progress<'_> {
     /// The old set that serves in place of the new one while that cannot start, or may have to. It is kept even when empty.
     fn fallback(&self) -> Option<usize> {
         let is_paused = self.fleet.is_paused();
-        let is_in_doubt = !self.members().starts.has_succeeded || self.is_failing();
         let is_off = self.desired == 0 && !self.is_asleep && !is_paused;
         if is_off
             || !self.replaces_servers
-            || !(is_paused || (!self.fleet.recreates() && is_in_doubt))
+            || !(is_paused || (!self.fleet.recreates() && self.is_in_doubt()))
         {
             return None;
         }
@@ -332,6 +403,7 @@ mod tests {
                 standing: Standing::Other,
             }],
             rollout: fleet.status.rollout.as_ref().unwrap(),
+            is_split_moot: false,
             held_spares: 0,
             now: at(1),
         }

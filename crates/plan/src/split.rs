@@ -1,11 +1,13 @@
 //! A Fleet whose new matches are shared between its present template and the last good one.
 
-use fleetyard_api::{Fleet, GameServer, RolloutPhase, RolloutStatus};
+use fleetyard_api::{Fleet, GameServer, RolloutPhase, RolloutStatus, State};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::{members::Members, probation::canary_steps, rollout::SetSize};
 
 /// A canary that had no Ready server at its turn makes up for this many matches at most.
 const MOST_OWED: i32 = 20;
+const LONGEST_BLOCK: SignedDuration = SignedDuration::from_mins(1);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Split {
@@ -29,11 +31,26 @@ impl Split {
         }
     }
 
-    /// Whether the present template must serve whoever asks, because the last good one cannot start servers.
-    /// A held template makes room rather than take advantage of its lack.
-    pub fn is_moot(self, good: &Members) -> bool {
-        good.is_stuck() && (self != Self::Held || !good.lacks_room())
+    /// Whether the present template must serve whoever asks, because the last good one has no server and can start none.
+    /// For want of room a held template first makes way, and serves only if that has not helped.
+    pub fn is_moot(self, good: &Members, now: Timestamp) -> bool {
+        let is_failing = good.starts.is_probing() || good.starts.refusal.is_some();
+        let cannot_start = if good.lacks_room() {
+            self != Self::Held
+        } else {
+            is_failing
+        };
+        good.count(State::Ready) == 0
+            && (cannot_start || given_up_at(good).is_some_and(|time| time <= now))
     }
+}
+
+/// When servers that are blocked, as by a missing image or node, count as unable to start.
+pub fn given_up_at(good: &Members) -> Option<Timestamp> {
+    good.why_blocked()
+        .and(good.pending_since())?
+        .checked_add(LONGEST_BLOCK)
+        .ok()
 }
 
 /// Whose turn it is. A canary's share is counted out, not drawn, so it holds for few matches as for many.
@@ -95,13 +112,7 @@ pub fn places(
     held_spares: u32,
 ) -> Places {
     let percent = match split {
-        _ if split.is_moot(good.members) && !good.members.lacks_room() => {
-            return Places {
-                present: idle,
-                good: idle,
-            };
-        }
-        Split::Held if good.members.lacks_room() => {
+        Split::Held if good.members.lacks_room() && held_spares <= 1 => {
             return Places {
                 present: 0,
                 good: idle,

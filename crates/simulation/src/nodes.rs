@@ -40,6 +40,8 @@ pub struct Nodes {
     pub restarts_in_place: Mutex<bool>,
     /// If this is set, a game of any other temper fails to start, as when its image has been withdrawn.
     pub starts_only: Mutex<Option<&'static str>>,
+    /// If this is set, no node takes a game of any other temper, as when its node pool has been removed.
+    pub places_only: Mutex<Option<&'static str>>,
 }
 
 /// It is told of each change until its token is cancelled.
@@ -79,6 +81,7 @@ impl Nodes {
             watchers: Mutex::default(),
             restarts_in_place: Mutex::default(),
             starts_only: Mutex::default(),
+            places_only: Mutex::default(),
         })
     }
 
@@ -273,6 +276,11 @@ impl Nodes {
             .lock()
             .iter()
             .filter(|(_, game)| game.node.is_none() && !game.link.life.is_cancelled())
+            .filter(|(_, game)| {
+                self.places_only
+                    .lock()
+                    .is_none_or(|only| only == game.temper)
+            })
             .map(|(key, game)| (key.clone(), game.port))
             .collect();
         for (key, port) in waiting {

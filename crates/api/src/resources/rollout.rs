@@ -23,7 +23,7 @@ pub struct RolloutStatus {
     /// The last good template as JSON, for as long as the Fleet may have to go back to it.
     #[serde(skip_serializing_if = "is_default")]
     pub last_good_template: String,
-    /// The digest of the last template that was held before this one.
+    /// The digest of the last template that was replaced while it was held, was a canary or looked bad.
     #[serde(skip_serializing_if = "is_default")]
     pub rejected: String,
     /// The last `fleetyard.dev/restarted-at` that the controller has seen.

@@ -15,7 +15,7 @@ pub(super) enum Access {
     Due,
     /// It is the canary's turn, but this will do if that has no server.
     OutOfTurn,
-    /// It is withheld, but the last good template could never satisfy the request.
+    /// It is suspect, and is given only if no other server fits.
     LastResort,
     Closed,
 }
@@ -45,9 +45,12 @@ impl Router {
         } else if server.state() != State::Ready {
             return Access::Open;
         } else if digest == status.rejected && digest != index.digest_of(fleet) {
-            return Access::Closed;
+            return Access::LastResort;
         }
-        let Some(routing) = index.routing_of(fleet) else {
+        let Some(routing) = index
+            .routing_of(&fleet.key())
+            .filter(|routing| !routing.is_moot)
+        else {
             return Access::Open;
         };
         let is_presents_turn = self.turns(&fleet.key(), routing).is_presents(routing.split);
@@ -68,7 +71,7 @@ impl Router {
     pub(super) fn note_choice(&mut self, index: &Index, server: &GameServer) {
         if server.state() == State::Ready
             && let Some((fleet, digest)) = origin(index, server)
-            && let Some(routing) = index.routing_of(fleet)
+            && let Some(routing) = index.routing_of(&fleet.key())
         {
             let mut turns = self.turns(&fleet.key(), routing);
             turns.note_match(

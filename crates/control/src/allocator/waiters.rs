@@ -38,10 +38,16 @@ pub struct Waiters {
     /// Servers that are claimed for a waiting request, with their Fleets. Until the write lands they
     /// are neither awaited nor Allocated, and a Fleet that keeps no buffer would remove them.
     handovers: BTreeMap<Key, Key>,
-    /// What a new server of each Fleet will look like.
-    prototypes: BTreeMap<Key, GameServer>,
+    prototypes: Prototypes,
     features: Features,
     arrivals: u64,
+}
+
+/// What new servers will look like: of each Fleet's template, and of the last good one where that serves too.
+#[derive(Default)]
+struct Prototypes {
+    present: BTreeMap<Key, GameServer>,
+    last_good: BTreeMap<Key, GameServer>,
 }
 
 struct WaitList {
@@ -65,7 +71,7 @@ impl Waiters {
         Self {
             lists: BTreeMap::new(),
             handovers: BTreeMap::new(),
-            prototypes: BTreeMap::new(),
+            prototypes: Prototypes::default(),
             features,
             arrivals: 0,
         }
@@ -182,14 +188,38 @@ impl Waiters {
         Change { key, old, new }: &Change<Fleet>,
         effects: &mut Vec<Effect>,
     ) {
+        let present = &mut self.prototypes.present;
         match (old, new) {
             (Some(old), Some(new)) if old.spec.template == new.spec.template => return,
-            (_, Some(new)) => self.prototypes.insert(
+            (_, Some(new)) => present.insert(
                 key.clone(),
                 demand::prototype(new, new.spec.template.clone(), self.features),
             ),
-            (_, None) => self.prototypes.remove(key),
+            (_, None) => present
+                .remove(key)
+                .and(self.prototypes.last_good.remove(key)),
         };
+        self.find_suppliers(effects);
+    }
+
+    /// Takes in that the Fleet's last good template has begun to serve beside its present one, or has ceased to.
+    pub(super) fn follow_split(
+        &mut self,
+        fleet: &Key,
+        last_good: Option<&GameServer>,
+        effects: &mut Vec<Effect>,
+    ) {
+        match last_good {
+            Some(prototype) => self
+                .prototypes
+                .last_good
+                .insert(fleet.clone(), prototype.clone()),
+            None => self.prototypes.last_good.remove(fleet),
+        };
+        self.find_suppliers(effects);
+    }
+
+    fn find_suppliers(&mut self, effects: &mut Vec<Effect>) {
         for list in self.lists.values_mut() {
             if let Some(first) = list.requests.values().next() {
                 list.suppliers = suppliers(&self.prototypes, &first.allocation);
@@ -199,7 +229,7 @@ impl Waiters {
     }
 }
 
-fn suppliers(prototypes: &BTreeMap<Key, GameServer>, allocation: &Allocation) -> Vec<Supplier> {
+fn suppliers(prototypes: &Prototypes, allocation: &Allocation) -> Vec<Supplier> {
     demand::suppliers(
         &allocation.request.spec,
         in_namespace(prototypes, &allocation.namespace),
@@ -207,10 +237,13 @@ fn suppliers(prototypes: &BTreeMap<Key, GameServer>, allocation: &Allocation) ->
 }
 
 fn in_namespace<'a>(
-    prototypes: &'a BTreeMap<Key, GameServer>,
+    prototypes: &'a Prototypes,
     namespace: &'a str,
 ) -> impl Iterator<Item = (&'a Key, &'a GameServer)> {
-    prototypes
-        .range(Key::new(namespace, "")..)
-        .take_while(move |(key, _)| key.namespace == namespace)
+    [&prototypes.present, &prototypes.last_good]
+        .into_iter()
+        .flat_map(move |all| {
+            all.range(Key::new(namespace, "")..)
+                .take_while(move |(key, _)| key.namespace == namespace)
+        })
 }

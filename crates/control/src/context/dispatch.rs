@@ -115,19 +115,21 @@ impl Context {
         self.update_index(|index| index.set_judging(false, self.clock.now()));
     }
 
-    /// Has the servers whose sidecars predate the Matches API replaced, as they become idle.
-    pub fn replace_old_sidecars(&self) {
-        let had_begun = std::mem::replace(&mut self.index().needs_new_sidecars, true);
-        if !had_begun {
+    /// Has the namespace's servers whose sidecars predate the Matches API replaced, as they become idle.
+    pub fn replace_old_sidecars(&self, namespace: &str) {
+        let is_first_start = self.index().note_start_in(namespace);
+        if is_first_start {
             let is_old = |key: &Key| {
                 self.runtime
                     .observe(key)
                     .is_some_and(|instance| instance.blocker == Some(Blocker::OldSidecar))
             };
-            self.runtime
+            let keys = self
+                .runtime
                 .keys()
                 .into_iter()
-                .filter(is_old)
+                .filter(|key| key.namespace == namespace);
+            keys.filter(is_old)
                 .for_each(|key| self.runtime.changes().push(&key));
         }
     }

@@ -11,7 +11,7 @@ use fleetyard_api::{Fleet, GameServer, GameServerSet, Key, Meta, RolloutStatus, 
 use fleetyard_client::Change;
 use fleetyard_plan::{
     demand::prototype,
-    members::NO_MEMBERS,
+    members::{Members, NO_MEMBERS},
     probation::{self, Judgement, Observation, SetInPlay},
     rollout,
     split::{self, Split},
@@ -28,6 +28,8 @@ pub struct Routing {
     /// What a new server of the last good template looks like.
     pub last_good: GameServer,
     pub can_tell_apart: bool,
+    /// Whether nothing is withheld after all, because the last good template cannot supply servers.
+    pub is_moot: bool,
 }
 
 /// These methods update the index.
@@ -106,8 +108,17 @@ impl Index {
                 .get_or_insert_default()
                 .insert(fleet.uid().into(), judgement);
         }
-        let has_new_routing = self.update_routing(&fleet);
+        let has_new_routing = self.update_routing(&fleet) | self.update_mootness(&fleet, now);
         (has_new_routing || stage(self) != before).then(|| Transition::Rollout(key.clone()))
+    }
+
+    fn update_mootness(&mut self, fleet: &Fleet, now: Timestamp) -> bool {
+        let Some(split) = self.routing_of(&fleet.key()).map(|routing| routing.split) else {
+            return false;
+        };
+        let is_moot = split.is_moot(self.last_good_members(fleet), now) || self.is_frozen(fleet);
+        let routing = self.routings.get_mut(&fleet.key());
+        routing.is_some_and(|routing| std::mem::replace(&mut routing.is_moot, is_moot) != is_moot)
     }
 
     fn update_routing(&mut self, fleet: &Fleet) -> bool {
@@ -129,6 +140,7 @@ impl Index {
                 split,
                 can_tell_apart: split::can_tell_apart(&present, &last_good),
                 last_good,
+                is_moot: false,
             })
         });
         match routing {
@@ -157,24 +169,18 @@ impl Index {
 
     /// When time alone may next move the Fleet's rollout on.
     pub fn next_review(&self, fleet: &Fleet, now: Timestamp) -> Option<Timestamp> {
-        probation::next_review(self.rollout_of(fleet), &self.observation(fleet, now))
+        let lasted = probation::next_review(self.rollout_of(fleet), &self.observation(fleet, now));
+        let given_up = split::given_up_at(self.last_good_members(fleet)).filter(|time| *time > now);
+        lasted.into_iter().chain(given_up).min()
     }
 
-    pub fn has_any_routing(&self) -> bool {
-        !self.routings.is_empty()
+    fn last_good_members(&self, fleet: &Fleet) -> &Members {
+        self.last_good_set(fleet)
+            .map_or(&NO_MEMBERS, |set| self.members(set))
     }
 
-    pub fn has_routing(&self, fleet: &Key) -> bool {
-        self.routings.contains_key(fleet)
-    }
-
-    /// Returns the Fleet's routing, unless the last good template cannot supply the servers that it relies on.
-    pub fn routing_of(&self, fleet: &Fleet) -> Option<&Routing> {
-        let routing = self.routings.get(&fleet.key())?;
-        let good = self
-            .last_good_set(fleet)
-            .map_or(&NO_MEMBERS, |set| self.members(set));
-        (!routing.split.is_moot(good) && !self.is_frozen(fleet)).then_some(routing)
+    pub fn routing_of(&self, fleet: &Key) -> Option<&Routing> {
+        self.routings.get(fleet)
     }
 
     /// Returns the set that has the Fleet's template.

@@ -30,7 +30,7 @@ pub struct HistoryArguments {
     /// How much they may take, after which the oldest go early [default: 4Gi]
     #[arg(long, value_name = "BYTES")]
     history_size: Option<AsTyped<Size>>,
-    /// Send match.started and match.ended here. Repeat it for several, or give `none`
+    /// Send match.started, match.ended and rollout.held here. Repeat it for several, or give `none`
     #[arg(long, value_name = "URL", value_parser = Unquoted(str::parse::<AsTyped<OrNone<ReceiverUrl>>>))]
     webhook: Vec<AsTyped<OrNone<ReceiverUrl>>>,
 }

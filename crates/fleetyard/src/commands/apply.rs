@@ -2,10 +2,11 @@
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::Args;
 use fleetyard_api::{
-    FleetAutoscaler, Key, Meta, features::Features, kind::Kind, manifest::Document, merge_patch,
+    Fleet, FleetAutoscaler, Key, Meta, features::Features, kind::Kind, manifest::Document,
+    merge_patch,
 };
 use fleetyard_client::{Api, Failure, Scope};
 use http::Method;
@@ -44,7 +45,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         manifests::skip_foreign(manifest)
     };
     manifests::check(&documents, &connection.namespace, &Features::ALL)?;
-    let mut applied = apply(&connection, &documents).await?;
+    let mut applied = apply(&connection, &documents, IfDraining::Refuse).await?;
     let Some(waiter) = arguments.wait.waiter(&connection.api) else {
         return Ok(());
     };
@@ -69,8 +70,19 @@ struct Step {
     body: Value,
 }
 
+/// What becomes of the manifest of a Fleet that is draining. Applying it would start nothing, and could end the drain.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfDraining {
+    Refuse,
+    Skip,
+}
+
 /// Applies the documents, and returns the objects as they were stored.
-pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<Vec<(Kind, Key)>> {
+pub async fn apply(
+    connection: &Connection,
+    documents: &[Document],
+    if_draining: IfDraining,
+) -> Result<Vec<(Kind, Key)>> {
     let key = |document: &Document| {
         let namespace = if document.kind.is_namespaced() {
             document.namespace().unwrap_or(&connection.namespace)
@@ -158,7 +170,17 @@ pub async fn apply(connection: &Connection, documents: &[Document]) -> Result<Ve
         rehearse(connection, step, stand_in, document).await?;
     }
 
-    steps.extend(planned);
+    for step in planned {
+        let stored = step.stored.clone().filter(|_| step.kind == Kind::Fleet);
+        match stored
+            .and_then(|stored| serde_json::from_value::<Fleet>(stored).ok())
+            .filter(Fleet::is_draining)
+        {
+            Some(fleet) if if_draining == IfDraining::Refuse => bail!(super::is_draining(&fleet)),
+            Some(fleet) => output::warn(super::is_draining(&fleet)),
+            None => steps.push(step),
+        }
+    }
     steps.sort_by_key(|step| step.kind);
     let mut applied = Vec::new();
     for step in &steps {

@@ -96,7 +96,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                     .is_ok_and(|fleet| kind == Kind::Fleet && fleet.is_draining()) =>
             {
                 output::announce(format_args!(
-                    "fleet/{name} deleted; it takes no new match, and goes when its last has ended"
+                    "fleet/{name} deleted; it takes no new match, and goes when its last has ended. `fleetyard stop` ends one"
                 ))
             }
             Ok(_) => output::announce(format_args!("{}/{name} deleted", kind.singular())),

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use fleetyard_api::{Fleet, Meta, problem::printable};
 use fleetyard_client::Scope;
-use fleetyard_plan::progress::PROGRESSING;
+use fleetyard_plan::progress::{CRASHING_IN_PLAY, PROGRESSING};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
@@ -72,6 +72,7 @@ async fn fleets(connection: &Connection, report: &mut Report) -> Result<()> {
             .status
             .condition(PROGRESSING)
             .filter(|it| it.status == "False")
+            .or(fleet.status.condition(CRASHING_IN_PLAY))
         {
             let name = fleet.name();
             report.problem(

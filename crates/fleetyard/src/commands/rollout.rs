@@ -45,7 +45,7 @@ pub enum Command {
     Promote {
         #[command(flatten)]
         target: Target,
-        /// Skip every step that is left
+        /// Skip every step that is left, and do nothing else
         #[arg(help_heading = None, long)]
         full: bool,
     },
@@ -55,7 +55,7 @@ pub enum Command {
     Undo {
         #[command(flatten)]
         target: Target,
-        /// As `history` numbers them [default: the last good one if this one is held, or else the one before]
+        /// As `history` numbers them [default: the last good one if this one is held, or else the last that was not rejected]
         #[arg(help_heading = None, long, value_name = "N")]
         to_revision: Option<u64>,
     },
@@ -83,6 +83,10 @@ pub async fn run(command: Command) -> Result<()> {
     let name = target.name()?;
     let connection = target.connection.connect().await?;
     let fleet = read(&connection, name).await?;
+    ensure!(
+        !fleet.is_draining() || matches!(command, Command::History(_)),
+        super::is_draining(&fleet)
+    );
     ensure!(
         fleet.controller::<GameServerBuild>().is_none()
             || matches!(command, Command::Status { .. } | Command::Promote { .. }),
@@ -212,6 +216,15 @@ async fn promote(connection: &Connection, fleet: &Fleet, is_full: bool) -> Resul
                 "fleet/{name} has nothing to promote"
             ))?);
         }
+        (phase, _) if is_full && phase != RolloutPhase::Canary => {
+            ensure!(
+                phase != RolloutPhase::Held,
+                "the template is held; `fleetyard rollout promote {name}`, without --full, accepts it as it is"
+            );
+            return Ok(output::print(format_args!(
+                "fleet/{name} has no step to skip"
+            ))?);
+        }
         (RolloutPhase::Canary, Some(next)) => (
             Some(done),
             format!(
@@ -306,8 +319,12 @@ async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) 
     };
     let edition = match revision {
         Some(wanted) => latest(&|edition| edition.revision == wanted),
-        None => latest(&|edition| is_last_good(held, edition))
-            .or_else(|| latest(&|edition| TemplateFingerprint::of(&edition.template) != present)),
+        None => latest(&|edition| is_last_good(held, edition)).or_else(|| {
+            latest(&|edition| {
+                TemplateFingerprint::of(&edition.template) != present
+                    && !was_rejected(&fleet, edition)
+            })
+        }),
     };
     let edition = edition.with_context(|| {
         format!("no such earlier template is on record; see `fleetyard rollout history {name}`")
@@ -334,6 +351,15 @@ async fn undo(connection: &Connection, mut fleet: Fleet, revision: Option<u64>) 
     bail!("the Fleet kept changing; try again")
 }
 
+fn was_rejected(fleet: &Fleet, edition: &Edition) -> bool {
+    let digest = TemplateFingerprint::of(&edition.template);
+    fleet
+        .status
+        .rollout
+        .as_ref()
+        .is_some_and(|rollout| rollout.rejected == digest.as_str())
+}
+
 fn is_last_good(rollout: Option<&RolloutStatus>, edition: &Edition) -> bool {
     rollout.is_some_and(|rollout| {
         rollout.is_last_good(TemplateFingerprint::of(&edition.template).as_str())
@@ -357,6 +383,8 @@ async fn print_history(connection: &Connection, fleet: &Fleet) -> Result<()> {
             &edition,
         ) {
             " (last good)"
+        } else if was_rejected(fleet, &edition) {
+            " (rejected)"
         } else {
             ""
         };

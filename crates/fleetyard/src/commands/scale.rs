@@ -59,6 +59,9 @@ pub async fn run(mut arguments: Arguments) -> Result<()> {
             .get::<Fleet>(&Key::new(&connection.namespace, name))
             .await
             .unwrap_or_default();
+        if let Some(fleet) = fleet.as_ref().filter(|fleet| fleet.is_draining()) {
+            bail!(super::is_draining(fleet));
+        }
         if fleet.is_some_and(|fleet| fleet.controller::<GameServerBuild>().is_some()) {
             bail!(
                 "this Fleet is sized by its build; try `fleetyard scale build {name} --replicas {replicas}`"

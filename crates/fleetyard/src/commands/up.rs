@@ -148,7 +148,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         namespace: "default".into(),
         is_one_machine: true,
     };
-    apply::apply(&connection, &documents).await?;
+    apply::apply(&connection, &documents, apply::IfDraining::Skip).await?;
     remembered.store(&data_dir)?;
     machine.serve(listeners)?;
     machine.lead();

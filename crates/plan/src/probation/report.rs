@@ -34,7 +34,9 @@ pub fn canary_step(fleet: &Fleet, rollout: &RolloutStatus) -> Option<String> {
         rollout.steps_done + 1,
         steps.len(),
         step.percent,
-        ended_well(rollout).saturating_sub(rollout.well_before_step),
+        ended_well(rollout)
+            .saturating_sub(rollout.well_before_step)
+            .min(step.matches),
         step.matches,
     ))
 }

@@ -269,6 +269,29 @@ fn the_template_to_go_back_to_is_the_last_that_matches_spoke_for() {
 }
 
 #[test]
+fn an_old_template_that_comes_back_after_a_proven_one_is_judged_anew() {
+    let mut arena = Arena::after(500, 0);
+    arena
+        .see(Sighting::EndedWell, MATCHES_TO_PROVE)
+        .annotate(options::CANARY.key(), "5%:20")
+        .apply("good");
+    assert_eq!(
+        (arena.phase(), arena.last_good()),
+        (RolloutPhase::Probation, "new")
+    );
+}
+
+#[test]
+fn a_fleet_that_was_rolled_out_before_it_was_first_judged_never_goes_back() {
+    let mut arena = Arena::after(0, 0);
+    arena.judgement = Judgement::default();
+    assert_eq!(
+        arena.with(|_, _| {}).see(CRASH, 9).phase(),
+        RolloutPhase::Crashing
+    );
+}
+
+#[test]
 fn a_canary_steps_on_by_matches_or_by_promotion_and_a_promotion_is_for_one_rollout() {
     let mut arena = Arena::default();
     arena

@@ -117,7 +117,7 @@ async fn a_bad_build_is_held_long_after_its_rollout_and_by_whoever_leads() {
     wait(30).await;
     assert_eq!(
         (world.verdict(), world.ready_by_version()),
-        (Ok(()), [6, 0])
+        (Ok(()), [6, 1])
     );
 }
 
@@ -257,11 +257,69 @@ async fn a_hold_goes_back_though_there_is_room_for_only_one_template() {
 
 #[tokio::test(start_paused = true)]
 async fn a_held_build_serves_after_all_if_the_last_good_one_can_no_longer_start() {
-    let world = warm(Size::AMPLE, 2, json!({})).await;
-    world.edit("arena", second_version(FATAL)).await;
+    for has_no_node in [false, true] {
+        let world = warm(Size::AMPLE, 2, json!({})).await;
+        world.edit("arena", second_version(FATAL)).await;
+        wait(60).await;
+        let obstacle = if has_no_node {
+            &world.nodes.places_only
+        } else {
+            &world.nodes.starts_only
+        };
+        *obstacle.lock() = Some(FATAL);
+        assert_eq!(world.play(3).await, 3);
+        wait(70).await;
+        assert_eq!(world.play(10).await, 10);
+        // A fix that cannot start either must not take away what there is.
+        world
+            .edit(
+                "arena",
+                merged(labelled("version", "3"), labelled(TEMPER, "fine")),
+            )
+            .await;
+        wait(70).await;
+        assert!(is_new(&world.begin(json!({})).await), "{has_no_node}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_suspect_build_does_not_stand_in_for_a_fix_that_hangs() {
+    for canary in [json!({}), option("canary", "50%:20")] {
+        let world = warm(Size::AMPLE, 4, canary).await;
+        world.edit("arena", second_version(FATAL)).await;
+        wait(60).await;
+        while world.play(1).await == 0 {}
+        world
+            .edit(
+                "arena",
+                merged(labelled("version", "3"), labelled(TEMPER, "hangs")),
+            )
+            .await;
+        wait(30).await;
+        assert_eq!(world.play(10).await, 0);
+        assert!(is_new(&world.begin(naming_the_second()).await));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sleeping_fleet_wakes_for_a_request_that_names_its_last_good_template() {
+    let world = warm(Size::AMPLE, 1, labelled("version", "1")).await;
+    world
+        .keep_buffer("arena", 1, 5, option("sleep-after", "0s"))
+        .await;
+    world
+        .edit(
+            "arena",
+            merged(labelled("version", "2"), option("canary", "50%:20")),
+        )
+        .await;
     wait(60).await;
-    *world.nodes.starts_only.lock() = Some(FATAL);
-    assert_eq!(world.play(10).await, 10);
+    world.expect(0, 0);
+    assert!(!is_new(
+        &world
+            .begin(json!({"selectors": [{"matchLabels": {"version": "1"}}]}))
+            .await
+    ));
 }
 
 #[tokio::test(start_paused = true)]

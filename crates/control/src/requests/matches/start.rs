@@ -80,7 +80,7 @@ pub async fn start(
     let deadline = Instant::now() + start.request.wait;
     let guard = take_turn(context, &name, deadline).await?;
     verify(context, &guard.key().scope).await?;
-    context.replace_old_sidecars();
+    context.replace_old_sidecars(&start.namespace);
 
     let known = match in_memory(context, &name)? {
         None if start.terms.origin == Origin::Put => lookups.find(context, &name).await?,

@@ -4,7 +4,10 @@ use anyhow::Result;
 use fleetyard_api::{
     Fleet, GameServer, GameServerBuild, Meta, kind::Kind, names, problem::printable,
 };
-use fleetyard_plan::{lifecycle::waiting_for, progress::PROGRESSING};
+use fleetyard_plan::{
+    lifecycle::waiting_for,
+    progress::{CRASHING_IN_PLAY, PROGRESSING},
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -160,7 +163,15 @@ fn wide(kind: Kind, object: &Value) -> Vec<(&'static str, String)> {
             let fleet = Fleet::deserialize(object).unwrap_or_default();
             vec![
                 ("GAME", output::game(&fleet.spec.template.spec)),
-                ("PROGRESS", message(PROGRESSING)),
+                (
+                    "PROGRESS",
+                    message(
+                        fleet
+                            .status
+                            .condition(CRASHING_IN_PLAY)
+                            .map_or(PROGRESSING, |_| CRASHING_IN_PLAY),
+                    ),
+                ),
             ]
         }
         Kind::GameServerBuild => {

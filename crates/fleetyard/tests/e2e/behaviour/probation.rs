@@ -170,6 +170,12 @@ async fn a_canary_gets_its_share_and_is_promoted_and_restarted() {
             .all(|server| server.label("version") == Some("2"))
     );
 
+    assert!(
+        rollout(&yard, "promote --full")
+            .await
+            .unwrap()
+            .contains("no step to skip")
+    );
     rollout(&yard, "restart").await.unwrap();
     rollout(&yard, "status").await.unwrap();
     let mut after = yard.list::<GameServer>("version=2").await;
@@ -287,6 +293,17 @@ async fn a_deleted_fleet_waits_for_its_matches_if_it_is_told_to_and_otherwise_th
             .contains("takes no new match")
     );
     assert!(yard.get::<GameServer>(name).await.unwrap().is_busy());
+    let manifest = tempfile::NamedTempFile::with_suffix(".json").unwrap();
+    std::fs::write(
+        &manifest,
+        yard.fleet("arena", 2, yard.game(&[])).to_string(),
+    )
+    .unwrap();
+    let refusal = yard
+        .cli(&["apply", manifest.path().to_str().unwrap()])
+        .await
+        .unwrap_err();
+    assert!(refusal.contains("waiting for its matches"), "{refusal}");
     game.order("EXIT").await;
     yard.gone::<Fleet>("arena").await;
 

@@ -32,7 +32,7 @@ impl Checker {
             .first_crash
             .is_some_and(|time| time.elapsed() > KNOWN_AFTER);
         match (new.label(TEMPER) == Some(FATAL), new.state()) {
-            (true, State::Unhealthy) => {
+            (true, State::Unhealthy) if old.state() == State::Allocated => {
                 builds.first_crash = builds.first_crash.or(Some(Instant::now()))
             }
             (true, State::Allocated) if is_known => {

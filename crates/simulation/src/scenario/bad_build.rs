@@ -37,7 +37,16 @@ impl Scenario {
                 .allocate_at_gateway(self.leader, &ticket, whole(GUARDED, &ticket))
                 .await;
             sleep(Duration::from_secs(self.rng.u64(3..15))).await;
-            given.inspect(|server| world.end_match(server));
+            // A match of the bad build is left to crash, however late its game hears of it.
+            let is_good = |name: &String| {
+                let playing = world.in_state(GUARDED, State::Allocated);
+                playing
+                    .iter()
+                    .any(|it| it.name() == name && it.label(TEMPER).is_none())
+            };
+            given
+                .filter(is_good)
+                .inspect(|server| world.end_match(server));
             if faults.sabotage == Some(Sabotage::Probation) {
                 world
                     .edit(GUARDED, labelled("step", step.to_string()))

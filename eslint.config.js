@@ -4,6 +4,6 @@ import globals from "globals";
 export default [
   { ignores: ["target", "dist"] },
   js.configs.recommended,
-  { files: ["crates/gateway/**", "**/clients/dashboard.js"], languageOptions: { globals: globals.browser } },
-  { ignores: ["crates/gateway/**"], languageOptions: { globals: globals.node } },
+  { files: ["crates/*/src/**", "**/clients/{dashboard,coins}.js"], languageOptions: { globals: globals.browser } },
+  { ignores: ["crates/*/src/**"], languageOptions: { globals: globals.node } },
 ];

@@ -408,6 +408,7 @@ spec:
             - --dashboard-port=9480
             - --http-port=8080
             - --ping-port=8083
+            - --public-port=8444
             - --qos-port=8084
             - --replicas-port=8082
             - --webhooks-port=8081

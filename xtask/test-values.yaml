@@ -6,6 +6,8 @@ removalTaints: [studio.example/retiring]
 allocator:
   clientReach:
     default: ["*"]
+players: {secretName: players-tls, host: "{ip}.play.test"}
+publicApi: {secretName: public-tls}
 multiCluster:
   secretNames: [remote]
 gameservers:

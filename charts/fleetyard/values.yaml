@@ -52,6 +52,7 @@ ports:
   ping: 8083
   qos: 8084
   allocator: 8443
+  public: 8444
   insecureAllocator: 5000
   dashboard: 9480
 
@@ -129,6 +130,21 @@ allocator:
     annotations: {}
     # More fields of the Service's spec, such as loadBalancerIP or loadBalancerSourceRanges.
     spec: {}
+
+# For games with fleetyard.dev/tls-ports, such as those that are played in a browser.
+players:
+  # A Secret with tls.crt and tls.key, in each namespace that has such games. Only their sidecars mount it.
+  secretName: ""
+  # Each node's name under that certificate, such as "{ip}.play.example.com". {ip} is the node's public
+  # address and {node} its name, both with dashes for dots.
+  host: ""
+
+# The Matches API, allocation and the dashboard under a public certificate, as the Service fleetyard-public.
+# It takes only keys.
+publicApi:
+  # A Secret in the release's namespace, with tls.crt and tls.key. It must not be the players'.
+  secretName: ""
+  service: {type: LoadBalancer, port: 443, nodePort: 0, annotations: {}, spec: {}}
 
 # The record of matches. With no database, the leader keeps the latest in memory, and there are no webhooks.
 history:

@@ -114,7 +114,7 @@ pub fn test_from_scratch() -> Result<()> {
 fn up() -> Result<()> {
     tools::install_from_debian(tools::FOR_A_NODE)?;
     tools::install_from_debian(tools::FOR_HISTORY)?;
-    tools::install(tools::CLIENTS)?;
+    tools::install_clients()?;
     tools::install(tools::SERVERS)?;
     down()?;
     SANDBOX.create()?;

@@ -32,7 +32,7 @@ enum Task {
     Dist,
     /// Install all that the tasks of CI need, so that they can then run side by side. Needs root
     InstallTools,
-    /// Test against kubectl, curl, Chromium, Agones' SDK for Node.js, and Python's tools for OpenAPI and webhooks
+    /// Test against kubectl, curl, Chromium, Pebble, Agones' SDK for Node.js, and Python's tools for OpenAPI and webhooks
     TestClients,
     /// Test history on a real PostgreSQL, with outages. Needs root, unless that is installed
     TestPostgres,
@@ -65,7 +65,7 @@ fn main() -> Result<()> {
         Task::Generate => generate::write(),
         Task::Dist => dist::release(),
         Task::TestClients => {
-            install_clients()?;
+            tools::install_clients()?;
             cargo("test --locked --test e2e -- --ignored clients::").run()
         }
         Task::TestPostgres => {
@@ -87,7 +87,7 @@ fn main() -> Result<()> {
                 .join(" "),
             )?;
             tools::install(tools::SERVERS)?;
-            install_clients()
+            tools::install_clients()
         }
         Task::TestContainers(arguments) => engine::test(&arguments),
         Task::TestInstalls => installs::test(),
@@ -128,28 +128,7 @@ fn lint() -> Result<()> {
     generate::check()?;
     tools::install_python_tools()?;
     command("ruff check --quiet --no-cache crates").run()?;
-    install_node_packages()?;
+    tools::install_node_packages()?;
     command("npm exec -- eslint --max-warnings 0 .").run()?;
     command("npm exec -- tsc").run()
-}
-
-fn install_clients() -> Result<()> {
-    if !tools::is_on_path("chromium") {
-        tools::install_from_debian("chromium")?;
-    }
-    tools::install(tools::CLIENTS)?;
-    tools::install_python_tools()?;
-    install_node_packages()
-}
-
-fn install_node_packages() -> Result<()> {
-    if !tools::is_on_path("npm") {
-        tools::install(tools::NODE)?;
-    }
-    command("npm ls")
-        .read()
-        .or_else(|_| {
-            command("npm install --no-package-lock --no-audit --no-fund --loglevel error").read()
-        })
-        .map(drop)
 }

@@ -101,3 +101,25 @@ pub fn install_python_tools() -> Result<()> {
 pub fn is_on_path(program: &str) -> bool {
     env::split_paths(&search_path()).any(|folder| folder.join(program).is_file())
 }
+
+pub fn install_clients() -> Result<()> {
+    if !is_on_path("chromium") {
+        install_from_debian("chromium")?;
+    }
+    install_from_debian("pebble")?;
+    install(CLIENTS)?;
+    install_python_tools()?;
+    install_node_packages()
+}
+
+pub fn install_node_packages() -> Result<()> {
+    if !is_on_path("npm") {
+        install(NODE)?;
+    }
+    command("npm ls")
+        .read()
+        .or_else(|_| {
+            command("npm install --no-package-lock --no-audit --no-fund --loglevel error").read()
+        })
+        .map(drop)
+}

@@ -95,3 +95,14 @@ groups:
         annotations:
           summary: "The webhook {{ $labels.receiver }} is not taking its events."
           description: "Run: fleetyard webhooks"
+      - alert: FleetyardCertificateExpiring
+        expr: >-
+          min by (purpose, namespace) (
+          fleetyard_certificate_expiry_timestamp_seconds - time()
+          < clamp_max((fleetyard_certificate_expiry_timestamp_seconds - fleetyard_certificate_start_timestamp_seconds) / 5, 14 * 86400)
+          )
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "The certificate for {{ $labels.purpose }} should have been renewed. Once it expires, nobody can connect."
+          description: "Run: fleetyard doctor"

@@ -129,6 +129,20 @@ spec:
             {{- end }}
             - {{ print "--sdk-account=" .Values.gameservers.serviceAccount.name | quote }}
             - {{ print "--release=" .Release.Name | quote }}
+            {{- $players := .Values.players | default dict }}
+            {{- if ne (empty $players.secretName) (empty $players.host) }}
+            {{- fail "players.secretName and players.host go together" }}
+            {{- end }}
+            {{- with $players.secretName }}
+            - {{ print "--players-secret=" . | quote }}
+            - {{ print "--players-host=" $players.host | quote }}
+            {{- end }}
+            {{- with (.Values.publicApi | default dict).secretName }}
+            {{- if eq . ($players.secretName | default "") }}
+            {{- fail "publicApi.secretName must not be the players' Secret, which is in every game's Pod" }}
+            {{- end }}
+            - {{ print "--public-secret=" . | quote }}
+            {{- end }}
             {{- /* An upgrade with --reuse-values from a chart that had no history has none of its defaults. */}}
             {{- $history := .Values.history | default dict }}
             - --history-days={{ int ($history.days | default 30) }}

@@ -71,6 +71,13 @@ rules:
     resourceNames: {{ toJson . }}
     verbs: [get]
   {{- end }}
+  {{- with (.Values.players | default dict).secretName }}
+  # A server is handed out only while the certificate of its TLS ports is good.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ quote . }}]
+    verbs: [list, watch]
+  {{- end }}
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -105,6 +112,12 @@ rules:
     resources: [secrets]
     resourceNames: [fleetyard-ca, fleetyard-secrets, {{ quote .Values.webhook.secretName }}, allocator-tls, allocator-tls-ca, allocator-client-ca]
     verbs: [get, list, watch, patch]
+  {{- with (.Values.publicApi | default dict).secretName }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ quote . }}]
+    verbs: [list, watch]
+  {{- end }}
   - apiGroups: [""]
     resources: [services]
     resourceNames: [agones-allocator]

@@ -23,7 +23,9 @@ spec:
 {{- end }}
 {{- include "fleetyard.service" (dict "root" $ "name" "agones-allocator" "values" $service "ports" $ports) }}
 
+{{- $public := .Values.publicApi | default dict }}
 {{- range list
+  (list "fleetyard-public" $public.secretName $public.service "https" .Values.ports.public "TCP")
   (list "agones-ping-http-service" .Values.ping.enabled .Values.ping.http "http" .Values.ports.ping "TCP")
   (list "agones-ping-udp-service" .Values.ping.enabled .Values.ping.udp "udp" .Values.ports.ping "UDP")
   (list "thundernetes-controller-manager" .Values.builds.insecureAllocation.enabled .Values.builds.insecureAllocation "http" .Values.ports.insecureAllocator "TCP")

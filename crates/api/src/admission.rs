@@ -10,6 +10,7 @@ pub mod game_server;
 pub mod metadata;
 #[cfg(test)]
 mod tests;
+mod tls;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace, Secret};
 use serde::{Serialize, de::DeserializeOwned};

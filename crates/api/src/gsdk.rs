@@ -39,7 +39,8 @@ impl GameServer {
     }
 }
 
-/// The node's most public IP address, IPv4 if it has one. PlayFab's clients take no DNS names.
+/// The node's most public IP address, IPv4 if it has one. PlayFab's clients expect no DNS name, so they get
+/// one only from a machine that was given nothing else.
 pub fn public_ip(addresses: &[NodeAddress]) -> &str {
     let rank = |entry: &NodeAddress| {
         let kind = ["ExternalIP", "InternalIP"]
@@ -52,7 +53,9 @@ pub fn public_ip(addresses: &[NodeAddress]) -> &str {
         .filter_map(|entry| Some((rank(entry)?, entry)));
     ranked
         .min_by_key(|(rank, _)| *rank)
-        .map_or("", |(_, entry)| &entry.address)
+        .map(|(_, entry)| entry)
+        .or(addresses.iter().find(|entry| entry.type_ == "ExternalDNS"))
+        .map_or("", |entry| &entry.address)
 }
 
 #[cfg(test)]
@@ -60,7 +63,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_public_address_is_never_a_name() {
+    fn the_public_address_is_a_name_only_for_want_of_any_other() {
         let all = [
             ("ExternalDNS", "a.example"),
             ("InternalIP", "10.0.0.1"),
@@ -73,7 +76,7 @@ mod tests {
         });
         assert_eq!(
             [public_ip(&all), public_ip(&all[..2]), public_ip(&all[..1])],
-            ["192.0.2.1", "10.0.0.1", ""]
+            ["192.0.2.1", "10.0.0.1", "a.example"]
         );
     }
 }

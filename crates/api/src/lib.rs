@@ -26,6 +26,7 @@ pub mod matches;
 pub mod merge_patch;
 pub mod names;
 pub mod options;
+pub mod ports;
 pub mod problem;
 pub mod quantity;
 mod random;

@@ -18,6 +18,6 @@ pub use self::{
     record::{Entry, MatchState, Outcome, Player, Record, RecordPort, SeatState},
     seats::{NoAdmission, NoRoom},
     stored::{Match, Origin, Presence, Progress, Seat, Terms},
-    ticket::ticket_digest,
+    ticket::{looks_like_ticket, ticket_digest},
     verbatim::Verbatim,
 };

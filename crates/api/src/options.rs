@@ -33,6 +33,10 @@ pub const LOAD_TIMEOUT: Setting<Period> =
 pub const RESERVATION_TIMEOUT: Setting<Period> =
     Setting::new("fleetyard.dev/reservation-timeout", &[Place::Server]);
 
+pub const TLS_PORTS: Setting<PortNames> = Setting::new("fleetyard.dev/tls-ports", &[Place::Server]);
+pub const REQUIRE_TICKET: Setting<bool> =
+    Setting::new("fleetyard.dev/require-ticket", &[Place::Server]);
+
 pub const SESSION_ID: Setting<Uuid> = Setting::new(names::SESSION_ID, &[Place::Session]);
 pub const SESSION_COOKIE: Setting<String> =
     Setting::new("fleetyard.dev/session-cookie", &[Place::Session]);
@@ -77,6 +81,8 @@ pub const ALL: &[Rule] = &[
     EVICT_WHEN_IDLE.rule,
     LOAD_TIMEOUT.rule,
     RESERVATION_TIMEOUT.rule,
+    TLS_PORTS.rule,
+    REQUIRE_TICKET.rule,
     SESSION_ID.rule,
     SESSION_COOKIE.rule,
     INITIAL_PLAYERS.rule,

@@ -1,7 +1,9 @@
-//! A user's HTTP endpoint: an autoscaler's webhook, where its plug-in comes from, or a receiver of events.
+//! An HTTP endpoint that a user has named: an autoscaler's webhook, where its plug-in comes from, a receiver of
+//! events, or a certificate authority.
 
 use std::{sync::Arc, time::Duration};
 
+use bytes::Bytes;
 use fleetyard_api::Endpoint;
 use http::{
     Request, Response, StatusCode,
@@ -9,6 +11,7 @@ use http::{
     response::Parts,
 };
 use http_body_util::{BodyExt, Limited};
+use k8s_openapi::ByteString;
 use kube::{Client, Config, client::Body};
 use serde_json::Value;
 use url::{Position, Url};
@@ -106,6 +109,26 @@ impl Webhook {
             .map_err(|_| WebhookError::Late)?
     }
 
+    /// Sends `request` to the URL that it names, and returns whatever is answered. It trusts these
+    /// `authorities`, or else the public ones.
+    pub async fn exchange(
+        request: Request<Vec<u8>>,
+        authorities: Option<Vec<u8>>,
+    ) -> Result<Response<Bytes>, WebhookError> {
+        let target = Self::new(&Endpoint {
+            url: Some(request.uri().to_string()),
+            service: None,
+            ca_bundle: authorities.map(ByteString),
+        })?;
+        let exchange = async {
+            let response = target.client.send(request.map(Body::from)).await;
+            read(response.map_err(unreachable)?, MAX_REPLY_BYTES).await
+        };
+        tokio::time::timeout(DEADLINE, exchange)
+            .await
+            .map_err(|_| WebhookError::Late)?
+    }
+
     /// Follows redirects as Go's client does: only 307 and 308 send the body again.
     async fn fetch(&self, mut body: Option<String>, limit: usize) -> Result<Vec<u8>, WebhookError> {
         let exchange = async {
@@ -158,10 +181,7 @@ impl Webhook {
             })
             .body(body.unwrap_or_default().into_bytes().into())
             .map_err(unusable)?;
-        self.client
-            .send(request)
-            .await
-            .map_err(|error| WebhookError::Unreachable(chain(&error)))
+        self.client.send(request).await.map_err(unreachable)
     }
 
     async fn send(
@@ -171,13 +191,22 @@ impl Webhook {
     ) -> Result<(Parts, Vec<u8>), WebhookError> {
         let response = self.request(body, &[]).await?;
         // The body is read even after a refusal, or the connection could not be used again.
-        let (head, body) = response.into_parts();
-        let bytes = Limited::new(body, limit)
-            .collect()
-            .await
-            .map_err(|error| WebhookError::Malformed(error.to_string()))?;
-        Ok((head, bytes.to_bytes().into()))
+        let (head, bytes) = read(response, limit).await?.into_parts();
+        Ok((head, bytes.into()))
     }
+}
+
+async fn read(response: Response<Body>, limit: usize) -> Result<Response<Bytes>, WebhookError> {
+    let (head, body) = response.into_parts();
+    let body = Limited::new(body, limit)
+        .collect()
+        .await
+        .map_err(|error| WebhookError::Malformed(error.to_string()))?;
+    Ok(Response::from_parts(head, body.to_bytes()))
+}
+
+fn unreachable(error: kube::Error) -> WebhookError {
+    WebhookError::Unreachable(chain(&error))
 }
 
 fn unusable(error: impl ToString) -> WebhookError {

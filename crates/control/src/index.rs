@@ -158,7 +158,7 @@ impl Index {
         let blocker = blocker.filter(|blocker| match blocker {
             Blocker::Cordoned => !is_pinned,
             Blocker::OldSidecar => self.need_new_sidecars.contains(server.namespace()),
-            Blocker::NoRoom(_) | Blocker::Stuck(_) => true,
+            _ => true,
         });
         let is_news = self
             .members

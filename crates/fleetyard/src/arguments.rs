@@ -1,6 +1,7 @@
 //! Flags that several commands share.
 
 mod as_typed;
+mod certificate;
 mod data_dir;
 mod gates;
 mod history;

@@ -6,7 +6,7 @@ mod gsdk;
 mod matches;
 mod players;
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{net::IpAddr, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::Args;
@@ -57,6 +57,9 @@ pub struct Arguments {
     /// A port to listen on, for both UDP and TCP
     #[arg(long, env = "FLEETYARD_PORT", default_value = "7654")]
     port: Vec<u16>,
+    /// The address to listen on
+    #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
+    bind: IpAddr,
     /// Listen on the ports that the SDK reports instead, as a Passthrough game does
     #[arg(long)]
     passthrough: bool,
@@ -102,7 +105,7 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let play = async {
         match &arguments.gsdk_config {
             _ if arguments.no_sdk => {
-                Sockets::bind(arguments.port.clone())
+                Sockets::bind(arguments.bind, arguments.port.clone())
                     .await?
                     .serve(NoSdk, arguments.referee())
                     .await

@@ -1,8 +1,9 @@
-//! The `fleetyard` program: its arguments, what it prints, and the example game.
+//! The `fleetyard` program: its arguments, what it prints, and the example games.
 
 mod arguments;
 mod commands;
 mod connection;
+mod demo;
 mod example_game;
 mod failures;
 mod manifests;
@@ -97,6 +98,8 @@ enum Command {
     Sdk(sdk::Arguments),
     /// Run the example game, which takes text commands over UDP and TCP
     ExampleGame(example_game::Arguments),
+    /// Run a small game for a few browser tabs, with all that it needs, on loopback
+    Demo(demo::Arguments),
     /// Run the controller in a Kubernetes cluster, as the Helm chart does
     Controller(Box<controller::Arguments>),
     #[command(hide = true, alias = "gsdk-sidecar")]
@@ -185,6 +188,7 @@ fn run(
             Command::Logs(arguments) => logs::run(arguments).await,
             Command::Sdk(arguments) => Box::pin(sdk::run(arguments)).await,
             Command::ExampleGame(arguments) => return example_game::run(arguments).await,
+            Command::Demo(arguments) => Box::pin(demo::run(arguments)).await,
             Command::Controller(arguments) => Box::pin(controller::run(*arguments)).await,
             Command::Sidecar(arguments) => Box::pin(pod_sidecar::run(arguments)).await,
             Command::AwaitSettings => fleetyard_kubernetes::await_settings().await,

@@ -5,8 +5,8 @@ use std::{net::IpAddr, sync::Arc};
 use axum::{
     Json, Router,
     extract::{Query, Request},
-    middleware::{Next, from_fn},
-    response::IntoResponse,
+    middleware::{Next, from_fn, map_response},
+    response::{IntoResponse, Response},
     routing::get,
 };
 use http::{
@@ -14,7 +14,7 @@ use http::{
     header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, X_CONTENT_TYPE_OPTIONS},
 };
 
-use crate::{Forwarder, overview::Search};
+use crate::{Forwarder, Keys, overview::Search};
 
 const FILES: [(&str, &str, &str); 5] = [
     (
@@ -35,8 +35,26 @@ const SCRIPT: &str = "text/javascript; charset=utf-8";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'";
 
-/// Answers requests for an IP address, for localhost, and for the `host_names`.
+/// It asks for no credentials, so it answers only requests for an IP address, for localhost, and for the `host_names`.
 pub fn dashboard_routes(source: Arc<Forwarder>, host_names: Vec<String>) -> Router {
+    unguarded(source).route_layer(from_fn(move |request: Request, next: Next| {
+        let is_ours = names_us(&request, &host_names);
+        async move {
+            if !is_ours {
+                let advice = "this is not a name of the dashboard; add it with --http-name, or the chart's dashboard.hosts\n";
+                return (StatusCode::FORBIDDEN, advice).into_response();
+            }
+            next.run(request).await
+        }
+    }))
+}
+
+/// The same page under any name, for those who have one of the `keys`.
+pub fn public_dashboard_routes(source: Arc<Forwarder>, keys: &Keys) -> Router {
+    keys.for_browsers(unguarded(source))
+}
+
+fn unguarded(source: Arc<Forwarder>) -> Router {
     let overview = async move |Query(search): Query<Search>| Json(source.overview(search).await);
     let routes = FILES
         .into_iter()
@@ -46,17 +64,16 @@ pub fn dashboard_routes(source: Arc<Forwarder>, host_names: Vec<String>) -> Rout
                 get(async move || ([(CONTENT_TYPE, media_type)], text)),
             )
         });
-    routes.route("/overview.json", get(overview)).route_layer(from_fn(move |request: Request, next: Next| {
-        let is_ours = names_us(&request, &host_names);
-        async move {
-            if !is_ours {
-                let advice = "this is not a name of the dashboard; add it with --http-name, or the chart's dashboard.hosts\n";
-                return (StatusCode::FORBIDDEN, advice).into_response();
-            }
-            let headers = [(CONTENT_SECURITY_POLICY, POLICY), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")];
-            (headers, next.run(request).await).into_response()
-        }
-    }))
+    let headers = [
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CACHE_CONTROL, "no-store"),
+    ];
+    routes
+        .route("/overview.json", get(overview))
+        .route_layer(map_response(move |response: Response| {
+            std::future::ready((headers.clone(), response))
+        }))
 }
 
 /// A web page can point its own name at us, and then read what we serve. It cannot pass for an address.

@@ -15,12 +15,13 @@ mod operator;
 mod options;
 mod overview;
 mod ping;
+mod public;
 mod resource;
 mod service;
 
 pub use access::{AccessError, Proof, Strangers};
 use async_trait::async_trait;
-pub use dashboard::dashboard_routes;
+pub use dashboard::{dashboard_routes, public_dashboard_routes};
 use fleetyard_api::{
     AllocationStatus, Request,
     features::Features,

@@ -10,6 +10,7 @@ use fleetyard_plan::{
     progress::{CRASHING_IN_PLAY, hold_of},
     split::Split,
 };
+use fleetyard_tls::PublicCertificate;
 use prometheus_client::{
     collector::Collector,
     encoding::{DescriptorEncoder, EncodeMetric, text::encode},
@@ -92,6 +93,23 @@ impl Page {
         );
         if let Some(Split::Canary(percent)) = split {
             self.add("fleetyard_rollout_canary_percent", &own, percent);
+        }
+    }
+
+    /// Shows when a public certificate begins and ends. `purpose` is who it is for.
+    pub fn certificate(&mut self, purpose: &str, namespace: &str, certificate: &PublicCertificate) {
+        let own = [("namespace", namespace), ("purpose", purpose)];
+        for (name, time) in [
+            (
+                "fleetyard_certificate_start_timestamp_seconds",
+                certificate.not_before,
+            ),
+            (
+                "fleetyard_certificate_expiry_timestamp_seconds",
+                certificate.not_after,
+            ),
+        ] {
+            self.add(name, &own, time.as_second());
         }
     }
 

@@ -47,6 +47,8 @@ pub(crate) struct Record {
     /// Whether its sidecar serves the routes of its match.
     #[serde(default)]
     pub has_match_routes: bool,
+    #[serde(default)]
+    pub has_tls: bool,
     /// For a game that is a process.
     pub terms: Option<crate::sandbox::SandboxSettings>,
 }

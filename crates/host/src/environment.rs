@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fleetyard_api::{GameServer, Key, Meta, Port, StringMap};
+use fleetyard_api::{GameServer, Key, Meta, StringMap, ports::port_variables};
 use fleetyard_client::{Api, Failure};
 use fleetyard_runtime::RuntimeError;
 use k8s_openapi::{
@@ -76,7 +76,8 @@ pub async fn gather(
         .spec
         .as_ref()
         .is_some_and(|pod| pod.host_network == Some(true));
-    let mut own = port_variables(&spec.ports, search_path.is_none() && !has_host_network);
+    let is_forwarded = search_path.is_none() && !has_host_network;
+    let mut own = port_variables(&spec.ports, |port| port.inside(is_forwarded));
     own.push((MARKER.into(), sources.server.uid().into()));
     let ours = || {
         own.iter()
@@ -181,35 +182,6 @@ pub fn conceal(text: String, environment: &StringMap) -> String {
     telling.into_iter().fold(text, |text, (name, value)| {
         text.replace(value, &format!("$({name})"))
     })
-}
-
-/// The numbers that the game should listen on.
-fn port_variables(ports: &[Port], is_forwarded: bool) -> Vec<(String, String)> {
-    let number = |port: &Port| port.inside(is_forwarded).to_string();
-    let mut variables = Vec::from_iter(
-        ports
-            .first()
-            .map(|port| ("FLEETYARD_PORT".into(), number(port))),
-    );
-    for port in ports {
-        // A TCPUDP port keeps the name that the manifest gave it, beside those of its halves.
-        let unsplit = port.name.strip_suffix("-tcp").filter(|base| {
-            ports
-                .iter()
-                .any(|other| other.name == format!("{base}-udp"))
-        });
-        for name in unsplit
-            .into_iter()
-            .chain([port.name.as_str()])
-            .filter(|name| !name.is_empty())
-        {
-            let suffix = name
-                .to_ascii_uppercase()
-                .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            variables.push((format!("FLEETYARD_PORT_{suffix}"), number(port)));
-        }
-    }
-    variables
 }
 
 impl Sources<'_> {

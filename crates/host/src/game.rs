@@ -3,6 +3,7 @@
 use std::{io, net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use fleetyard_api::{SdkServer, StringMap};
+use fleetyard_sidecar::door::{Dial, dial_directly};
 use tokio::{net::TcpListener, sync::SetOnce};
 
 use crate::{
@@ -83,6 +84,22 @@ impl<'a> Game<'a> {
     /// Whether it listens on its container ports rather than on its host ports.
     pub fn is_forwarded(&self) -> bool {
         matches!(&self.body, Body::Containers(containers) if containers.has_own_network())
+    }
+
+    /// The way to its loopback.
+    pub fn dial(&self) -> Dial {
+        let Body::Containers(Containers {
+            passage: Some(passage),
+            ..
+        }) = &self.body
+        else {
+            return dial_directly();
+        };
+        let passage = passage.clone();
+        Arc::new(move |address| {
+            let passage = passage.clone();
+            Box::pin(async move { passage.connect(address).await })
+        })
     }
 
     /// The folder that lists the sockets of its network.

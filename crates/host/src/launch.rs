@@ -1,6 +1,7 @@
 //! What the controller hands a new sidecar, on its standard input.
 
 use std::{
+    net::IpAddr,
     ops::RangeInclusive,
     path::{Path, PathBuf},
 };
@@ -29,6 +30,10 @@ pub struct Launch {
     pub directory: ServerDirectory,
     /// Ports that games are given, which the SDK must not take.
     pub game_ports: Vec<RangeInclusive<u16>>,
+    /// The certificate of its TLS ports, and the key.
+    pub certificate: PathBuf,
+    /// Where those ports are opened, if not on every address.
+    pub loopback: Option<IpAddr>,
 
     /// What the game shares with the sidecar, if its SDK needs a folder. It exists, and nobody else can enter it yet.
     pub sdk_folder: Option<PathBuf>,
@@ -73,7 +78,8 @@ impl Program {
                 Some(name) => RuntimeError::Refused(format!("cannot run {name:?}: {error}")),
                 None => RuntimeError::Refused(error.to_string()),
             })?;
-        let sandbox = Sandbox::new(confinement, &settings.data_dir, Some(&programs.own));
+        let sandbox = Sandbox::new(confinement, &settings.data_dir, Some(&programs.own))
+            .hiding_key(settings.operators_key.as_deref());
         let given = working_directory(container);
         if let Some(hidden) = given
             .into_iter()

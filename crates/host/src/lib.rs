@@ -4,6 +4,7 @@
 //! outlives the controller. [`HostRuntime`] is the controller's side and [`Game`] the sidecar's;
 //! they share only a [`Launch`] and the files of a [`ServerDirectory`].
 
+mod address;
 mod admission;
 mod callers;
 mod child;
@@ -26,6 +27,7 @@ mod socket_path;
 mod spec;
 mod user;
 
+pub use address::Address;
 pub use admission::HostPlatform;
 pub use callers::SdkListener;
 pub use containers::anchor::run as run_anchor;
@@ -38,7 +40,7 @@ pub use programs::Programs;
 pub use recovery::recover_servers;
 pub use resources::{Quantity, Resources};
 pub use runtime::{HostRuntime, can_bind};
-pub use sandbox::Confinement;
+pub use sandbox::{Confinement, shares_its_folder};
 pub use settings::Settings;
 pub use socket_path::short_socket_path;
 pub use user::User;

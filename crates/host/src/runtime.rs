@@ -33,7 +33,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::start::can_bind;
 use crate::{
-    Engine, Resources, STOP_SIGNAL, ServerDirectory, Settings,
+    Address, Engine, Resources, STOP_SIGNAL, ServerDirectory, Settings,
     containers::{self, Images},
     directory::Record,
     environment::MARKER,
@@ -60,6 +60,8 @@ struct Shared {
     servers: Mutex<BTreeMap<Key, Tracked>>,
     changes: Queue,
     images: Images,
+    /// Why players would not take the certificate of a TLS port, if they would not.
+    certificate_fault: Mutex<Option<String>>,
     /// Whether the engine may hold containers of servers that are gone.
     may_have_strays: AtomicBool,
 }
@@ -69,6 +71,7 @@ struct Tracked {
     game: Option<String>,
     ports: Vec<(u16, Protocol)>,
     requests: Resources,
+    has_tls: bool,
     blocker: Option<Blocker>,
     ending: Option<Ending>,
     is_alive: bool,
@@ -84,7 +87,11 @@ impl HostRuntime {
         let address = settings.address.to_string();
         let addresses = vec![NodeAddress {
             address: address.clone(),
-            type_: "ExternalIP".into(),
+            type_: match settings.address {
+                Address::Ip(_) => "ExternalIP",
+                Address::Name(_) => "ExternalDNS",
+            }
+            .into(),
         }];
         let placement = Placement {
             node: NODE.into(),
@@ -100,6 +107,7 @@ impl HostRuntime {
                 &settings.data_dir,
                 settings.confinement,
                 settings.game_user,
+                settings.operators_key.clone(),
             )?,
             settings,
             api,
@@ -107,6 +115,7 @@ impl HostRuntime {
             servers: Mutex::default(),
             changes: Queue::default(),
             images: Images::default(),
+            certificate_fault: Mutex::default(),
             may_have_strays: AtomicBool::new(true),
         };
         let runtime = Self(Arc::new(shared));
@@ -152,6 +161,20 @@ impl HostRuntime {
             .collect()
     }
 
+    /// While there is a `fault`, no server with TLS ports is started or handed out.
+    pub fn set_certificate_fault(&self, fault: Option<String>) {
+        let before = std::mem::replace(&mut *self.0.certificate_fault.lock(), fault.clone());
+        if before != fault {
+            let servers = self.0.servers.lock();
+            let affected = servers.iter().filter(|(_, server)| server.has_tls);
+            affected.for_each(|(key, _)| self.0.changes.push(key));
+        }
+    }
+
+    fn certificate_fault(&self, has_tls: bool) -> Option<String> {
+        has_tls.then(|| self.0.certificate_fault.lock().clone())?
+    }
+
     /// The output of a `container`, or else of the game. With `follow`, it ends when the game does.
     pub fn log(
         &self,
@@ -192,8 +215,12 @@ impl HostRuntime {
         if record.is_private && !self.0.settings.address.is_loopback() {
             Some("its ports are on loopback, and players are now sent elsewhere")
         } else {
-            let has_other_terms = record.terms.is_some_and(|terms| terms != self.0.terms);
-            has_other_terms.then_some("it began with another sandbox, user or data directory")
+            let has_other_terms = record
+                .terms
+                .as_ref()
+                .is_some_and(|terms| *terms != self.0.terms);
+            has_other_terms
+                .then_some("it began with another sandbox, user, data directory or --tls-key")
         }
     }
 
@@ -215,6 +242,7 @@ impl HostRuntime {
             game: record.game.clone(),
             ports: record.ports.clone(),
             requests: record.requests,
+            has_tls: record.has_tls,
             blocker: match outdated {
                 Some(_) => Some(Blocker::Cordoned),
                 None => (!record.has_match_routes).then_some(Blocker::OldSidecar),
@@ -350,7 +378,10 @@ impl Runtime for HostRuntime {
             run: Run::Only,
             started: Some(server.since),
             is_protected: None,
-            blocker: server.blocker.clone(),
+            blocker: (server.blocker.clone()).or_else(|| {
+                self.certificate_fault(server.has_tls)
+                    .map(Blocker::NoCertificate)
+            }),
         })
     }
 
@@ -360,6 +391,9 @@ impl Runtime for HostRuntime {
     }
 
     async fn start(&self, server: &GameServer) -> Result<(), RuntimeError> {
+        if let Some(fault) = self.certificate_fault(server.has_tls()) {
+            return Err(RuntimeError::NoCertificate(fault));
+        }
         let launch = self.prepare(server).await?;
         let (runtime, server) = (self.clone(), server.clone());
         let start = move || {

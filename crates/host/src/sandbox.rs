@@ -2,6 +2,7 @@
 //!
 //! Everything is prepared in the sidecar. Between fork and exec there are only bare system calls.
 
+mod key;
 mod mounts;
 mod rules;
 
@@ -23,6 +24,7 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
+pub use self::key::shares_its_folder;
 use self::{mounts::Mounts, rules::Rules};
 use crate::{Engine, User};
 
@@ -112,12 +114,14 @@ impl Confinement {
 }
 
 /// What the safety of a running game rests on. One whose terms are no longer in force is replaced once idle.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct SandboxSettings {
     confinement: Confinement,
     user: Option<User>,
     /// Its inode and time of birth. A mount does not cover a directory that has taken the old one's place.
     data_dir: (u64, Option<SystemTime>),
+    #[serde(default)]
+    key: Option<PathBuf>,
 }
 
 impl SandboxSettings {
@@ -125,12 +129,14 @@ impl SandboxSettings {
         data_dir: &Path,
         confinement: Confinement,
         user: Option<User>,
+        key: Option<PathBuf>,
     ) -> io::Result<Self> {
         let found = fs::metadata(data_dir)?;
         Ok(Self {
             confinement,
             user,
             data_dir: (found.ino(), found.created().ok()),
+            key,
         })
     }
 }
@@ -188,6 +194,14 @@ impl Sandbox {
             escapes,
             read_only,
         }
+    }
+
+    /// Also keeps the game from the operator's private `key`, wherever that lies.
+    pub fn hiding_key(mut self, key: Option<&Path>) -> Self {
+        let place = key.and_then(key::place_to_hide);
+        self.escapes
+            .extend(place.filter(|place| !place.starts_with(&self.data_dir)));
+        self
     }
 
     /// Whether the game will find nothing at `path`.

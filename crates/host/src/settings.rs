@@ -1,10 +1,10 @@
 //! How games are run on this machine.
 
-use std::{net::IpAddr, ops::RangeInclusive, path::PathBuf};
+use std::{ops::RangeInclusive, path::PathBuf};
 
 use fleetyard_api::GameServer;
 
-use crate::{Confinement, Programs, Resources, User};
+use crate::{Address, Confinement, Programs, Resources, User};
 
 pub struct Settings {
     /// What games must not see.
@@ -15,7 +15,11 @@ pub struct Settings {
     /// Makes the credential of one server's sidecar.
     pub issue_token: Box<dyn Fn(&GameServer) -> String + Send + Sync>,
     pub programs: Programs,
-    pub address: IpAddr,
+    pub address: Address,
+    /// The file from which sidecars read the certificate of their TLS ports, and its key.
+    pub certificate: PathBuf,
+    /// The operator's own copy of that key, which games must not see either.
+    pub operators_key: Option<PathBuf>,
     pub game_user: Option<User>,
     pub confinement: Confinement,
     pub allocatable: Resources,

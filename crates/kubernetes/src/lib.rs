@@ -13,7 +13,9 @@ mod last_logs;
 mod leader;
 mod network;
 mod observed;
+mod players_tls;
 mod pod;
+mod public_port;
 mod replica;
 mod revocations;
 mod rights;
@@ -27,6 +29,7 @@ mod webhook;
 
 pub use budgets::Release;
 pub use certificates::CertificateSettings;
+pub use players_tls::{HostPattern, PlayersTls, certificate_in};
 pub use pod::SidecarSettings;
 pub use replica::{Ports, ReplicaSettings, Serving, run_replica};
 pub use rights::{missing_sidecar_rights, refused_verbs};
@@ -41,6 +44,8 @@ const PROBE_PATH: &str = "/gshealthz";
 
 /// Where a game and its sidecar both have the folder that they share. PlayFab's games know this path.
 const SDK_FOLDER: &str = "/gsdkdata";
+/// Where a sidecar has the certificate of its TLS ports.
+const TLS_FOLDER: &str = "/var/run/secrets/fleetyard.dev/tls";
 
 const ROLE_LABEL: &str = "agones.dev/role";
 const GAME_ROLE: &str = "gameserver";
@@ -48,6 +53,8 @@ const GAME_ROLE: &str = "gameserver";
 const CONTAINER_ANNOTATION: &str = "agones.dev/container";
 /// This annotation is on each Pod whose sidecar serves the routes of its match.
 const MATCH_ROUTES_ANNOTATION: &str = "fleetyard.dev/match-routes";
+/// This annotation is on each Pod whose sidecar ends TLS.
+const TLS_ANNOTATION: &str = "fleetyard.dev/ends-tls";
 /// What the disruption budget selects. The annotation of nearly the same name is for the cluster autoscaler.
 const EVICTABLE_LABEL: &str = "agones.dev/safe-to-evict";
 /// What the cluster autoscaler's `safe-to-evict: "false"` is to Karpenter.

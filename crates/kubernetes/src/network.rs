@@ -1,7 +1,5 @@
 //! How a Pod of ours reaches the API server, and is reached.
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 
@@ -12,11 +10,5 @@ pub fn in_cluster() -> Result<kube::Config> {
 
 /// Listens on both IP families where the Pod has both.
 pub async fn listen(port: u16) -> Result<TcpListener> {
-    let everywhere = [
-        SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)),
-        (Ipv4Addr::UNSPECIFIED, port).into(),
-    ];
-    TcpListener::bind(&everywhere[..])
-        .await
-        .with_context(|| format!("cannot listen on port {port}"))
+    Ok(fleetyard_tls::listen(None, port).await?)
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::{
     BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, EVICTABLE_LABEL, IDLE_EVICTION_ANNOTATION,
-    MATCH_ROUTES_ANNOTATION,
+    MATCH_ROUTES_ANNOTATION, TLS_ANNOTATION,
     taints::{self, RemovalTaints},
 };
 
@@ -60,6 +60,8 @@ pub struct Pod {
     /// Why it cannot start, or cannot serve every request.
     #[serde(skip)]
     obstacle: Option<Blocker>,
+    #[serde(skip)]
+    pub ends_tls: bool,
 }
 
 /// Skips `managedFields`, which is long and slow to build.
@@ -202,6 +204,7 @@ impl Pod {
         let Some(annotations) = self.metadata.annotations.take() else {
             return;
         };
+        self.ends_tls = annotations.contains_key(TLS_ANNOTATION);
         self.obstacle = if annotations.contains_key(MATCH_ROUTES_ANNOTATION) {
             self.find_obstacle()
         } else {

@@ -1,6 +1,7 @@
 //! The Pod that runs a GameServer.
 
 mod sdk;
+mod tls;
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,7 @@ use serde_json::json;
 
 use crate::{
     BUILD_SERVER_LABEL, CONTAINER_ANNOTATION, DO_NOT_DISRUPT, EVICTABLE_LABEL, GAME_ROLE,
-    IDLE_EVICTION_ANNOTATION, MATCH_ROUTES_ANNOTATION, ROLE_LABEL,
+    IDLE_EVICTION_ANNOTATION, MATCH_ROUTES_ANNOTATION, ROLE_LABEL, TLS_ANNOTATION,
 };
 
 const SIDECAR: &str = "agones-gameserver-sidecar";
@@ -34,7 +35,8 @@ pub struct SidecarSettings {
     pub account: String,
 }
 
-pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
+/// A server with TLS ports needs the name of a `tls_secret`.
+pub fn build(server: &GameServer, settings: &SidecarSettings, tls_secret: Option<&str>) -> Pod {
     let mut spec = server.spec.template.spec.clone().unwrap_or_default();
     spec.hostname
         .get_or_insert_with(|| server.name().replace('.', "-"));
@@ -53,6 +55,9 @@ pub fn build(server: &GameServer, settings: &SidecarSettings) -> Pod {
 
     let mut sidecar = sidecar(server, settings);
     sdk::wire(server, &mut spec, &mut sidecar);
+    if let Some(secret) = tls_secret.filter(|_| server.has_tls()) {
+        tls::wire(server, secret, &mut spec, &mut sidecar);
+    }
     let named = [&spec.service_account_name, &spec.service_account];
     let account = named
         .into_iter()
@@ -96,6 +101,9 @@ fn metadata(server: &GameServer) -> ObjectMeta {
     annotations.insert(CONTAINER_ANNOTATION.into(), server.spec.container.clone());
     annotations.insert(names::SDK_VERSION.into(), names::AGONES_VERSION.into());
     annotations.insert(MATCH_ROUTES_ANNOTATION.into(), "true".into());
+    if server.has_tls() {
+        annotations.insert(TLS_ANNOTATION.into(), "true".into());
+    }
 
     if server.is_of_a_build() {
         labels.insert(BUILD_SERVER_LABEL.into(), server.name().into());
@@ -176,7 +184,11 @@ fn add_ports(server: &GameServer, container: &mut Container) {
         .and_then(BuildPort::all)
         .unwrap_or_default();
     for port in ports_of(server, &container.name) {
-        let Some(number) = port.container_port else {
+        // A kubelet maps host ports only for ordinary containers, so the sidecar's is declared here too.
+        let door = server
+            .tls_ports_in_pod()
+            .find(|(secured, _)| *secured == port);
+        let Some(number) = door.map(|(_, number)| number).or(port.container_port) else {
             continue;
         };
         // Only a port with no host port is still TCPUDP here.
@@ -186,13 +198,14 @@ fn add_ports(server: &GameServer, container: &mut Container) {
         };
         let ports = container.ports.get_or_insert_default();
         // A build's ports are in its template already, and keep their names and places there.
+        // With TLS such a name stays the plain port's, for the sake of a probe that uses it.
         let own_name = declared
             .iter()
             .find(|own| own.exposed_as.as_ref() == Some(&port.name))
             .map(|own| &own.name);
         match ports
             .iter_mut()
-            .find(|own| own_name.is_some() && own.name.as_ref() == own_name)
+            .find(|own| door.is_none() && own_name.is_some() && own.name.as_ref() == own_name)
         {
             Some(own) => {
                 (own.container_port, own.host_port) = (number.into(), port.on_host().map(i32::from))
@@ -389,7 +402,7 @@ mod tests {
             logs_as_json: false,
             account: names::SDK_ACCOUNT.into(),
         };
-        json!(build(&server, &settings))
+        json!(build(&server, &settings, None))
     }
 
     #[test]

@@ -23,14 +23,15 @@ use fleetyard_client::{Api, RecordStorage, together};
 use fleetyard_control::{Controller, Settings, Snapshot};
 use fleetyard_gateway::{
     Forwarder, Keys, MultiCluster, NoServerStatus, Page, Strangers, allocation_routes,
-    dashboard_routes, operator_routes, replica_routes, serve_ping, service_routes,
+    dashboard_routes, operator_routes, public_dashboard_routes, replica_routes, serve_ping,
+    service_routes,
 };
 use fleetyard_history::History;
 use fleetyard_matches::{Service, api_routes, archive, routes_under};
 use fleetyard_plan::ports::PortRanges;
 use fleetyard_playfab::{Builds, management_routes, serve_qos, session_routes};
-use fleetyard_tls::{Chain, serve, serve_plain};
-use futures::{FutureExt, StreamExt, future::OptionFuture, stream::FuturesUnordered};
+use fleetyard_tls::{Chain, serve, serve_plain, serve_public};
+use futures::{FutureExt, StreamExt, TryFutureExt, future::OptionFuture, stream::FuturesUnordered};
 use http::{
     Version,
     header::{AUTHORIZATION, CONNECTION},
@@ -49,6 +50,7 @@ use crate::{
     eviction::eviction_routes,
     leader::LeaderConnection,
     network::{in_cluster, listen},
+    public_port::PublicPort,
     revocations,
     rival::Rivals,
     runtime::{PodRuntime, PodSettings},
@@ -77,6 +79,8 @@ pub struct ReplicaSettings {
 /// What a replica serves, and to whom.
 pub struct Serving {
     pub ports: Ports,
+    /// The Secret with the certificate of the public port, if that is to be opened.
+    pub public_secret: Option<String>,
     pub dashboard_hosts: Vec<String>,
     pub insecure_allocate_port: Option<u16>,
     pub allows_any_client: bool,
@@ -95,6 +99,7 @@ pub struct Ports {
     pub ping: u16,
     pub qos: u16,
     pub allocator: u16,
+    pub public: u16,
     pub dashboard: u16,
 }
 
@@ -107,6 +112,7 @@ struct Replica {
     secrets: Secrets,
     runtime: Arc<PodRuntime>,
     certificates: Arc<Certificates>,
+    public_port: Arc<PublicPort>,
     proxy: Arc<FrontProxy>,
     election: Arc<Election>,
     forwarder: Arc<Forwarder>,
@@ -228,6 +234,7 @@ impl Replica {
             builds,
             runtime,
             certificates,
+            public_port: Arc::default(),
             proxy: Arc::new(FrontProxy::new(api.clone())),
             election,
             rivals: Rivals::new(api.clone()),
@@ -288,7 +295,13 @@ impl Replica {
             self.matches.clone(),
             self.builds.metrics_and(self.serving.add_metrics),
         );
+        let (runtime, public_port) = (self.runtime.clone(), self.public_port.clone());
+        let namespace = self.namespace.clone();
         let add_metrics = move |snapshot: &Snapshot, page: &mut Page| {
+            runtime.add_metrics(page);
+            if let Some(certificate) = public_port.certificate() {
+                page.certificate("api", &namespace, &certificate);
+            }
             matches.add_metrics(snapshot, page);
             others(snapshot, page);
         };
@@ -313,6 +326,24 @@ impl Replica {
         let routes = dashboard_routes(self.forwarder.clone(), self.serving.dashboard_hosts.clone());
         serve_plain(listener, routes, CancellationToken::new()).await;
         Ok(())
+    }
+
+    /// Serves the public port, if there is one. Only a key is good there, whatever other ports allow.
+    async fn serve_public(&self, allocation: Router, stop: &CancellationToken) -> Result<()> {
+        let Some(secret) = &self.serving.public_secret else {
+            return Ok(());
+        };
+        let (keys, secret) = (self.matches.keys(), Key::new(&self.namespace, secret));
+        let routes = keys
+            .for_allocation(allocation, Strangers::Refused)
+            .merge(api_routes(&self.matches))
+            .merge(public_dashboard_routes(self.forwarder.clone(), keys));
+        let listener = listen(self.serving.ports.public).await?;
+        let shown = self.public_port.shown.clone();
+        tokio::select! {
+            served = serve_public(listener, shown, self.closing_once_leaving(routes), stop.clone()) => Ok(served?),
+            () = self.public_port.follow(&self.api, &secret) => Ok(()),
+        }
     }
 
     /// An HTTP/1 client, as the API server is to a webhook, would keep to its connection until that is
@@ -384,30 +415,33 @@ impl Replica {
             plain.map(|listener| serve_plain(listener, for_anyone, stop.clone())),
         );
         self.is_ready.store(true, Ordering::Relaxed);
-        tokio::try_join!(
-            async { Ok(plain.await) },
-            serve(
-                webhook,
-                certificates.webhook.clone(),
-                for_kubernetes,
-                move |chain| proxy.identify(chain),
-                stop.clone()
-            ),
-            serve(
-                matchmakers,
-                certificates.allocator.clone(),
-                for_matchmakers,
-                matchmaker,
-                stop.clone()
-            ),
-            serve(
-                replicas,
-                certificates.replica.clone(),
-                for_replicas,
-                replica,
-                stop.clone()
-            ),
-        )?;
+        let private = async {
+            tokio::try_join!(
+                async { Ok(plain.await) },
+                serve(
+                    webhook,
+                    certificates.webhook.clone(),
+                    for_kubernetes,
+                    move |chain| proxy.identify(chain),
+                    stop.clone()
+                ),
+                serve(
+                    matchmakers,
+                    certificates.allocator.clone(),
+                    for_matchmakers,
+                    matchmaker,
+                    stop.clone()
+                ),
+                serve(
+                    replicas,
+                    certificates.replica.clone(),
+                    for_replicas,
+                    replica,
+                    stop.clone()
+                ),
+            )
+        };
+        tokio::try_join!(private.err_into(), self.serve_public(allocation, stop))?;
         Ok(())
     }
 }

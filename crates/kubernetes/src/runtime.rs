@@ -1,5 +1,7 @@
 //! Pods as the runtime.
 
+mod tls;
+
 use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
@@ -21,11 +23,13 @@ use crate::{
     last_logs::LastLogs,
     missing_sidecar_rights,
     observed::{Node, Pod},
+    players_tls::{Certificates, PlayersTls},
     pod,
 };
 
 pub struct PodSettings {
     pub sidecar: SidecarSettings,
+    pub players_tls: Option<PlayersTls>,
     pub removal_taints: RemovalTaints,
     pub release: Release,
 }
@@ -34,6 +38,7 @@ pub struct PodRuntime {
     api: Api,
     clock: Clock,
     sidecar: SidecarSettings,
+    players_tls: Option<PlayersTls>,
     removal_taints: RemovalTaints,
     budgets: Budgets,
     known: Mutex<PodCache>,
@@ -47,22 +52,31 @@ struct PodCache {
     pods: Mirror<Pod>,
     nodes: Mirror<Node>,
     pods_by_node: BTreeSet<(String, Key)>,
+    certificates: Option<Certificates>,
 }
 
 impl PodRuntime {
     pub fn new(api: Api, settings: PodSettings, clock: Clock) -> Self {
         let PodSettings {
             sidecar,
+            players_tls,
             removal_taints,
             release,
         } = settings;
+        let known = PodCache {
+            certificates: players_tls
+                .as_ref()
+                .map(|it| Certificates::new(it.secret.clone())),
+            ..PodCache::default()
+        };
         Self {
             budgets: Budgets::new(api.clone(), release),
             removal_taints,
             api,
             clock,
             sidecar,
-            known: Mutex::default(),
+            players_tls,
+            known: known.into(),
             changes: Arc::default(),
             last_logs: LastLogs::new(),
             is_synced: watch::Sender::new(false),
@@ -87,6 +101,7 @@ impl PodRuntime {
                 |update| self.update_nodes(update)
             ),
             self.budgets.maintain(),
+            self.follow_certificates(),
         );
     }
 
@@ -139,7 +154,12 @@ impl PodRuntime {
     }
 
     fn note_if_synced(&self, known: &PodCache) {
-        if known.pods.is_synced() && known.nodes.is_synced() && !*self.is_synced.borrow() {
+        let has_certificates = known.certificates.as_ref().is_none_or(|all| all.is_synced);
+        if known.pods.is_synced()
+            && known.nodes.is_synced()
+            && has_certificates
+            && !*self.is_synced.borrow()
+        {
             self.is_synced.send_replace(true);
         }
     }
@@ -208,12 +228,8 @@ impl Runtime for PodRuntime {
     fn observe(&self, key: &Key) -> Option<Instance> {
         let known = self.known.lock();
         let pod = known.pods.get(key)?;
-        pod.instance(
-            known
-                .nodes
-                .get(&Key::new("", pod.node()))
-                .map(AsRef::as_ref),
-        )
+        let node = known.nodes.get(&Key::new("", pod.node()));
+        self.instance(&known, pod, node.map(AsRef::as_ref))
     }
 
     async fn confirm(&self, key: &Key) -> Result<Option<Instance>, RuntimeError> {
@@ -235,13 +251,17 @@ impl Runtime for PodRuntime {
                 node.address_since = self.clock.now();
             }
         }
-        Ok(pod.instance(node.as_ref()))
+        Ok(self.instance(&self.known.lock(), &pod, node.as_ref()))
     }
 
     async fn start(&self, server: &GameServer) -> Result<(), RuntimeError> {
+        if let Some(fault) = self.certificate_fault(server) {
+            return Err(RuntimeError::NoCertificate(fault));
+        }
+        let tls_secret = self.players_tls.as_ref().map(|it| it.secret.as_str());
         let (path, wanted) = (
             format!("/api/v1/namespaces/{}/pods", server.namespace()),
-            json!(pod::build(server, &self.sidecar)),
+            json!(pod::build(server, &self.sidecar, tls_secret)),
         );
         let pod = match self
             .api

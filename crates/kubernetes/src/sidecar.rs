@@ -11,7 +11,11 @@ use anyhow::{Context, Result};
 use axum::{Router, routing::get};
 use fleetyard_api::{Clock, Key, Random, names};
 use fleetyard_client::Api;
-use fleetyard_sidecar::{Sidecar, sdk};
+use fleetyard_sidecar::{
+    Sidecar,
+    door::{CertificateFiles, Door, Entrance, dial_directly},
+    sdk,
+};
 use futures::{FutureExt, future::try_join_all};
 use http::StatusCode;
 use tokio::{
@@ -22,7 +26,7 @@ use tokio::{
 };
 
 use crate::{
-    PROBE_PATH, PROBE_PORT, SDK_FOLDER,
+    PROBE_PATH, PROBE_PORT, SDK_FOLDER, TLS_FOLDER,
     network::{in_cluster, listen},
 };
 
@@ -55,13 +59,34 @@ pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
         sidecar = Sidecar::connect(api, server, Clock::system(), Random::system()) => sidecar,
         _ = terminate.recv() => return Ok(()),
     };
+    let door = open_door(&sidecar).await?;
     // The kubelet has stopped the game by the time that it stops a native sidecar.
-    let stop = terminate.recv().then(|_| sidecar.finish());
+    let stop = async {
+        terminate.recv().await;
+        tokio::join!(sidecar.finish(), door.finish());
+    };
     tokio::select! {
         served = serve(&sidecar, listeners, &probe, counts_pings) => served,
         () = sidecar.run() => Ok(()),
+        () = door.serve() => Ok(()),
         () = stop => Ok(()),
     }
+}
+
+async fn open_door(sidecar: &Sidecar) -> Result<Door> {
+    let (server, mut entrances) = (sidecar.server(), Vec::new());
+    for (port, number) in server.tls_ports_in_pod() {
+        entrances.push(Entrance {
+            listener: listen(number).await?,
+            game_port: port.inside(true),
+        });
+    }
+    let files = CertificateFiles {
+        chain: Path::new(TLS_FOLDER).join("tls.crt"),
+        key: Path::new(TLS_FOLDER).join("tls.key"),
+    };
+    fleetyard_tls::raise_descriptor_limit();
+    Ok(Door::new(sidecar, entrances, files, dial_directly())?)
 }
 
 /// Returns the ports that the Pod has told the game of, if its SDK has fixed ones.

@@ -16,18 +16,19 @@ use http::header::CONTENT_LENGTH;
 use tokio_util::io::ReaderStream;
 
 pub use self::restore::{Restored, restore};
-use crate::data_dir::{DataDir, HISTORY, JOURNAL, Lock, STORE};
+use crate::data_dir::{ACME_RECORD, DataDir, HISTORY, JOURNAL, Lock, STORE};
 
 pub const ROUTE: &str = "/fleetyard/v1/backup";
 const SETTINGS: &str = "settings.json";
 /// In the order in which they are put back. A directory with no store does not open, so one that was
 /// restored half-way cannot be taken for whole.
-const FILES: [&str; 11] = [
+const FILES: [&str; 12] = [
     "tls/ca.crt",
     "tls/ca.key",
     "tls/allocator.crt",
     "tls/allocator.key",
     "tls/sidecar.key",
+    ACME_RECORD,
     Purpose::Tickets.file_name(),
     Purpose::Webhooks.file_name(),
     SETTINGS,

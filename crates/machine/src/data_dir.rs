@@ -21,6 +21,8 @@ const OLDEST_FORMAT: u32 = 2;
 pub(crate) const STORE: &str = "store.redb";
 /// In format 2, this file held the store's latest commits.
 pub(crate) const JOURNAL: &str = "store.journal";
+pub(crate) const PUBLIC_CERTIFICATE: &str = "tls/public.pem";
+pub(crate) const ACME_RECORD: &str = "tls/acme.json";
 pub(crate) const HISTORY: &str = "history.sqlite";
 
 #[derive(Clone)]
@@ -75,6 +77,11 @@ impl DataDir {
 
     pub fn tls(&self) -> PathBuf {
         self.0.join("tls")
+    }
+
+    /// The last good certificate for players, with its key. Sidecars read it.
+    pub fn public_certificate(&self) -> PathBuf {
+        self.0.join(PUBLIC_CERTIFICATE)
     }
 
     pub fn servers(&self) -> PathBuf {

@@ -1,10 +1,6 @@
 //! The embedded API, the controller and the runtime, wired together.
 
-use std::{
-    net::{IpAddr, Ipv4Addr},
-    sync::Arc,
-    time::Duration,
-};
+use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
 use axum::{Extension, Router, extract::Request, middleware::map_request};
@@ -17,16 +13,16 @@ use fleetyard_client::{Api, RecordStorage};
 use fleetyard_control::Controller;
 use fleetyard_gateway::{
     Forwarder, Keys, MultiCluster, NoServerStatus, Page, Strangers, allocation_routes,
-    dashboard_routes, operator_routes, serve_ping, service_routes,
+    dashboard_routes, operator_routes, public_dashboard_routes, serve_ping, service_routes,
 };
 use fleetyard_history::History;
-use fleetyard_host::{Confinement, HostRuntime, Programs, Resources, User};
+use fleetyard_host::{Address, Confinement, HostRuntime, Programs, Resources, User};
 use fleetyard_matches::{Service, api_routes, archive};
 use fleetyard_plan::{Mode, instance::can_take_players, ports::PortRanges};
 use fleetyard_playfab::{Builds, management_routes, serve_qos, session_routes};
 use fleetyard_runtime::Runtime;
-use fleetyard_tls::serve_plain;
-use futures::future::try_join_all;
+use fleetyard_tls::{serve_plain, serve_public};
+use futures::{FutureExt, future::try_join_all};
 use tokio::{
     net::{TcpListener, UdpSocket},
     task::JoinSet,
@@ -34,10 +30,17 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::{admin, backup, credentials::Credentials, data_dir::Lock, secrets, socket};
+use crate::{
+    admin, backup,
+    credentials::Credentials,
+    data_dir::Lock,
+    public_tls::{CertificateSource, PublicTls},
+    secrets, socket,
+};
 
 pub struct Settings {
-    pub address: IpAddr,
+    pub address: Address,
+    pub certificate: Option<CertificateSource>,
     pub port_ranges: PortRanges,
     pub game_user: Option<User>,
     /// Whether games may run with nothing hidden from them.
@@ -53,7 +56,8 @@ impl Settings {
     /// For a run that will start no server.
     pub fn for_stopping(history: fleetyard_history::Settings, announce: fn(&str)) -> Result<Self> {
         Ok(Self {
-            address: Ipv4Addr::LOCALHOST.into(),
+            address: Address::default(),
+            certificate: None,
             port_ranges: PortRanges::new(Vec::new())?,
             game_user: None,
             waives_confinement: false,
@@ -73,6 +77,8 @@ pub struct Listeners {
     pub ping: Option<(TcpListener, UdpSocket)>,
     pub qos: Option<UdpSocket>,
     pub plain: Option<TcpListener>,
+    /// It shows the public certificate, and takes only keys.
+    pub public: Option<TcpListener>,
     pub no_server: NoServerStatus,
     /// Adds the series that the program itself keeps.
     pub add_metrics: fn(&mut Page),
@@ -87,7 +93,8 @@ pub struct Machine {
     runtime: HostRuntime,
     server: ApiServer,
     credentials: Credentials,
-    address: IpAddr,
+    address: Address,
+    public_tls: Arc<PublicTls>,
     announce: fn(&str),
     tasks: JoinSet<()>,
     /// Cancelled when any task ends, which none should.
@@ -132,7 +139,12 @@ impl Machine {
             api_socket: lock.socket(),
             issue_token: Box::new(move |server| tokens.issue(server)),
             programs,
-            address: settings.address,
+            address: settings.address.clone(),
+            certificate: lock.public_certificate(),
+            operators_key: settings
+                .certificate
+                .as_ref()
+                .and_then(CertificateSource::operators_key),
             game_user: settings.game_user,
             game_ports: settings
                 .port_ranges
@@ -144,6 +156,8 @@ impl Machine {
             .context("cannot find the servers that are running")?;
         let runtime = HostRuntime::adopt(host, api.clone())
             .context("cannot adopt the servers of the last run")?;
+        let public_tls = PublicTls::open(settings.certificate, settings.address.clone(), &lock);
+        runtime.set_certificate_fault(public_tls.review());
         let builds = Builds::new(Clock::system());
         let history = History::new(settings.history, Clock::system())?;
         let control = fleetyard_control::Settings {
@@ -176,6 +190,7 @@ impl Machine {
             server,
             credentials,
             address: settings.address,
+            public_tls: public_tls.into(),
             announce: settings.announce,
             tasks: JoinSet::new(),
             broken: CancellationToken::new(),
@@ -233,6 +248,7 @@ impl Machine {
             ping,
             qos,
             plain,
+            public,
             no_server,
             add_metrics,
         } = listeners;
@@ -260,6 +276,14 @@ impl Machine {
         let routes = keys
             .for_allocation(allocation, Strangers::Refused)
             .merge(api_routes(&self.matches));
+        let alone = Arc::new(Forwarder::new(self.controller.clone(), || None));
+        if let Some(listener) = public {
+            let routes = routes
+                .clone()
+                .merge(public_dashboard_routes(alone.clone(), &keys));
+            let (shown, stop) = (self.public_tls.shown.clone(), CancellationToken::new());
+            self.spawn(serve_public(listener, shown, routes, stop).map(drop));
+        }
         self.serve_api(
             api,
             api_names,
@@ -267,18 +291,19 @@ impl Machine {
         )?;
         let controller = self.controller.clone();
         let (matches, others) = (self.matches.clone(), self.builds.metrics_and(add_metrics));
+        let public_tls = self.public_tls.clone();
         let routes = operator_routes(
             controller.clone(),
             move |snapshot, page| {
                 matches.add_metrics(snapshot, page);
                 others(snapshot, page);
+                if let Some(certificate) = public_tls.certificate() {
+                    page.certificate("players", "", &certificate);
+                }
             },
             move || controller.is_synced() && controller.mode() == Mode::Serve,
         );
-        let dashboard = dashboard_routes(
-            Forwarder::new(self.controller.clone(), || None).into(),
-            http_names,
-        );
+        let dashboard = dashboard_routes(alone, http_names);
         self.spawn(serve_plain(
             http,
             routes.merge(dashboard),
@@ -309,6 +334,12 @@ impl Machine {
         );
         self.spawn(async move {
             tokio::join!(matches.follow(&api), matches.lead());
+        });
+        let (public_tls, runtime) = (self.public_tls.clone(), self.runtime.clone());
+        self.spawn(async move {
+            public_tls
+                .follow(|fault| runtime.set_certificate_fault(fault))
+                .await
         });
     }
 

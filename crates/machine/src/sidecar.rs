@@ -3,10 +3,14 @@
 use std::{io, net::SocketAddr, path::Path, pin::pin, time::Duration};
 
 use anyhow::{Context, Result};
-use fleetyard_api::{Clock, Key, Random, State, StringMap};
+use fleetyard_api::{Clock, Key, Random, State, StringMap, ports::port_variables};
 use fleetyard_host::{Game, Launch, STOP_SIGNAL, SdkListener};
 use fleetyard_plan::instance::Ending;
-use fleetyard_sidecar::{Sidecar, sdk};
+use fleetyard_sidecar::{
+    PrivatePorts, Sidecar,
+    door::{CertificateFiles, Door, Entrance},
+    sdk,
+};
 use futures::{FutureExt, StreamExt};
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
@@ -71,6 +75,7 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     let server = sidecar.server();
     let sdk = sdk::of(&server);
     let (game, listeners) = Game::prepare(launch, &sdk.ports(&server)).await?;
+    let door = open_door(launch, sidecar, &game).await?;
     let addresses = listeners
         .iter()
         .map(SdkListener::address)
@@ -82,6 +87,9 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
         .into_iter()
         .chain(addresses.last().copied().map(sdk::url_variable))
         .map(|(name, value)| (name.into(), value))
+        .chain(port_variables(&server.spec.ports, |port| {
+            sidecar.listening_port(port, game.is_forwarded())
+        }))
         .collect();
     let initial_delay = Duration::from_secs(
         server
@@ -115,9 +123,30 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     tokio::select! {
         served = fleetyard_sidecar::serve(listeners, service.routes) => served?,
         ended = game.run(&variables, must_stop) => ended?,
+        () = door.serve() => {}
     }
-    sidecar.finish().await;
+    tokio::join!(sidecar.finish(), door.finish());
     Ok(())
+}
+
+/// Takes the server's TLS ports, if it has any. A game in this machine's own network gets others in their place.
+async fn open_door(launch: &Launch, sidecar: &Sidecar, game: &Game<'_>) -> io::Result<Door> {
+    let server = sidecar.server();
+    if !game.is_forwarded() {
+        sidecar.use_private_ports(PrivatePorts::draw(&server, &launch.game_ports)?);
+    }
+    let mut entrances = Vec::new();
+    for port in server.tls_ports() {
+        entrances.push(Entrance {
+            listener: fleetyard_tls::listen(launch.loopback, port.advertised()).await?,
+            game_port: sidecar.listening_port(port, game.is_forwarded()),
+        });
+    }
+    let files = CertificateFiles {
+        chain: launch.certificate.clone(),
+        key: launch.certificate.clone(),
+    };
+    Door::new(sidecar, entrances, files, game.dial())
 }
 
 /// Resolves once the SDK reports a `failure`, or the server is stored as failed.

@@ -30,16 +30,23 @@ pub enum Blocker {
     NoRoom(String),
     /// It cannot start for another reason, as when its image cannot be pulled.
     Stuck(String),
+    /// The API failed to answer for it, which says nothing against its template.
+    Unanswered(String),
     /// Its node is being drained.
     Cordoned,
     /// Its sidecar is Agones' or an earlier release's, and knows nothing of tickets and results.
     OldSidecar,
+    /// It has TLS ports, and no certificate that players would take. Its replacement would have none either.
+    NoCertificate(String),
 }
 
 impl Blocker {
     pub fn message(&self) -> &str {
         match self {
-            Self::NoRoom(message) | Self::Stuck(message) => message,
+            Self::NoRoom(message)
+            | Self::Stuck(message)
+            | Self::Unanswered(message)
+            | Self::NoCertificate(message) => message,
             Self::Cordoned => "its node is being drained",
             Self::OldSidecar => "its sidecar predates the Matches API",
         }
@@ -136,7 +143,10 @@ pub fn can_take_players(server: &GameServer, instance: Option<&Instance>) -> boo
                 && instance.owner == server.uid()
                 && instance.ending.is_none()
                 && !instance.stopping
-                && instance.blocker != Some(Blocker::Cordoned)
+                && !matches!(
+                    instance.blocker,
+                    Some(Blocker::Cordoned | Blocker::NoCertificate(_))
+                )
                 && instance.run.is_the_ready_one(server)
         })
 }

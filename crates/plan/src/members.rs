@@ -38,6 +38,8 @@ pub struct Members {
     displaced: BTreeMap<Key, Displaced>,
     /// Why pending servers cannot start.
     blocked: BTreeMap<Key, Blocker>,
+    /// Ready servers that are not handed out, each with its [`Blocker::NoCertificate`].
+    withheld: BTreeMap<Key, Blocker>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -91,6 +93,7 @@ impl Members {
             has_sdk_labels: false,
             displaced: BTreeMap::new(),
             blocked: BTreeMap::new(),
+            withheld: BTreeMap::new(),
         }
     }
 
@@ -137,13 +140,17 @@ impl Members {
         self.starts.has_succeeded |=
             new.is_some_and(|new| new.effective_state() == State::Ready || new.is_busy());
         let displacement = self.displaced.get(key).map(|displaced| &displaced.why);
-        let blocker = displacement.or(self.blocked.get(key)).cloned();
+        let blocker = displacement
+            .or(self.blocked.get(key))
+            .or(self.withheld.get(key))
+            .cloned();
         self.note_blocker(key, blocker);
     }
 
     /// Records what keeps a member from serving, or that nothing does. Returns whether that is news.
     pub fn note_blocker(&mut self, key: &Key, blocker: Option<Blocker>) -> bool {
         let before = (self.displaced.remove(key), self.blocked.remove(key));
+        let was_withheld = self.withheld.remove(key);
         let state = || {
             State::ALL
                 .iter()
@@ -159,9 +166,13 @@ impl Members {
             Some((blocker, state)) if state.is_pending() => {
                 self.blocked.insert(key.clone(), blocker);
             }
+            Some((blocker @ Blocker::NoCertificate(_), State::Ready)) => {
+                self.withheld.insert(key.clone(), blocker);
+            }
             _ => {}
         }
         (before.0.as_ref(), before.1.as_ref()) != (self.displaced.get(key), self.blocked.get(key))
+            || was_withheld.as_ref() != self.withheld.get(key)
     }
 
     pub fn is_displaced(&self, key: &Key) -> bool {
@@ -190,6 +201,7 @@ impl Members {
     /// Servers that host a match, or could be given one now.
     pub fn working(&self) -> u32 {
         self.ready_or_busy_but(|displaced| displaced.why == Blocker::Cordoned)
+            - self.withheld.len() as u32
     }
 
     /// The working servers that are not to be replaced.
@@ -218,6 +230,14 @@ impl Members {
     /// Why one of the pending servers cannot start.
     pub fn why_blocked(&self) -> Option<&str> {
         self.blocked.values().next().map(Blocker::message)
+    }
+
+    /// Why servers have no certificate, if any waits for one.
+    pub fn why_uncertified(&self) -> Option<&str> {
+        let mut blockers = self.withheld.values().chain(self.blocked.values());
+        blockers
+            .find(|blocker| matches!(blocker, Blocker::NoCertificate(_)))
+            .map(Blocker::message)
     }
 
     /// Whether servers might start if others made way.

@@ -90,8 +90,11 @@ pub(crate) fn condition(
     }
 }
 
-/// Why the set is short of working servers, if it is failing to start them.
+/// Why the set is short of working servers, if it is failing to start them or must withhold them.
 pub fn failure<'a>(set: &GameServerSet, members: &'a Members) -> Option<(&'static str, &'a str)> {
+    if let Some(why) = members.why_uncertified() {
+        return Some(("NoCertificate", why));
+    }
     let working = members.count_where(|state| state == State::Ready || state.is_busy());
     if working >= set.spec.replicas {
         return None;

@@ -3,7 +3,7 @@
 use fleetyard_api::{Fleet, GameServer, RolloutPhase, RolloutStatus, State};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{members::Members, probation::canary_steps, rollout::SetSize};
+use crate::{instance::Blocker, members::Members, probation::canary_steps, rollout::SetSize};
 
 /// A canary that had no Ready server at its turn makes up for this many matches at most.
 const MOST_OWED: i32 = 20;
@@ -34,7 +34,8 @@ impl Split {
     /// Whether the present template must serve whoever asks, because the last good one has no server and can start none.
     /// For want of room a held template first makes way, and serves only if that has not helped.
     pub fn is_moot(self, good: &Members, now: Timestamp) -> bool {
-        let is_failing = good.starts.is_probing() || good.starts.refusal.is_some();
+        let is_failing =
+            good.starts.is_probing() || matches!(good.starts.refusal, Some(Blocker::Stuck(_)));
         let cannot_start = if good.lacks_room() {
             self != Self::Held
         } else {
@@ -170,6 +171,18 @@ mod tests {
             let warm = Side { size: SetSize { spec: idle, busy: 0, ready: idle, live: idle }, members: &members };
             let Places { present, good } = places(split, idle, warm, warm, 0);
             prop_assert!(present >= on_canary && good >= idle - on_canary && present + good <= idle + 1);
+        }
+    }
+
+    #[test]
+    fn a_held_template_serves_if_the_good_one_is_refused_but_not_if_the_api_is_slow() {
+        for (refusal, is_moot) in [
+            (Blocker::Stuck("denied".into()), true),
+            (Blocker::Unanswered("late".into()), false),
+        ] {
+            let mut good = Members::new();
+            good.starts.refusal = Some(refusal);
+            assert_eq!(Split::Held.is_moot(&good, Timestamp::UNIX_EPOCH), is_moot);
         }
     }
 }

@@ -146,10 +146,12 @@ async fn allocate(
         }
     }
     let annotations = server.metadata.unwrap_or_default().annotations;
-    let (address, ports) = (
-        public_ip(&server.addresses),
-        view::ports(&annotations, &server.ports),
-    );
+    // A client of a TLS port must dial the name that the certificate covers.
+    let address = match options::TLS_PORTS.among(&annotations) {
+        Some(_) => &server.address,
+        None => public_ip(&server.addresses),
+    };
+    let ports = view::ports(&annotations, &server.ports);
     // A repeated request id gives the session that it gave the first time.
     let earlier = annotations
         .get(options::SESSION_ID.key())

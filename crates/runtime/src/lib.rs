@@ -25,6 +25,9 @@ pub enum RuntimeError {
     /// Something is under way that it must wait for, such as the pull of its image.
     #[error("{0}")]
     Preparing(String),
+    /// It has TLS ports, and must wait for a certificate that players would take.
+    #[error("{0}")]
+    NoCertificate(String),
     /// Something else went wrong, and may not the next time.
     #[error("{0}")]
     Passing(String),

@@ -2,6 +2,7 @@
 
 mod local;
 mod matches;
+mod ports;
 mod writer;
 
 use std::{
@@ -28,7 +29,7 @@ use tokio::{
 pub use self::matches::MatchCallError;
 use self::{local::CallsSeen, matches::Keeper};
 use crate::{
-    SdkError,
+    PrivatePorts, SdkError,
     confirmation::{self, Confirmation},
     counts::Counts,
     health::Health,
@@ -65,6 +66,7 @@ pub(crate) struct Shared {
     pub progress: Notify,
     changes: broadcast::Sender<Arc<GameServer>>,
     keeper: OnceLock<Keeper>,
+    private_ports: OnceLock<PrivatePorts>,
 }
 
 pub(crate) struct Inner {
@@ -134,6 +136,7 @@ impl Sidecar {
             progress: Notify::new(),
             changes: broadcast::channel(WATCH_BACKLOG).0,
             keeper: OnceLock::new(),
+            private_ports: OnceLock::new(),
         }))
     }
 

@@ -1,11 +1,11 @@
-//! Calling another allocator over HTTP/2, with a client certificate.
+//! The client's end of TLS.
 
 use std::{io, sync::Arc};
 
 use rustls::{
-    ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
+    ClientConfig, ConfigBuilder, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
-        WebPkiServerVerifier,
+        WantsClientCert, WebPkiServerVerifier,
         danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier},
     },
     pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime, pem::PemObject},
@@ -19,35 +19,21 @@ use crate::{Credential, TlsError, certificates, provider, trust::is_listed};
 pub struct Dialer(TlsConnector);
 
 impl Dialer {
-    /// With no `authorities`, the public ones are trusted.
+    /// Calls over HTTP/2 with a client certificate, as one allocator does another.
     pub fn new(own: &Credential, authorities: &[u8]) -> Result<Self, TlsError> {
-        let listed = certificates(authorities);
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(
-            if authorities.is_empty() {
-                webpki_root_certs::TLS_SERVER_ROOT_CERTS
-            } else {
-                &listed
-            }
-            .iter()
-            .cloned(),
-        );
-        let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
-        let verifier = Verifier {
-            listed,
-            usual: usual.map_err(|error| rustls::Error::General(error.to_string()))?,
-        };
-
-        let mut config = ClientConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()?
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(verifier))
-            .with_client_auth_cert(
-                certificates(own.certificate.as_bytes()),
-                PrivateKeyDer::from_pem_slice(own.key.as_bytes())?,
-            )?;
+        let mut config = trusting(authorities)?.with_client_auth_cert(
+            certificates(own.certificate.as_bytes()),
+            PrivateKeyDer::from_pem_slice(own.key.as_bytes())?,
+        )?;
         config.alpn_protocols = vec![b"h2".into()];
         Ok(Self(Arc::new(config).into()))
+    }
+
+    /// Calls as a player does, with no certificate, and with no protocol agreed.
+    pub fn anonymous(authorities: &[u8]) -> Result<Self, TlsError> {
+        Ok(Self(
+            Arc::new(trusting(authorities)?.with_no_client_auth()).into(),
+        ))
     }
 
     pub async fn dial(&self, host: &str, port: u16) -> io::Result<TlsStream<TcpStream>> {
@@ -65,6 +51,31 @@ impl Dialer {
             )
             .await
     }
+}
+
+/// With no `authorities`, the public ones are trusted.
+fn trusting(authorities: &[u8]) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>, TlsError> {
+    let listed = certificates(authorities);
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(
+        if authorities.is_empty() {
+            webpki_root_certs::TLS_SERVER_ROOT_CERTS
+        } else {
+            &listed
+        }
+        .iter()
+        .cloned(),
+    );
+    let usual = WebPkiServerVerifier::builder_with_provider(roots.into(), provider()).build();
+    let verifier = Verifier {
+        listed,
+        usual: usual.map_err(|error| rustls::Error::General(error.to_string()))?,
+    };
+
+    Ok(ClientConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier)))
 }
 
 /// The usual checks, except that a certificate which is itself listed needs no signature or name.

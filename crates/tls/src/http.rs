@@ -1,6 +1,12 @@
 //! HTTP/1 and HTTP/2 connections, with limits that keep a slow client from costing others anything.
 
-use std::{pin::pin, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    pin::pin,
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::{Router, extract::Request, http::StatusCode, response::Response};
 use hyper_util::{
@@ -27,6 +33,22 @@ use crate::{
 pub(crate) const IDLE_LIMIT: Duration = Duration::from_secs(120);
 /// How long a client may leave what it was sent unread.
 const STALL_LIMIT_MS: u32 = 60_000;
+
+/// Listens on `only`, or else on every address of both IP families, as far as the machine has both.
+pub async fn listen(only: Option<IpAddr>, port: u16) -> io::Result<TcpListener> {
+    let everywhere = [Ipv6Addr::UNSPECIFIED.into(), Ipv4Addr::UNSPECIFIED.into()];
+    let choices = only.map_or(everywhere.into(), |only| vec![only]);
+    let choices: Vec<_> = choices
+        .into_iter()
+        .map(|ip| SocketAddr::new(ip, port))
+        .collect();
+    TcpListener::bind(&choices[..]).await.map_err(|error| {
+        io::Error::new(
+            error.kind(),
+            format!("cannot listen on port {port}: {error}"),
+        )
+    })
+}
 
 /// Serves without TLS until `stop`, and then until the requests under way are answered.
 pub async fn serve_plain(listener: TcpListener, routes: Router, stop: CancellationToken) {

@@ -7,14 +7,16 @@ mod bodies;
 mod client;
 mod connections;
 mod http;
+mod public;
 mod server;
 mod trust;
 
 pub use authority::{Authority, Credential, PeerIdentity, Purpose};
 pub use client::Dialer;
 pub use connections::raise_descriptor_limit;
-pub use http::serve_plain;
-pub use server::{ServerCertificate, serve};
+pub use http::{listen, serve_plain};
+pub use public::{PublicCertificate, Unusable};
+pub use server::{ServerCertificate, acceptor_for_players, serve, serve_public};
 pub use trust::{Chain, Trust, certificates, expiry};
 
 #[derive(Debug, thiserror::Error)]

@@ -1,4 +1,4 @@
-//! An HTTPS server that asks for a client certificate, and leaves judging it to the caller.
+//! The server's end of TLS. A port that asks for a client certificate leaves judging it to the caller.
 
 use std::{sync::Arc, time::Duration};
 
@@ -11,7 +11,7 @@ use rustls::{
     crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature},
     pki_types::{CertificateDer, PrivateKeyDer, UnixTime, pem::PemObject},
     server::{
-        ClientHello, ResolvesServerCert,
+        ClientHello, NoClientAuth, NoServerSessionStorage, ResolvesServerCert,
         danger::{ClientCertVerified, ClientCertVerifier},
     },
     sign::CertifiedKey,
@@ -23,7 +23,9 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Chain, Credential, TlsError, bodies, connections::Seat, http, provider};
+use crate::{
+    Chain, Credential, PublicCertificate, TlsError, bodies, connections::Seat, http, provider,
+};
 
 /// How long a certificate that is no longer trusted may go on being used on an open connection.
 const VERDICT_LIFETIME: Duration = Duration::from_secs(30);
@@ -40,6 +42,10 @@ impl ServerCertificate {
         let key = PrivateKeyDer::from_pem_slice(credential.key.as_bytes())?;
         *self.0.write() = Some(Arc::new(CertifiedKey::from_der(chain, key, &provider())?));
         Ok(())
+    }
+
+    pub fn replace_with_public(&self, certificate: &PublicCertificate) {
+        *self.0.write() = Some(certificate.key.clone());
     }
 }
 
@@ -60,12 +66,55 @@ pub async fn serve<T: Clone + Send + Sync + 'static>(
     identify: impl Fn(&Chain) -> Option<T> + Clone + Send + 'static,
     stop: CancellationToken,
 ) -> Result<(), TlsError> {
-    let mut config = ServerConfig::builder_with_provider(provider())
+    let clients = Arc::new(AnyKeyHolder(provider().signature_verification_algorithms));
+    serve_with(
+        listener,
+        config(certificate, clients)?,
+        routes,
+        identify,
+        stop,
+    )
+    .await;
+    Ok(())
+}
+
+/// The same, but it asks for no client certificate, for which a browser would show a dialog.
+pub async fn serve_public(
+    listener: TcpListener,
+    certificate: Arc<ServerCertificate>,
+    routes: Router,
+    stop: CancellationToken,
+) -> Result<(), TlsError> {
+    let config = config(certificate, Arc::new(NoClientAuth))?;
+    serve_with(listener, config, routes, |_| None::<()>, stop).await;
+    Ok(())
+}
+
+/// It agrees on no protocol, since any may follow. It keeps no sessions, as few players connect twice.
+pub fn acceptor_for_players(certificate: Arc<ServerCertificate>) -> Result<TlsAcceptor, TlsError> {
+    let mut config = config(certificate, Arc::new(NoClientAuth))?;
+    config.session_storage = Arc::new(NoServerSessionStorage {});
+    config.send_tls13_tickets = 0;
+    Ok(Arc::new(config).into())
+}
+
+fn config(
+    certificate: Arc<ServerCertificate>,
+    clients: Arc<dyn ClientCertVerifier>,
+) -> Result<ServerConfig, TlsError> {
+    Ok(ServerConfig::builder_with_provider(provider())
         .with_safe_default_protocol_versions()?
-        .with_client_cert_verifier(Arc::new(AnyKeyHolder(
-            provider().signature_verification_algorithms,
-        )))
-        .with_cert_resolver(certificate);
+        .with_client_cert_verifier(clients)
+        .with_cert_resolver(certificate))
+}
+
+async fn serve_with<T: Clone + Send + Sync + 'static>(
+    listener: TcpListener,
+    mut config: ServerConfig,
+    routes: Router,
+    identify: impl Fn(&Chain) -> Option<T> + Clone + Send + 'static,
+    stop: CancellationToken,
+) {
     config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
     let (acceptor, routes, stopping) = (
         TlsAcceptor::from(Arc::new(config)),
@@ -83,7 +132,6 @@ pub async fn serve<T: Clone + Send + Sync + 'static>(
         )
     })
     .await;
-    Ok(())
 }
 
 /// Who is at the other end of a connection. Trust can be withdrawn while the connection stays open.

@@ -166,6 +166,7 @@ fn ended_match(number: usize, clock: &Clock) -> Result<Entry> {
         server: format!("arena-{number}"),
         address: "192.0.2.1".into(),
         ports: vec![RecordPort {
+            url: None,
             name: "game".into(),
             port: fastrand::u16(7000..8000),
         }],

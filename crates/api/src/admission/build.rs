@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Review, Rules, game_server, metadata};
+use super::{Review, Rules, game_server, metadata, tls};
 use crate::{
     GameServerBuild,
     options::{self, Place, SdkKind, SettingValue},
@@ -122,6 +122,15 @@ fn check_template(build: &GameServerBuild, review: &mut Review<'_>) {
     metadata::check_size(
         &template.metadata.annotations.clone().unwrap_or_default(),
         &path.field("buildMetadata"),
+        review,
+    );
+
+    let annotations = Path::new("metadata.annotations");
+    tls::check(
+        &template.metadata,
+        &annotations,
+        &template.spec,
+        &path,
         review,
     );
 

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::{Review, Rules, game_server, metadata};
+use super::{Review, Rules, game_server, metadata, tls};
 use crate::{
     Amount, Fleet, GameServerSet, Meta, StrategyType, Template, TemplateFingerprint, names,
     options::{CANARY, Place},
@@ -101,6 +101,8 @@ fn check_template(template: &Template, review: &mut Review<'_>) {
     let path = Path::new("spec.template.spec");
     game_server::check_spec(&spec, &path, review);
     game_server::check_readiness(&template.metadata, &spec, &path, review);
+    let annotations = Path::new("spec.template.metadata.annotations");
+    tls::check(&template.metadata, &annotations, &spec, &path, review);
     metadata::check_object(
         &template.metadata,
         &Path::new("spec.template.metadata"),

@@ -6,7 +6,7 @@ use k8s_openapi::{
     api::core::v1::ResourceRequirements, apimachinery::pkg::apis::meta::v1::ObjectMeta,
 };
 
-use super::{Review, Rules, metadata};
+use super::{Review, Rules, metadata, tls};
 use crate::{
     GameServer, GameServerSpec, PortPolicy,
     defaults::default_server,
@@ -20,6 +20,7 @@ impl Rules for GameServer {
     /// An update meets only the schema, because the lifecycle rewrites ports in the spec.
     fn admit(&mut self, stored: Option<&Self>, review: &mut Review<'_>) {
         if let Some(stored) = stored {
+            tls::check_update(&stored.metadata, &self.metadata, review);
             return review.require(
                 stored.dev_address().is_some() == self.dev_address().is_some(),
                 || {
@@ -35,6 +36,8 @@ impl Rules for GameServer {
             None => {
                 check_spec(&self.spec, &path, review);
                 check_readiness(&self.metadata, &self.spec, &path, review);
+                let annotations = Path::new("metadata.annotations");
+                tls::check(&self.metadata, &annotations, &self.spec, &path, review);
                 review.consult_platform(&self.spec, &path);
             }
         }

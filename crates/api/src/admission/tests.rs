@@ -317,3 +317,54 @@ fn a_port_may_be_on_an_init_container_only_if_that_lasts() {
         );
     }
 }
+
+#[test]
+fn tls_is_refused_where_it_could_not_be_safe() {
+    let server = |options: &str, port: &str, pod: &str| {
+        format!(
+            "{{metadata: {{annotations: {{{options}}}}}, spec: {{ports: [{{name: game, containerPort: 1, {port}}}],
+              template: {{spec: {{containers: [{{name: game, image: game}}], {pod}}}}}}}}}"
+        )
+    };
+    let (tls, tcp) = ("fleetyard.dev/tls-ports: game", "protocol: TCP");
+    let twin = "protocol: TCP}, {name: plain, containerPort: 1, protocol: TCPUDP";
+    for (yaml, expected) in [
+        (server(tls, twin, ""), "has another host port"),
+        (
+            server("fleetyard.dev/tls-ports: gmae", tcp, ""),
+            r#"those are ["game"]"#,
+        ),
+        (server(tls, "", ""), "must have protocol: TCP"),
+        (
+            server(tls, "protocol: TCP, portPolicy: None", ""),
+            "needs a host port",
+        ),
+        (
+            server("fleetyard.dev/require-ticket: 'true'", tcp, ""),
+            "guards the ports",
+        ),
+        (
+            server(tls, tcp, "hostNetwork: true"),
+            "could reach the plain port",
+        ),
+        (
+            server(tls, tcp, "shareProcessNamespace: true"),
+            "could read the private key",
+        ),
+    ] {
+        let fleet = format!("{{spec: {{template: {yaml}}}}}");
+        for (kind, yaml) in [(Kind::GameServer, &yaml), (Kind::Fleet, &fleet)] {
+            let (_, problems) = review(kind, yaml, None);
+            assert!(
+                matches!(&problems[..], [sole] if sole.contains(expected)),
+                "{yaml}\ngave {problems:#?}"
+            );
+        }
+    }
+    let stored = accepted(Kind::GameServer, &server(tls, tcp, ""));
+    let (_, problems) = review(Kind::GameServer, &server("", tcp, ""), Some(&stored));
+    assert!(
+        problems[0].contains("settled when it is created"),
+        "{problems:?}"
+    );
+}

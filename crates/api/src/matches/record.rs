@@ -57,6 +57,9 @@ pub struct Record {
 pub struct RecordPort {
     pub name: String,
     pub port: u16,
+    /// Where a browser connects, as `wss://ADDRESS:PORT`. Only a port with TLS has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -157,6 +160,7 @@ impl Entry {
                 .map(|port| RecordPort {
                     name: port.name.clone(),
                     port: port.port,
+                    url: server.url_of(&port.name, port.port),
                 })
                 .collect(),
             capacity: found.capacity(),

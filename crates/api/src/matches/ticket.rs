@@ -17,6 +17,11 @@ pub fn ticket_digest(ticket: &str) -> String {
     URL_SAFE_NO_PAD.encode(&digest(&SHA256, ticket.as_bytes()).as_ref()[..DIGEST_BYTES])
 }
 
+/// Whether `text` is spelt as a ticket is.
+pub fn looks_like_ticket(text: &str) -> bool {
+    text.len() == HEXLOWER.encode_len(TICKET_BYTES) && HEXLOWER.decode(text.as_bytes()).is_ok()
+}
+
 impl Terms {
     /// The ticket that the seat has, unless the secret that made it has been retired.
     pub fn ticket(&self, seat: &Seat, secrets: &SecretList) -> Option<String> {

@@ -95,6 +95,23 @@ impl SettingValue for RequestId {
     }
 }
 
+/// The names of some of a server's ports.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PortNames(pub Vec<String>);
+
+impl SettingValue for PortNames {
+    const EXPECTED: &str = "the names of ports with commas between them, such as game or game,chat";
+
+    fn parse(text: &str) -> Option<Self> {
+        let names = text.split(',').map(str::trim);
+        let names: Vec<_> = names
+            .filter(|name| !name.is_empty())
+            .map(String::from)
+            .collect();
+        (!names.is_empty()).then_some(Self(names))
+    }
+}
+
 /// The steps by which a new template is given more and more of the matches.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Canary(pub Vec<CanaryStep>);

@@ -244,6 +244,10 @@ impl<'a> ServerLoop<'a> {
                 ),
             );
         }
+        let wait_for = |blocker| {
+            context.update_index(|index| index.note_blocker(server, Some(blocker)));
+            Ok(Some(Duration::from_millis(250)))
+        };
         match outcome {
             Ok(()) => drop(
                 self.launched
@@ -256,12 +260,8 @@ impl<'a> ServerLoop<'a> {
             Err(RuntimeError::OverQuota(reason)) => {
                 self.fail(server, Cause::NoRoom, &reason).await?
             }
-            Err(RuntimeError::Preparing(progress)) => {
-                context.update_index(|index| {
-                    index.note_blocker(server, Some(Blocker::Stuck(progress)))
-                });
-                return Ok(Some(Duration::from_millis(250)));
-            }
+            Err(RuntimeError::Preparing(progress)) => return wait_for(Blocker::Stuck(progress)),
+            Err(RuntimeError::NoCertificate(why)) => return wait_for(Blocker::NoCertificate(why)),
             Err(error) => {
                 context.events.warn(server, "Creating", error.to_string());
                 let blocker = match &error {

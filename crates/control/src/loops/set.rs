@@ -106,6 +106,9 @@ fn blocker(error: &PassError) -> Option<Blocker> {
         PassError::Api(failure) if failure.is_over_quota() => {
             Some(Blocker::NoRoom(error.to_string()))
         }
+        PassError::Api(failure) if matches!(failure.code(), None | Some(429 | 500..)) => {
+            Some(Blocker::Unanswered(error.to_string()))
+        }
         PassError::Ports(DrawError::Exhausted(_)) => Some(Blocker::NoRoom(error.to_string())),
         _ => Some(Blocker::Stuck(error.to_string())),
     }

@@ -1,30 +1,33 @@
 //! The flags of `up` that the data directory remembers. None of them opens access or accepts a risk.
 
-use std::{
-    fs, io,
-    net::{IpAddr, Ipv4Addr},
-    path::PathBuf,
-};
+use std::{fs, io, path::PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_history::Location;
-use fleetyard_host::{Quantity, Resources, User};
-use fleetyard_machine::{DataDir, write_secret};
+use fleetyard_host::{Address, Quantity, Resources, User};
+use fleetyard_machine::{CertificateSource, DataDir, write_secret};
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{GateArgument, HistoryArguments, NoServerArgument, as_typed::AsTyped};
+use super::{
+    GateArgument, HistoryArguments, NoServerArgument,
+    as_typed::AsTyped,
+    certificate::{CertificateArguments, file_or_none, read_given},
+};
 use crate::output;
 
 #[derive(Args, Default, Serialize, Deserialize)]
 #[command(next_help_heading = "Remembered until given again")]
 #[serde(default, rename_all = "kebab-case")]
 pub struct Remembered {
-    /// The address that players are given [default: 127.0.0.1]
-    #[arg(long, value_name = "IP", value_parser = reachable)]
-    address: Option<IpAddr>,
+    /// The DNS name or IP address that players are given [default: 127.0.0.1]
+    #[arg(long, value_name = "HOST")]
+    address: Option<AsTyped<Address>>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    certificate: CertificateArguments,
     /// Ports for game servers. Repeat it as NAME=A-B for named ranges [default: 7000-8000]
     #[arg(long, value_name = "A-B")]
     port_range: Vec<AsTyped<PortRange>>,
@@ -76,6 +79,7 @@ impl Remembered {
                 }
                 bytes => serde_json::from_slice(&bytes?)?,
             };
+            flags.retain(|flag, _| !self.certificate.displaced().contains(&flag.as_str()));
             flags.extend(self.given());
             anyhow::Ok(serde_json::from_value(flags.into())?)
         };
@@ -117,8 +121,12 @@ impl Remembered {
         flags.collect::<Vec<_>>().join(" ")
     }
 
-    pub fn address(&self) -> IpAddr {
-        self.address.unwrap_or(Ipv4Addr::LOCALHOST.into())
+    pub fn address(&self) -> Address {
+        self.address.as_deref().cloned().unwrap_or_default()
+    }
+
+    pub fn certificate(&self) -> Result<Option<CertificateSource>> {
+        self.certificate.source(&self.address())
     }
 
     pub fn port_ranges(&self) -> Result<PortRanges> {
@@ -142,16 +150,7 @@ impl Remembered {
     }
 
     pub fn history(&self, data_dir: &DataDir) -> Result<fleetyard_history::Settings> {
-        let read = |path: &PathBuf| {
-            fs::read(path)
-                .with_context(|| format!("cannot read {} (see --webhook-ca-file)", path.display()))
-        };
-        let authorities = self
-            .webhook_ca_file
-            .as_ref()
-            .filter(|path| path.is_absolute())
-            .map(read)
-            .transpose()?;
+        let authorities = read_given(&self.webhook_ca_file, "--webhook-ca-file")?;
         Ok(self
             .history
             .settings(Location::Sqlite(data_dir.history()), authorities))
@@ -170,22 +169,4 @@ impl Remembered {
         flags.retain(|_, value| !value.is_null() && *value != json!([]));
         flags
     }
-}
-
-/// A path is remembered as an absolute one, so the word `none` cannot be taken for one.
-fn file_or_none(text: &str) -> io::Result<PathBuf> {
-    if text == "none" {
-        Ok(text.into())
-    } else {
-        std::path::absolute(text)
-    }
-}
-
-fn reachable(text: &str) -> Result<IpAddr> {
-    let address: IpAddr = text.parse()?;
-    anyhow::ensure!(
-        !address.is_unspecified(),
-        "players cannot connect to it; give the machine's own address"
-    );
-    Ok(address)
 }

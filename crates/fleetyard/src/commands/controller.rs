@@ -7,8 +7,8 @@ use clap::Args;
 use fleetyard_api::{Reach, names};
 use fleetyard_history::Location;
 use fleetyard_kubernetes::{
-    CertificateSettings, PodSettings, Release, RemovalTaints, ReplicaSettings, Serving,
-    SidecarSettings, run_replica,
+    CertificateSettings, HostPattern, PlayersTls, PodSettings, Release, RemovalTaints,
+    ReplicaSettings, Serving, SidecarSettings, run_replica,
 };
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use k8s_openapi::api::core::v1::ResourceRequirements;
@@ -47,6 +47,15 @@ pub struct Arguments {
     /// The Secret with the certificate of the webhooks and the allocation API
     #[arg(long, value_name = "NAME", default_value = "fleetyard-webhook-tls")]
     webhook_secret: String,
+    /// The Secret, in each game namespace, with the certificate of games' TLS ports
+    #[arg(long, value_name = "NAME", requires = "players_host")]
+    players_secret: Option<String>,
+    /// The name of each node under that certificate, with {ip} or {node} in it
+    #[arg(long, value_name = "PATTERN", requires = "players_secret")]
+    players_host: Option<HostPattern>,
+    /// The Secret with the certificate of the public port, which is opened only if this is given
+    #[arg(long, value_name = "NAME")]
+    public_secret: Option<String>,
     /// Another DNS name or IP address for the allocator's certificate
     #[arg(long, value_name = "HOST")]
     allocator_host: Vec<String>,
@@ -112,6 +121,9 @@ struct Ports {
     /// The port of the allocator service
     #[arg(long = "allocator-port", value_name = "N", default_value_t = 8443)]
     allocator: u16,
+    /// The port of the public API
+    #[arg(long = "public-port", value_name = "N", default_value_t = 8444)]
+    public: u16,
     /// The port of the dashboard
     #[arg(long = "dashboard-port", value_name = "N", default_value_t = 9480)]
     dashboard: u16,
@@ -125,6 +137,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         ping,
         qos,
         allocator,
+        public,
         dashboard,
     } = arguments.ports;
     let settings = ReplicaSettings {
@@ -144,6 +157,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                 logs_as_json: output::logs_as_json(),
                 account: arguments.sdk_account,
             },
+            players_tls: (arguments.players_secret.zip(arguments.players_host))
+                .map(|(secret, hosts)| PlayersTls { secret, hosts }),
             removal_taints: RemovalTaints(arguments.removal_taint),
             release: Release {
                 name: arguments.release,
@@ -165,8 +180,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                 ping,
                 qos,
                 allocator,
+                public,
                 dashboard,
             },
+            public_secret: arguments.public_secret,
             dashboard_hosts: arguments.dashboard_host,
             insecure_allocate_port: arguments.insecure_allocate_port,
             allows_any_client: arguments.insecure_allow_any_client,

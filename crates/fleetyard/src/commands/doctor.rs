@@ -10,6 +10,7 @@ use clap::Args;
 use fleetyard_api::{Fleet, Meta, problem::printable};
 use fleetyard_client::Scope;
 use fleetyard_plan::progress::{CRASHING_IN_PLAY, PROGRESSING};
+use fleetyard_tls::{PublicCertificate, Unusable};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
@@ -139,6 +140,26 @@ impl Report {
                 self.doubt(TOPIC, format_args!("{name} expires on {day}; {remedy}"))
             }
             Some((_, day)) => self.fine(TOPIC, format_args!("{name} is valid until {day}")),
+        }
+    }
+
+    /// Examines a certificate that others have signed. If it is of no use, servers with TLS ports are withheld.
+    fn public_certificate(&mut self, name: &str, found: Result<PublicCertificate, Unusable>) {
+        const TOPIC: &str = "Certificates";
+        let now = Timestamp::now();
+        match found.and_then(|found| found.check_dates(now).map(|()| found)) {
+            Err(fault) => self.problem(TOPIC, format_args!("{name} is of no use: {fault}")),
+            Ok(found) if found.is_near_its_end(now) => self.doubt(
+                TOPIC,
+                format_args!(
+                    "{name} expires at {}, and should have been renewed",
+                    found.not_after
+                ),
+            ),
+            Ok(found) => self.fine(
+                TOPIC,
+                format_args!("{name} is valid until {}", found.not_after),
+            ),
         }
     }
 }

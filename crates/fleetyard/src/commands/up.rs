@@ -11,7 +11,7 @@ use std::{
 use anyhow::{Context, Result};
 use clap::Args;
 use fleetyard_api::{Meta, State, names};
-use fleetyard_host::{Programs, User};
+use fleetyard_host::{Address, Programs, User};
 use fleetyard_machine::{Listeners, Machine, Settings};
 use fleetyard_plan::Mode;
 use futures::future::OptionFuture;
@@ -48,6 +48,9 @@ pub struct Arguments {
     /// A DNS name by which browsers reach the dashboard
     #[arg(long, value_name = "HOST")]
     http_name: Vec<String>,
+    /// Also serve the Matches API, allocation and the dashboard here, with the public certificate, to those with a key
+    #[arg(long, value_name = "N")]
+    public_port: Option<u16>,
     /// Also allocate for anyone who reaches this port, over plain HTTP and gRPC
     #[arg(long, value_name = "N")]
     insecure_allocate_port: Option<u16>,
@@ -92,7 +95,16 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     )?;
     check_game_user(game_user)?;
     let history = remembered.history(&data_dir)?;
+    let certificate = remembered.certificate()?;
+    match &certificate {
+        Some(source) => source.check(&address, &data_dir)?,
+        None => anyhow::ensure!(
+            arguments.public_port.is_none(),
+            "--public-port needs a certificate; give --acme-email, or --tls-cert and --tls-key"
+        ),
+    }
     let lock = data_dir.lock()?;
+    let public = |port| fleetyard_tls::listen(address.loopback(), port);
     let plain = |port| {
         listen(
             arguments.insecure_allocate_bind,
@@ -104,6 +116,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         plain: OptionFuture::from(arguments.insecure_allocate_port.map(plain))
             .await
             .transpose()?,
+        public: OptionFuture::from(arguments.public_port.map(public))
+            .await
+            .transpose()
+            .context("cannot open --public-port")?,
         no_server: remembered.no_server.status(),
         add_metrics: output::add_metrics,
         qos: OptionFuture::from(
@@ -122,18 +138,16 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             .transpose()?,
     };
     let (api_address, http_address) = (listeners.api.local_addr()?, listeners.http.local_addr()?);
-    let plain_address = listeners
-        .plain
-        .as_ref()
-        .map(TcpListener::local_addr)
-        .transpose()?;
+    let [plain_address, public_address] =
+        [&listeners.plain, &listeners.public].map(|listener| listener.as_ref()?.local_addr().ok());
     let [mut interrupt, mut terminate] = [
         signal(SignalKind::interrupt())?,
         signal(SignalKind::terminate())?,
     ];
 
     let settings = Settings {
-        address,
+        address: address.clone(),
+        certificate: certificate.clone(),
         port_ranges,
         game_user,
         waives_confinement: arguments.insecure_unconfined_games,
@@ -160,6 +174,9 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             "games that are processes run as root, and can change this machine's files; give --game-user",
         );
     }
+    if let Some(advice) = certificate.and_then(|source| source.advice(&data_dir)) {
+        output::warn(advice);
+    }
     announce("Fleetyard is up.");
     announce(format_args!("  API         https://{api_address}"));
     announce(format_args!("  Dashboard   http://{http_address}/"));
@@ -168,6 +185,15 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         announce(format_args!(
             "  Allocation  http://{address} (open to all who reach it)"
         ));
+    }
+    if let Some(port) = public_address.map(|bound| bound.port()) {
+        match &address {
+            Address::Ip(ip) => announce(format_args!(
+                "  Public API  https://{}",
+                SocketAddr::new(*ip, port)
+            )),
+            Address::Name(name) => announce(format_args!("  Public API  https://{name}:{port}")),
+        }
     }
     let advice = if address.is_loopback() {
         " (for other machines, give --address)"

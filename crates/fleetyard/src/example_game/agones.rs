@@ -99,7 +99,7 @@ pub async fn play(arguments: &Arguments) -> Result<ExitCode> {
                 .filter_map(|port| port.port.try_into().ok())
                 .collect();
         }
-        let sockets = Sockets::bind(ports).await?;
+        let sockets = Sockets::bind(arguments.bind, ports).await?;
         if !arguments.no_ready {
             sdk.ready(Empty {}).await?;
         }

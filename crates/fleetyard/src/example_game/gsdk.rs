@@ -39,7 +39,7 @@ pub async fn play(file: &Path, arguments: &Arguments) -> Result<ExitCode> {
         .into_iter()
         .flatten()
         .filter_map(|(_, port)| port.as_str()?.parse().ok());
-    let sockets = Sockets::bind(ports.collect()).await?;
+    let sockets = Sockets::bind(arguments.bind, ports.collect()).await?;
     let state = if arguments.no_ready {
         "Initializing"
     } else {

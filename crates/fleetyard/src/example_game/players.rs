@@ -1,6 +1,6 @@
 //! The game's sockets, and the commands that need no SDK.
 
-use std::{net::Ipv4Addr, process::ExitCode, time::Duration};
+use std::{net::IpAddr, process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use futures::future::try_join_all;
@@ -57,11 +57,11 @@ struct Table<R> {
 }
 
 impl Sockets {
-    pub async fn bind(mut ports: Vec<u16>) -> Result<Self> {
+    pub async fn bind(ip: IpAddr, mut ports: Vec<u16>) -> Result<Self> {
         ports.sort_unstable();
         ports.dedup();
         let bind = async |port: u16| {
-            let address = (Ipv4Addr::UNSPECIFIED, port);
+            let address = (ip, port);
             let sockets = tokio::try_join!(UdpSocket::bind(address), TcpListener::bind(address));
             announce(format_args!("Listening on port {port}, UDP and TCP"));
             sockets.with_context(|| format!("cannot listen on port {port}"))

@@ -18,3 +18,4 @@ mod ping;
 mod probation;
 mod requests;
 mod rollouts;
+pub mod tls;

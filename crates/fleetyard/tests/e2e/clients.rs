@@ -1,10 +1,12 @@
 //! Other people's clients, unchanged. `cargo xtask test-clients` installs them and runs these.
 
+mod acme;
 mod python;
 
-use std::process::Command;
+use std::{process::Command, time::Duration};
 
 use fleetyard_api::kind::Kind;
+use rustix::process::Signal;
 
 use crate::support::*;
 
@@ -388,4 +390,21 @@ async fn the_chart_refuses_agones_values_and_takes_what_they_are_converted_to() 
     }
     let count = |mark: &str| rendered.matches(mark).count();
     assert_eq!(count("helm.sh/resource-policy"), count("Prune=false"));
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium: cargo xtask test-clients"]
+async fn a_browser_plays_over_wss_through_a_restart_and_a_renewal() {
+    let mut yard = TlsYard::start().await;
+    let server = yard.warm(yard.coins()).await.remove(0);
+    let port = yard.spare_port().to_string();
+    yard.machine().stop(Signal::TERM).await;
+    yard.restart(&["--public-port", &port]).await;
+    let browser = Browser::play(&yard, &format!("https://localhost:{port}")).await;
+
+    yard.machine().stop(Signal::KILL).await;
+    yard.restart(&["--public-port", &port]).await;
+    let chain = yard.renew(Duration::from_hours(1)).await;
+    yard.shows(&Player::on(&server).address, &chain).await;
+    browser.plays_on().await;
 }

@@ -2,6 +2,7 @@
 
 mod adoption;
 mod availability;
+mod browser;
 mod builds;
 mod certificates;
 mod drain;

@@ -411,3 +411,15 @@ async fn players_reach_a_port_of_a_native_sidecar() {
     })
     .await;
 }
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn a_container_is_reached_through_tls_and_publishes_no_plain_port() {
+    crate::behaviour::tls::reached_with_any_sdk().await;
+    let yard = TlsYard::start().await;
+    let server = yard.warm(yard.coins()).await.remove(0);
+    assert_eq!(
+        docker(&format!("port {}", container(&server, "anchor").await)).await,
+        ""
+    );
+}

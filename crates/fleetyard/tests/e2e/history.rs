@@ -56,6 +56,7 @@ fn playing(namespace: &str, number: i64) -> Entry {
         fleet: format!("f{}", number % 2),
         address: "192.0.2.1".into(),
         ports: vec![RecordPort {
+            url: None,
             name: "game".into(),
             port: 7000 + number as u16,
         }],

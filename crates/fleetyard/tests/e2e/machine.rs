@@ -24,6 +24,7 @@ mod sandbox;
 mod sdk;
 mod settings;
 mod soak;
+mod tls;
 mod webhooks;
 
 use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::Path};

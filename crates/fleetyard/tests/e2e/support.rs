@@ -1,26 +1,30 @@
 mod backend;
+mod browser;
 mod builds;
 mod instance;
 mod player;
 mod postgres;
 mod receiver;
 mod relay;
+mod tls;
 mod yard;
 
 use std::time::Duration;
 
 pub use backend::{Backend, over_tcp_too, ticket_of};
+pub use browser::Browser;
 pub use builds::{Matchmaker, uuid};
 pub use fleetyard_api::{
     AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild,
     GameServerSet, Meta, State, names,
 };
-pub use instance::{Instance, engine, fleetyard, kill, run};
+pub use instance::{Instance, Running, engine, fleetyard, kill, run};
 pub use player::{Player, http};
 pub use postgres::Postgres;
 pub use receiver::Receiver;
 pub use relay::Relay;
 pub use serde_json::{Value, json};
+pub use tls::{Issuer, TlsYard, say_securely, with_tls};
 use tokio::time::{Instant, sleep};
 pub use yard::{IMAGE, Yard, merged};
 

@@ -1,4 +1,5 @@
-//! The container that holds a server's network, and hands the SDK's sockets out of it.
+//! The container that holds a server's network, and hands sockets out of it: the SDK's, and then one for each
+//! player who comes through a TLS port.
 //!
 //! It is the game's image with this very program mounted into it, so there is no image of ours to fetch.
 
@@ -6,22 +7,27 @@ use std::{
     collections::BTreeSet,
     env,
     fs::{self, Permissions},
-    io::{self, IoSlice, IoSliceMut},
+    io::{self, IoSlice, IoSliceMut, Read},
     mem::MaybeUninit,
-    net::{Ipv4Addr, TcpListener},
-    os::{fd::AsFd, unix::fs::PermissionsExt},
+    net::{Ipv4Addr, SocketAddr, TcpListener},
+    os::{
+        fd::{AsFd, BorrowedFd, OwnedFd},
+        unix::fs::PermissionsExt,
+    },
     path::{Path, PathBuf},
 };
 
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socket_with,
+    sockopt,
 };
 use serde_json::{Value, json};
 use tokio::{
-    io::Interest,
-    net::UnixStream,
+    io::{AsyncWriteExt, Interest},
+    net::{TcpSocket, TcpStream, UnixStream},
     signal::unix::{SignalKind, signal},
+    sync::Mutex,
 };
 
 /// Paths in the container.
@@ -48,27 +54,50 @@ pub async fn run(ports: &[u16]) -> io::Result<()> {
         .iter()
         .map(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)));
     let listeners = listeners.collect::<io::Result<Vec<_>>>()?;
-    let sidecar = std::os::unix::net::UnixStream::connect(Path::new(MEETING_PLACE).join(SOCKET))?;
-
-    let (sockets, mut space) = (
-        listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>(),
-        [MaybeUninit::uninit(); SPACE],
-    );
-    let mut parcel = SendAncillaryBuffer::new(&mut space);
-    parcel.push(SendAncillaryMessage::ScmRights(&sockets));
-    sendmsg(
+    let connect = || std::os::unix::net::UnixStream::connect(Path::new(MEETING_PLACE).join(SOCKET));
+    let (sidecar, mut orders) = (connect()?, connect()?);
+    send(
         &sidecar,
+        &listeners.iter().map(AsFd::as_fd).collect::<Vec<_>>(),
+    )?;
+    drop(listeners);
+
+    let mut is_ipv6 = [0];
+    while orders.read_exact(&mut is_ipv6).is_ok() {
+        let made = socket_with(
+            family(is_ipv6 != [0]),
+            SocketType::STREAM,
+            SocketFlags::NONBLOCK,
+            None,
+        );
+        send(&orders, &made.iter().map(AsFd::as_fd).collect::<Vec<_>>()).ok();
+    }
+    // The first connection stays open, so its end tells the sidecar that the network is gone.
+    std::future::pending().await
+}
+
+fn family(is_ipv6: bool) -> AddressFamily {
+    if is_ipv6 {
+        AddressFamily::INET6
+    } else {
+        AddressFamily::INET
+    }
+}
+
+fn send(sidecar: impl AsFd, sockets: &[BorrowedFd<'_>]) -> io::Result<()> {
+    let mut space = [MaybeUninit::uninit(); SPACE];
+    let mut parcel = SendAncillaryBuffer::new(&mut space);
+    parcel.push(SendAncillaryMessage::ScmRights(sockets));
+    sendmsg(
+        sidecar,
         &[IoSlice::new(&[0])],
         &mut parcel,
         SendFlags::empty(),
     )?;
-    drop(listeners);
-    // The connection stays open, so its end tells the sidecar that the network is gone.
-    std::future::pending().await
+    Ok(())
 }
 
-/// The sidecar's half of the exchange.
-pub(super) async fn receive(anchor: &UnixStream) -> io::Result<Vec<tokio::net::TcpListener>> {
+async fn receive(anchor: &UnixStream) -> io::Result<Vec<OwnedFd>> {
     let read = || {
         let mut space = [MaybeUninit::uninit(); SPACE];
         let mut parcel = RecvAncillaryBuffer::new(&mut space);
@@ -82,19 +111,48 @@ pub(super) async fn receive(anchor: &UnixStream) -> io::Result<Vec<tokio::net::T
             RecvAncillaryMessage::ScmRights(sockets) => Some(sockets),
             _ => None,
         });
-        Ok(sockets.flatten().map(TcpListener::from).collect::<Vec<_>>())
+        Ok(sockets.flatten().collect())
     };
-    let adopt = |listener: TcpListener| {
+    anchor.async_io(Interest::READABLE, read).await
+}
+
+/// Takes the SDK's sockets from the anchor's first connection.
+pub(super) async fn receive_listeners(
+    anchor: &UnixStream,
+) -> io::Result<Vec<tokio::net::TcpListener>> {
+    let adopt = |socket: OwnedFd| {
+        let listener = TcpListener::from(socket);
         listener
             .set_nonblocking(true)
             .and_then(|()| listener.try_into())
     };
-    anchor
-        .async_io(Interest::READABLE, read)
-        .await?
-        .into_iter()
-        .map(adopt)
-        .collect()
+    receive(anchor).await?.into_iter().map(adopt).collect()
+}
+
+/// The sidecar's way into the containers' network, which is the anchor's second connection.
+pub struct Passage(Mutex<UnixStream>);
+
+impl Passage {
+    pub(super) fn new(orders: UnixStream) -> Self {
+        Self(orders.into())
+    }
+
+    pub async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
+        let mut orders = self.0.lock().await;
+        orders.write_u8(address.is_ipv6().into()).await?;
+        // A socket that an earlier caller gave up on may come first.
+        let socket = loop {
+            let socket = receive(&orders).await?.pop();
+            let socket = socket.ok_or_else(|| io::Error::other("the anchor gave no socket"))?;
+            if sockopt::socket_domain(&socket)? == family(address.is_ipv6()) {
+                break socket;
+            }
+        };
+        drop(orders);
+        TcpSocket::from_std_stream(socket.into())
+            .connect(address)
+            .await
+    }
 }
 
 /// The call that creates the container. It will look for the sidecar's socket in `meeting_place`.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use fleetyard_api::{
-    GameServer, Meta, Protocol, admission::Findings, gsdk::LOG_FOLDER, problem, quantity,
+    GameServer, Meta, Port, Protocol, admission::Findings, gsdk::LOG_FOLDER, problem, quantity,
 };
 use fleetyard_runtime::RuntimeError;
 use k8s_openapi::{
@@ -75,7 +75,7 @@ impl Pod {
         images: &Images,
         directory: &ServerDirectory,
         sdk_folder: Option<&Path>,
-        address: IpAddr,
+        loopback: Option<IpAddr>,
     ) -> Result<Self, RuntimeError> {
         let (server, mut findings) = (sources.server, Findings::default());
         let spec = server.spec.template.spec.clone().unwrap_or_default();
@@ -109,7 +109,7 @@ impl Pod {
             engine,
             prefix: format!("fleetyard_{:.100}_{:.8}", server.name(), server.uid()),
             labels: json!({SERVER_LABEL: server.uid(), HOME_LABEL: home}),
-            network: (spec.host_network != Some(true)).then(|| network(server, &spec, address)),
+            network: (spec.host_network != Some(true)).then(|| network(server, &spec, loopback)),
             volumes: Vec::new(),
             files: Vec::new(),
             members: Vec::new(),
@@ -280,23 +280,30 @@ fn roles<'a>(server: &GameServer, spec: &'a PodSpec) -> Vec<(&'a Container, Role
 }
 
 /// An engine publishes past the machine's firewall, so ports stay on loopback while players are sent there.
-fn network(server: &GameServer, spec: &PodSpec, address: IpAddr) -> Value {
-    let host_ip = address.is_loopback().then(|| address.to_string());
+fn network(server: &GameServer, spec: &PodSpec, loopback: Option<IpAddr>) -> Value {
+    let host_ip = loopback.map(|address| address.to_string());
     let host_ip = host_ip.as_ref();
-    let ours = server.spec.ports.iter().filter_map(|port| {
-        let protocols: &[&str] = match port.protocol.unwrap_or_default() {
-            Protocol::Udp => &["udp"],
-            Protocol::Tcp => &["tcp"],
-            Protocol::TcpUdp => &["tcp", "udp"],
-        };
-        let (inside, outside) = (port.container_port?, port.on_host()?);
-        Some(protocols.iter().map(move |protocol| {
-            (
-                format!("{inside}/{protocol}"),
-                json!({"HostIp": host_ip, "HostPort": outside.to_string()}),
-            )
-        }))
-    });
+    // The sidecar itself listens on a TLS port, and the plain one is not published.
+    let is_plain = |port: &&Port| server.tls_ports().all(|secured| secured != *port);
+    let ours = server
+        .spec
+        .ports
+        .iter()
+        .filter(is_plain)
+        .filter_map(|port| {
+            let protocols: &[&str] = match port.protocol.unwrap_or_default() {
+                Protocol::Udp => &["udp"],
+                Protocol::Tcp => &["tcp"],
+                Protocol::TcpUdp => &["tcp", "udp"],
+            };
+            let (inside, outside) = (port.container_port?, port.on_host()?);
+            Some(protocols.iter().map(move |protocol| {
+                (
+                    format!("{inside}/{protocol}"),
+                    json!({"HostIp": host_ip, "HostPort": outside.to_string()}),
+                )
+            }))
+        });
     let declared = spec
         .containers
         .iter()

@@ -6,6 +6,7 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     pin::pin,
+    sync::Arc,
     time::Duration,
 };
 
@@ -25,7 +26,8 @@ use tokio::{
 };
 
 use super::{
-    ANCHOR_LABEL, Pod, anchor,
+    ANCHOR_LABEL, Pod,
+    anchor::{self, Passage},
     pod::{Entry, Member, Role},
 };
 use crate::{
@@ -49,6 +51,7 @@ pub struct Containers<'a> {
     directory: &'a ServerDirectory,
     grace_seconds: u64,
     anchor: Option<UnixStream>,
+    pub(crate) passage: Option<Arc<Passage>>,
     pub(crate) family: SharedFamily,
 }
 
@@ -82,6 +85,7 @@ impl<'a> Containers<'a> {
             directory,
             grace_seconds,
             anchor: None,
+            passage: None,
             family: SharedFamily::new(family.into()),
         })
     }
@@ -121,15 +125,17 @@ impl<'a> Containers<'a> {
             .await
             .map_err(|error| io::Error::other(format!("cannot set up its network: {error}")))?;
         let copying = self.keep_output(&name, None)?;
-        let (anchor, _) = tokio::select! {
-            accepted = door.accept() => accepted?,
+        let both = async { io::Result::Ok((door.accept().await?.0, door.accept().await?.0)) };
+        let (anchor, orders) = tokio::select! {
+            accepted = both => accepted?,
             _ = self.exit_code(&name) => {
                 timeout(LAST_OUTPUT, copying).await.ok();
                 return Err(io::Error::other("Fleetyard's own program cannot run in a container; see the server's log"));
             }
         };
         copying.abort();
-        anchor::receive(self.anchor.insert(anchor)).await
+        self.passage = Some(Passage::new(orders).into());
+        anchor::receive_listeners(self.anchor.insert(anchor)).await
     }
 
     /// The folder that lists the sockets of the containers' network.

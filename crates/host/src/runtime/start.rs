@@ -63,7 +63,7 @@ impl HostRuntime {
                 images,
                 &directory,
                 sdk_folder.as_deref(),
-                settings.address,
+                settings.address.loopback(),
             )
             .await?;
             self.remove_strays(&pod.engine).await;
@@ -84,6 +84,8 @@ impl HostRuntime {
             api_socket: settings.api_socket.clone(),
             directory,
             game_ports: settings.game_ports.clone(),
+            certificate: settings.certificate.clone(),
+            loopback: settings.address.loopback(),
             sdk_folder,
             workload,
             spec: server.spec.clone(),
@@ -165,9 +167,11 @@ impl HostRuntime {
                 engine: engine.clone(),
                 game: engine.as_ref().map(|_| server.spec.container.clone()),
                 requests: Resources::requested_by(&server.spec),
-                is_private: !shares_network(&server.spec) && self.0.settings.address.is_loopback(),
+                is_private: (server.has_tls() || !shares_network(&server.spec))
+                    && self.0.settings.address.is_loopback(),
                 has_match_routes: true,
-                terms: engine.is_none().then_some(self.0.terms),
+                has_tls: server.has_tls(),
+                terms: engine.is_none().then(|| self.0.terms.clone()),
             };
             let process = Process::open(pid)?;
             directory.write_record(&record)?;

@@ -106,7 +106,7 @@ fn probe_game(server: &GameServer, spec: &mut PodSpec) -> bool {
 }
 
 /// Ours come first, so that the user's own variables can refer to them.
-fn set_variables(container: &mut Container, ours: &[EnvVar]) {
+pub(super) fn set_variables(container: &mut Container, ours: &[EnvVar]) {
     let own = container
         .env
         .take()

@@ -87,7 +87,7 @@ impl Sdk for Gsdk {
         if let Some(address) = game.addresses.first()
             && folder.endpoint() != Some(*address)
         {
-            folder.prepare(&sidecar.server(), *address, game.is_forwarded)?;
+            folder.prepare(sidecar, *address, game.is_forwarded)?;
         }
         let listener = Arc::new(Listener::new(sidecar.clone()));
         let heartbeats = || post(heartbeat).patch(heartbeat);

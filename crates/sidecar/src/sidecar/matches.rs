@@ -80,9 +80,13 @@ impl Sidecar {
     }
 
     pub(crate) async fn leave(&self, player: &str) -> Result<(), MatchCallError> {
-        self.report(|found| found.leave(player, self.0.clock.now()))?;
+        self.report_leaving(player)?;
         self.sync(SEAT_WAIT).await;
         Ok(())
+    }
+
+    pub(crate) fn report_leaving(&self, player: &str) -> Result<(), MatchCallError> {
+        self.report(|found| found.leave(player, self.0.clock.now()))
     }
 
     /// Once this has succeeded the result reaches history, whatever becomes of the game.

@@ -68,6 +68,7 @@ pub async fn run(shared: &Shared) {
         let outcome = if is_store_in_doubt {
             remind_store(shared).await
         } else if has_call {
+            shared.vet_first_ready().await;
             attempt_call(shared, draft()).await
         } else if reserved_for == Some(Duration::ZERO) {
             let draft = draft();

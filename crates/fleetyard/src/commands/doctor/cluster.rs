@@ -3,7 +3,7 @@
 use anyhow::Result;
 use fleetyard_api::{Key, Meta, kind::Kind, names::SDK_ACCOUNT};
 use fleetyard_client::{Api, Scope};
-use fleetyard_kubernetes::{missing_sidecar_rights, refused_verbs};
+use fleetyard_kubernetes::{certificate_in, missing_sidecar_rights, refused_verbs};
 use fleetyard_plan::ports::{PortRange, PortRanges};
 use http::Method;
 use k8s_openapi::api::core::v1::{Node, Pod, Secret, ServiceAccount};
@@ -23,6 +23,8 @@ pub async fn examine(connection: &Connection, report: &mut Report) {
                 .next()
                 .map_or(account, String::from);
             let outcome = certificates(&connection.api, &replica, report).await;
+            report.unless_examined("Certificates", outcome);
+            let outcome = public_certificates(connection, &replica, report).await;
             report.unless_examined("Certificates", outcome);
             let outcome = controller_rights(connection, &replica, report).await;
             report.unless_examined("Rights", outcome);
@@ -133,6 +135,34 @@ async fn certificates(api: &Api, replica: &Pod, report: &mut Report) -> Result<(
             &pem.0,
             "replace it, or delete it and Fleetyard makes its own",
         );
+    }
+    Ok(())
+}
+
+/// The players' is looked for in the connection's namespace. One that is missing may not be needed there.
+async fn public_certificates(
+    connection: &Connection,
+    replica: &Pod,
+    report: &mut Report,
+) -> Result<()> {
+    for (flag, namespace, purpose) in [
+        (
+            "--players-secret",
+            connection.namespace.as_str(),
+            "TLS ports",
+        ),
+        ("--public-secret", replica.namespace(), "the public API"),
+    ] {
+        for key in flag_values(replica, flag).map(|name| Key::new(namespace, name)) {
+            let name = format!("the Secret {key}");
+            match connection.api.get::<Secret>(&key).await? {
+                Some(secret) => report.public_certificate(&name, certificate_in(&secret)),
+                None => report.doubt(
+                    "Certificates",
+                    format_args!("{name} is missing, and is needed for {purpose}"),
+                ),
+            }
+        }
     }
     Ok(())
 }

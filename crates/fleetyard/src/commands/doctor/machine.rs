@@ -12,7 +12,7 @@ use fleetyard_api::Protocol;
 use fleetyard_host::{Confinement, Engine, EngineError, can_bind};
 use fleetyard_machine::{DataDir, admin};
 use fleetyard_plan::ports::{PortRange, PortRanges};
-use fleetyard_tls::{Trust, certificates};
+use fleetyard_tls::{PublicCertificate, Trust, certificates};
 
 use super::Report;
 use crate::{arguments::Remembered, connection::Connection};
@@ -70,6 +70,7 @@ pub async fn examine(
                 ),
             }
             credentials(data_dir, report);
+            public_certificate(data_dir, &remembered, report);
         }
     }
     for (flag, port) in [
@@ -160,6 +161,26 @@ fn credentials(data_dir: &DataDir, report: &mut Report) {
                 format_args!("others may read {}; run `chmod 600` on it", path.display()),
             );
         }
+    }
+}
+
+fn public_certificate(data_dir: &DataDir, remembered: &Remembered, report: &mut Report) {
+    let source = match remembered.certificate() {
+        Ok(Some(source)) => source,
+        Ok(None) => return,
+        Err(error) => return report.problem("Certificates", format_args!("{error:#}")),
+    };
+    let address = remembered.address();
+    if let Some(trouble) = source.trouble(&address, data_dir) {
+        report.problem("Certificates", trouble);
+    }
+    if let Ok(pem) = fs::read(data_dir.public_certificate()) {
+        let found = PublicCertificate::read(&pem, &pem)
+            .and_then(|found| found.check_name(&address.to_string()).map(|()| found));
+        report.public_certificate("the certificate for players", found);
+    }
+    if let Some(advice) = source.advice(data_dir) {
+        report.doubt("Rights", advice);
     }
 }
 

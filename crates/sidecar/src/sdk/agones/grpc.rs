@@ -103,13 +103,16 @@ impl Sdk for Sidecar {
 
     async fn get_game_server(&self, _: Request<Empty>) -> Reply<GameServer> {
         self.served("gameserver");
-        Ok(Response::new(describe(&self.server())))
+        Ok(Response::new(describe(self, &self.server())))
     }
 
     async fn watch_game_server(&self, _: Request<Empty>) -> Reply<Self::WatchGameServerStream> {
         self.served("watch");
+        let sidecar = self.clone();
         Ok(Response::new(
-            self.watch().map(|server| Ok(describe(&server))).boxed(),
+            self.watch()
+                .map(move |server| Ok(describe(&sidecar, &server)))
+                .boxed(),
         ))
     }
 

@@ -4,7 +4,10 @@ use fleetyard_api::{GameServer, Meta, names};
 use fleetyard_proto::sdk;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-pub fn describe(server: &GameServer) -> sdk::GameServer {
+use crate::sidecar::Sidecar;
+
+/// A game with a Passthrough port listens where this says, so it is shown its private ports.
+pub fn describe(sidecar: &Sidecar, server: &GameServer) -> sdk::GameServer {
     let (metadata, health, status) = (
         server.metadata.clone(),
         server.spec.health,
@@ -47,8 +50,8 @@ pub fn describe(server: &GameServer) -> sdk::GameServer {
                 .collect(),
             ports: (status.ports.into_iter().flatten())
                 .map(|port| sdk::Port {
+                    port: sidecar.private_port(&port.name).unwrap_or(port.port).into(),
                     name: port.name,
-                    port: port.port.into(),
                 })
                 .collect(),
             players: status.players.map(|players| sdk::Players {

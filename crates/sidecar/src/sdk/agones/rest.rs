@@ -55,7 +55,7 @@ pub fn routes(sidecar: Sidecar) -> Router {
 
 async fn read(State(sidecar): State<Sidecar>) -> axum::Json<Value> {
     sidecar.served("gameserver");
-    axum::Json(document(&sidecar.server()))
+    axum::Json(document(&sidecar, &sidecar.server()))
 }
 
 /// The body is a stream, as in gRPC: every piece of it is a ping.
@@ -76,7 +76,7 @@ async fn watch(
     sidecar.served("watch");
     let updates = sidecar
         .watch()
-        .map(|server| json!({"result": document(&server)}).to_string());
+        .map(move |server| json!({"result": document(&sidecar, &server)}).to_string());
     let Ok(upgrade) = upgrade else {
         let lines = updates.map(|update| Ok::<_, Infallible>(update + "\n"));
         return (
@@ -101,8 +101,8 @@ async fn watch(
 }
 
 /// Agones writes an absent message as `null`.
-fn document(server: &GameServer) -> Value {
-    let mut document = json!(describe(server));
+fn document(sidecar: &Sidecar, server: &GameServer) -> Value {
+    let mut document = json!(describe(sidecar, server));
     if server.status.players.is_none() {
         document["status"]["players"] = Value::Null;
     }

@@ -17,6 +17,7 @@ use fleetyard_api::{
 use serde_json::{Value, json};
 
 use super::wire::ascii;
+use crate::sidecar::Sidecar;
 
 const CERTIFICATE_FOLDER: &str = "GameCertificates";
 const SHARED_CONTENT_FOLDER: &str = "GameSharedContent";
@@ -28,7 +29,7 @@ impl Folder<'_> {
     /// The file appears last, and whole. The server must have its address.
     pub fn prepare(
         &self,
-        server: &GameServer,
+        sidecar: &Sidecar,
         endpoint: SocketAddr,
         is_forwarded: bool,
     ) -> io::Result<()> {
@@ -46,7 +47,7 @@ impl Folder<'_> {
         let partial = file.with_extension("new");
         fs::write(
             &partial,
-            ascii(&self.settings(server, endpoint, is_forwarded)),
+            ascii(&self.settings(sidecar, endpoint, is_forwarded)),
         )?;
         fs::set_permissions(&partial, Permissions::from_mode(0o644))?;
         fs::rename(partial, file)
@@ -59,8 +60,14 @@ impl Folder<'_> {
         settings["heartbeatEndpoint"].as_str()?.parse().ok()
     }
 
-    fn settings(&self, server: &GameServer, endpoint: SocketAddr, is_forwarded: bool) -> Value {
-        let (ports, path) = (ports(server, is_forwarded), |folder: &str| {
+    fn settings(&self, sidecar: &Sidecar, endpoint: SocketAddr, is_forwarded: bool) -> Value {
+        let server = sidecar.server();
+        let domain = if server.has_tls() {
+            &server.status.address
+        } else {
+            "NOT_APPLICABLE"
+        };
+        let (ports, path) = (ports(sidecar, &server, is_forwarded), |folder: &str| {
             self.0.join(folder).display().to_string()
         });
         let listening: StringMap = ports
@@ -79,7 +86,7 @@ impl Folder<'_> {
             "buildMetadata": options::BUILD_METADATA.of(&server.metadata).unwrap_or_default(),
             "gamePorts": listening,
             "serverInstanceNumber": 0,
-            "fullyQualifiedDomainName": "NOT_APPLICABLE",
+            "fullyQualifiedDomainName": domain,
         });
         // Each of these is the only one that some client reads.
         let address = public_ip(server.status.addresses.as_deref().unwrap_or_default());
@@ -92,7 +99,7 @@ impl Folder<'_> {
 }
 
 /// Each exposed port's name, the number to listen on, and the one that players connect to.
-fn ports(server: &GameServer, is_forwarded: bool) -> Vec<(String, u16, u16)> {
+fn ports(sidecar: &Sidecar, server: &GameServer, is_forwarded: bool) -> Vec<(String, u16, u16)> {
     let of_build = server
         .metadata
         .annotations
@@ -121,7 +128,9 @@ fn ports(server: &GameServer, is_forwarded: bool) -> Vec<(String, u16, u16)> {
     let exposed = pairs.into_iter().filter(|(_, (_, outside))| *outside != 0);
     exposed
         .map(|(name, (inside, outside))| {
-            (name, if !is_forwarded { outside } else { inside }, outside)
+            let usual = if is_forwarded { inside } else { outside };
+            let listening = sidecar.private_port(&name).unwrap_or(usual);
+            (name, listening, outside)
         })
         .collect()
 }

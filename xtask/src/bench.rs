@@ -9,6 +9,7 @@ mod machine;
 mod matches;
 mod processes;
 mod subject;
+mod tls;
 mod up;
 
 use std::{ffi::OsString, path::PathBuf};
@@ -42,7 +43,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Target {
-    /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth
+    /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth, tls
     Machine,
     /// Fleetyard and any others in turns, each on a new test cluster. Stages: pods, crowd. Needs root
     Cluster {
@@ -64,6 +65,9 @@ enum Target {
         #[arg(long, hide = true)]
         json: bool,
     },
+    /// The game of the stage tls. It writes the port that it was given to a file
+    #[command(hide = true)]
+    Echo { port_file: PathBuf },
 }
 
 fn contender(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -94,6 +98,7 @@ pub fn run(words: Vec<OsString>) -> Result<()> {
                     report.add(name, on_new_cluster(&only, halves.as_ref(), install)?);
                 }
             }
+            Target::Echo { port_file } => return runtime.block_on(tls::echo(port_file)),
             Target::Installed {
                 kubeconfig,
                 game_image,

@@ -18,6 +18,7 @@ use super::{
     matches,
     processes::Processes,
     subject::game,
+    tls,
     up::{CALLERS, DATA, Up, dev_server},
 };
 
@@ -45,6 +46,9 @@ pub async fn measure(only: &str) -> Result<Figures> {
     }
     if "history".contains(only) {
         matches::a_million_on_record(&mut figures).await?;
+    }
+    if "tls".contains(only) {
+        tls::beside_proxies(&mut figures).await?;
     }
     let mut smaller = None;
     for servers in [1, 1000, 10_000, 100_000]

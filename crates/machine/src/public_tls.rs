@@ -232,6 +232,11 @@ fn last_good(data_dir: &DataDir, address: &Address) -> Option<Candidate> {
 fn read_files(chain: &Path, key: &Path, address: &Address) -> Result<Candidate> {
     let read =
         |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    Candidate::read(&read(chain)?, &read(key)?, address)
-        .with_context(|| format!("cannot use {} for --address {address}", chain.display()))
+    Candidate::read(&read(chain)?, &read(key)?, address).with_context(|| {
+        format!(
+            "cannot use {} with the key {}",
+            chain.display(),
+            key.display()
+        )
+    })
 }

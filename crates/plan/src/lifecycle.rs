@@ -306,6 +306,9 @@ pub fn waiting_for(server: &GameServer) -> Option<String> {
         }
         State::PortAllocation => "a free port".into(),
         State::Creating | State::Starting => "a place to run, or its image".into(),
+        State::Scheduled if server.sdk() == SdkKind::None && server.has_tls() => {
+            "the game to listen on 127.0.0.1, at the number in its variable FLEETYARD_PORT".into()
+        }
         State::Scheduled if server.sdk() == SdkKind::None => {
             "the game to listen on its first port".into()
         }

@@ -1,6 +1,6 @@
 //! A certificate that others have signed, for browsers and backends that know nothing of our authority.
 
-use std::sync::Arc;
+use std::{net::IpAddr, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use rustls::{
@@ -9,20 +9,21 @@ use rustls::{
     server::ParsedCertificate,
     sign::CertifiedKey,
 };
-use x509_parser::{parse_x509_certificate, time::ASN1Time};
+use x509_parser::{extensions::GeneralName, parse_x509_certificate, time::ASN1Time};
 
 use crate::provider;
 
 /// Whatever renews a certificate has had many chances by the time that so little is left.
 const LAST_PART_OF_LIFE: i32 = 5;
 const LONGEST_NOTICE: SignedDuration = SignedDuration::from_hours(14 * 24);
+const MOST_LISTED: usize = 5;
 
 /// Why a certificate cannot be served. Each sentence follows the certificate's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Unusable {
     #[error("it holds no certificate in PEM, which begins with -----BEGIN CERTIFICATE-----")]
     NoCertificate,
-    #[error("its key is not a private key in PEM, or has a passphrase")]
+    #[error("its key is not in PEM, or has a passphrase; `openssl pkey` mends either")]
     NoKey,
     #[error("its key is not RSA of 2048 to 4096 bits, ECDSA on P-256 or P-384, or Ed25519")]
     UnknownKey,
@@ -34,8 +35,8 @@ pub enum Unusable {
     NotYetValid(Timestamp),
     #[error("it expired at {0}")]
     Expired(Timestamp),
-    #[error("it does not cover {0}")]
-    OtherName(String),
+    #[error("it does not cover {host}; its subjectAltName has {}", listed(.names))]
+    OtherName { host: String, names: Vec<String> },
 }
 
 /// A chain, and the key that goes with it.
@@ -86,7 +87,15 @@ impl PublicCertificate {
             let own = ParsedCertificate::try_from(self.key.cert.first()?).ok()?;
             verify_server_name(&own, &ServerName::try_from(host).ok()?).ok()
         };
-        verify().ok_or_else(|| Unusable::OtherName(host.into()))
+        verify().ok_or_else(|| Unusable::OtherName {
+            host: host.into(),
+            names: self
+                .key
+                .cert
+                .first()
+                .and_then(alternative_names)
+                .unwrap_or_default(),
+        })
     }
 
     pub fn lifetime(&self) -> SignedDuration {
@@ -98,6 +107,30 @@ impl PublicCertificate {
         let notice = (self.lifetime() / LAST_PART_OF_LIFE).min(LONGEST_NOTICE);
         self.not_after.duration_since(now) < notice
     }
+}
+
+fn listed(names: &[String]) -> String {
+    match names {
+        [] => "nothing, and browsers ignore the common name".into(),
+        [..] if names.len() > MOST_LISTED => names[..MOST_LISTED].join(", ") + " and more",
+        _ => names.join(", "),
+    }
+}
+
+/// They are spelt as for OpenSSL, because an address that is given as a DNS name does not count.
+fn alternative_names(certificate: &CertificateDer<'_>) -> Option<Vec<String>> {
+    let (_, parsed) = parse_x509_certificate(certificate).ok()?;
+    let spell = |name: &GeneralName<'_>| match *name {
+        GeneralName::DNSName(name) => Some(format!("DNS:{}", name.escape_default())),
+        GeneralName::IPAddress(bytes) => {
+            let v4 = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+            let address = v4.or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()?;
+            Some(format!("IP:{address}"))
+        }
+        _ => None,
+    };
+    let names = &parsed.subject_alternative_name().ok()??.value.general_names;
+    Some(names.iter().filter_map(spell).collect())
 }
 
 fn validity(certificate: &CertificateDer<'_>) -> Option<(Timestamp, Timestamp)> {

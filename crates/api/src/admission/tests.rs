@@ -331,6 +331,14 @@ fn tls_is_refused_where_it_could_not_be_safe() {
     for (yaml, expected) in [
         (server(tls, twin, ""), "has another host port"),
         (
+            server("fleetyard.io/require-ticket: 'true'", tcp, ""),
+            "unless it is the annotation",
+        ),
+        (
+            server("}, labels: {fleetyard.dev/require-ticket: 'true'", tcp, ""),
+            "unless it is the annotation",
+        ),
+        (
             server("fleetyard.dev/tls-ports: gmae", tcp, ""),
             r#"those are ["game"]"#,
         ),

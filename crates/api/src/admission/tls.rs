@@ -5,6 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use super::Review;
 use crate::{
     GameServerSpec, Port, PortPolicy, Protocol,
+    names::OWN_PREFIX,
     options::{REQUIRE_TICKET, TLS_PORTS},
     problem::Path,
 };
@@ -17,6 +18,7 @@ pub(super) fn check(
     path: &Path,
     review: &mut Review<'_>,
 ) {
+    check_near_misses(metadata, annotations, review);
     let option = annotations.index(TLS_PORTS.key());
     let Some(names) = TLS_PORTS.of(metadata) else {
         return review.require(REQUIRE_TICKET.of(metadata) != Some(true), || {
@@ -69,6 +71,24 @@ pub(super) fn check(
         review.require(value != Some(true), || {
             let field = path.field("template.spec").field(field);
             field.forbidden(format!("with tls-ports, {reason}"))
+        });
+    }
+}
+
+/// A lock that is not noticed leaves the door open, so what was plainly meant as one is refused.
+fn check_near_misses(metadata: &ObjectMeta, annotations: &Path, review: &mut Review<'_>) {
+    let labels = metadata.labels.iter().flat_map(|all| all.keys());
+    let others = metadata.annotations.iter().flat_map(|all| all.keys());
+    for key in labels.chain(others.filter(|key| !key.starts_with(OWN_PREFIX))) {
+        let (prefix, name) = key.split_once('/').unwrap_or_default();
+        let meant = format!("{OWN_PREFIX}{name}");
+        let is_ours = prefix.starts_with("fleetyard")
+            && [TLS_PORTS.key(), REQUIRE_TICKET.key()].contains(&&*meant);
+        review.require(!is_ours, || {
+            annotations.invalid(
+                key,
+                format!("has no effect unless it is the annotation {meant}"),
+            )
         });
     }
 }

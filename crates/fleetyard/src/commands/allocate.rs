@@ -104,6 +104,15 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         .map(|port| format!(", {} on {}", printable(&port.name), port.port))
         .collect();
     output::tell(format_args!("Allocated {}{ports}", status.game_server_name));
+    let options = status
+        .metadata
+        .as_ref()
+        .map(|metadata| &metadata.annotations);
+    if options.and_then(|all| fleetyard_api::options::REQUIRE_TICKET.among(all)) == Some(true) {
+        output::warn(
+            "this server admits only players with a ticket; seat them through the Matches API",
+        );
+    }
     Ok(output::print(
         status
             .ports

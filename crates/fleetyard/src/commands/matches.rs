@@ -222,6 +222,9 @@ fn time(time: Option<Timestamp>) -> String {
 }
 
 fn endpoint(record: &Record) -> String {
+    if let Some(url) = record.ports.first().and_then(|port| port.url.clone()) {
+        return url;
+    }
     let host = if record.address.contains(':') {
         format!("[{}]", record.address)
     } else {

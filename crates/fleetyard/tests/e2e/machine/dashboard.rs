@@ -54,7 +54,9 @@ async fn the_dashboard_gives_away_no_secret_and_answers_no_foreign_name() {
 #[tokio::test]
 async fn the_charts_alerts_and_panels_use_series_that_exist() {
     let receiver = Receiver::start("127.0.0.1").await;
-    let mut yard = Yard::on_machine(&[
+    let mut yard = TlsYard::start().await;
+    yard.machine().stop(rustix::process::Signal::TERM).await;
+    yard.restart(&[
         "examples/fleet.yaml",
         "examples/autoscaler.yaml",
         "--webhook",

@@ -50,7 +50,7 @@ async fn what_players_depend_on_is_remembered_and_what_opens_access_is_not() {
     yard.machine().stop(Signal::TERM).await;
     std::fs::write(
         yard.machine().data_dir().join("settings.json"),
-        r#"{"address": "here"}"#,
+        r#"{"address": "not here"}"#,
     )
     .unwrap();
     assert!(

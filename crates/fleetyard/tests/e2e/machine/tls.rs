@@ -245,7 +245,7 @@ async fn up_names_what_is_wrong_with_a_certificate() {
     for (flags, expected) in [
         (
             &["--tls-cert", &chain, "--tls-key", &key][..],
-            "it does not cover 127.0.0.1",
+            "it does not cover 127.0.0.1; its subjectAltName has DNS:play.example",
         ),
         (
             &["--tls-cert", &key, "--tls-key", &chain],

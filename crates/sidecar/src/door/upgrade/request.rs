@@ -34,7 +34,9 @@ const ESCAPED_IN_IDS: &AsciiSet = &CONTROLS.add(b' ').add(b'%');
 pub enum NoTicket {
     #[error("this port takes only WebSockets, with a ticket")]
     NoWebSocket,
-    #[error("this needs a ticket, as ?ticket= or as a subprotocol")]
+    #[error(
+        "there is no ticket in ?ticket= or among the subprotocols; one is 40 hexadecimal digits"
+    )]
     Missing,
 }
 

@@ -17,7 +17,7 @@ mod verbatim;
 pub use self::{
     record::{Entry, MatchState, Outcome, Player, Record, RecordPort, SeatState},
     seats::{NoAdmission, NoRoom},
-    stored::{Match, Origin, Presence, Progress, Seat, Terms},
+    stored::{Limit, Match, Origin, Presence, Progress, Seat, Terms},
     ticket::{looks_like_ticket, ticket_digest},
     verbatim::Verbatim,
 };

@@ -33,6 +33,12 @@ pub const LOAD_TIMEOUT: Setting<Period> =
 pub const RESERVATION_TIMEOUT: Setting<Period> =
     Setting::new("fleetyard.dev/reservation-timeout", &[Place::Server]);
 
+pub const QUERY: Setting<Query> = Setting::new("fleetyard.dev/query", &[Place::Server]);
+pub const END_WHEN_EMPTY: Setting<Period> =
+    Setting::new("fleetyard.dev/end-when-empty", &[Place::Server]);
+pub const MAX_DURATION: Setting<Period> =
+    Setting::new("fleetyard.dev/max-duration", &[Place::Server]);
+
 pub const TLS_PORTS: Setting<PortNames> = Setting::new("fleetyard.dev/tls-ports", &[Place::Server]);
 pub const REQUIRE_TICKET: Setting<bool> =
     Setting::new("fleetyard.dev/require-ticket", &[Place::Server]);
@@ -81,6 +87,9 @@ pub const ALL: &[Rule] = &[
     EVICT_WHEN_IDLE.rule,
     LOAD_TIMEOUT.rule,
     RESERVATION_TIMEOUT.rule,
+    QUERY.rule,
+    END_WHEN_EMPTY.rule,
+    MAX_DURATION.rule,
     TLS_PORTS.rule,
     REQUIRE_TICKET.rule,
     SESSION_ID.rule,
@@ -113,6 +122,12 @@ impl GameServer {
             disabled: self.spec.health.disabled || self.sdk() == SdkKind::None,
             ..self.spec.health
         }
+    }
+
+    /// Whether its sidecar ends a match that has grown old or empty.
+    pub fn has_limits(&self) -> bool {
+        let options = [END_WHEN_EMPTY.key(), MAX_DURATION.key()];
+        options.iter().any(|key| self.annotation(key).is_some())
     }
 
     /// How long the game has to confirm its allocation, if that is limited.

@@ -3,7 +3,7 @@
 use std::{io, net::Ipv4Addr, path::PathBuf, sync::Arc};
 
 use fleetyard_api::{SdkServer, StringMap};
-use fleetyard_sidecar::door::{Dial, dial_directly};
+use fleetyard_sidecar::GameNetwork;
 use tokio::{net::TcpListener, sync::SetOnce};
 
 use crate::{
@@ -86,20 +86,14 @@ impl<'a> Game<'a> {
         matches!(&self.body, Body::Containers(containers) if containers.has_own_network())
     }
 
-    /// The way to its loopback.
-    pub fn dial(&self) -> Dial {
-        let Body::Containers(Containers {
-            passage: Some(passage),
-            ..
-        }) = &self.body
-        else {
-            return dial_directly();
-        };
-        let passage = passage.clone();
-        Arc::new(move |address| {
-            let passage = passage.clone();
-            Box::pin(async move { passage.connect(address).await })
-        })
+    pub fn network(&self) -> GameNetwork {
+        match &self.body {
+            Body::Containers(Containers {
+                passage: Some(passage),
+                ..
+            }) => GameNetwork::through(passage.clone()),
+            _ => GameNetwork::default(),
+        }
     }
 
     /// The folder that lists the sockets of its network.

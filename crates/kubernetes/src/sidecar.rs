@@ -12,8 +12,8 @@ use axum::{Router, routing::get};
 use fleetyard_api::{Clock, Key, Random, names};
 use fleetyard_client::Api;
 use fleetyard_sidecar::{
-    Sidecar,
-    door::{CertificateFiles, Door, Entrance, dial_directly},
+    GameNetwork, Sidecar,
+    door::{CertificateFiles, Door, Entrance},
     sdk,
 };
 use futures::{FutureExt, future::try_join_all};
@@ -69,6 +69,7 @@ pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
         served = serve(&sidecar, listeners, &probe, counts_pings) => served,
         () = sidecar.run() => Ok(()),
         () = door.serve() => Ok(()),
+        () = sidecar.keep_querying(GameNetwork::default(), Path::new("/proc/net"), true) => Ok(()),
         () = stop => Ok(()),
     }
 }
@@ -86,7 +87,12 @@ async fn open_door(sidecar: &Sidecar) -> Result<Door> {
         key: Path::new(TLS_FOLDER).join("tls.key"),
     };
     fleetyard_tls::raise_descriptor_limit();
-    Ok(Door::new(sidecar, entrances, files, dial_directly())?)
+    Ok(Door::new(
+        sidecar,
+        entrances,
+        files,
+        GameNetwork::default(),
+    )?)
 }
 
 /// Returns the ports that the Pod has told the game of, if its SDK has fixed ones.

@@ -117,10 +117,19 @@ async fn host_game(launch: &Launch, sidecar: &Sidecar, stop: &mut Signal) -> io:
     let must_stop = async {
         tokio::select! {
             _ = stop.recv() => {}
+            // The controller would stop the game for us. However that then exits, it has not crashed.
+            () = sidecar.reached_limit_alone() => drop(launch.directory.write_ending(Ending::Completed)),
             () = failed(launch, sidecar, service.failure).then(|()| sleep(sdk.notice())) => {}
         }
     };
+    let queries = async {
+        game.started().await;
+        sidecar
+            .keep_querying(game.network(), &game.socket_tables(), game.is_forwarded())
+            .await;
+    };
     tokio::select! {
+        () = queries => {}
         served = fleetyard_sidecar::serve(listeners, service.routes) => served?,
         ended = game.run(&variables, must_stop) => ended?,
         () = door.serve() => {}
@@ -146,7 +155,7 @@ async fn open_door(launch: &Launch, sidecar: &Sidecar, game: &Game<'_>) -> io::R
         chain: launch.certificate.clone(),
         key: launch.certificate.clone(),
     };
-    Door::new(sidecar, entrances, files, game.dial())
+    Door::new(sidecar, entrances, files, game.network())
 }
 
 /// Resolves once the SDK reports a `failure`, or the server is stored as failed.

@@ -58,6 +58,13 @@ fn add_live(leader: &Leader, snapshot: &Snapshot, page: &mut Page) {
             continue;
         };
         let fleet = server.fleet_key();
+        if let Some(count) = found.progress.player_count {
+            let labels = [
+                ("fleet_name", &*fleet.name),
+                ("namespace", server.namespace()),
+            ];
+            page.add("fleetyard_queried_players", &labels, count);
+        }
         let mut add = |name, state: String, amount: usize| {
             page.add(
                 name,

@@ -15,13 +15,15 @@
 //! | Any | Unhealthy | the sidecar, here | The game fails, or its instance is lost |
 //! | Any | Error | here | It cannot be started |
 //! | Unhealthy, Error | Shutdown | the set | It is replaced |
+//! | Allocated | deleted | here | Its sidecar says that its match has reached a limit |
 //! | Shutdown | deleted | here | At once. Its finalizer holds it until the instance has stopped |
 //!
 //! [`next_step`] puts the server in one [`Phase`], and each phase has one function that decides.
 //!
 //! # Guarantees
 //!
-//! - A server in use is ended here only if its instance has ended or is gone, or in [`Mode::Halt`].
+//! - A server in use is ended here only if its instance has ended or is gone, if its match has reached a limit
+//!   that its owner set, or in [`Mode::Halt`].
 //! - A verdict that rests on the instance is a [`Step::Conclude`], so it is read again at its source first.
 //! - An instance that was lost is never started again, because its players would find an empty game.
 //! - A server that has failed keeps its first reason.
@@ -47,6 +49,7 @@ use self::placement::{follow_placement, has_moved, ready_dev_server, with_notice
 use crate::{
     Mode,
     instance::{Ending, Instance, Placement, Run},
+    matches::has_reached_limit,
     ports,
 };
 
@@ -94,6 +97,8 @@ enum Phase<'a> {
     Unlaunched,
     /// It had an instance, and has none.
     Vanished,
+    /// Its match has reached a limit. Deleting the server gives the game its grace period, as a stop does.
+    AtLimit,
     Exited(&'a Ending),
     Running(&'a Instance),
 }
@@ -121,6 +126,8 @@ impl<'a> Phase<'a> {
             Self::Failed
         } else if let Some(address) = server.dev_address() {
             Self::Dev(address)
+        } else if has_reached_limit(server) {
+            Self::AtLimit
         } else if is_going_down {
             Self::Unwanted(Cause::GoingDown)
         } else if needs_ports {
@@ -158,6 +165,7 @@ pub fn next_step(seen: &Observation<'_>) -> Step {
             ready_dev_server(server, address)
         }
         Phase::Dev(_) | Phase::Failed => Step::Rest,
+        Phase::AtLimit => Step::Delete,
         Phase::NeedsPorts => Step::AssignPorts,
         Phase::Unlaunched => Step::Start,
         Phase::Vanished => unhealthy(server, Cause::Lost, Cause::Lost.sentence(), now),
@@ -306,6 +314,11 @@ pub fn waiting_for(server: &GameServer) -> Option<String> {
         }
         State::PortAllocation => "a free port".into(),
         State::Creating | State::Starting => "a place to run, or its image".into(),
+        State::Scheduled
+            if server.sdk() == SdkKind::None && options::QUERY.of(&server.metadata).is_some() =>
+        {
+            "the game to answer its query".into()
+        }
         State::Scheduled if server.sdk() == SdkKind::None && server.has_tls() => {
             "the game to listen on 127.0.0.1, at the number in its variable FLEETYARD_PORT".into()
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fleetyard_api::{
     Cause, GameServer, Meta, Request, State,
-    matches::{Entry, Match, Outcome, Terms, limits},
+    matches::{Entry, Limit, Match, Outcome, Terms, limits},
     names, options,
 };
 use jiff::Timestamp;
@@ -97,6 +97,12 @@ pub fn next_step(
     }
 }
 
+/// Whether the sidecar has found that the match has reached a limit, which is a request to stop it.
+pub fn has_reached_limit(server: &GameServer) -> bool {
+    server.has_limits()
+        && Match::in_play(server).is_some_and(|found| found.progress.limit.is_some())
+}
+
 /// Whether someone deleted the server while its match was being played.
 pub fn is_being_stopped(server: &GameServer) -> bool {
     server.is_deleting() && server.state() == State::Allocated
@@ -104,7 +110,9 @@ pub fn is_being_stopped(server: &GameServer) -> bool {
 
 /// Returns the entry of a match after which its server went back to being idle.
 pub fn ended_turn(found: Match, server: &GameServer, now: Timestamp) -> Entry {
-    let outcome = if found.is_starting() {
+    let outcome = if found.progress.limit == Some(Limit::Age) {
+        Outcome::Expired
+    } else if found.is_starting() {
         Outcome::Unclaimed
     } else {
         Outcome::Completed
@@ -122,7 +130,7 @@ pub fn ended_with_server(
     exit: Option<&Ending>,
     now: Timestamp,
 ) -> Entry {
-    let outcome = outcome(&found, server);
+    let (outcome, limit) = (outcome(&found, server), found.progress.limit);
     let time = found.progress.ended_at.unwrap_or(now);
     let mut entry = Entry::new(found, server, time);
     let record = &mut entry.record;
@@ -134,6 +142,13 @@ pub fn ended_with_server(
         .annotation(names::EXIT_CODE)
         .and_then(|code| code.parse().ok());
     record.exit_code = noted.or(exit.and_then(Ending::exit_code));
+    if let Some(limit) = limit {
+        record.reason = Some(limit.sentence().into());
+        // A sidecar that had to stop the game by itself has put this in place of the game's own code.
+        record.exit_code = record
+            .exit_code
+            .filter(|_| server.cause() != Some(Cause::Exited));
+    }
     entry
 }
 
@@ -142,6 +157,8 @@ pub(crate) fn outcome(found: &Match, server: &GameServer) -> Outcome {
         || matches!(server.state(), State::Unhealthy | State::Error);
     match server.cause() {
         _ if found.progress.is_unclaimed => Outcome::Unclaimed,
+        _ if found.progress.limit == Some(Limit::Age) => Outcome::Expired,
+        _ if found.progress.limit.is_some() => Outcome::Completed,
         Some(Cause::NotLoaded) => Outcome::Unclaimed,
         Some(Cause::Crashed | Cause::NoRoom | Cause::NotStarted) => Outcome::Crashed,
         Some(Cause::Lost) => Outcome::Lost,

@@ -3,6 +3,8 @@
 //! The sidecar does this because it alone knows of calls that are not stored yet. Whatever is in
 //! doubt counts as confirmed: a leaked server costs less than an ended match.
 
+use std::time::Duration;
+
 use fleetyard_api::{
     GameServer, Meta, State,
     matches::{Match, Progress},
@@ -11,14 +13,19 @@ use fleetyard_api::{
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use crate::transition::{Wanted, obey};
+use crate::{
+    limits::GRACE_AFTER_RESTART,
+    reports::Reports,
+    transition::{Wanted, obey},
+};
 
 const DEFAULT_LABEL: &str = "claimed";
 
-/// It starts out confirmed, because a sidecar that was restarted cannot know otherwise.
 #[derive(Default)]
 pub struct Confirmation {
     deadline: Option<Instant>,
+    /// The deadline as the match's progress has it.
+    noted: Option<Instant>,
     /// The calls that confirm, counted.
     confirming_calls: u64,
     /// How many of them are known to have come before any allocation that has yet to be seen.
@@ -26,6 +33,35 @@ pub struct Confirmation {
 }
 
 impl Confirmation {
+    /// It starts out confirmed, unless an earlier run of the sidecar has stored that it was still waiting.
+    pub fn resume(server: &GameServer, now: Timestamp) -> Self {
+        let stored = Match::in_play(server).and_then(|found| found.progress.claim_by);
+        let left = stored.map(|time| time.duration_since(now).try_into().unwrap_or_default());
+        let deadline = left
+            .filter(|_| !server.is_deleting())
+            .map(|left: Duration| Instant::now() + left.max(GRACE_AFTER_RESTART));
+        Self {
+            deadline,
+            noted: deadline,
+            ..Self::default()
+        }
+    }
+
+    /// Has the match's progress follow the deadline, for the sake of a restart.
+    pub fn note_in(&mut self, reports: &mut Reports, server: &GameServer, now: Timestamp) {
+        if std::mem::replace(&mut self.noted, self.deadline) != self.deadline
+            && server.is_busy()
+            && let Some(found) = reports.latest(server)
+        {
+            let left = self
+                .deadline
+                .map(|time| time.saturating_duration_since(Instant::now()));
+            reports.report(found, |found| {
+                found.progress.claim_by = left.and_then(|left| now.checked_add(left).ok())
+            });
+        }
+    }
+
     pub fn confirm(&mut self) {
         self.deadline = None;
         self.confirming_calls += 1;
@@ -127,5 +163,21 @@ mod tests {
             &server(State::Allocated, "b"),
         );
         assert_eq!(confirmation.deadline(), None);
+    }
+
+    #[test]
+    fn a_restart_keeps_the_deadline_unless_the_game_had_confirmed() {
+        let (allocated, now) = (server(State::Allocated, "a"), Timestamp::now());
+        let (mut confirmation, mut reports) = (Confirmation::default(), Reports::default());
+        confirmation.observe(&server(State::Ready, ""), &allocated);
+        for is_waiting in [true, false] {
+            confirmation.note_in(&mut reports, &allocated, now);
+            let (stored, _) = reports.applied_to(&allocated, now);
+            assert_eq!(
+                Confirmation::resume(&stored, now).deadline().is_some(),
+                is_waiting
+            );
+            confirmation.confirm();
+        }
     }
 }

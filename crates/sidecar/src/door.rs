@@ -16,14 +16,9 @@ mod relay;
 mod seats;
 mod upgrade;
 
-use std::{
-    io,
-    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Arc,
-    time::Duration,
-};
+use std::{io, net::IpAddr, sync::Arc, time::Duration};
 
-use futures::future::{BoxFuture, join_all};
+use futures::future::join_all;
 use rustix::net::sockopt;
 use tokio::{
     io::AsyncWriteExt,
@@ -41,7 +36,7 @@ use self::{
     relay::{LAST_WORDS, relay_stream, relay_websocket},
     seats::Seats,
 };
-use crate::sidecar::Sidecar;
+use crate::{network::GameNetwork, sidecar::Sidecar};
 
 /// How long a stranger has to finish the handshake, and then to send its request.
 const GREETING_LIMIT: Duration = Duration::from_secs(10);
@@ -50,14 +45,6 @@ const GAME_LIMIT: Duration = Duration::from_secs(30);
 /// A player whose network has gone says nothing of that, and would keep a seat for ever.
 const SILENCE_LIMIT_MS: u32 = 60_000;
 const PROBE_INTERVAL: Duration = Duration::from_secs(15);
-
-/// Connects to an address in the game's own network.
-pub type Dial = Arc<dyn Fn(SocketAddr) -> BoxFuture<'static, io::Result<TcpStream>> + Send + Sync>;
-
-/// The way to a game that has the same network as its sidecar.
-pub fn dial_directly() -> Dial {
-    Arc::new(|address| Box::pin(TcpStream::connect(address)))
-}
 
 /// One TLS port.
 pub struct Entrance {
@@ -80,7 +67,7 @@ struct Hall {
     crowd: Crowd,
     /// Present if tickets are required.
     seats: Option<Seats>,
-    dial: Dial,
+    network: GameNetwork,
 }
 
 impl Door {
@@ -89,7 +76,7 @@ impl Door {
         sidecar: &Sidecar,
         entrances: Vec<Entrance>,
         files: CertificateFiles,
-        dial: Dial,
+        network: GameNetwork,
     ) -> io::Result<Self> {
         let requires_ticket = sidecar.server().requires_ticket();
         let build = || {
@@ -97,7 +84,7 @@ impl Door {
                 certificate: Certificate::open(files)?,
                 crowd: Crowd::within_descriptor_limit(),
                 seats: requires_ticket.then(|| Seats::new(sidecar.clone())),
-                dial,
+                network,
             }))
         };
         Ok(Self {
@@ -194,16 +181,8 @@ impl Visit {
         Some(())
     }
 
-    /// To some games `localhost` is the one address, and to some the other.
     async fn call_game(&self) -> io::Result<TcpStream> {
-        let dial = |address: IpAddr| (self.hall.dial)((address, self.game_port).into());
-        let connect = async {
-            match dial(Ipv4Addr::LOCALHOST.into()).await {
-                Err(_) => dial(Ipv6Addr::LOCALHOST.into()).await,
-                connected => connected,
-            }
-        };
-        let game = timeout(GAME_LIMIT, connect).await??;
+        let game = timeout(GAME_LIMIT, self.hall.network.connect(self.game_port)).await??;
         game.set_nodelay(true)?;
         Ok(game)
     }

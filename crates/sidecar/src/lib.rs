@@ -11,8 +11,11 @@ pub mod door;
 mod endpoint;
 mod error;
 mod health;
+mod limits;
 mod match_routes;
+mod network;
 mod private_ports;
+mod query;
 mod reports;
 pub mod sdk;
 mod sidecar;
@@ -21,5 +24,6 @@ mod transition;
 
 pub use endpoint::serve;
 pub use error::SdkError;
+pub use network::{GameNetwork, SocketKind, SocketSource};
 pub use private_ports::PrivatePorts;
 pub use sidecar::Sidecar;

@@ -3,6 +3,7 @@
 mod local;
 mod matches;
 mod ports;
+mod timekeeper;
 mod writer;
 
 use std::{
@@ -22,7 +23,7 @@ use futures::{Stream, StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use tokio::{
-    sync::{Notify, broadcast, oneshot},
+    sync::{Notify, broadcast, oneshot, watch},
     time::{Instant, timeout, timeout_at},
 };
 
@@ -33,6 +34,7 @@ use crate::{
     confirmation::{self, Confirmation},
     counts::Counts,
     health::Health,
+    limits::Answer,
     reports::Reports,
     transition::{SeenAtCall, Wanted},
 };
@@ -67,6 +69,9 @@ pub(crate) struct Shared {
     changes: broadcast::Sender<Arc<GameServer>>,
     keeper: OnceLock<Keeper>,
     private_ports: OnceLock<PrivatePorts>,
+    /// What the game's query last gave, unless it failed.
+    answer: watch::Sender<Option<Answer>>,
+    limit_unstored: Notify,
 }
 
 pub(crate) struct Inner {
@@ -118,6 +123,7 @@ impl Sidecar {
         random: Random,
     ) -> Self {
         trim(&mut server);
+        let confirmation = Confirmation::resume(&server, clock.now());
         Self(Arc::new(Shared {
             store,
             clock,
@@ -128,7 +134,7 @@ impl Sidecar {
                 calls: VecDeque::new(),
                 edits: MetadataPatch::default(),
                 counts: Counts::default(),
-                confirmation: Confirmation::default(),
+                confirmation,
                 reports: Reports::default(),
                 is_store_in_doubt: false,
             }),
@@ -137,6 +143,8 @@ impl Sidecar {
             changes: broadcast::channel(WATCH_BACKLOG).0,
             keeper: OnceLock::new(),
             private_ports: OnceLock::new(),
+            answer: watch::Sender::new(None),
+            limit_unstored: Notify::new(),
         }))
     }
 
@@ -156,7 +164,7 @@ impl Sidecar {
                 Update::Applied(server) | Update::Deleted(server) => self.0.accept(server),
             },
         );
-        tokio::join!(follow, writer::run(&self.0));
+        tokio::join!(follow, writer::run(&self.0), self.keep_time());
     }
 
     /// The server as last stored. Queued changes are not shown.
@@ -205,6 +213,12 @@ impl Sidecar {
                 return;
             }
         }
+    }
+
+    /// Notes a sign that the game has taken up its allocation.
+    pub(crate) fn confirm(&self) {
+        self.0.inner.lock().confirmation.confirm();
+        self.0.work.notify_one();
     }
 
     pub(crate) fn ping(&self) {

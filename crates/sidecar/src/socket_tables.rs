@@ -1,4 +1,4 @@
-//! Where a game listens, from the kernel's tables.
+//! Where a game listens and who is connected to it, from the kernel's tables.
 //!
 //! A probe would not do: a UDP port does not answer one, and a game may take a TCP connection for a player.
 
@@ -8,15 +8,24 @@ use fleetyard_api::Protocol;
 
 /// The tables spell the states like this. A UDP socket that is not connected counts as closed.
 const TCP_LISTENING: &str = "0A";
+const TCP_ESTABLISHED: &str = "01";
 const UDP_UNCONNECTED: &str = "07";
 
 /// Returns the addresses at which sockets take players on `port`. `tables` is a `/proc/net`.
 pub fn listeners(tables: &Path, port: u16, protocol: Protocol) -> Vec<IpAddr> {
-    let (names, state) = if protocol == Protocol::Tcp {
-        (["tcp", "tcp6"], TCP_LISTENING)
+    if protocol == Protocol::Tcp {
+        sockets(tables, ["tcp", "tcp6"], port, TCP_LISTENING)
     } else {
-        (["udp", "udp6"], UDP_UNCONNECTED)
-    };
+        sockets(tables, ["udp", "udp6"], port, UDP_UNCONNECTED)
+    }
+}
+
+/// How many TCP connections there are to `port`.
+pub fn connections(tables: &Path, port: u16) -> usize {
+    sockets(tables, ["tcp", "tcp6"], port, TCP_ESTABLISHED).len()
+}
+
+fn sockets(tables: &Path, names: [&str; 2], port: u16, state: &str) -> Vec<IpAddr> {
     let ending = format!(":{port:04X}");
     let listener = |line: &str| match line.split_whitespace().collect::<Vec<_>>()[..] {
         [_, local, _, found, ..] if found == state => address(local.strip_suffix(&ending)?),

@@ -134,6 +134,8 @@ fn check_template(build: &GameServerBuild, review: &mut Review<'_>) {
         review,
     );
 
+    game_server::check_query(&template.metadata, &template.spec, &path, review);
+
     // The ports have been checked, and on one machine they are not without effect.
     template.spec.ports.clear();
     let pod = Arc::make_mut(&mut template.spec.template);

@@ -8,7 +8,7 @@ use k8s_openapi::{
 
 use super::{Review, Rules, metadata, tls};
 use crate::{
-    GameServer, GameServerSpec, PortPolicy,
+    GameServer, GameServerSpec, PortPolicy, Protocol,
     defaults::default_server,
     names,
     options::{self, SdkKind},
@@ -78,6 +78,32 @@ pub(super) fn check_readiness(
         || {
             path.field("ports")
                 .required("a game with no SDK is Ready once it listens on its first port")
+        },
+    );
+    check_query(metadata, spec, path, review);
+}
+
+pub(super) fn check_query(
+    metadata: &ObjectMeta,
+    spec: &GameServerSpec,
+    path: &Path,
+    review: &mut Review<'_>,
+) {
+    let Some(query) = options::QUERY.of(metadata) else {
+        return;
+    };
+    let needed = query.kind.protocol();
+    let protocol = query.port_among(&spec.ports).and_then(|port| port.protocol);
+    review.require(
+        [Some(needed), Some(Protocol::TcpUdp)].contains(&protocol),
+        || {
+            let port = query.port.map_or("the first port".into(), |name| {
+                format!("a port named {name:?}")
+            });
+            path.field("ports").required(format!(
+                "{} needs {port} to have protocol: {needed}",
+                options::QUERY.key()
+            ))
         },
     );
 }

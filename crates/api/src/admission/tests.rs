@@ -376,3 +376,33 @@ fn tls_is_refused_where_it_could_not_be_safe() {
         "{problems:?}"
     );
 }
+
+#[test]
+fn a_query_needs_a_port_that_it_can_ask_on() {
+    let server = |query: &str| {
+        format!(
+            "{{metadata: {{annotations: {{fleetyard.dev/query: '{query}'}}}},
+              spec: {{ports: [{{containerPort: 1}}, {{name: both, containerPort: 2, protocol: TCPUDP}}], POD}}}}"
+        )
+    };
+    for query in ["a2s", "A2S: both", "minecraft:both"] {
+        accepted(Kind::GameServer, &server(query));
+    }
+    assert_refused(
+        Kind::GameServer,
+        &[
+            (
+                &server("minecraft"),
+                "spec.ports: Required value: fleetyard.dev/query needs the first port to have protocol: TCP",
+            ),
+            (
+                &server("a2s:27015"),
+                "spec.ports: Required value: fleetyard.dev/query needs a port named",
+            ),
+            (
+                &server("steam"),
+                "metadata.annotations[fleetyard.dev/query]: Invalid value",
+            ),
+        ],
+    );
+}

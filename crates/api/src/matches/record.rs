@@ -32,6 +32,9 @@ pub struct Record {
     pub capacity: u32,
     /// In a match that has ended, each is as it was at the end.
     pub players: Vec<Player>,
+    /// How many players the game's query last reported, with or without a seat. Only a server with a query has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub player_count: Option<u32>,
     /// Who started it, such as `key:backend`. It is empty if the game did, or if the port was open to all.
     pub caller: String,
     pub started_at: Timestamp,
@@ -165,6 +168,7 @@ impl Entry {
                 .collect(),
             capacity: found.capacity(),
             players: found.players(now),
+            player_count: found.progress.player_count,
             id: found.terms.id,
             labels: found.terms.labels,
             payload: found.terms.payload,

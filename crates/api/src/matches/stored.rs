@@ -85,10 +85,44 @@ pub struct Progress {
     /// Whether the sidecar gave it up, because the game never confirmed it.
     #[serde(skip_serializing_if = "is_default")]
     pub is_unclaimed: bool,
+    /// When it will do so, until the game has confirmed it. This and the next two are for a sidecar that is restarted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub claim_by: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub empty_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_had_players: bool,
+    /// What the game's query last answered.
+    #[serde(skip_serializing_if = "is_default")]
+    pub player_count: Option<u32>,
+    /// Once this is set, the match is to be stopped.
+    #[serde(skip_serializing_if = "is_default")]
+    pub limit: Option<Limit>,
     #[serde(skip_serializing_if = "is_default")]
     pub result: Option<Verbatim>,
     #[serde(skip_serializing_if = "is_default")]
     pub players: BTreeMap<String, Presence>,
+}
+
+/// A limit that its owner set, and that a match has reached.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Limit {
+    Age,
+    /// Its players have gone.
+    Empty,
+    /// Nobody ever came.
+    Unvisited,
+}
+
+impl Limit {
+    pub fn sentence(self) -> &'static str {
+        match self {
+            Self::Age => "it reached its max-duration",
+            Self::Empty => "it had been empty for its end-when-empty",
+            Self::Unvisited => "nobody came, and it has end-when-empty",
+        }
+    }
 }
 
 /// A player who has been in the game.

@@ -5,7 +5,7 @@ use std::{fmt, time::Duration};
 use jiff::{SignedDuration, Timestamp};
 use uuid::{Uuid, fmt::Hyphenated};
 
-use crate::{StringMap, names::SDK_PREFIX, syntax::is_key};
+use crate::{Port, Protocol, StringMap, names::SDK_PREFIX, syntax::is_key};
 
 pub trait SettingValue: Sized {
     const EXPECTED: &'static str;
@@ -92,6 +92,62 @@ impl SettingValue for RequestId {
 
     fn parse(text: &str) -> Option<Self> {
         (1..=255).contains(&text.len()).then(|| Self(text.into()))
+    }
+}
+
+/// How the sidecar asks a game for its players.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Query {
+    pub kind: QueryKind,
+    /// The name of the port to ask on, if not the first.
+    pub port: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum QueryKind {
+    A2s,
+    Minecraft,
+    Quake3,
+    /// Each connection is a player.
+    Tcp,
+}
+
+impl Query {
+    /// A TCPUDP port has been split in two by the time that a server runs, and both halves have one number.
+    pub fn port_among<'a>(&self, ports: &'a [Port]) -> Option<&'a Port> {
+        let Some(name) = &self.port else {
+            return ports.first();
+        };
+        let named = |name: &str| ports.iter().find(|port| port.name == name);
+        named(name).or_else(|| named(&format!("{name}-tcp")))
+    }
+}
+
+impl QueryKind {
+    pub fn protocol(self) -> Protocol {
+        match self {
+            Self::A2s | Self::Quake3 => Protocol::Udp,
+            Self::Minecraft | Self::Tcp => Protocol::Tcp,
+        }
+    }
+}
+
+impl SettingValue for Query {
+    const EXPECTED: &str = "a2s, minecraft, quake3 or tcp, and then a colon and a port's name unless it is the first port";
+
+    fn parse(text: &str) -> Option<Self> {
+        let (kind, port) = match text.split_once(':') {
+            Some((kind, port)) => (kind, Some(port.trim().into())),
+            None => (text, None),
+        };
+        let kind = match kind.trim().to_ascii_lowercase().as_str() {
+            "a2s" => QueryKind::A2s,
+            "minecraft" => QueryKind::Minecraft,
+            "quake3" => QueryKind::Quake3,
+            "tcp" => QueryKind::Tcp,
+            _ => return None,
+        };
+        Some(Self { kind, port })
     }
 }
 

@@ -267,6 +267,7 @@ pub async fn describe(connection: &Connection, id: &str) -> Result<()> {
         ("Address", endpoint(&record)),
         ("Labels", output::text(&json!(record.labels))),
         ("Capacity", record.capacity.to_string()),
+        ("By its query", shown(record.player_count)),
         (
             "Payload",
             shown(record.payload.as_ref().map(|json| json.json())),

@@ -11,6 +11,7 @@ mod fleets;
 mod gsdk;
 mod keys;
 mod lifecycle;
+pub mod limits;
 mod management;
 mod matches;
 mod multicluster;

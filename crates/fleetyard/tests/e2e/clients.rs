@@ -2,6 +2,7 @@
 
 mod acme;
 mod python;
+mod queries;
 
 use std::{process::Command, time::Duration};
 

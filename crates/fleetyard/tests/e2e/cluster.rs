@@ -12,6 +12,7 @@ mod install;
 mod pods;
 mod privileges;
 mod refusals;
+mod timers;
 
 use std::{fs, process::Command};
 
@@ -265,7 +266,11 @@ fn address_of(replica: &Pod, port: u16) -> String {
 
 /// The container's id is in the control group of its one process.
 fn process_of(replica: &Pod) -> u32 {
-    let container = json!(replica)["status"]["containerStatuses"][0]["containerID"]
+    process_in(&json!(replica)["status"]["containerStatuses"][0])
+}
+
+fn process_in(status: &Value) -> u32 {
+    let container = status["containerID"]
         .as_str()
         .unwrap()
         .replace("containerd://", "");

@@ -24,6 +24,7 @@ mod sandbox;
 mod sdk;
 mod settings;
 mod soak;
+mod timers;
 mod tls;
 mod webhooks;
 

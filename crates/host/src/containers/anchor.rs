@@ -1,5 +1,5 @@
 //! The container that holds a server's network, and hands sockets out of it: the SDK's, and then one for each
-//! player who comes through a TLS port.
+//! player who comes through a TLS port, and for each query.
 //!
 //! It is the game's image with this very program mounted into it, so there is no image of ours to fetch.
 
@@ -9,7 +9,7 @@ use std::{
     fs::{self, Permissions},
     io::{self, IoSlice, IoSliceMut, Read},
     mem::MaybeUninit,
-    net::{Ipv4Addr, SocketAddr, TcpListener},
+    net::{Ipv4Addr, TcpListener},
     os::{
         fd::{AsFd, BorrowedFd, OwnedFd},
         unix::fs::PermissionsExt,
@@ -17,15 +17,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use fleetyard_sidecar::{SocketKind, SocketSource};
+use futures::future::BoxFuture;
 use rustix::net::{
-    AddressFamily, RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, SocketFlags, SocketType, recvmsg, sendmsg, socket_with,
-    sockopt,
+    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
+    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
 };
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncWriteExt, Interest},
-    net::{TcpSocket, TcpStream, UnixStream},
+    net::UnixStream,
     signal::unix::{SignalKind, signal},
     sync::Mutex,
 };
@@ -62,26 +63,14 @@ pub async fn run(ports: &[u16]) -> io::Result<()> {
     )?;
     drop(listeners);
 
-    let mut is_ipv6 = [0];
-    while orders.read_exact(&mut is_ipv6).is_ok() {
-        let made = socket_with(
-            family(is_ipv6 != [0]),
-            SocketType::STREAM,
-            SocketFlags::NONBLOCK,
-            None,
-        );
+    let mut order = [0];
+    while orders.read_exact(&mut order).is_ok() {
+        let kind = SocketKind::ALL.get(usize::from(order[0]));
+        let made = kind.and_then(|kind| kind.make().ok());
         send(&orders, &made.iter().map(AsFd::as_fd).collect::<Vec<_>>()).ok();
     }
     // The first connection stays open, so its end tells the sidecar that the network is gone.
     std::future::pending().await
-}
-
-fn family(is_ipv6: bool) -> AddressFamily {
-    if is_ipv6 {
-        AddressFamily::INET6
-    } else {
-        AddressFamily::INET
-    }
 }
 
 fn send(sidecar: impl AsFd, sockets: &[BorrowedFd<'_>]) -> io::Result<()> {
@@ -136,22 +125,22 @@ impl Passage {
     pub(super) fn new(orders: UnixStream) -> Self {
         Self(orders.into())
     }
+}
 
-    pub async fn connect(&self, address: SocketAddr) -> io::Result<TcpStream> {
-        let mut orders = self.0.lock().await;
-        orders.write_u8(address.is_ipv6().into()).await?;
-        // A socket that an earlier caller gave up on may come first.
-        let socket = loop {
-            let socket = receive(&orders).await?.pop();
-            let socket = socket.ok_or_else(|| io::Error::other("the anchor gave no socket"))?;
-            if sockopt::socket_domain(&socket)? == family(address.is_ipv6()) {
-                break socket;
+impl SocketSource for Passage {
+    fn socket(&self, kind: SocketKind) -> BoxFuture<'_, io::Result<OwnedFd>> {
+        Box::pin(async move {
+            let mut orders = self.0.lock().await;
+            orders.write_u8(kind as u8).await?;
+            // A socket that an earlier caller gave up on may come first.
+            loop {
+                let socket = receive(&orders).await?.pop();
+                let socket = socket.ok_or_else(|| io::Error::other("the anchor gave no socket"))?;
+                if kind.is_that_of(&socket)? {
+                    return Ok(socket);
+                }
             }
-        };
-        drop(orders);
-        TcpSocket::from_std_stream(socket.into())
-            .connect(address)
-            .await
+        })
     }
 }
 

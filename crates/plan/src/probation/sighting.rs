@@ -2,7 +2,7 @@
 
 use fleetyard_api::{
     Cause, GameServer, Meta, State,
-    matches::{Match, Outcome},
+    matches::{Limit, Match, Outcome},
     names,
 };
 use jiff::{SignedDuration, Timestamp};
@@ -48,6 +48,8 @@ pub fn sightings(
 fn end_of_match(old: &GameServer, new: &GameServer) -> Option<Sighting> {
     let found = Match::of(new).or_else(|| Match::of(old))?;
     match outcome(&found, new) {
+        // A build that nobody can connect to must not be proven by that.
+        _ if found.progress.limit == Some(Limit::Unvisited) => None,
         Outcome::Completed => Some(Sighting::EndedWell),
         Outcome::Crashed => Some(Sighting::Crashed {
             began: allocated_at(old),

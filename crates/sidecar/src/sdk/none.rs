@@ -1,10 +1,14 @@
-//! A game that has no SDK. It is Ready once it listens, and healthy while it runs.
+//! A game that has no SDK. It is Ready once it listens, and healthy while it runs. With a query,
+//! it is Ready once it answers that, and healthy while it does.
 //!
 //! Agones' SDK is served all the same, for a script beside the game.
 
-use std::{io, path::Path, time::Duration};
+use std::{io, path::Path, pin::pin, time::Duration};
 
-use fleetyard_api::{GameServer, options::SdkKind};
+use fleetyard_api::{
+    GameServer,
+    options::{QUERY, SdkKind},
+};
 use fleetyard_client::Backoff;
 use futures::FutureExt;
 
@@ -12,7 +16,7 @@ use super::{
     Game, Sdk, Service,
     agones::{self, Agones},
 };
-use crate::{sidecar::Sidecar, socket_tables::listeners};
+use crate::{health::Health, sidecar::Sidecar, socket_tables::listeners, transition::Wanted};
 
 pub struct NoSdk;
 
@@ -31,6 +35,9 @@ impl Sdk for NoSdk {
 
     fn open<'a>(&self, sidecar: &'a Sidecar, game: Game<'a>) -> io::Result<Service<'a>> {
         let failure = async move {
+            if QUERY.of(&sidecar.server().metadata).is_some() {
+                return follow_answers(sidecar).await;
+            }
             say_ready_once_listening(sidecar, &game.socket_tables.await, game.is_forwarded).await;
             std::future::pending().await
         };
@@ -39,6 +46,26 @@ impl Sdk for NoSdk {
             failure: failure.boxed_local(),
         })
     }
+}
+
+/// Each answer counts as a health ping, from the first on. If they stop, this queues Unhealthy and returns why.
+async fn follow_answers(sidecar: &Sidecar) -> String {
+    sidecar.answered().await;
+    // A sidecar that is restarted during a match must not end it.
+    if sidecar.server().state().is_pending() {
+        sidecar.ready().await.ok();
+    }
+    let pulse = Health::new(sidecar.server().spec.health);
+    let mut failure = pin!(pulse.failure());
+    loop {
+        tokio::select! {
+            () = sidecar.answered() => pulse.ping(),
+            _ = &mut failure => break,
+        }
+    }
+    let reason = "the game stopped answering its query";
+    sidecar.enqueue(Wanted::Unhealthy(reason.into()), None).ok();
+    reason.into()
 }
 
 async fn say_ready_once_listening(sidecar: &Sidecar, tables: &Path, is_forwarded: bool) {

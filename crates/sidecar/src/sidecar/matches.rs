@@ -60,7 +60,7 @@ impl Sidecar {
     pub(crate) fn report_loaded(&self) -> Result<(), MatchCallError> {
         let now = self.0.clock.now();
         self.report(|found| found.progress.loaded_at = found.progress.loaded_at.or(Some(now)))?;
-        self.0.inner.lock().confirmation.confirm();
+        self.confirm();
         Ok(())
     }
 
@@ -75,7 +75,7 @@ impl Sidecar {
         }
         // If the write has let the player in, this changes nothing.
         let player = self.report(|found| found.admit(&digest, self.0.clock.now()))??;
-        self.0.inner.lock().confirmation.confirm();
+        self.confirm();
         Ok(player)
     }
 
@@ -158,7 +158,7 @@ impl Sidecar {
     }
 
     /// Waits until the store has every report and the sidecar has the store's latest, or until `limit`.
-    async fn sync(&self, limit: Duration) {
+    pub(super) async fn sync(&self, limit: Duration) {
         let number = self.0.inner.lock().reports.ask_for_sync();
         self.0.work.notify_one();
         let synced = async {

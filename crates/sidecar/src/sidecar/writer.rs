@@ -50,7 +50,13 @@ pub async fn run(shared: &Shared) {
     let mut sync_due = Instant::now();
     loop {
         let now = shared.clock.now();
-        let needs_sync = shared.inner.lock().reports.needs_sync();
+        let needs_sync = {
+            let inner = &mut *shared.inner.lock();
+            inner
+                .confirmation
+                .note_in(&mut inner.reports, &inner.server, now);
+            inner.reports.needs_sync()
+        };
         let (server, has_call, has_edits, claim_due) = {
             let inner = shared.inner.lock();
             (

@@ -39,7 +39,7 @@ impl Sidecar {
         call: &'static str,
         act: impl FnOnce(&mut Counts, &fleetyard_api::GameServer) -> Result<T, CountError>,
     ) -> Reply<T> {
-        self.0.inner.lock().confirmation.confirm();
+        self.confirm();
         self.on_counts(call, act)
     }
 

@@ -58,9 +58,10 @@ fn setting(name: &str) -> Option<u64> {
 #[test]
 fn the_first_seeds_keep_the_promises_and_reach_every_check() {
     // In 187, a replica that has just started is asked for an eviction. In 100068, a server comes
-    // and goes before the reply to its creation.
+    // and goes before the reply to its creation. In 256, a game's word that it has loaded lands
+    // while its match is being moved.
     let reached: BTreeSet<_> = (0..8)
-        .chain([187, 100_068])
+        .chain([187, 256, 100_068])
         .flat_map(|seed| try_seed(seed).unwrap())
         .collect();
     assert_eq!(reached, Situation::ALL.into());

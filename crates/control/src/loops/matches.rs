@@ -111,13 +111,17 @@ impl<'a> MatchLoop<'a> {
             }
             Step::Conclude => {
                 let name = server.key().sibling(&open.found.terms.id);
-                if open.has_failed_to_load() && !open.is_given_up {
-                    if context.with_book(|book| book.is_attended(&name)) == Some(true) {
-                        return Ok(None);
-                    }
-                    if open.ages.finished < TIME_TO_MOVE {
-                        return Ok(Some(TIME_TO_MOVE - open.ages.finished));
-                    }
+                // A late word that the game had loaded can land while a request is moving the match.
+                let may_be_moving = open.has_failed_to_load() || !open.found.is_starting();
+                let is_attended = context.with_book(|book| book.is_attended(&name)) == Some(true);
+                if may_be_moving && is_attended && !open.is_given_up {
+                    return Ok(None);
+                }
+                if open.has_failed_to_load()
+                    && !open.is_given_up
+                    && open.ages.finished < TIME_TO_MOVE
+                {
+                    return Ok(Some(TIME_TO_MOVE - open.ages.finished));
                 }
                 self.conclude(server).await?;
             }

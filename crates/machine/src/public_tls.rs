@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use fleetyard_host::{Address, shares_its_folder};
 use fleetyard_tls::{PublicCertificate, ServerCertificate, Unusable};
 use jiff::Timestamp;
@@ -33,15 +33,19 @@ pub enum CertificateSource {
 }
 
 impl CertificateSource {
-    /// Fails if the files are of no use, unless the data directory has a certificate from an earlier run.
-    /// One that is only out of date passes, so that Fleetyard still starts, and is there when it is renewed.
-    pub fn check(&self, address: &Address, data_dir: &DataDir) -> Result<()> {
-        match self {
-            Self::Files { chain, key } if last_good(data_dir, address).is_none() => {
-                read_files(chain, key, address).map(drop)
+    /// Fails if the files are of no use, or if games that are confined could not be kept from the key. It passes
+    /// if the data directory has a certificate from an earlier run, or if this one is only out of date, so
+    /// that Fleetyard still comes back to its matches.
+    pub fn check(&self, address: &Address, data_dir: &DataDir, confines_games: bool) -> Result<()> {
+        if let Self::Files { chain, key } = self
+            && last_good(data_dir, address).is_none()
+        {
+            read_files(chain, key, address)?;
+            if let Some(advice) = self.advice(data_dir).filter(|_| confines_games) {
+                bail!(advice);
             }
-            _ => Ok(()),
         }
+        Ok(())
     }
 
     /// Why it gives no certificate now, as far as can be told without asking an authority.

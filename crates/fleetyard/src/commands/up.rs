@@ -97,7 +97,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let history = remembered.history(&data_dir)?;
     let certificate = remembered.certificate()?;
     match &certificate {
-        Some(source) => source.check(&address, &data_dir)?,
+        Some(source) => source.check(&address, &data_dir, !arguments.insecure_unconfined_games)?,
         None => anyhow::ensure!(
             arguments.public_port.is_none(),
             "--public-port needs a certificate; give --acme-email, or --tls-cert and --tls-key"

@@ -242,6 +242,7 @@ async fn up_names_what_is_wrong_with_a_certificate() {
     );
     let [chain, key] = [("a.crt", own.certificate), ("a.key", own.key)]
         .map(|(name, pem)| instance.write(name, pem));
+    instance.write("game.sh", "");
     for (flags, expected) in [
         (
             &["--tls-cert", &chain, "--tls-key", &key][..],
@@ -252,6 +253,17 @@ async fn up_names_what_is_wrong_with_a_certificate() {
             "it holds no certificate",
         ),
         (&["--tls-cert", &chain], "needs --tls-key"),
+        (
+            &[
+                "--address",
+                "play.example",
+                "--tls-cert",
+                &chain,
+                "--tls-key",
+                &key,
+            ],
+            "a folder of their own",
+        ),
         (
             &["--acme-email", "ops@play.example"],
             "cannot certify 127.0.0.1",

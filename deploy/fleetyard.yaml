@@ -97,8 +97,8 @@ rules:
     resources: [gameserversets/status, fleets/status, fleetautoscalers/status, gameserverbuilds/status]
     verbs: [patch]
   # Some clusters ask this of whoever sets blockOwnerDeletion.
-  - apiGroups: [agones.dev, mps.playfab.com]
-    resources: [gameservers/finalizers, gameserversets/finalizers, fleets/finalizers, gameserverbuilds/finalizers]
+  - apiGroups: [agones.dev, mps.playfab.com, fleetyard.dev]
+    resources: [gameservers/finalizers, gameserversets/finalizers, fleets/finalizers, gameserverbuilds/finalizers, worlds/finalizers]
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]
@@ -115,6 +115,16 @@ rules:
   - apiGroups: [fleetyard.dev]
     resources: [keys]
     verbs: [list, watch, delete]
+  - apiGroups: [fleetyard.dev]
+    resources: [worlds]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [fleetyard.dev]
+    resources: [worlds/status]
+    verbs: [patch]
+  # A world's claim is deleted only if that is asked for by name.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, create, delete]
   # Its uid tells this cluster's matches from others' in a shared database.
   - apiGroups: [""]
     resources: [namespaces]
@@ -500,6 +510,10 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [gameserverbuilds]
         operations: [CREATE, UPDATE]
+      - apiGroups: [fleetyard.dev]
+        apiVersions: [v1]
+        resources: [worlds]
+        operations: [CREATE, UPDATE]
     matchConditions:
       - name: not-our-own-write
         expression: request.userInfo.username != 'system:serviceaccount:agones-system:fleetyard'
@@ -534,6 +548,10 @@ webhooks:
       - apiGroups: [mps.playfab.com]
         apiVersions: [v1alpha1]
         resources: [gameserverbuilds]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [fleetyard.dev]
+        apiVersions: [v1]
+        resources: [worlds]
         operations: [CREATE, UPDATE]
     matchConditions:
       - name: not-our-own-write

@@ -11,6 +11,7 @@ mod processes;
 mod subject;
 mod tls;
 mod up;
+mod worlds;
 
 use std::{ffi::OsString, path::PathBuf};
 
@@ -43,7 +44,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Target {
-    /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth, tls
+    /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth, tls, worlds
     Machine,
     /// Fleetyard and any others in turns, each on a new test cluster. Stages: pods, crowd. Needs root
     Cluster {

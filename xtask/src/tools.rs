@@ -106,7 +106,7 @@ pub fn install_clients() -> Result<()> {
     if !is_on_path("chromium") {
         install_from_debian("chromium")?;
     }
-    install_from_debian("openarena-server pebble qstat")?;
+    install_from_debian("minetest-server openarena-server pebble qstat")?;
     install(CLIENTS)?;
     install_python_tools()?;
     install_node_packages()

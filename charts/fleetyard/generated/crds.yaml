@@ -17275,6 +17275,361 @@ metadata:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     helm.sh/resource-policy: keep
     kustomize.toolkit.fluxcd.io/prune: disabled
+  name: worlds.fleetyard.dev
+spec:
+  group: fleetyard.dev
+  names:
+    kind: World
+    plural: worlds
+    shortNames: []
+    singular: world
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.fleet
+      name: Fleet
+      type: string
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.address
+      name: Address
+      type: string
+    - jsonPath: .status.ports[0].port
+      name: Port
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          A game server with a name and data of its own, which sleeps while nobody is in
+          it.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              alwaysAwake:
+                description: Whether it runs with nobody in it.
+                type: boolean
+              capacity:
+                description: How many players it holds at once. It is 200 unless given.
+                format: int32
+                maximum: 200
+                minimum: 1
+                nullable: true
+                type: integer
+              env:
+                description: Variables for the game, beside the template's. They hold from the next start.
+                items:
+                  description: EnvVar represents an environment variable present in a Container.
+                  properties:
+                    name:
+                      description: >-
+                        Name of the environment variable. May consist of any printable ASCII characters
+                        except '='.
+                      type: string
+                    value:
+                      description: "Variable references $(VAR_NAME) are expanded using the previously defined environment variables in the container and any service environment variables. If a variable cannot be resolved, the reference in the input string will be unchanged. Double $$ are reduced to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e. \"$$(VAR_NAME)\" will produce the string literal \"$(VAR_NAME)\". Escaped references will never be expanded, regardless of whether the variable exists or not. Defaults to \"\"."
+                      type: string
+                    valueFrom:
+                      description: >-
+                        Source for the environment variable's value. Cannot be used if value is not
+                        empty.
+                      properties:
+                        configMapKeyRef:
+                          description: Selects a key of a ConfigMap.
+                          properties:
+                            key:
+                              description: >-
+                                The key to select from the ConfigMap's Data field. Keys in the BinaryData field
+                                are not currently propagated to container env vars.
+                              type: string
+                            name:
+                              description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                              type: string
+                            optional:
+                              description: Specify whether the ConfigMap or its key must be defined
+                              type: boolean
+                          required:
+                          - key
+                          - name
+                          type: object
+                        fieldRef:
+                          description: "Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs."
+                          properties:
+                            apiVersion:
+                              description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                              type: string
+                            fieldPath:
+                              description: Path of the field to select in the specified API version.
+                              type: string
+                          required:
+                          - fieldPath
+                          type: object
+                        fileKeyRef:
+                          description: >-
+                            FileKeyRef selects a key of the env file. Requires the EnvFiles feature gate to
+                            be enabled.
+                          properties:
+                            key:
+                              description: >-
+                                The key within the env file. An invalid key will prevent the pod from starting.
+                                The keys defined within a source may consist of any printable ASCII characters
+                                except '='. During Alpha stage of the EnvFiles feature gate, the key size is
+                                limited to 128 characters.
+                              type: string
+                            optional:
+                              description: |-
+                                Specify whether the file or its key must be defined. If the file or key does not exist, then the env var is not published. If optional is set to true and the specified key does not exist, the environment variable will not be set in the Pod's containers.
+
+                                If optional is set to false and the specified key does not exist, an error will be returned during Pod creation.
+                              type: boolean
+                            path:
+                              description: >-
+                                The path within the volume from which to select the file. Must be relative and
+                                may not contain the '..' path or start with '..'.
+                              type: string
+                            volumeName:
+                              description: The name of the volume mount containing the env file.
+                              type: string
+                          required:
+                          - key
+                          - path
+                          - volumeName
+                          type: object
+                        resourceFieldRef:
+                          description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported."
+                          properties:
+                            containerName:
+                              description: "Container name: required for volumes, optional for env vars"
+                              type: string
+                            divisor:
+                              description: Specifies the output format of the exposed resources, defaults to "1"
+                              x-kubernetes-int-or-string: true
+                            resource:
+                              description: "Required: resource to select"
+                              type: string
+                          required:
+                          - resource
+                          type: object
+                        secretKeyRef:
+                          description: Selects a key of a secret in the pod's namespace
+                          properties:
+                            key:
+                              description: The key of the secret to select from.  Must be a valid secret key.
+                              type: string
+                            name:
+                              description: "Name of the referent. This field is effectively required, but due to backwards compatibility is allowed to be empty. Instances of this type with an empty value here are almost certainly wrong. More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names"
+                              type: string
+                            optional:
+                              description: Specify whether the Secret or its key must be defined
+                              type: boolean
+                          required:
+                          - key
+                          - name
+                          type: object
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+              fleet:
+                description: The Fleet whose template it runs. That Fleet needs no replicas.
+                maxLength: 63
+                minLength: 1
+                type: string
+              notice:
+                description: >-
+                  How long its players are warned before it is restarted or moved. It is 1m
+                  unless given.
+                type: string
+              sleepAfter:
+                description: >-
+                  How long it stays awake while it is empty. It is the template's end-when-empty
+                  unless given, or else 5m.
+                type: string
+              volume:
+                description: The claim that is made for its data in a cluster, if there is none yet.
+                properties:
+                  size:
+                    description: It is the Fleet's world-size unless given, or else 1Gi.
+                    x-kubernetes-int-or-string: true
+                  storageClassName:
+                    description: >-
+                      It is the Fleet's world-storage-class unless given, or else the cluster's
+                      default.
+                    nullable: true
+                    type: string
+                type: object
+            required:
+            - fleet
+            type: object
+          status:
+            default:
+              state: Asleep
+            properties:
+              address:
+                description: Where players connect. On one machine these stay while it sleeps.
+                type: string
+              build:
+                description: What has last run on its data.
+                nullable: true
+                properties:
+                  fleetGeneration:
+                    default: 0
+                    format: int64
+                    type: integer
+                  fleetUid:
+                    description: >-
+                      The Fleet as it was then. A replica that knows only an earlier one must not
+                      choose a template.
+                    type: string
+                  follows:
+                    description: >-
+                      The digests of the Fleet's last good template and its program, if this one came
+                      after that.
+                    items:
+                      type: string
+                    type: array
+                  program:
+                    description: The digest of the game's image and command alone.
+                    type: string
+                  template:
+                    description: The digest of the whole template.
+                    type: string
+                type: object
+              failures:
+                description: How often in a row it has crashed or failed to start.
+                format: int32
+                minimum: 0
+                type: integer
+              holder:
+                description: The one server that may open its data.
+                nullable: true
+                properties:
+                  build:
+                    description: What it runs. This is dropped if its game turns out never to have started.
+                    nullable: true
+                    properties:
+                      fleetGeneration:
+                        default: 0
+                        format: int64
+                        type: integer
+                      fleetUid:
+                        description: >-
+                          The Fleet as it was then. A replica that knows only an earlier one must not
+                          choose a template.
+                        type: string
+                      follows:
+                        description: >-
+                          The digests of the Fleet's last good template and its program, if this one came
+                          after that.
+                        items:
+                          type: string
+                        type: array
+                      program:
+                        description: The digest of the game's image and command alone.
+                        type: string
+                      template:
+                        description: The digest of the whole template.
+                        type: string
+                    type: object
+                  isOver:
+                    description: Whether its server has finished, and how it did has been taken into account.
+                    type: boolean
+                  mustStop:
+                    description: Whether it has been told to stop at once.
+                    type: boolean
+                  restartsAt:
+                    description: When the notice of a restart runs out.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  server:
+                    type: string
+                  uid:
+                    type: string
+                type: object
+              lastFailure:
+                type: string
+              message:
+                description: What it is waiting for, or why it last failed.
+                type: string
+              notBefore:
+                description: After a failure, it does not start again before this.
+                format: date-time
+                nullable: true
+                type: string
+              observedGeneration:
+                format: int64
+                nullable: true
+                type: integer
+              older:
+                description: The digests of templates and programs that are older than that, the latest last.
+                items:
+                  type: string
+                type: array
+              ports:
+                items:
+                  properties:
+                    name:
+                      type: string
+                    port:
+                      default: 0
+                      format: int32
+                      maximum: 65535
+                      minimum: 0
+                      type: integer
+                  type: object
+                type: array
+              release:
+                description: >-
+                  While an operator may end its wait, this is the value of
+                  `fleetyard.dev/released` that does.
+                type: string
+              state:
+                default: Asleep
+                description: A world is Waiting while something keeps it from waking, or from going to sleep.
+                enum:
+                - Asleep
+                - Waking
+                - Awake
+                - Stopping
+                - Waiting
+                type: string
+              wish:
+                description: What was last asked of it. A wish to wake is dropped once it has come true.
+                enum:
+                - Wake
+                - Sleep
+                type: string
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    argocd.argoproj.io/sync-options: Prune=false,Delete=false
+    helm.sh/resource-policy: keep
+    kustomize.toolkit.fluxcd.io/prune: disabled
   name: gameserverallocationpolicies.multicluster.agones.dev
 spec:
   group: multicluster.agones.dev

@@ -41,6 +41,10 @@ webhooks:
         apiVersions: [v1alpha1]
         resources: [gameserverbuilds]
         operations: [CREATE, UPDATE]
+      - apiGroups: [fleetyard.dev]
+        apiVersions: [v1]
+        resources: [worlds]
+        operations: [CREATE, UPDATE]
     matchConditions:
       - name: not-our-own-write
         expression: request.userInfo.username != 'system:serviceaccount:{{ $.Release.Namespace }}:fleetyard'

@@ -29,8 +29,8 @@ rules:
     resources: [gameserversets/status, fleets/status, fleetautoscalers/status, gameserverbuilds/status]
     verbs: [patch]
   # Some clusters ask this of whoever sets blockOwnerDeletion.
-  - apiGroups: [agones.dev, mps.playfab.com]
-    resources: [gameservers/finalizers, gameserversets/finalizers, fleets/finalizers, gameserverbuilds/finalizers]
+  - apiGroups: [agones.dev, mps.playfab.com, fleetyard.dev]
+    resources: [gameservers/finalizers, gameserversets/finalizers, fleets/finalizers, gameserverbuilds/finalizers, worlds/finalizers]
     verbs: [update]
   - apiGroups: [""]
     resources: [pods]
@@ -47,6 +47,16 @@ rules:
   - apiGroups: [fleetyard.dev]
     resources: [keys]
     verbs: [list, watch, delete]
+  - apiGroups: [fleetyard.dev]
+    resources: [worlds]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [fleetyard.dev]
+    resources: [worlds/status]
+    verbs: [patch]
+  # A world's claim is deleted only if that is asked for by name.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [get, create, delete]
   # Its uid tells this cluster's matches from others' in a shared database.
   - apiGroups: [""]
     resources: [namespaces]

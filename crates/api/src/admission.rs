@@ -11,6 +11,7 @@ pub mod metadata;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod world;
 
 use k8s_openapi::api::core::v1::{ConfigMap, Event, Namespace, Secret};
 use serde::{Serialize, de::DeserializeOwned};
@@ -18,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::{
     AccessKey, Fleet, FleetAutoscaler, GameServer, GameServerAllocation,
-    GameServerAllocationPolicy, GameServerBuild, GameServerSet, GameServerSpec, Meta,
+    GameServerAllocationPolicy, GameServerBuild, GameServerSet, GameServerSpec, Meta, World,
     conform::conform,
     features::Features,
     kind::Kind,
@@ -102,6 +103,7 @@ pub fn admit(
             Kind::Secret => Review::admit::<Secret>,
             Kind::ConfigMap => Review::admit::<ConfigMap>,
             Kind::Key => Review::admit::<AccessKey>,
+            Kind::World => Review::admit::<World>,
             Kind::Event => Review::admit::<Event>,
             Kind::GameServer => Review::admit::<GameServer>,
             Kind::GameServerSet => Review::admit::<GameServerSet>,

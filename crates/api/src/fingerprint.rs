@@ -50,6 +50,16 @@ impl TemplateFingerprint {
         default_spec(&mut template.spec);
         let mut value = json!(template);
         simplify("", &mut value);
+        Self::of_value(&value)
+    }
+
+    /// Equal for two templates whose games have the same image and command.
+    pub fn of_program(template: &Template) -> Self {
+        let game = template.spec.game_container().map(|(_, game)| game);
+        Self::of_value(&json!(game.map(|game| (&game.image, &game.command))))
+    }
+
+    fn of_value(value: &Value) -> Self {
         let hash = digest(&SHA256, value.to_string().as_bytes());
         Self(HEXLOWER.encode(&hash.as_ref()[..12]))
     }

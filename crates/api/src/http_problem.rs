@@ -41,18 +41,23 @@ pub enum Code {
     NoSuchMatch,
     NoSuchFleet,
     NoSuchPlayer,
+    NoSuchWorld,
     NoOpenMatch,
     MethodNotAllowed,
     MatchFull,
     MatchEnded,
     Busy,
     PlayerInMatch,
+    WorldExists,
+    WorldDeleted,
+    NothingToRelease,
     TooLarge,
     NoServer,
     Overloaded,
     NoLeader,
     Unavailable,
     HistoryUnavailable,
+    WorldNotAwake,
     NotLoaded,
 }
 
@@ -68,12 +73,21 @@ impl Code {
             | Self::NoSuchMatch
             | Self::NoSuchFleet
             | Self::NoSuchPlayer
+            | Self::NoSuchWorld
             | Self::NoOpenMatch => 404,
             Self::MethodNotAllowed => 405,
-            Self::MatchFull | Self::MatchEnded | Self::Busy | Self::PlayerInMatch => 409,
+            Self::MatchFull
+            | Self::MatchEnded
+            | Self::Busy
+            | Self::PlayerInMatch
+            | Self::WorldExists
+            | Self::WorldDeleted
+            | Self::NothingToRelease => 409,
             Self::TooLarge => 413,
             Self::NoServer | Self::Overloaded => 429,
-            Self::NoLeader | Self::Unavailable | Self::HistoryUnavailable => 503,
+            Self::NoLeader | Self::Unavailable | Self::HistoryUnavailable | Self::WorldNotAwake => {
+                503
+            }
             Self::NotLoaded => 504,
         }
     }

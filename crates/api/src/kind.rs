@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{
     AccessKey, Fleet, FleetAutoscaler, GameServer, GameServerAllocation,
-    GameServerAllocationPolicy, GameServerBuild, GameServerSet, compiled_schema::CompiledSchema,
-    schema,
+    GameServerAllocationPolicy, GameServerBuild, GameServerSet, World,
+    compiled_schema::CompiledSchema, schema,
 };
 
 /// In the order in which manifests are applied.
@@ -23,6 +23,7 @@ pub enum Kind {
     Fleet,
     FleetAutoscaler,
     GameServerBuild,
+    World,
     GameServerAllocationPolicy,
     GameServerAllocation,
     Event,
@@ -123,6 +124,15 @@ const KEY_COLUMNS: &[Column] = &[
     AGE,
 ];
 
+const WORLD_COLUMNS: &[Column] = &[
+    column("Fleet", "string", ".spec.fleet"),
+    column("State", "string", ".status.state"),
+    column("Address", "string", ".status.address"),
+    column("Port", "string", ".status.ports[0].port"),
+    AGE,
+    column("Message", "string", ".status.message"),
+];
+
 const EVENT_COLUMNS: &[Column] = &[
     column("Last Seen", "date", ".lastTimestamp"),
     column("Type", "string", ".type"),
@@ -132,7 +142,7 @@ const EVENT_COLUMNS: &[Column] = &[
 ];
 
 impl Kind {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Namespace,
         Self::Secret,
         Self::ConfigMap,
@@ -142,6 +152,7 @@ impl Kind {
         Self::Fleet,
         Self::FleetAutoscaler,
         Self::GameServerBuild,
+        Self::World,
         Self::GameServerAllocationPolicy,
         Self::GameServerAllocation,
         Self::Event,
@@ -196,6 +207,15 @@ impl Kind {
                         scale,
                         columns: BUILD_COLUMNS,
                         ..Facts::of::<GameServerBuild>(&["gsb"])
+                    }
+                }
+            }
+            Self::World => {
+                &const {
+                    Facts {
+                        has_status_subresource: true,
+                        columns: WORLD_COLUMNS,
+                        ..Facts::of::<World>(&[])
                     }
                 }
             }

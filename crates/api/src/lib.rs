@@ -52,7 +52,7 @@ pub use reach::Reach;
 pub use request::{Request, Session, Target};
 pub use resources::{
     access_key::*, allocation::*, autoscaler::*, build::*, cluster_policy::*, fleet::*,
-    game_server::*, rollout::*,
+    game_server::*, rollout::*, world::*,
 };
 
 /// Labels or annotations.

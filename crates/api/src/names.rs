@@ -16,6 +16,18 @@ pub const DRAINS_LABEL: &str = "fleetyard.dev/drains";
 /// On a set, the restart of its Fleet after which it was made.
 pub const AFTER_RESTART: &str = "fleetyard.dev/after-restart";
 
+/// It keeps a World, and a world's Pod, until the game is known to have stopped.
+pub const WORLD_FINALIZER: &str = "fleetyard.dev/world";
+/// This is on a world's servers, its matches and its claim.
+pub const WORLD_LABEL: &str = "fleetyard.dev/world";
+/// The [`crate::WorldBuild`] of a world's server, as JSON.
+pub const WORLD_BUILD: &str = "fleetyard.dev/world-build";
+/// When a world's server will be stopped, so that the game can warn its players.
+pub const STOPS_AT: &str = "fleetyard.dev/stops-at";
+/// A Pod's sidecar sets this to `true` while another process has the world's data locked.
+pub const DATA_IN_USE: &str = "agones.dev/sdk-world-data-in-use";
+pub const WORLD_DIR_VARIABLE: &str = "FLEETYARD_WORLD_DIR";
+
 pub const FLEET_LABEL: &str = "agones.dev/fleet";
 pub const SET_LABEL: &str = "agones.dev/gameserverset";
 
@@ -114,6 +126,8 @@ pub const RECORDS: &[&str] = &[
     ENDED_MATCHES,
     AWAITS_HISTORY,
     AFTER_RESTART,
+    WORLD_BUILD,
+    STOPS_AT,
 ];
 
 pub const BUILD_ID_LABEL: &str = "BuildID";

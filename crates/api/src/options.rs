@@ -72,6 +72,14 @@ pub const PROMOTED: Setting<Promotion> = Setting::new("fleetyard.dev/promoted", 
 pub const RESTARTED_AT: Setting<Timestamp> =
     Setting::new("fleetyard.dev/restarted-at", &[Place::Fleet]);
 
+pub const WORLD_ENV: Setting<VariableNames> =
+    Setting::new("fleetyard.dev/world-env", &[Place::Fleet]);
+pub const WORLD_SIZE: Setting<Size> = Setting::new("fleetyard.dev/world-size", &[Place::Fleet]);
+pub const WORLD_STORAGE_CLASS: Setting<String> =
+    Setting::new("fleetyard.dev/world-storage-class", &[Place::Fleet]);
+pub const RELEASED: Setting<String> = Setting::new("fleetyard.dev/released", &[Place::World]);
+pub const DELETE_DATA: Setting<String> = Setting::new("fleetyard.dev/delete-data", &[Place::World]);
+
 pub const SLEEP_AFTER: Setting<Delay> = Setting::new("fleetyard.dev/sleep-after", &[Place::Scaler]);
 pub const SCALE_DOWN_DELAY: Setting<Delay> =
     Setting::new("fleetyard.dev/scale-down-delay", &[Place::Scaler]);
@@ -106,6 +114,11 @@ pub const ALL: &[Rule] = &[
     DRAIN_ON_DELETE.rule,
     PROMOTED.rule,
     RESTARTED_AT.rule,
+    WORLD_ENV.rule,
+    WORLD_SIZE.rule,
+    WORLD_STORAGE_CLASS.rule,
+    RELEASED.rule,
+    DELETE_DATA.rule,
     SLEEP_AFTER.rule,
     SCALE_DOWN_DELAY.rule,
     FORECAST.rule,
@@ -173,6 +186,7 @@ pub enum Place {
     /// An allocation's. These are not copied to the server.
     Request,
     Fleet,
+    World,
     /// That of whatever sets a Fleet's replicas.
     Scaler,
 }
@@ -184,6 +198,7 @@ impl Place {
             Self::Session => "an allocation's spec.metadata",
             Self::Request => "an allocation",
             Self::Fleet => "a Fleet's own metadata",
+            Self::World => "a World",
             Self::Scaler => "a FleetAutoscaler or a GameServerBuild",
         }
     }

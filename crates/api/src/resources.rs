@@ -83,6 +83,7 @@ pub mod fleet;
 pub mod game_server;
 mod pod_template;
 pub mod rollout;
+pub mod world;
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -42,3 +42,13 @@ pub fn is_key(text: &str) -> bool {
         .map_or((None, text), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(is_dns_name) && !name.is_empty() && is_label_value(name)
 }
+
+pub const VARIABLE_RULE: &str =
+    "a variable's name is letters, digits and '_', and does not start with a digit";
+
+pub fn is_variable(text: &str) -> bool {
+    text.starts_with(|first: char| !first.is_ascii_digit())
+        && text
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+}

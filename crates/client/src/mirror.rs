@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Bound,
     sync::Arc,
 };
 
@@ -43,6 +44,10 @@ impl<K: Meta> Mirror<K> {
 
     pub fn iter(&self) -> impl Iterator<Item = (&Key, &Arc<K>)> {
         self.objects.iter()
+    }
+
+    pub fn after(&self, key: &Key) -> impl Iterator<Item = (&Key, &Arc<K>)> {
+        self.objects.range((Bound::Excluded(key), Bound::Unbounded))
     }
 
     pub fn is_synced(&self) -> bool {

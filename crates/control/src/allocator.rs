@@ -198,6 +198,7 @@ impl Allocator {
             Transition::PolicyRemoved(_) => self.holders.doubt(),
             Transition::Set(_)
             | Transition::Autoscaler(_)
+            | Transition::World(_)
             | Transition::PolicySet(_)
             | Transition::Blockers(_) => {}
         }

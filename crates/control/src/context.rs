@@ -4,6 +4,8 @@
 //! None is held across an `await`, and nothing but memory is touched under the core's.
 
 mod dispatch;
+mod signals;
+mod worlds;
 
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use fleetyard_runtime::Runtime;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use tokio::sync::{Notify, Semaphore, mpsc, watch};
 
+pub use self::{signals::Signals, worlds::WorldView};
 use crate::{
     allocator::{Allocator, Guards},
     archive::Archive,
@@ -56,6 +59,8 @@ pub struct Context {
     pub history_progress: Notify,
     /// Whether this term has read the matches that ended shortly before it, or has tried to.
     pub has_recalled: watch::Sender<bool>,
+    /// A world is signalled whenever it, its server or its Fleet may have changed.
+    pub world_news: Signals,
 }
 
 /// Servers are queued in [`Runtime::changes`].
@@ -65,6 +70,7 @@ pub struct Queues {
     pub sets: Queue,
     pub fleets: Queue,
     pub autoscalers: Queue,
+    pub worlds: Queue,
     pub demand: Queue,
     pub records: Queue,
     pub holds: Queue,

@@ -2,6 +2,7 @@
 
 mod matches;
 mod owned_fleets;
+mod worlds;
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +14,7 @@ use std::{
 
 use fleetyard_api::{
     BufferPolicy, Clock, Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Random,
-    Request, features::Features,
+    Request, World, features::Features,
 };
 use fleetyard_client::{Api, Failure, Mirror, QueueLoad, RecordStorage, together};
 use fleetyard_plan::{
@@ -30,11 +31,12 @@ use tracing::Instrument;
 pub use self::{
     matches::Matches,
     owned_fleets::{FleetSlot, OwnedFleets},
+    worlds::Worlds,
 };
 use crate::{
     allocator::{Allocator, Answer, Guards, Instances, MAX_WAITING},
     archive::Archive,
-    context::{Context, Queues},
+    context::{Context, Queues, Signals},
     eviction,
     index::Index,
     loops,
@@ -60,6 +62,7 @@ pub struct Snapshot {
     /// Each with the number of its servers that have its present template.
     pub fleets: Vec<(Arc<Fleet>, u32)>,
     pub autoscalers: Vec<Arc<FleetAutoscaler>>,
+    pub worlds: Vec<Arc<World>>,
     /// The Buffer policy that each autoscaler follows now, which may be part of a Schedule or a Chain.
     pub buffers: BTreeMap<Key, BufferPolicy>,
     pub nodes: usize,
@@ -135,6 +138,7 @@ impl Controller {
             history_work: Notify::new(),
             history_progress: Notify::new(),
             has_recalled: watch::Sender::new(false),
+            world_news: Signals::default(),
         };
         Self {
             context: Arc::new(context),
@@ -154,6 +158,7 @@ impl Controller {
             context.follow::<GameServerSet>().boxed(),
             context.follow::<Fleet>().boxed(),
             context.follow::<FleetAutoscaler>().boxed(),
+            context.follow::<World>().boxed(),
             context.events.deliver(&context.api).boxed(),
             requests::writer::run(context, &mut claimed).boxed(),
         ])
@@ -219,6 +224,12 @@ impl Controller {
         Matches {
             context: self.context.clone(),
             lookups: self.lookups.clone(),
+        }
+    }
+
+    pub fn worlds(&self) -> Worlds {
+        Worlds {
+            context: self.context.clone(),
         }
     }
 
@@ -304,6 +315,7 @@ impl Controller {
                 .map(|(_, fleet)| (fleet.clone(), up_to_date(fleet)))
                 .collect(),
             autoscalers: all(&index.autoscalers),
+            worlds: all(&index.worlds),
             buffers: buffers.collect(),
             nodes,
             waiting_requests: view.core.allocator.waiters().count(),

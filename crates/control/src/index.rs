@@ -4,6 +4,7 @@
 
 mod kinds;
 mod rollouts;
+mod worlds;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -12,7 +13,7 @@ use std::{
 
 use fleetyard_api::{
     Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Session, State,
-    TemplateFingerprint, features::Features, kind::Kind,
+    TemplateFingerprint, World, features::Features, kind::Kind,
 };
 use fleetyard_client::{Change, Mirror};
 use fleetyard_plan::{
@@ -25,10 +26,8 @@ use fleetyard_plan::{
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
-pub use self::{
-    kinds::{Indexed, may_need_starting},
-    rollouts::Routing,
-};
+use self::worlds::WorldLinks;
+pub use self::{kinds::Indexed, rollouts::Routing};
 
 type Uid = String;
 
@@ -38,6 +37,7 @@ pub enum Transition {
     Set(Change<GameServerSet>),
     Fleet(Change<Fleet>),
     Autoscaler(Change<FleetAutoscaler>),
+    World(Change<World>),
     /// The owner of the Fleet at this key has set its policy.
     PolicySet(Key),
     /// That owner is gone.
@@ -53,8 +53,10 @@ pub struct Index {
     pub sets: Mirror<GameServerSet>,
     pub fleets: Mirror<Fleet>,
     pub autoscalers: Mirror<FleetAutoscaler>,
+    pub worlds: Mirror<World>,
     pub ports: PortBook,
 
+    world_links: WorldLinks,
     /// These are kept by the uid of the set, which may not have been seen yet.
     members: BTreeMap<Uid, Members>,
     sets_of_fleet: BTreeMap<Uid, BTreeSet<Key>>,
@@ -82,7 +84,9 @@ impl Index {
             sets: Mirror::default(),
             fleets: Mirror::default(),
             autoscalers: Mirror::default(),
+            worlds: Mirror::default(),
             ports,
+            world_links: WorldLinks::default(),
             members: BTreeMap::new(),
             sets_of_fleet: BTreeMap::new(),
             autoscalers_of_fleet: BTreeMap::new(),
@@ -197,6 +201,7 @@ impl Index {
             && self.sets.is_synced()
             && self.fleets.is_synced()
             && self.autoscalers.is_synced()
+            && self.worlds.is_synced()
     }
 
     /// The server as it was known before the store forgot its match, if it has.

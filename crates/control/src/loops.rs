@@ -11,10 +11,11 @@ mod records;
 mod server;
 mod set;
 mod status;
+mod world;
 
 use std::time::Duration;
 
-use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerSet, Key};
+use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, World};
 use fleetyard_client::{Failure, PassFailure, Queue, Revisit, together};
 use fleetyard_plan::ports::DrawError;
 use fleetyard_runtime::RuntimeError;
@@ -90,6 +91,7 @@ pub async fn run(context: &Context) {
         }
         .run(&|key| autoscalers.pass(key).boxed()),
         Loop::over::<Fleet>(context, &queues.fleets).run(&|key| fleet::pass(context, key).boxed()),
+        Loop::over::<World>(context, &queues.worlds).run(&|key| world::pass(context, key).boxed()),
         Loop::over::<Fleet>(context, &queues.demand).run(&|key| demand.pass(key).boxed()),
         Loop::over::<Fleet>(context, &queues.holds).run(&|key| holds.pass(key).boxed()),
         Loop::over::<Fleet>(context, &queues.records)

@@ -2,6 +2,7 @@
 
 pub mod matches;
 mod sessions;
+pub mod worlds;
 pub mod writer;
 
 use std::{sync::Arc, time::Duration};

@@ -21,6 +21,7 @@ pub mod scale;
 pub mod sdk;
 pub mod secret;
 pub mod up;
+pub mod world;
 
 use anyhow::{Result, bail, ensure};
 use fleetyard_api::{

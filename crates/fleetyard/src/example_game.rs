@@ -5,13 +5,17 @@ mod agones;
 mod gsdk;
 mod matches;
 mod players;
+mod world;
 
-use std::{net::IpAddr, path::PathBuf, process::ExitCode};
+use std::{net::IpAddr, path::PathBuf, process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use clap::Args;
 use fleetyard_api::{SdkServer, gsdk::CONFIG_VARIABLE, names};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    time::sleep,
+};
 
 use self::{
     matches::Referee,
@@ -29,8 +33,10 @@ Commands, one to a datagram or line. Anything else is echoed after \"ACK: \".
   LOADED                      Say that the match has been loaded, with --no-load
   RESULT JSON                 Report a result
   WIN PLAYER                  Report who won, and exit
+  BUILD WORD                  In a world, add the word to what has been built. It is saved on SIGTERM
+  LOOK                        Reply with all that has been built
   PID                         Reply with the process id
-  ENV NAME                    Reply with a variable whose name starts with PF_
+  ENV NAME                    Reply with a variable whose name starts with PF_ or GAME_
   EXIT [CODE]                 Exit, with code 0 unless given
   CRASH                       Exit with code 1
   UNHEALTHY                   Stop sending health pings or heartbeats
@@ -84,6 +90,12 @@ pub struct Arguments {
     /// Report this result when told to terminate
     #[arg(long, value_name = "JSON")]
     last_result: Option<String>,
+    /// The folder of its world
+    #[arg(long, value_name = "DIR", env = names::WORLD_DIR_VARIABLE)]
+    world_dir: Option<PathBuf>,
+    /// How long saving its world takes
+    #[arg(long, value_name = "SECONDS", default_value_t = 0)]
+    save_time: u64,
     /// Use the GSDK with this config file, and listen on its ports
     #[arg(long, value_name = "FILE", env = CONFIG_VARIABLE)]
     gsdk_config: Option<PathBuf>,
@@ -100,6 +112,11 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
         announce(format_args!("Exiting with code {code}, as asked"));
         return Ok(code.into());
     }
+    let save = arguments
+        .world_dir
+        .as_deref()
+        .map(world::Save::open)
+        .transpose()?;
     // The first process of a container gets no default handler.
     let mut terminate = signal(SignalKind::terminate())?;
     let play = async {
@@ -121,9 +138,14 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             arguments.referee().report(result).await.ok();
         }
         last_replies().await;
+        if let Some(save) = save {
+            sleep(Duration::from_secs(arguments.save_time)).await;
+            save.write()?;
+        }
+        Ok(ExitCode::SUCCESS)
     };
     tokio::select! {
         outcome = play => outcome,
-        () = terminated => Ok(ExitCode::SUCCESS),
+        outcome = terminated => outcome,
     }
 }

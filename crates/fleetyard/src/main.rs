@@ -21,7 +21,7 @@ use tokio::runtime::Builder;
 use crate::{
     commands::{
         allocate, apply, backup, check, controller, convert_values, delete, describe, doctor, down,
-        get, init, key, logs, matches, pod_sidecar, rollout, scale, sdk, secret, up,
+        get, init, key, logs, matches, pod_sidecar, rollout, scale, sdk, secret, up, world,
     },
     output::LogArgument,
 };
@@ -63,6 +63,9 @@ enum Command {
     Matches(matches::SearchArguments),
     /// Stop a match. Its game gets its grace period
     Stop(matches::StopArguments),
+    /// Create, join, stop, restart, export and import worlds
+    #[command(subcommand)]
+    World(world::Command),
     /// Erase a player from history
     Erase(matches::EraseArguments),
     /// Show the events that webhooks have not taken
@@ -84,7 +87,7 @@ enum Command {
     Logs(logs::Arguments),
     /// Look for problems with ports, certificates, rights and rival controllers
     Doctor(doctor::Arguments),
-    /// Write this machine's objects, keys, settings and history to a file, whether or not `up` is running
+    /// Write this machine's objects, keys, settings, history and worlds to a file, whether or not `up` is running
     Backup(backup::Arguments),
     /// Put a backup back. Matches that began since play on
     Restore(backup::Arguments),
@@ -106,6 +109,11 @@ enum Command {
     Sidecar(pod_sidecar::Arguments),
     #[command(hide = true, name = "await-gsdk-config")]
     AwaitSettings,
+    #[command(hide = true)]
+    AwaitWorld {
+        #[arg(long)]
+        settings: bool,
+    },
     #[command(hide = true)]
     ProcessSidecar {
         /// This only lets `ps` show whose sidecar it is. The launch comes on standard input
@@ -192,6 +200,8 @@ fn run(
             Command::Controller(arguments) => Box::pin(controller::run(*arguments)).await,
             Command::Sidecar(arguments) => Box::pin(pod_sidecar::run(arguments)).await,
             Command::AwaitSettings => fleetyard_kubernetes::await_settings().await,
+            Command::AwaitWorld { settings } => fleetyard_kubernetes::await_world(settings).await,
+            Command::World(command) => world::run(command).await,
             Command::ContainerAnchor { sdk_ports } => {
                 Ok(fleetyard_host::run_anchor(&sdk_ports).await?)
             }

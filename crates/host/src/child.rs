@@ -1,6 +1,7 @@
 //! A game that is a process, from the side of its parent, the sidecar.
 
 use std::{
+    cell::Cell,
     io,
     os::unix::process::CommandExt,
     pin::pin,
@@ -15,7 +16,7 @@ use tokio::{
     io::AsyncReadExt,
     net::unix::pipe,
     signal::unix::{SignalKind, signal},
-    time::sleep,
+    time::{Instant, sleep, timeout_at},
 };
 
 use crate::{
@@ -33,11 +34,12 @@ pub struct Child {
     child_exits: tokio::signal::unix::Signal,
     directory: ServerDirectory,
     grace: Duration,
+    has_world: bool,
 }
 
 impl Child {
-    /// Starts the game in a session of its own, with a cleared environment and only its three
-    /// standard descriptors. It dies with this thread.
+    /// Starts the game in a session of its own, with a cleared environment, its three standard descriptors
+    /// and its world's lock. It dies with this thread.
     pub fn start(
         program: &Program,
         launch: &Launch,
@@ -67,9 +69,16 @@ impl Child {
             std::os::unix::fs::lchown(folder, Some(user.uid), Some(user.gid))?;
         }
         // This comes first, because a change of user would undo the death signal.
-        program
-            .sandbox
-            .confine(&mut command, program.user, launch.sdk_folder.as_deref())?;
+        program.sandbox.confine(
+            &mut command,
+            program.user,
+            [&launch.sdk_folder, &launch.world_folder].map(Option::as_deref),
+        )?;
+        // This copy is not closed on exec, so the game and all that it starts hold their world's lock too.
+        let has_world = launch.world_folder.is_some();
+        let _world_lock = has_world
+            .then(|| rustix::io::dup(io::stdout()))
+            .transpose()?;
         // SAFETY: all are bare system calls, which are safe between fork and exec.
         #[expect(unsafe_code)]
         unsafe {
@@ -103,32 +112,34 @@ impl Child {
             child_exits,
             directory: launch.directory.clone(),
             grace: Duration::from_secs(launch.grace_seconds),
+            has_world,
         })
     }
 
     /// Keeps the game's output until it exits, records how it ended, and ends all that it left behind.
     /// Once `stop` resolves, the game gets SIGTERM, and SIGKILL after its grace period.
     pub async fn supervise(mut self, stop: impl Future<Output = ()>) -> io::Result<()> {
-        let (pid, grace) = (self.pid, self.grace);
+        let (pid, grace, end_of_grace) = (self.pid, self.grace, Cell::new(None));
         // The game is not reaped while this runs, so its process group cannot be anyone else's.
         let mut terminate = pin!(async {
             stop.await;
             system::kill_process_group(pid, Signal::TERM).ok();
+            end_of_grace.set(Some(Instant::now() + grace));
             sleep(grace).await;
             system::kill_process_group(pid, Signal::KILL).ok();
-            std::future::pending::<()>().await;
+            std::future::pending().await
         });
-        let (mut buffer, mut is_open) = (vec![0; 8192], true);
-        let status = loop {
-            tokio::select! {
-                _ = self.child_exits.recv() => if let Some(status) = reap(pid) { break status },
-                read = self.output.read(&mut buffer), if is_open => match read {
-                    Ok(length) if length > 0 => self.log.append(&buffer[..length]),
-                    _ => is_open = false,
-                },
-                () = &mut terminate => {}
-            }
+        let mut buffer = vec![0; 8192];
+        let status = tokio::select! {
+            status = self.copy_output_until(&mut buffer, || reap(pid)) => status,
+            never = &mut terminate => never,
         };
+        // A script that starts a game mostly dies of SIGTERM at once, while the game is still saving.
+        if let Some(end) = end_of_grace.get().filter(|_| self.has_world) {
+            timeout_at(end, self.copy_output_until(&mut buffer, reap_all))
+                .await
+                .ok();
+        }
 
         let recorded = self.directory.write_ending(describe(status));
         while system::wait(WaitOptions::NOHANG).is_ok()
@@ -140,6 +151,38 @@ impl Child {
             self.log.append(&buffer[..length]);
         }
         recorded.and(self.directory.set_running(false))
+    }
+
+    /// `check` is called at once, and again whenever a child has exited.
+    async fn copy_output_until<T>(
+        &mut self,
+        buffer: &mut [u8],
+        check: impl Fn() -> Option<T>,
+    ) -> T {
+        let (mut outcome, mut is_open) = (check(), true);
+        loop {
+            if let Some(outcome) = outcome.take() {
+                return outcome;
+            }
+            tokio::select! {
+                _ = self.child_exits.recv() => outcome = check(),
+                read = self.output.read(buffer), if is_open => match read {
+                    Ok(length) if length > 0 => self.log.append(&buffer[..length]),
+                    _ => is_open = false,
+                },
+            }
+        }
+    }
+}
+
+/// Reaps the children that have exited. Returns `None` while any other is left.
+fn reap_all() -> Option<()> {
+    loop {
+        match system::wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return None,
+            Err(_) => return Some(()),
+        }
     }
 }
 

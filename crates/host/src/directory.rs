@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use fleetyard_api::{Protocol, matches::Progress};
+use fleetyard_api::{Key, Protocol, matches::Progress};
 use fleetyard_plan::instance::Ending;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -49,8 +49,17 @@ pub(crate) struct Record {
     pub has_match_routes: bool,
     #[serde(default)]
     pub has_tls: bool,
+    /// The name of the world whose data it has.
+    #[serde(default)]
+    pub world: Option<String>,
     /// For a game that is a process.
     pub terms: Option<crate::sandbox::SandboxSettings>,
+}
+
+impl Record {
+    pub fn world(&self) -> Option<Key> {
+        Some(Key::new(&self.namespace, self.world.as_ref()?))
+    }
 }
 
 /// Written by the sidecar.

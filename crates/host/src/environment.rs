@@ -1,8 +1,8 @@
 //! A game's environment, and `$(NAME)` in it and in its arguments.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
-use fleetyard_api::{GameServer, Key, Meta, StringMap, ports::port_variables};
+use fleetyard_api::{GameServer, Key, Meta, StringMap, World, names, ports::port_variables};
 use fleetyard_client::{Api, Failure};
 use fleetyard_runtime::RuntimeError;
 use k8s_openapi::{
@@ -56,6 +56,8 @@ pub struct Sources<'a> {
     pub server: &'a GameServer,
     pub node: &'a str,
     pub address: &'a str,
+    /// Where this machine has the data of the server's world.
+    pub world_folder: Option<&'a Path>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,6 +81,10 @@ pub async fn gather(
     let is_forwarded = search_path.is_none() && !has_host_network;
     let mut own = port_variables(&spec.ports, |port| port.inside(is_forwarded));
     own.push((MARKER.into(), sources.server.uid().into()));
+    if let Some(folder) = sources.world_folder {
+        let seen_as = search_path.map_or(World::MOUNT_PATH.into(), |_| folder.to_string_lossy());
+        own.push((names::WORLD_DIR_VARIABLE.into(), seen_as.into()));
+    }
     let ours = || {
         own.iter()
             .map(|(name, value)| Variable::literal(name, value))

@@ -37,6 +37,8 @@ pub struct Launch {
 
     /// What the game shares with the sidecar, if its SDK needs a folder. It exists, and nobody else can enter it yet.
     pub sdk_folder: Option<PathBuf>,
+    /// The folder of its world. If it has one, the sidecar's standard output is that folder's lock.
+    pub(crate) world_folder: Option<PathBuf>,
     pub(crate) workload: Workload,
     pub(crate) grace_seconds: u64,
     /// These two are for the sidecar's recovery record. The record is made once there is a sidecar.
@@ -88,6 +90,13 @@ impl Program {
         {
             return Err(RuntimeError::Refused(format!(
                 "{hidden:?} is in the data directory, which games cannot see; move it"
+            )));
+        }
+        if let Some((user, folder)) = settings.game_user.zip(sources.world_folder)
+            && let Some(closed) = sandbox.first_closed_to(user, folder)
+        {
+            return Err(RuntimeError::Refused(format!(
+                "the --game-user cannot reach the world's data, because it may not enter {closed:?}; allow that with `chmod o+x`, or move the data directory"
             )));
         }
         // A working directory that the game inherited would be a way in.

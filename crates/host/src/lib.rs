@@ -26,6 +26,7 @@ mod socket_owner;
 mod socket_path;
 mod spec;
 mod user;
+mod world_data;
 
 pub use address::Address;
 pub use admission::HostPlatform;
@@ -44,6 +45,7 @@ pub use sandbox::{Confinement, shares_its_folder};
 pub use settings::Settings;
 pub use socket_path::short_socket_path;
 pub use user::User;
+pub use world_data::{WorldData, WorldLock};
 
 /// The signal that tells a sidecar to stop its game. It is not SIGTERM, so that a `pkill fleetyard`
 /// meant for the controller ends no match.

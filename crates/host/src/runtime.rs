@@ -1,6 +1,7 @@
 //! Starts sidecars, adopts those of an earlier run, and watches them all.
 
 mod start;
+mod worlds;
 
 use std::{
     collections::BTreeMap,
@@ -47,6 +48,7 @@ const NODE: &str = "local";
 /// How much longer than its game a sidecar gets to stop.
 const SIDECAR_GRACE: Duration = Duration::from_secs(5);
 /// How often the removal of containers is tried. What is left then is a stray for the next sweep.
+/// A world's are tried until they are gone.
 const REMOVALS: u32 = 10;
 
 #[derive(Clone)]
@@ -72,6 +74,9 @@ struct Tracked {
     ports: Vec<(u16, Protocol)>,
     requests: Resources,
     has_tls: bool,
+    world: Option<Key>,
+    /// Whether an operator has vouched that its containers have stopped.
+    is_abandoned: bool,
     blocker: Option<Blocker>,
     ending: Option<Ending>,
     is_alive: bool,
@@ -243,6 +248,8 @@ impl HostRuntime {
             ports: record.ports.clone(),
             requests: record.requests,
             has_tls: record.has_tls,
+            world: record.world(),
+            is_abandoned: false,
             blocker: match outdated {
                 Some(_) => Some(Blocker::Cordoned),
                 None => (!record.has_match_routes).then_some(Blocker::OldSidecar),
@@ -339,7 +346,16 @@ impl HostRuntime {
     async fn remove_containers(&self, engine: &Engine, key: &Key, record: &Record) {
         let mut backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(5));
         while let Err(error) = containers::remove(engine, &record.uid, record.grace_seconds).await {
-            if backoff.failures() == REMOVALS {
+            let is_abandoned = self
+                .0
+                .servers
+                .lock()
+                .get(key)
+                .is_none_or(|server| server.is_abandoned);
+            if record.world.is_some() && !is_abandoned {
+                let why = format!("its containers cannot be stopped ({error})");
+                self.edit(key, |server| server.blocker = Some(Blocker::Stuck(why)));
+            } else if is_abandoned || backoff.failures() == REMOVALS {
                 self.0.may_have_strays.store(true, Ordering::Relaxed);
                 return tracing::warn!(
                     "GameServer {key}: its containers stay until the next one starts: {error}"
@@ -405,7 +421,8 @@ impl Runtime for HostRuntime {
             }
             runtime.check_ports(&server)?;
             runtime.check_resources(&server)?;
-            runtime.spawn(launch, &server).map_err(|error| {
+            let lock = runtime.open_world(&server)?;
+            runtime.spawn(launch, &server, lock).map_err(|error| {
                 RuntimeError::Passing(format!("cannot start its sidecar: {error}"))
             })
         };
@@ -425,6 +442,22 @@ impl Runtime for HostRuntime {
             server.stop.cancel();
         }
         Ok(())
+    }
+
+    async fn abandon(&self, key: &Key) -> Result<(), RuntimeError> {
+        self.0
+            .servers
+            .lock()
+            .entry(key.clone())
+            .and_modify(|server| server.is_abandoned = true);
+        Ok(())
+    }
+
+    async fn delete_volume(&self, world: &Key) -> Result<(), RuntimeError> {
+        let (runtime, world) = (self.clone(), world.clone());
+        tokio::task::spawn_blocking(move || runtime.delete_world(&world))
+            .await
+            .map_err(|error| RuntimeError::Passing(error.to_string()))?
     }
 
     async fn log_tail(&self, server: &GameServer) -> Vec<u8> {

@@ -38,6 +38,9 @@ const KEPT: CapabilitySet = CapabilitySet::CHOWN
     .union(CapabilitySet::NET_BIND_SERVICE)
     .union(CapabilitySet::SYS_NICE);
 
+/// A game may have a folder that it shares with its sidecar, and its world's.
+const OWN_FOLDERS: usize = 2;
+
 /// Where container engines listen, under `/run` or a user's runtime directory.
 const ENGINES: [&str; 7] = [
     "docker.sock",
@@ -212,24 +215,50 @@ impl Sandbox {
                 .is_ok_and(|path| path.starts_with(&self.data_dir))
     }
 
-    /// Makes `command` run confined, as `user`. It keeps `own_folder`, wherever that lies.
+    /// Returns a folder on the way to one of the game's own that `user` may not enter, if there is one.
+    pub fn first_closed_to(&self, user: User, own_folder: &Path) -> Option<PathBuf> {
+        let has_mounts = matches!(
+            self.confinement,
+            Confinement::Mounts | Confinement::MountsInUserNamespace
+        );
+        let is_closed = |folder: &Path| {
+            folder
+                .canonicalize()
+                .and_then(|real| Ok((real.metadata()?, real)))
+                .is_ok_and(|(found, real)| {
+                    let search_bit = match found {
+                        _ if found.uid() == user.uid => 0o100,
+                        _ if found.gid() == user.gid => 0o010,
+                        _ => 0o001,
+                    };
+                    found.mode() & search_bit == 0
+                        && !(has_mounts && real.starts_with(&self.data_dir))
+                })
+        };
+        let mut way = own_folder.ancestors().skip(1).filter(|_| user.uid != 0);
+        way.find(|folder| is_closed(folder)).map(PathBuf::from)
+    }
+
+    /// Makes `command` run confined, as `user`. It keeps its `own_folders`, wherever they lie.
     pub fn confine(
         &self,
         command: &mut Command,
         user: Option<User>,
-        own_folder: Option<&Path>,
+        own_folders: [Option<&Path>; OWN_FOLDERS],
     ) -> io::Result<()> {
-        let own_folder = own_folder
-            .map(Path::canonicalize)
-            .transpose()?
+        let own_folders = own_folders
+            .into_iter()
+            .flatten()
             .filter(|folder| self.hides(folder));
-        let own_folder = own_folder.as_deref();
+        let own_folders = &own_folders
+            .map(Path::canonicalize)
+            .collect::<io::Result<Vec<_>>>()?;
         let (mounts, rules) = match self.confinement {
             Confinement::Mounts | Confinement::MountsInUserNamespace => (
-                Some(Mounts::plan(self, own_folder)?),
+                Some(Mounts::plan(self, own_folders)?),
                 Some(Rules::on_signals()?),
             ),
-            Confinement::Landlock => (None, Some(Rules::on_files(self, own_folder)?)),
+            Confinement::Landlock => (None, Some(Rules::on_files(self, own_folders)?)),
             Confinement::Account => (None, Some(Rules::on_signals()?)),
             Confinement::Waived => (None, None),
             Confinement::Impossible => return Err(io::Error::other(self.confinement.describe())),
@@ -260,7 +289,7 @@ impl Sandbox {
     /// Forks, enters the sandbox, and reports that in place of running anything.
     fn works(&self, user: Option<User>) -> bool {
         let mut trial = Command::new("/");
-        let prepared = self.confine(&mut trial, user, None);
+        let prepared = self.confine(&mut trial, user, [None; OWN_FOLDERS]);
         // SAFETY: it makes no call at all.
         #[expect(unsafe_code)]
         unsafe {

@@ -34,7 +34,7 @@ pub use pod::SidecarSettings;
 pub use replica::{Ports, ReplicaSettings, Serving, run_replica};
 pub use rights::{missing_sidecar_rights, refused_verbs};
 pub use runtime::PodSettings;
-pub use sidecar::{await_settings, run_sidecar};
+pub use sidecar::{await_settings, await_world, run_sidecar};
 pub use taints::RemovalTaints;
 pub use webhook::Cluster;
 
@@ -44,6 +44,8 @@ const PROBE_PATH: &str = "/gshealthz";
 
 /// Where a game and its sidecar both have the folder that they share. PlayFab's games know this path.
 const SDK_FOLDER: &str = "/gsdkdata";
+/// A world's sidecar makes this file once the game may open the data.
+const WORLD_GATE: &str = "/var/run/fleetyard.dev/world/open";
 /// Where a sidecar has the certificate of its TLS ports.
 const TLS_FOLDER: &str = "/var/run/secrets/fleetyard.dev/tls";
 

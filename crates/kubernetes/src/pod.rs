@@ -2,6 +2,7 @@
 
 mod sdk;
 mod tls;
+pub mod world;
 
 use std::collections::BTreeMap;
 
@@ -57,6 +58,9 @@ pub fn build(server: &GameServer, settings: &SidecarSettings, tls_secret: Option
     sdk::wire(server, &mut spec, &mut sidecar);
     if let Some(secret) = tls_secret.filter(|_| server.has_tls()) {
         tls::wire(server, secret, &mut spec, &mut sidecar);
+    }
+    if let Some(world) = server.world() {
+        world::wire(&world, &mut spec, &mut sidecar);
     }
     let named = [&spec.service_account_name, &spec.service_account];
     let account = named
@@ -154,12 +158,19 @@ fn metadata(server: &GameServer) -> ObjectMeta {
             json!(passthrough).to_string(),
         );
     }
+    let mut finalizers = template.finalizers;
+    if let Some(world) = server.world() {
+        labels.insert(names::WORLD_LABEL.into(), world.name.into());
+        finalizers
+            .get_or_insert_default()
+            .push(names::WORLD_FINALIZER.into());
+    }
     ObjectMeta {
         name: Some(server.name().into()),
         namespace: Some(server.namespace().into()),
         labels: Some(labels),
         annotations: Some(annotations),
-        finalizers: template.finalizers,
+        finalizers,
         owner_references: Some(vec![server.as_controller()]),
         ..ObjectMeta::default()
     }

@@ -1,11 +1,12 @@
 //! Pods as the runtime.
 
 mod tls;
+mod worlds;
 
 use std::{collections::BTreeSet, sync::Arc};
 
 use async_trait::async_trait;
-use fleetyard_api::{Clock, GameServer, Key, Meta, matches::limits::LOG_LINES, names};
+use fleetyard_api::{Clock, GameServer, Key, Meta, WorldVolume, matches::limits::LOG_LINES, names};
 use fleetyard_client::{Api, Change, Mirror, Queue, Scope, Update};
 use fleetyard_plan::{instance::Instance, ports::Sharing};
 use fleetyard_runtime::{Remains, Runtime, RuntimeError};
@@ -43,6 +44,8 @@ pub struct PodRuntime {
     budgets: Budgets,
     known: Mutex<PodCache>,
     changes: Arc<Queue>,
+    /// Worlds' Pods whose games have stopped.
+    spent: Queue,
     last_logs: LastLogs,
     is_synced: watch::Sender<bool>,
 }
@@ -78,6 +81,7 @@ impl PodRuntime {
             players_tls,
             known: known.into(),
             changes: Arc::default(),
+            spent: Queue::default(),
             last_logs: LastLogs::new(),
             is_synced: watch::Sender::new(false),
         }
@@ -102,6 +106,7 @@ impl PodRuntime {
             ),
             self.budgets.maintain(),
             self.follow_certificates(),
+            self.release_spent_pods(),
         );
     }
 
@@ -117,6 +122,9 @@ impl PodRuntime {
             }
             if let Some(new) = new {
                 known.pods_by_node.insert((new.node().into(), key.clone()));
+                if worlds::is_spent(&new) {
+                    self.spent.push(&key);
+                }
             }
             self.changes.push(&key);
         }
@@ -301,6 +309,23 @@ impl Runtime for PodRuntime {
             Err(failure) => return Err(failure.into()),
         }
         Ok(())
+    }
+
+    /// A Pod that has lost its owner is no instance, but still has the claim.
+    async fn has_left(&self, key: &Key) -> Result<bool, RuntimeError> {
+        Ok(self.api.get::<Pod>(key).await?.is_none())
+    }
+
+    async fn abandon(&self, key: &Key) -> Result<(), RuntimeError> {
+        Ok(self.force_out(key).await?)
+    }
+
+    async fn provide_volume(&self, world: &Key, wanted: &WorldVolume) -> Result<(), RuntimeError> {
+        self.provide_claim(world, wanted).await
+    }
+
+    async fn delete_volume(&self, world: &Key) -> Result<(), RuntimeError> {
+        Ok(self.delete_claim(world).await?)
     }
 
     async fn log_tail(&self, server: &GameServer) -> Vec<u8> {

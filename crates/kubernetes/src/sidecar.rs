@@ -9,7 +9,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use axum::{Router, routing::get};
-use fleetyard_api::{Clock, Key, Random, names};
+use fleetyard_api::{Clock, Key, Random, World, names};
 use fleetyard_client::Api;
 use fleetyard_sidecar::{
     GameNetwork, Sidecar,
@@ -26,7 +26,7 @@ use tokio::{
 };
 
 use crate::{
-    PROBE_PATH, PROBE_PORT, SDK_FOLDER, TLS_FOLDER,
+    PROBE_PATH, PROBE_PORT, SDK_FOLDER, TLS_FOLDER, WORLD_GATE,
     network::{in_cluster, listen},
 };
 
@@ -69,9 +69,22 @@ pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
         served = serve(&sidecar, listeners, &probe, counts_pings) => served,
         () = sidecar.run() => Ok(()),
         () = door.serve() => Ok(()),
+        held = hold_world(&sidecar) => held,
         () = sidecar.keep_querying(GameNetwork::default(), Path::new("/proc/net"), true) => Ok(()),
         () = stop => Ok(()),
     }
+}
+
+/// Opens the gate of a world's game once it may have the data, and keeps that locked. It returns only if it fails.
+async fn hold_world(sidecar: &Sidecar) -> Result<()> {
+    if sidecar.server().world().is_none() {
+        return std::future::pending().await;
+    }
+    let _lock = sidecar.lock_world(Path::new(World::MOUNT_PATH)).await;
+    if sidecar.may_open_world() {
+        std::fs::write(WORLD_GATE, "").context("cannot let the game start")?;
+    }
+    std::future::pending().await
 }
 
 async fn open_door(sidecar: &Sidecar) -> Result<Door> {
@@ -170,13 +183,27 @@ async fn serve(
 /// The startup probe of a sidecar that shares a folder with its game. It waits, so that the game starts
 /// as soon as it can, but not past the probe's limit.
 pub async fn await_settings() -> Result<()> {
-    let written = async {
-        while published_addresses().is_none() {
+    let late = "the sidecar cannot read its GameServer, or that has no address yet";
+    await_condition(|| published_addresses().is_some(), late).await
+}
+
+/// The startup probe of a world's sidecar.
+pub async fn await_world(awaits_settings: bool) -> Result<()> {
+    let late = "the world's data is in use, or this server is no longer the one that may open it";
+    await_condition(|| Path::new(WORLD_GATE).exists(), late).await?;
+    if awaits_settings {
+        await_settings().await?;
+    }
+    Ok(())
+}
+
+async fn await_condition(holds: impl Fn() -> bool, late: &'static str) -> Result<()> {
+    let held = async {
+        while !holds() {
             sleep(Duration::from_millis(20)).await;
         }
     };
-    let late = "the sidecar cannot read its GameServer, or that has no address yet";
-    timeout(Duration::from_secs(20), written)
+    timeout(Duration::from_secs(20), held)
         .await
         .ok()
         .context(late)

@@ -1,10 +1,12 @@
 //! A backup: a tar archive of a data directory, without what belongs to running servers.
 
 mod restore;
+mod worlds;
 
 use std::{
     fs::{self, File},
-    io::Seek,
+    io::{self, Seek, Write},
+    path::Path,
     sync::Arc,
 };
 
@@ -15,7 +17,10 @@ use fleetyard_apiserver::{ApiServer, Batch, Disk};
 use http::header::CONTENT_LENGTH;
 use tokio_util::io::ReaderStream;
 
-pub use self::restore::{Restored, restore};
+pub use self::{
+    restore::{Restored, restore},
+    worlds::add_worlds,
+};
 use crate::data_dir::{ACME_RECORD, DataDir, HISTORY, JOURNAL, Lock, STORE};
 
 pub const ROUTE: &str = "/fleetyard/v1/backup";
@@ -92,16 +97,24 @@ fn pack(sources: &[&DataDir; 2]) -> Result<File> {
         else {
             continue;
         };
-        let file = File::open(path)?;
-        let mut header = tar::Header::new_gnu();
-        header.set_size(file.metadata()?.len());
-        header.set_mode(0o600);
-        header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
-        archive.append_data(&mut header, name, file)?;
+        append_file(&mut archive, Path::new(name), File::open(path)?)?;
     }
     let mut file = archive.into_inner()?;
     file.rewind()?;
     Ok(file)
+}
+
+fn append_file(
+    archive: &mut tar::Builder<impl Write>,
+    name: &Path,
+    mut file: File,
+) -> io::Result<()> {
+    let mut header = tar::Header::new_gnu();
+    header.set_size(file.metadata()?.len());
+    header.set_mode(0o600);
+    header.set_mtime(jiff::Timestamp::now().as_second().unsigned_abs());
+    file.rewind()?;
+    archive.append_data(&mut header, name, file)
 }
 
 /// It reads a copy, so that a backup before an upgrade leaves the directory in the format that it has.

@@ -88,6 +88,13 @@ impl DataDir {
         self.0.join("servers")
     }
 
+    /// Returns a path for what a restore or an import replaces. Nothing is there yet.
+    pub fn new_folder_for_replaced(&self) -> PathBuf {
+        let now = jiff::Timestamp::now();
+        self.0
+            .join(format!("replaced-{}", now.strftime("%Y%m%dT%H%M%S%.3fZ")))
+    }
+
     /// The socket is in a directory of its own, so that a container can be given it and nothing else.
     pub fn socket(&self) -> PathBuf {
         self.0.join("run/api.sock")

@@ -13,6 +13,7 @@ mod public_tls;
 mod secrets;
 mod sidecar;
 mod socket;
+pub mod world_archive;
 
 pub use acme::{AcmeSettings, LETS_ENCRYPT};
 pub use data_dir::{DataDir, Lock, write_secret, write_secret_from};

@@ -208,7 +208,7 @@ pub fn invalid(field: &str, rule: impl std::fmt::Display) -> HttpProblem {
     Code::InvalidRequest.because(format!("{field}: {rule}"))
 }
 
-fn require(holds: bool, field: &str, rule: impl std::fmt::Display) -> Result<(), HttpProblem> {
+pub fn require(holds: bool, field: &str, rule: impl std::fmt::Display) -> Result<(), HttpProblem> {
     if holds {
         Ok(())
     } else {
@@ -398,7 +398,7 @@ pub fn check_labels(field: &str, labels: Option<&Labels>) -> Result<(), HttpProb
     Ok(())
 }
 
-fn check_party(party: &[String], fewest: usize) -> Result<(), HttpProblem> {
+pub fn check_party(party: &[String], fewest: usize) -> Result<(), HttpProblem> {
     let is_in_range = (fewest..=limits::PLAYERS as usize).contains(&party.len());
     require(
         is_in_range,

@@ -12,7 +12,10 @@ use fleetyard_history::{Delivery, Event, Search};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::bodies::{LateJoin, NewMatch};
+use crate::{
+    bodies::{LateJoin, NewMatch},
+    worlds::WorldAction,
+};
 
 /// How long the leader holds a call for events when there are none.
 pub const EVENTS_WAIT: Duration = Duration::from_secs(15);
@@ -63,6 +66,7 @@ pub enum Action {
     ErasePlayer {
         player: String,
     },
+    World(WorldAction),
 }
 
 impl Call {
@@ -77,11 +81,28 @@ impl Call {
 }
 
 impl Action {
+    /// Takes the time that an attempt has `spent` off the wait of the next.
+    pub fn shorten_wait(&mut self, spent: Duration) {
+        let wait = match self {
+            Self::Start { body, .. } => body.wait.as_mut().map(|wait| &mut wait.0),
+            Self::World(WorldAction::Join { wait, .. } | WorldAction::Order { wait, .. }) => {
+                Some(wait)
+            }
+            _ => None,
+        };
+        if let Some(wait) = wait {
+            *wait = wait.saturating_sub(spent);
+        }
+    }
+
     /// How long the leader may take over it, beyond a write.
     pub fn patience(&self) -> Duration {
         match self {
             // A game may take up to its `load-timeout`, which only the leader knows.
             Self::Start { .. } | Self::ErasePlayer { .. } => Duration::from_hours(24),
+            Self::World(WorldAction::Join { wait, .. } | WorldAction::Order { wait, .. }) => {
+                *wait + EVENTS_WAIT
+            }
             _ => EVENTS_WAIT,
         }
     }

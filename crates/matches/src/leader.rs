@@ -1,5 +1,7 @@
 //! Carries out a call on the replica that leads.
 
+mod worlds;
+
 use std::time::Duration;
 
 use fleetyard_api::{
@@ -61,6 +63,11 @@ impl Leader {
             }
             Action::RemovePlayer { id, player } => matches.remove_player(&name(id), player).await,
             Action::Stop { id } => {
+                let record = matches.find(&name(id)).await.map_err(problem)?.record;
+                if record.world.is_some() && call.role < Role::Operator {
+                    return Err(Code::Forbidden
+                        .because("this is a world's match, which only an operator may stop"));
+                }
                 let stopped = matches.stop(&name(id)).await;
                 stopped.inspect(|_| {
                     tracing::info!("{} asked to stop the match {}", call.caller, name(id))
@@ -90,6 +97,11 @@ impl Leader {
                         .await
                         .map_err(unreadable)?,
                 });
+            }
+            Action::World(action) => {
+                return self
+                    .act_on_world(namespace, &call.caller, call.role, action)
+                    .await;
             }
             Action::ErasePlayer { player } => return self.erase(call, player).await,
         };

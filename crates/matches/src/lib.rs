@@ -14,9 +14,11 @@ mod operations;
 mod query;
 mod routes;
 mod service;
+mod worlds;
 
 pub use archive::archive;
 pub use call::{Deliveries, Erased, MatchList};
 pub use query::LARGEST_PAGE;
 pub use routes::{api_routes, routes_under};
 pub use service::Service;
+pub use worlds::bodies::{State as WorldRecordState, WorldList, WorldRecord};

@@ -1,4 +1,4 @@
-//! The series of matches, seats, history and webhooks. Only the leader has them, so a sum counts nothing twice.
+//! The series of matches, seats, worlds, history and webhooks. Only the leader has them, so a sum counts nothing twice.
 
 use fleetyard_api::{
     Meta,
@@ -28,6 +28,15 @@ pub fn add(leader: &Leader, snapshot: &Snapshot, page: &mut Page) {
         }
     }
     add_live(leader, snapshot, page);
+    for world in &snapshot.worlds {
+        let state = world.status.state.to_string().to_lowercase();
+        let labels = [
+            ("fleet_name", &*world.spec.fleet),
+            ("namespace", world.namespace()),
+            ("state", &state),
+        ];
+        page.add("fleetyard_worlds", &labels, 1);
+    }
     page.add("fleetyard_history_unstored_endings", &[], backlog as i64);
     page.count("fleetyard_history_dropped_endings", &[], tally.dropped);
     for (receiver, tally) in leader.history.receivers() {

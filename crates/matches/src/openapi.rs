@@ -14,7 +14,11 @@ use crate::{
     call::{Deliveries, Erased, MatchList},
     events,
     operations::Operation,
-    query::{ID_PATTERN, player_schema},
+    query::{ID_PATTERN, WORLD_PATTERN, player_schema},
+    worlds::{
+        bodies::{NewWorld, WorldJoin, WorldList, WorldRecord},
+        routes::WorldOperation,
+    },
 };
 
 pub const PREFIX: &str = "/v1/namespaces/{namespace}";
@@ -24,7 +28,10 @@ const FAILURES: [(u16, &str); 9] = [
     (401, "The key is missing, unknown, expired or revoked."),
     (403, "The key's role or namespace does not allow it."),
     (404, "What it names does not exist."),
-    (409, "The match is full, has ended, or is being changed."),
+    (
+        409,
+        "The match or world is full, has ended, exists already, or is being changed.",
+    ),
     (413, "It is past a limit on size."),
     (429, "No server is Ready, or too many requests are waiting."),
     (503, "Fleetyard cannot do it just now."),
@@ -81,6 +88,10 @@ fn describe(operation: Operation, generator: &mut SchemaGenerator) -> Value {
         Operation::ErasePlayer => as_json::<Erased>(generator),
         Operation::GetLog => json!({"text/plain": {"schema": {"type": "string"}}}),
         Operation::StreamEvents => json!({events::MEDIA_TYPE: {"schema": {}}}),
+        Operation::World(WorldOperation::ListWorlds) => as_json::<WorldList>(generator),
+        Operation::World(other) if other != WorldOperation::JoinWorld => {
+            as_json::<WorldRecord>(generator)
+        }
         _ => as_json::<Record>(generator),
     };
     let mut responses = json!({"200": {"description": "It has been done.", "content": content}});
@@ -90,8 +101,8 @@ fn describe(operation: Operation, generator: &mut SchemaGenerator) -> Value {
         responses[status.to_string()] = json!({"description": description, "content": problem});
     }
     let mut described = json!({
-        "operationId": format!("{operation:?}"),
-        "tags": ["matches"],
+        "operationId": operation.name(),
+        "tags": [if matches!(operation, Operation::World(_)) { "worlds" } else { "matches" }],
         "summary": summary.trim_end_matches('.'),
         "description": format!("{rest} It needs at least the role {}.", facts.least_role).trim(),
         "parameters": parameters(operation),
@@ -101,6 +112,8 @@ fn describe(operation: Operation, generator: &mut SchemaGenerator) -> Value {
         Operation::PutMatch | Operation::PostMatch => as_json::<NewMatch>(generator),
         Operation::AddPlayers => as_json::<NewPlayers>(generator),
         Operation::JoinMatch => as_json::<LateJoin>(generator),
+        Operation::World(WorldOperation::PutWorld) => as_json::<NewWorld>(generator),
+        Operation::World(WorldOperation::JoinWorld) => as_json::<WorldJoin>(generator),
         _ => return described,
     };
     described["requestBody"] = json!({"required": true, "content": body});
@@ -113,6 +126,7 @@ fn parameters(operation: Operation) -> Value {
         ("namespace", "default", json!({"type": "string", "pattern": "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"})),
         ("id", "duel-7", json!({"type": "string", "pattern": ID_PATTERN})),
         ("player", "ann", player_schema()),
+        ("world", "owls-hall", json!({"type": "string", "pattern": WORLD_PATTERN})),
     ]
     .into_iter()
     .filter(|(name, ..)| path.contains(&format!("{{{name}}}")))

@@ -4,7 +4,10 @@ use fleetyard_api::Role;
 use http::Method;
 use serde_json::json;
 
-use crate::query::{Parameter, limit_parameter, search_parameters};
+use crate::{
+    query::{Parameter, limit_parameter, search_parameters},
+    worlds::routes::WorldOperation,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operation {
@@ -20,6 +23,7 @@ pub enum Operation {
     StreamEvents,
     ListDeliveries,
     ErasePlayer,
+    World(WorldOperation),
 }
 
 pub struct Facts {
@@ -32,7 +36,7 @@ pub struct Facts {
 }
 
 impl Operation {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 21] = [
         Self::PutMatch,
         Self::PostMatch,
         Self::GetMatch,
@@ -45,7 +49,23 @@ impl Operation {
         Self::StreamEvents,
         Self::ListDeliveries,
         Self::ErasePlayer,
+        Self::World(WorldOperation::PutWorld),
+        Self::World(WorldOperation::GetWorld),
+        Self::World(WorldOperation::ListWorlds),
+        Self::World(WorldOperation::JoinWorld),
+        Self::World(WorldOperation::WakeWorld),
+        Self::World(WorldOperation::StopWorld),
+        Self::World(WorldOperation::RestartWorld),
+        Self::World(WorldOperation::ReleaseWorld),
+        Self::World(WorldOperation::DeleteWorld),
     ];
+
+    pub fn name(self) -> String {
+        match self {
+            Self::World(operation) => format!("{operation:?}"),
+            other => format!("{other:?}"),
+        }
+    }
 
     pub fn facts(self) -> Facts {
         let (method, path, least_role, description) = match self {
@@ -121,6 +141,60 @@ impl Operation {
                 Role::Operator,
                 "Erase a player from history. Payloads, results, labels and lines of logs that hold the id go too.",
             ),
+            Self::World(WorldOperation::PutWorld) => (
+                Method::PUT,
+                "/worlds/{world}",
+                Role::Matchmaker,
+                "Create a world, which is asleep until it is joined. A repeat returns it. Only an operator may change one that exists.",
+            ),
+            Self::World(WorldOperation::GetWorld) => (
+                Method::GET,
+                "/worlds/{world}",
+                Role::Viewer,
+                "Read a world.",
+            ),
+            Self::World(WorldOperation::ListWorlds) => (
+                Method::GET,
+                "/worlds",
+                Role::Viewer,
+                "List worlds, in order of name.",
+            ),
+            Self::World(WorldOperation::JoinWorld) => (
+                Method::POST,
+                "/worlds/{world}/players",
+                Role::Matchmaker,
+                "Seat a party in a world. That wakes it if need be, and answers with its match and the tickets. It is safe to repeat.",
+            ),
+            Self::World(WorldOperation::WakeWorld) => (
+                Method::POST,
+                "/worlds/{world}/wake",
+                Role::Matchmaker,
+                "Wake a world ahead of its players.",
+            ),
+            Self::World(WorldOperation::StopWorld) => (
+                Method::POST,
+                "/worlds/{world}/stop",
+                Role::Operator,
+                "Put a world to sleep now. The game gets its grace period to save. One that is always awake sleeps until it is next joined or woken.",
+            ),
+            Self::World(WorldOperation::RestartWorld) => (
+                Method::POST,
+                "/worlds/{world}/restart",
+                Role::Operator,
+                "Restart a world that is awake, after notice. The game reads the time as its match's `stopsAt`.",
+            ),
+            Self::World(WorldOperation::ReleaseWorld) => (
+                Method::POST,
+                "/worlds/{world}/release",
+                Role::Operator,
+                "End a wait that only an operator may end. The message of the world says what that risks.",
+            ),
+            Self::World(WorldOperation::DeleteWorld) => (
+                Method::DELETE,
+                "/worlds/{world}",
+                Role::Operator,
+                "Delete a world. Its game gets its grace period, and its data is kept unless `deleteData` names it.",
+            ),
         };
         Facts {
             method,
@@ -146,6 +220,7 @@ impl Operation {
                     json!({"type": "boolean", "default": true}),
                 ),
             ],
+            Self::World(operation) => operation.parameters(),
             _ => Vec::new(),
         }
     }

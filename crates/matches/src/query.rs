@@ -3,9 +3,10 @@
 use std::{collections::BTreeSet, str::FromStr};
 
 use fleetyard_api::{
-    StringMap,
+    StringMap, World,
     http_problem::HttpProblem,
     matches::{MatchState, Outcome, limits},
+    names,
 };
 use fleetyard_history::{Cursor, Search};
 use serde_json::{Value, json};
@@ -14,6 +15,7 @@ use crate::bodies::{Labels, NAME_PATTERN, PLAYER_PATTERN, check_fleet, check_lab
 
 pub const DEFAULT_PAGE: u32 = 50;
 pub const LARGEST_PAGE: u32 = 200;
+pub const WORLD_PATTERN: &str = "^[a-z0-9]([-a-z0-9]{0,55}[a-z0-9])?$";
 pub const ID_PATTERN: &str = "^[A-Za-z0-9][-A-Za-z0-9_.:]{0,127}$";
 
 /// A parameter's name, its description and its schema.
@@ -45,6 +47,11 @@ pub fn search_parameters() -> Vec<Parameter> {
             "fleet",
             "Its server was of this Fleet.",
             json!({"type": "string", "maxLength": 63, "pattern": NAME_PATTERN}),
+        ),
+        (
+            "world",
+            "It was a stretch of this world's being awake.",
+            json!({"type": "string", "pattern": WORLD_PATTERN}),
         ),
         (
             "address",
@@ -201,7 +208,14 @@ impl Query {
                 .ok_or_else(|| invalid("label", "must be KEY=VALUE"))?;
             labels.0.insert(key.into(), value.into());
         }
-        check_labels("label", Some(&labels)).map(|()| labels.0)
+        check_labels("label", Some(&labels))?;
+        let world = self.get("world", World::NAME_RULE, |text| {
+            World::is_name(text).then(|| text.to_owned())
+        })?;
+        labels
+            .0
+            .extend(world.map(|name| (names::WORLD_LABEL.into(), name)));
+        Ok(labels.0)
     }
 }
 

@@ -10,6 +10,7 @@ use axum::{
     routing::{MethodFilter, any, get, on},
 };
 use fleetyard_api::{
+    World,
     http_problem::{Code, HttpProblem},
     matches::{Origin, limits},
     syntax::{DNS_LABEL_RULE, is_dns_label},
@@ -142,6 +143,10 @@ async fn answer(
         Operation::ErasePlayer => Action::ErasePlayer {
             player: target.player()?,
         },
+        Operation::World(operation) => {
+            let name = target.get("world", World::is_name, World::NAME_RULE);
+            Action::World(operation.action(name, &query, body).await?)
+        }
         Operation::StreamEvents => {
             let follows = query
                 .get("follow", "must be true or false", |text| text.parse().ok())?

@@ -16,12 +16,7 @@ use http::Method;
 use k8s_openapi::api::core::v1::Namespace;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{
-    bodies::{MOST_BODY_BYTES, WaitFor},
-    call::{Action, Call},
-    leader::Leader,
-    metrics,
-};
+use crate::{bodies::MOST_BODY_BYTES, call::Call, leader::Leader, metrics};
 
 const ROUTE: &str = "/fleetyard/v1/matches";
 /// This is enough for a handover of the Lease. Without a leader for longer, the caller is told to try again.
@@ -159,11 +154,7 @@ impl Service {
             let pause = backoff.next_pause();
             sleep(pause).await;
             paused += pause;
-            if let Action::Start { body, .. } = &mut call.action {
-                body.wait = body
-                    .wait
-                    .map(|wait| WaitFor(wait.0.saturating_sub(began.elapsed())));
-            }
+            call.action.shorten_wait(began.elapsed());
         }
     }
 

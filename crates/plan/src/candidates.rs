@@ -9,7 +9,7 @@ use std::{
 
 use fastrand::Rng;
 use fleetyard_api::{
-    AllocationSpec, GameServer, Key, Meta, Players, Scheduling, ServerSelector, State,
+    AllocationSpec, GameServer, Key, Meta, Players, Scheduling, ServerSelector, State, names,
 };
 
 use crate::{allocation::matches, order::by_priorities};
@@ -42,7 +42,10 @@ impl Candidates {
     /// Replaces what is known of `key`.
     pub fn put(&mut self, key: &Key, server: Option<&Arc<GameServer>>) {
         let new = server.filter(|server| {
-            !server.is_deleting() && matches!(server.state(), State::Ready | State::Allocated)
+            !server.is_deleting()
+                && matches!(server.state(), State::Ready | State::Allocated)
+                // A world is joined by its name alone.
+                && server.label(names::WORLD_LABEL).is_none()
         });
         let old = match new {
             Some(new) => self.servers.insert(key.clone(), new.clone()),

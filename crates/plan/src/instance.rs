@@ -23,6 +23,13 @@ pub struct Instance {
     pub blocker: Option<Blocker>,
 }
 
+impl Instance {
+    /// Whether its game has neither ended nor been told to, as far as is known.
+    pub fn is_running(&self) -> bool {
+        self.ending.is_none() && !self.stopping
+    }
+}
+
 /// What keeps a server from serving. The text is for people, and no decision reads it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Blocker {
@@ -141,8 +148,7 @@ pub fn can_take_players(server: &GameServer, instance: Option<&Instance>) -> boo
             });
             in_place
                 && instance.owner == server.uid()
-                && instance.ending.is_none()
-                && !instance.stopping
+                && instance.is_running()
                 && !matches!(
                     instance.blocker,
                     Some(Blocker::Cordoned | Blocker::NoCertificate(_))

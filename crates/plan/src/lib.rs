@@ -29,6 +29,7 @@ pub mod set;
 pub mod sizing;
 pub mod split;
 pub mod usage;
+pub mod world;
 
 /// What the controller is trying to do. Modes only advance.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -126,7 +126,7 @@ impl<'a> Phase<'a> {
             Self::Failed
         } else if let Some(address) = server.dev_address() {
             Self::Dev(address)
-        } else if has_reached_limit(server) {
+        } else if has_reached_limit(server, seen.now) {
             Self::AtLimit
         } else if is_going_down {
             Self::Unwanted(Cause::GoingDown)
@@ -294,6 +294,14 @@ fn while_placed(
         ),
         (step, _) => step,
     }
+}
+
+/// Whether the server may yet have to be started.
+pub fn may_need_starting(server: &GameServer) -> bool {
+    matches!(
+        server.state(),
+        State::PortAllocation | State::Creating | State::Starting
+    )
 }
 
 /// Whether the server may be ended for another to be drawn in its place: it has had no players, and has a set.

@@ -98,9 +98,17 @@ pub fn next_step(
 }
 
 /// Whether the sidecar has found that the match has reached a limit, which is a request to stop it.
-pub fn has_reached_limit(server: &GameServer) -> bool {
-    server.has_limits()
-        && Match::in_play(server).is_some_and(|found| found.progress.limit.is_some())
+/// A seat can be given just before the sidecar says that the match is empty, and then the sidecar takes that back.
+pub fn has_reached_limit(server: &GameServer, now: Timestamp) -> bool {
+    let found = server
+        .has_limits()
+        .then(|| Match::in_play(server))
+        .flatten();
+    found.is_some_and(|found| match found.progress.limit {
+        Some(Limit::Age) => true,
+        Some(Limit::Empty | Limit::Unvisited) => found.holders(now).is_empty(),
+        None => false,
+    })
 }
 
 /// Whether someone deleted the server while its match was being played.

@@ -330,7 +330,7 @@ impl Default for Members {
 }
 
 /// When the server was last allocated, or else when it was made.
-pub(crate) fn allocated_at(server: &GameServer) -> Timestamp {
+pub fn allocated_at(server: &GameServer) -> Timestamp {
     let stamp = server
         .annotation(names::LAST_ALLOCATED)
         .and_then(|stamp| stamp.parse().ok());

@@ -143,7 +143,10 @@ impl PortBook {
 
     /// Makes `owner` the holder of exactly the host ports among `ports`.
     pub fn book(&mut self, owner: &Key, ports: &[Port]) {
-        let mut numbers: Vec<u16> = ports.iter().filter_map(Port::on_host).collect();
+        self.book_numbers(owner, ports.iter().filter_map(Port::on_host).collect());
+    }
+
+    pub fn book_numbers(&mut self, owner: &Key, mut numbers: Vec<u16>) {
         numbers.sort_unstable();
         numbers.dedup();
         if self
@@ -162,6 +165,10 @@ impl PortBook {
         if !numbers.is_empty() {
             self.bookings.insert(owner.clone(), numbers);
         }
+    }
+
+    pub fn is_exclusive(&self) -> bool {
+        self.sharing == Sharing::Exclusive
     }
 
     pub fn is_owner(&self, key: &Key) -> bool {

@@ -14,8 +14,10 @@ mod sighting;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
+
 use fleetyard_api::{
-    Fleet, GameServerSet, Meta, RolloutPhase, RolloutStatus, TemplateRecord,
+    Fleet, GameServerSet, Key, Meta, RolloutPhase, RolloutStatus, TemplateRecord,
     options::{self, CanaryStep},
 };
 use jiff::{SignedDuration, Timestamp};
@@ -40,6 +42,8 @@ pub struct Observation<'a> {
     /// The digest of its template.
     pub digest: &'a str,
     pub sets: Vec<SetInPlay<'a>>,
+    /// When the match began of each world that is awake on that template.
+    pub worlds: Option<&'a BTreeMap<Key, Timestamp>>,
     pub now: Timestamp,
 }
 
@@ -53,7 +57,10 @@ impl Observation<'_> {
     /// Returns when each match that is being played on the present template began.
     fn beginnings(&self) -> impl Iterator<Item = Timestamp> {
         let present = self.sets.iter().filter(|set| set.digest == self.digest);
-        present.flat_map(|set| set.members.beginnings())
+        let of_worlds = self.worlds.into_iter().flat_map(BTreeMap::values).copied();
+        present
+            .flat_map(|set| set.members.beginnings())
+            .chain(of_worlds)
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use fleetyard_api::{
-    GameServer, GameServerSet, Meta, State, defaults::default_server, features::Features, names,
+    GameServer, GameServerSet, Meta, Scheduling, State, Template, defaults::default_server,
+    features::Features, names,
 };
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -156,20 +157,29 @@ fn overflow(seen: &Observation<'_>) -> Vec<Arc<GameServer>> {
 
 /// A new member, defaulted and already Starting. Its ports are still to be assigned.
 pub fn new_member(set: &GameServerSet, name: String, features: Features) -> GameServer {
-    let template = &set.spec.template;
-    let mut labels = template.metadata.labels.clone().unwrap_or_default();
-    labels.insert(names::SET_LABEL.into(), set.name().into());
-    labels.insert(
-        names::FLEET_LABEL.into(),
-        set.label(names::FLEET_LABEL).unwrap_or_default().into(),
-    );
+    let mut server = from_template(&set.spec.template, set, name, set.spec.scheduling, features);
+    let fleet = set.label(names::FLEET_LABEL).unwrap_or_default();
+    server.metadata.labels.get_or_insert_default().extend([
+        (names::SET_LABEL.into(), set.name().into()),
+        (names::FLEET_LABEL.into(), fleet.into()),
+    ]);
+    server
+}
+
+pub(crate) fn from_template(
+    template: &Template,
+    owner: &impl Meta,
+    name: String,
+    scheduling: Option<Scheduling>,
+    features: Features,
+) -> GameServer {
     let metadata = ObjectMeta {
         name: Some(name),
-        namespace: set.metadata.namespace.clone(),
-        labels: Some(labels),
+        namespace: owner.metadata().namespace.clone(),
+        labels: template.metadata.labels.clone(),
         annotations: template.metadata.annotations.clone(),
         finalizers: template.metadata.finalizers.clone(),
-        owner_references: Some(vec![set.as_controller()]),
+        owner_references: Some(vec![owner.as_controller()]),
         ..ObjectMeta::default()
     };
     let mut server = GameServer {
@@ -177,7 +187,7 @@ pub fn new_member(set: &GameServerSet, name: String, features: Features) -> Game
         spec: template.spec.clone(),
         ..GameServer::default()
     };
-    server.spec.scheduling = set.spec.scheduling.or(server.spec.scheduling);
+    server.spec.scheduling = scheduling.or(server.spec.scheduling);
     server.status.state = Some(State::Starting);
     default_server(&mut server, features);
     server

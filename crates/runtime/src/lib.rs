@@ -3,7 +3,7 @@
 //! Internal to Fleetyard. `fleetyard-host` and `fleetyard-kubernetes` implement it.
 
 use async_trait::async_trait;
-use fleetyard_api::{GameServer, Key, matches::Progress};
+use fleetyard_api::{GameServer, Key, WorldVolume, matches::Progress};
 use fleetyard_client::{Failure, Queue};
 use fleetyard_plan::{
     instance::{Ending, Instance},
@@ -69,6 +69,26 @@ pub trait Runtime: Send + Sync {
 
     /// Begins to stop the instance at `key`, if it belongs to the server with the uid `owner`.
     async fn stop(&self, key: &Key, owner: &str) -> Result<(), RuntimeError>;
+
+    /// Whether no process of the server at `key` is left, as read at the source. It is asked only for a world's.
+    async fn has_left(&self, key: &Key) -> Result<bool, RuntimeError> {
+        Ok(self.confirm(key).await?.is_none())
+    }
+
+    /// Forgets the instance at `key` without proof that it has stopped, because an operator has vouched for that.
+    async fn abandon(&self, key: &Key) -> Result<(), RuntimeError>;
+
+    /// Sees to it that the world has a place for its data. One that exists is left as it is.
+    async fn provide_volume(
+        &self,
+        _world: &Key,
+        _wanted: &WorldVolume,
+    ) -> Result<(), RuntimeError> {
+        Ok(())
+    }
+
+    /// Destroys the world's data.
+    async fn delete_volume(&self, world: &Key) -> Result<(), RuntimeError>;
 
     /// The last of the game's output, or nothing if that cannot be had.
     async fn log_tail(&self, _server: &GameServer) -> Vec<u8> {

@@ -4,6 +4,7 @@ mod local;
 mod matches;
 mod ports;
 mod timekeeper;
+mod world;
 mod writer;
 
 use std::{

@@ -12,6 +12,7 @@ use fleetyard_api::{
 };
 use fleetyard_control::{Found, Start};
 use fleetyard_gateway::{Strangers, allocation_routes};
+use fleetyard_sidecar::Sidecar;
 use http::{Method, header::AUTHORIZATION};
 use parking_lot::Mutex;
 use serde_json::{Value, from_value, json};
@@ -20,8 +21,8 @@ use tower::ServiceExt;
 use crate::{
     checker::Situation,
     game::call,
+    site::{Site, wait},
     store::until,
-    world::{World, wait},
 };
 
 const CAPACITY: u32 = 3;
@@ -34,7 +35,7 @@ const KEYS: [(&str, Role); 3] = [
 
 #[derive(Clone)]
 pub struct Backend {
-    world: World,
+    site: Site,
     secrets: SecretList,
     known: Arc<Mutex<Known>>,
 }
@@ -64,10 +65,9 @@ fn token(number: usize) -> Token {
 }
 
 impl Backend {
-    pub async fn new(world: World) -> Self {
+    pub async fn new(site: Site) -> Self {
         let namespace = json!({"metadata": {"name": "elsewhere"}});
-        world
-            .user
+        site.user
             .call::<Value>(Method::POST, "/api/v1/namespaces", Some(&namespace))
             .await
             .unwrap();
@@ -76,8 +76,7 @@ impl Backend {
             let spec =
                 json!({"role": role, "digest": token(number).digest(), "allNamespaces": true});
             let key = json!({"metadata": {"name": format!("key-{number}")}, "spec": spec});
-            world
-                .user
+            site.user
                 .call::<Value>(
                     Method::POST,
                     &Kind::Key.collection_path(Some(namespace)),
@@ -87,7 +86,7 @@ impl Backend {
                 .unwrap();
         }
         Self {
-            world,
+            site,
             secrets: "A".repeat(32).parse().unwrap(),
             known: Arc::default(),
         }
@@ -95,7 +94,7 @@ impl Backend {
 
     /// Does one thing, by chance. `leader` is the replica that it calls.
     pub async fn act(self, leader: usize, step: u32) {
-        let (mut rng, replica) = (self.world.stage.rng(), self.world.replica(leader));
+        let (mut rng, replica) = (self.site.stage.rng(), self.site.replica(leader));
         let choice = rng.u8(..12);
         match choice {
             0..=6 => {}
@@ -126,7 +125,7 @@ impl Backend {
                 (4, Some(name)) => matches.reserve(&name, &party, &self.secrets).await,
                 (5, Some(name)) => matches.remove_player(&name, &party[0]).await,
                 (_, Some(name)) => {
-                    self.world
+                    self.site
                         .stage
                         .checker
                         .lock()
@@ -148,7 +147,7 @@ impl Backend {
         known.ids.push(id.into());
         let terms = Terms {
             id: id.into(),
-            key: self.world.stage.random.uid(),
+            key: self.site.stage.random.uid(),
             origin: Origin::Put,
             capacity: Some(CAPACITY),
             ..Terms::default()
@@ -158,7 +157,7 @@ impl Backend {
             .reserve(
                 &["player-0".into(), "player-1".into()],
                 &self.secrets,
-                self.world.stage.clock.now(),
+                self.site.stage.clock.now(),
             )
             .unwrap();
         let spec: AllocationSpec =
@@ -177,6 +176,24 @@ impl Backend {
         }
     }
 
+    pub async fn join_world(self, leader: usize, world: &str, wait: Duration) -> bool {
+        let (replica, key) = (self.site.replica(leader), Key::new("default", world));
+        let (worlds, party) = (
+            replica.controller.worlds(),
+            [format!("player-{}", self.site.stage.rng().u8(..5))],
+        );
+        let Some(Ok(found)) = until(
+            &replica.link.life,
+            worlds.join(&key, &party, &self.secrets, wait),
+        )
+        .await
+        else {
+            return false;
+        };
+        self.note(found);
+        true
+    }
+
     fn note(&self, found: Found) {
         let Record {
             id,
@@ -185,7 +202,7 @@ impl Backend {
             players,
             ..
         } = found.with_tickets(&self.secrets);
-        self.world.stage.note(format_args!(
+        self.site.stage.note(format_args!(
             "the backend is told that {id} is {state} on {server}"
         ));
         let mut known = self.known.lock();
@@ -201,15 +218,24 @@ impl Backend {
         }
     }
 
+    /// The player who was last given a ticket goes in. Returns who that is.
+    pub async fn admit_latest(&self, game: &Sidecar) -> String {
+        let ticket = self.known.lock().tickets.last().cloned().unwrap();
+        call(game, Method::POST, "/admit", json!({"ticket": ticket.text}))
+            .await
+            .unwrap();
+        ticket.player
+    }
+
     /// A player shows a ticket, mostly to the right game, and may then leave.
     async fn play(&self) {
-        let mut rng = self.world.stage.rng();
+        let mut rng = self.site.stage.rng();
         let tickets = self.known.lock().tickets.clone();
         let Some(ticket) = rng.choice(&tickets[tickets.len().saturating_sub(6)..]) else {
             return;
         };
         let is_right = rng.u8(..3) > 0;
-        let mut games = self.world.nodes.sidecars();
+        let mut games = self.site.nodes.sidecars();
         games.retain(|sidecar| {
             (sidecar.server().name() == ticket.server) == is_right && sidecar.server().is_busy()
         });
@@ -226,7 +252,7 @@ impl Backend {
         .await;
         let played = Match::of(&game.server()).map(|found| found.terms.id);
         {
-            let mut checker = self.world.stage.checker.lock();
+            let mut checker = self.site.stage.checker.lock();
             checker.reach(if answer.is_some() {
                 Situation::TicketAdmitted
             } else {
@@ -254,9 +280,9 @@ impl Backend {
     }
 
     async fn report_result(&self, step: u32) {
-        let mut games = self.world.nodes.sidecars();
+        let mut games = self.site.nodes.sidecars();
         games.retain(|sidecar| Match::in_play(&sidecar.server()).is_some());
-        let Some(game) = self.world.stage.rng().choice(games) else {
+        let Some(game) = self.site.stage.rng().choice(games) else {
             return;
         };
         let key = Match::of(&game.server()).unwrap().terms.key;
@@ -265,7 +291,7 @@ impl Backend {
                 .await
                 .is_some()
         {
-            self.world
+            self.site
                 .stage
                 .checker
                 .lock()
@@ -275,7 +301,7 @@ impl Backend {
 
     /// Returns whether the replica let the key allocate. The request fits no server.
     async fn try_key(&self, replica: usize, number: usize) -> bool {
-        let replica = self.world.replica(replica);
+        let replica = self.site.replica(replica);
         let routes: Router = replica.keys.for_allocation(
             allocation_routes(replica.gateway.clone(), Duration::MAX),
             Strangers::Refused,
@@ -293,7 +319,7 @@ impl Backend {
             .status()
             .as_u16();
         let is_accepted = !matches!(status, 401 | 403);
-        let mut checker = self.world.stage.checker.lock();
+        let mut checker = self.site.stage.checker.lock();
         checker.require(!is_accepted || number == 0, || {
             format!("the key {:?} allocated in default", KEYS[number])
         });
@@ -306,7 +332,7 @@ impl Backend {
         if !self.try_key(0, 0).await || !self.try_key(1, 0).await {
             return Err("a good key was refused".into());
         }
-        self.world
+        self.site
             .write(Method::DELETE, Kind::Key, "key-0", json!({}))
             .await;
         wait(5).await;

@@ -5,6 +5,7 @@ mod matches;
 mod probation;
 mod rollouts;
 mod scaling;
+mod worlds;
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -17,17 +18,17 @@ use serde_json::{Value, json};
 use tokio::time::sleep;
 use tonic::Request;
 
-use crate::{stage::Faults, temper::TEMPER, world::*};
+use crate::{site::*, stage::Faults, temper::TEMPER};
 
-/// A world with a warm Fleet, `arena`.
-pub async fn warm(size: Size, replicas: u32, patch: Value) -> World {
-    let world = World::new(1, size).await;
-    world.add_fleet("arena", replicas, patch).await;
+/// A site with a warm Fleet, `arena`.
+pub async fn warm(size: Size, replicas: u32, patch: Value) -> Site {
+    let site = Site::new(1, size).await;
+    site.add_fleet("arena", replicas, patch).await;
     wait(60).await;
-    world
+    site
 }
 
-impl World {
+impl Site {
     pub fn inject(&self, faults: Faults) {
         *self.stage.faults.lock() = faults;
     }

@@ -2,12 +2,13 @@
 
 pub mod builds;
 mod matches;
+mod worlds;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use fleetyard_api::{AllocationStatus, GameServer, Meta, State, names};
 
-use self::{builds::BuildChecks, matches::MatchChecks};
+use self::{builds::BuildChecks, matches::MatchChecks, worlds::WorldChecks};
 use crate::refusals::Refusals;
 
 /// The annotation in which a request for a whole server leaves its name.
@@ -38,10 +39,14 @@ pub enum Situation {
     TicketRefused,
     KeyAccepted,
     WentBack,
+    WorldWokeAgain,
+    WorldEmptied,
+    WorldCutOff,
+    WorldReleased,
 }
 
 impl Situation {
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 23] = [
         Self::IdleServerStopped,
         Self::PortsChecked,
         Self::IdRepeated,
@@ -61,6 +66,10 @@ impl Situation {
         Self::TicketRefused,
         Self::KeyAccepted,
         Self::WentBack,
+        Self::WorldWokeAgain,
+        Self::WorldEmptied,
+        Self::WorldCutOff,
+        Self::WorldReleased,
     ];
 }
 
@@ -69,6 +78,7 @@ pub struct Checker {
     pub reached: BTreeSet<Situation>,
     pub refusals: Refusals,
     pub matches: MatchChecks,
+    pub worlds: WorldChecks,
     builds: BuildChecks,
     /// The first broken promise.
     pub violation: Option<String>,
@@ -167,7 +177,11 @@ impl Checker {
         if old.is_none() {
             let port = |server: &GameServer| server.spec.ports[0].host_port;
             let rival = self.servers.values().find(|other| {
-                self.are_bookings_unique && !other.awaits_history() && port(other) == port(&new)
+                let is_its_heir = new.world().is_some() && new.world() == other.world();
+                self.are_bookings_unique
+                    && !other.awaits_history()
+                    && port(other) == port(&new)
+                    && !is_its_heir
             });
             let rival = rival.map(|other| other.name().to_owned());
             self.require(rival.is_none(), || {

@@ -1,4 +1,4 @@
-//! Allocation across clusters, each of which is a world of its own.
+//! Allocation across clusters, each of which is a site of its own.
 
 use std::{collections::BTreeSet, time::Duration};
 
@@ -8,14 +8,14 @@ use http::Method;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use crate::{checker::TICKET, peers::Peer, stage::Faults, world::*};
+use crate::{checker::TICKET, peers::Peer, site::*, stage::Faults};
 
-/// Returns a world with no servers, and the two to which its policies lead, the preferred one first.
-async fn linked() -> (World, [World; 2]) {
-    let home = World::new(1, Size::AMPLE).await;
+/// Returns a site with no servers, and the two to which its policies lead, the preferred one first.
+async fn linked() -> (Site, [Site; 2]) {
+    let home = Site::new(1, Size::AMPLE).await;
     let others = [
-        World::new(2, Size::AMPLE).await,
-        World::new(3, Size::AMPLE).await,
+        Site::new(2, Size::AMPLE).await,
+        Site::new(3, Size::AMPLE).await,
     ];
     home.write(
         Method::POST,
@@ -44,7 +44,7 @@ async fn linked() -> (World, [World; 2]) {
     (home, others)
 }
 
-async fn ask(home: &World, request: Value) -> Option<AllocationStatus> {
+async fn ask(home: &Site, request: Value) -> Option<AllocationStatus> {
     let spec = serde_json::from_value::<fleetyard_api::AllocationSpec>(merged(
         request,
         json!({"multiClusterSetting": {"enabled": true}}),
@@ -76,7 +76,7 @@ async fn a_cluster_that_is_down_delays_one_request_and_not_the_next() {
         );
     }
     assert_eq!(
-        [near, far].map(|world| world.names(State::Allocated).len()),
+        [near, far].map(|site| site.names(State::Allocated).len()),
         [0, 2]
     );
 }
@@ -90,7 +90,7 @@ async fn over_a_lossy_network_each_answer_is_stored_where_it_says_and_no_server_
         lost_reply: 0.1,
         ..Faults::default()
     };
-    others.iter().for_each(|world| world.inject(lossy));
+    others.iter().for_each(|site| site.inject(lossy));
     let mut given = BTreeSet::new();
     for ticket in (0..60).map(|number| format!("ticket-{number}")) {
         let Some(answer) = ask(&home, whole("arena", &ticket)).await else {
@@ -110,7 +110,7 @@ async fn over_a_lossy_network_each_answer_is_stored_where_it_says_and_no_server_
     }
     let sources: BTreeSet<_> = given.iter().map(|(source, _)| source).collect();
     assert!(given.len() > 40 && sources.len() == 2, "{given:?}");
-    assert_eq!(others.map(|world| world.verdict()), [Ok(()), Ok(())]);
+    assert_eq!(others.map(|site| site.verdict()), [Ok(()), Ok(())]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,7 +4,7 @@ use fleetyard_api::{GameServer, Meta, names::DEV_ADDRESS};
 use serde_json::json;
 use tokio::runtime::Builder;
 
-use crate::world::{Size, World, wait, whole};
+use crate::site::{Site, Size, wait, whole};
 
 const EVENTS: usize = 20;
 
@@ -15,17 +15,17 @@ fn work(servers: u32) -> [u64; 3] {
         .start_paused(true)
         .build()
         .unwrap();
-    let world = runtime.block_on(async {
-        let world = World::new(1, Size::AMPLE).await;
+    let site = runtime.block_on(async {
+        let site = Site::new(1, Size::AMPLE).await;
         let port = json!({"portPolicy": "Static", "containerPort": 1, "hostPort": 1});
         let dev = json!({"metadata": {"annotations": {DEV_ADDRESS: "192.0.2.1"}}, "spec": {"ports": [port]}});
-        world.add_fleet("arena", servers, json!({"spec": {"template": dev}})).await;
+        site.add_fleet("arena", servers, json!({"spec": {"template": dev}})).await;
         wait(60).await;
-        assert_eq!(world.census("arena"), [servers as usize, 0, 0]);
-        world
+        assert_eq!(site.census("arena"), [servers as usize, 0, 0]);
+        site
     });
     let effort = || {
-        let snapshot = world.replica(0).controller.snapshot();
+        let snapshot = site.replica(0).controller.snapshot();
         [
             snapshot
                 .queues
@@ -37,18 +37,18 @@ fn work(servers: u32) -> [u64; 3] {
     };
     let events = async {
         for ticket in (0..EVENTS).map(|number| number.to_string()) {
-            let name = world
+            let name = site
                 .allocate(0, &ticket, whole("arena", &ticket))
                 .await
                 .unwrap()
                 .unwrap();
-            let key = world.stage.checker.lock().servers[&name].key();
+            let key = site.stage.checker.lock().servers[&name].key();
             for patch in [
                 json!({"metadata": {"labels": {"map": "dust"}}}),
                 json!({"status": {"state": "Shutdown"}}),
             ] {
                 wait(1).await;
-                world.user.patch::<GameServer>(&key, &patch).await.unwrap();
+                site.user.patch::<GameServer>(&key, &patch).await.unwrap();
             }
             wait(2).await;
         }

@@ -263,7 +263,7 @@ fn sabotaged(body: Bytes, sabotage: Option<Sabotage>) -> Bytes {
     let is_target = match sabotage {
         Sabotage::ScaleDown => annotations[names::CAUSE] == Cause::ScaledDown.code(),
         Sabotage::Allocation => annotations[crate::checker::TICKET].is_string(),
-        Sabotage::Probation => false,
+        Sabotage::Probation | Sabotage::Finalizer => false,
     };
     if is_target {
         patch["metadata"]

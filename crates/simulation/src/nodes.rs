@@ -18,7 +18,7 @@ use crate::{
     checker::Situation,
     game,
     link::Link,
-    stage::Stage,
+    stage::{Sabotage, Stage},
     store::{Store, spawn_until},
     temper::{FATAL, TEMPER},
 };
@@ -51,6 +51,7 @@ struct Game {
     owner: String,
     port: Option<u16>,
     temper: String,
+    is_of_a_world: bool,
     node: Option<usize>,
     ending: Option<Ending>,
     is_stopping: bool,
@@ -164,6 +165,7 @@ impl Nodes {
             owner,
             port,
             temper,
+            is_of_a_world: server.world().is_some(),
             node: None,
             ending: None,
             is_stopping: false,
@@ -195,11 +197,68 @@ impl Nodes {
         self.stage.checker.lock().stopping(&key.name);
         life.cancel();
 
-        let (nodes, key) = (self.clone(), key.clone());
+        let (nodes, key, owner) = (self.clone(), key.clone(), owner.to_owned());
         tokio::spawn(async move {
             nodes.stage.delay(Duration::from_secs(2)).await;
-            nodes.remove(&key);
+            if nodes
+                .games
+                .lock()
+                .get(&key)
+                .is_some_and(|game| game.is_of_a_world)
+            {
+                nodes.let_it_save(&key).await;
+            }
+            nodes.stage.checker.lock().data_closed(&key.name);
+            if nodes
+                .instance(&key)
+                .is_some_and(|instance| instance.owner == owner)
+            {
+                nodes.remove(&key);
+            }
         });
+    }
+
+    /// A game on a node that cannot be reached never hears that it is to stop.
+    async fn let_it_save(&self, key: &Key) {
+        self.stage.delay(Duration::from_secs(20)).await;
+        while self
+            .instance(key)
+            .and_then(|it| it.placement)
+            .is_some_and(|place| !place.reachable)
+        {
+            self.stage.checker.lock().reach(Situation::WorldCutOff);
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+
+    /// A world's Pod is deleted by force. Its finalizer keeps it until the game has stopped.
+    pub fn force_out(self: &Arc<Self>, key: &Key) {
+        let Some(instance) = self.instance(key) else {
+            return;
+        };
+        self.stage
+            .note(format_args!("{} is deleted by force", key.name));
+        self.stage.checker.lock().game_ended(&key.name);
+        self.stop(key, &instance.owner);
+        if self.stage.faults().sabotage == Some(Sabotage::Finalizer) {
+            self.remove(key);
+        }
+    }
+
+    pub fn abandon(self: &Arc<Self>, key: &Key) {
+        self.stage.checker.lock().reach(Situation::WorldReleased);
+        self.remove(key);
+    }
+
+    /// The game is dead, and nothing in the cluster can tell.
+    pub fn switch_off(&self, key: &Key) {
+        let mut checker = self.stage.checker.lock();
+        checker.game_ended(&key.name);
+        checker.data_closed(&key.name);
+        self.games
+            .lock()
+            .get(key)
+            .inspect(|game| game.link.life.cancel());
     }
 
     pub fn protect(self: &Arc<Self>, key: &Key, is_protected: bool) {
@@ -237,6 +296,7 @@ impl Nodes {
         self.stage
             .note(format_args!("{} ends: {ending:?}", key.name));
         self.stage.checker.lock().game_ended(&key.name);
+        self.stage.checker.lock().data_closed(&key.name);
         self.edit(key, |game| {
             game.link.life.cancel();
             game.ending = game.ending.take().or(ending.clone());
@@ -327,6 +387,12 @@ impl Nodes {
         )
         .await;
         let stage = self.stage.clone();
+        if let Some(world) = sidecar.server().world() {
+            if !sidecar.may_open_world() {
+                return;
+            }
+            stage.checker.lock().data_opened(&world.name, &key.name);
+        }
         tokio::join!(
             sidecar.run(),
             game::load_most_matches(&stage, &sidecar),

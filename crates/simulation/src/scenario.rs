@@ -2,6 +2,7 @@
 
 mod at_rest;
 mod bad_build;
+mod worlds;
 
 use std::{collections::BTreeSet, mem::take, time::Duration};
 
@@ -18,9 +19,9 @@ use tonic::Request;
 use crate::{
     backend::Backend,
     checker::Situation,
+    site::*,
     stage::{Faults, Sabotage},
     temper::{FATAL, TEMPER},
-    world::*,
 };
 
 const STEPS: u32 = 150;
@@ -44,7 +45,7 @@ struct Upheavals {
 }
 
 struct Scenario {
-    world: World,
+    site: Site,
     backend: Backend,
     rng: Rng,
     upheavals: Upheavals,
@@ -69,9 +70,9 @@ pub fn run(seed: u64, sabotage: Option<Sabotage>) -> Report {
     runtime.block_on(async {
         let mut scenario = Scenario::new(seed, sabotage).await;
         let outcome = scenario.play().await;
-        scenario.world.dissolve();
-        let outcome = scenario.world.verdict().and(outcome);
-        let stage = &scenario.world.stage;
+        scenario.site.dissolve();
+        let outcome = scenario.site.verdict().and(outcome);
+        let stage = &scenario.site.stage;
         Report {
             journal: take(&mut stage.journal.lock()),
             reached: take(&mut stage.checker.lock().reached),
@@ -117,8 +118,8 @@ impl Scenario {
                 ports: 60,
             }
         };
-        let (world, mut faults) = (
-            World::new(seed, size).await,
+        let (site, mut faults) = (
+            Site::new(seed, size).await,
             Faults {
                 sabotage,
                 ..draw_faults(&mut rng)
@@ -150,61 +151,58 @@ impl Scenario {
             refusals,
             history_outages,
         };
-        *world.nodes.restarts_in_place.lock() = restarts;
-        world.stage.note(format_args!(
+        *site.nodes.restarts_in_place.lock() = restarts;
+        site.stage.note(format_args!(
             "{size:?} {faults:?} {upheavals:?}, restarts in place: {restarts}"
         ));
-        world.start_replica(1);
+        site.start_replica(1);
 
-        world
-            .add_fleet(
-                "fixed",
-                8,
-                json!({"spec": {"template": option("evict-when-idle", "true")}}),
-            )
-            .await;
-        world
-            .add_fleet(
-                "buffered",
-                0,
-                json!({"spec": {"template": option("load-timeout", "5s")}}),
-            )
-            .await;
-        world.add_fleet("shared", 4, with_seats(3)).await;
+        site.add_fleet(
+            "fixed",
+            8,
+            json!({"spec": {"template": option("evict-when-idle", "true")}}),
+        )
+        .await;
+        site.add_fleet(
+            "buffered",
+            0,
+            json!({"spec": {"template": option("load-timeout", "5s")}}),
+        )
+        .await;
+        site.add_fleet("shared", 4, with_seats(3)).await;
         let scaling = [
             json!({}),
             option("sleep-after", "0s"),
             option("scale-down-delay", "20s"),
         ];
-        world
-            .keep_buffer(
-                "buffered",
-                BUFFER as u32,
-                MOST_BUFFERED as u32,
-                rng.choice(scaling).unwrap(),
-            )
-            .await;
+        site.keep_buffer(
+            "buffered",
+            BUFFER as u32,
+            MOST_BUFFERED as u32,
+            rng.choice(scaling).unwrap(),
+        )
+        .await;
         let pod = json!({"spec": {"containers": [{"name": "game", "ports": [{"name": "game", "containerPort": 80}]}]}});
         let spec = json!({"titleID": "t", "buildID": BUILD_ID, "standingBy": BUFFER, "max": MOST_BUFFERED, "portsToExpose": [80], "template": pod});
         let build = merged(
             json!({"metadata": {"name": "build"}, "spec": spec}),
             option("sdk", "agones"),
         );
-        world
-            .write(Method::POST, Kind::GameServerBuild, "", build)
+        site.write(Method::POST, Kind::GameServerBuild, "", build)
             .await;
 
-        let backend = Backend::new(world.clone()).await;
+        Self::add_worlds(&site).await;
+        let backend = Backend::new(site.clone()).await;
 
-        *world.stage.faults.lock() = faults;
-        let mut checker = world.stage.checker.lock();
+        *site.stage.faults.lock() = faults;
+        let mut checker = site.stage.checker.lock();
         checker.are_ids_unique = !two_leaders && faults.late_write == 0.0;
         checker.are_bookings_unique &= checker.are_ids_unique && !handovers;
         checker.matches.are_holds_kept = !clock_jumps;
         drop(checker);
         Self {
             backend,
-            world,
+            site,
             rng,
             upheavals,
             leader: 0,
@@ -213,7 +211,7 @@ impl Scenario {
     }
 
     async fn play(&mut self) -> Result<(), String> {
-        let faults = self.world.stage.faults();
+        let faults = self.site.stage.faults();
         for step in 0..STEPS {
             match self.rng.u8(..20) {
                 0..=7 => (0..self.rng.u8(1..4))
@@ -225,23 +223,27 @@ impl Scenario {
             if self.rng.bool() {
                 tokio::spawn(self.backend.clone().act(self.leader, step));
             }
-            sleep(self.world.stage.up_to(Duration::from_secs(3))).await;
-            self.world.verdict()?;
+            if self.rng.bool() {
+                self.act_on_a_world();
+            }
+            sleep(self.site.stage.up_to(Duration::from_secs(3))).await;
+            self.site.verdict()?;
             self.revive().await;
         }
 
         self.calm_down().await;
+        self.worlds_come_and_go().await?;
         wait(300).await;
         self.has_converged().await?;
         self.stays_silent().await?;
         self.has_all_its_ports().await?;
         self.survives_a_bad_build(faults).await?;
         self.backend.revoke_key().await?;
-        self.world.stage.checker.lock().every_match_has_ended()
+        self.site.stage.checker.lock().every_match_has_ended()
     }
 
     fn allocate(&mut self, ticket: String) {
-        let (world, rng) = (self.world.clone(), &mut self.rng);
+        let (site, rng) = (self.site.clone(), &mut self.rng);
         let (ticket, mut request) = match rng.u8(..10) {
             0..=1 if !self.repeatable.is_empty() => rng
                 .choice(&self.repeatable[self.repeatable.len().saturating_sub(4)..])
@@ -252,7 +254,7 @@ impl Scenario {
                     2 => merged(
                         whole("build", &ticket),
                         merged(
-                            option("session-id", world.stage.random.uid()),
+                            option("session-id", site.stage.random.uid()),
                             json!({names::BUILD_ID_LABEL: BUILD_ID}),
                         ),
                     ),
@@ -279,42 +281,42 @@ impl Scenario {
         };
         // Some callers hang up.
         let time_limit = if rng.u8(..10) == 0 {
-            world.stage.up_to(Duration::from_secs(2))
+            site.stage.up_to(Duration::from_secs(2))
         } else {
             Duration::from_mins(2)
         };
         let is_at_gateway = rng.bool();
         tokio::spawn(timeout(time_limit, async move {
             if is_at_gateway {
-                world.allocate_at_gateway(replica, &ticket, request).await;
+                site.allocate_at_gateway(replica, &ticket, request).await;
             } else {
-                world.allocate(replica, &ticket, request).await.ok();
+                site.allocate(replica, &ticket, request).await.ok();
             }
         }));
     }
 
     async fn operate(&mut self) {
-        let (world, rng) = (&self.world, &mut self.rng);
+        let (site, rng) = (&self.site, &mut self.rng);
         let fleet = FLEETS[rng.usize(..3)];
         match rng.u8(..13) {
-            0..=3 => world.scale(rng.choice(["fixed", "shared"]).unwrap(), rng.u32(..12)).await,
+            0..=3 => site.scale(rng.choice(["fixed", "shared"]).unwrap(), rng.u32(..12)).await,
             4..=5 => {
-                world
+                site
                     .edit(
                         fleet,
                         merged(labelled("version", rng.u8(..3).to_string()), labelled(TEMPER, "fine")),
                     )
                     .await
             }
-            6 => world.edit(fleet, labelled(TEMPER, rng.choice(["crashes", "hangs"]))).await,
-            10 => world.edit(fleet, labelled(TEMPER, rng.choice([FATAL, "frail"]))).await,
+            6 => site.edit(fleet, labelled(TEMPER, rng.choice(["crashes", "hangs"]))).await,
+            10 => site.edit(fleet, labelled(TEMPER, rng.choice([FATAL, "frail"]))).await,
             11 => {
                 let rolling = json!({"spec": {"strategy": {"type": "RollingUpdate"}}});
-                world.edit(fleet, merged(rolling, option("canary", "20%:2,60%:2"))).await
+                site.edit(fleet, merged(rolling, option("canary", "20%:2,60%:2"))).await
             }
-            12 => world.edit(fleet, option("restarted-at", world.stage.clock.now().to_string())).await,
+            12 => site.edit(fleet, option("restarted-at", site.stage.clock.now().to_string())).await,
             7 => {
-                world
+                site
                     .edit(
                         fleet,
                         option(rng.choice(["paused", "surge-when-full"]).unwrap(), rng.bool().to_string()),
@@ -322,7 +324,7 @@ impl Scenario {
                     .await
             }
             8 => {
-                world
+                site
                     .edit(
                         fleet,
                         merged(option("canary", Value::Null), json!({"spec": {"strategy": {"type": rng.choice(["RollingUpdate", "Recreate"])}}})),
@@ -330,7 +332,7 @@ impl Scenario {
                     .await
             }
             _ => {
-                world
+                site
                     .write(
                         Method::PATCH,
                         Kind::GameServerBuild,
@@ -343,8 +345,8 @@ impl Scenario {
     }
 
     fn act_as_a_game(&mut self) {
-        let (world, rng) = (self.world.clone(), &mut self.rng);
-        let (playing, idle): (Vec<_>, Vec<_>) = world
+        let (site, rng) = (self.site.clone(), &mut self.rng);
+        let (playing, idle): (Vec<_>, Vec<_>) = site
             .nodes
             .sidecars()
             .into_iter()
@@ -364,26 +366,21 @@ impl Scenario {
         tokio::spawn(async move {
             let empty = Request::new(Empty {});
             match choice {
-                0 => world.nodes.crash(&server.key()),
+                0 => site.nodes.crash(&server.key()),
                 1 => {
-                    world.stage.checker.lock().game_ended(server.name());
+                    site.stage.checker.lock().game_ended(server.name());
                     drop(sidecar.shutdown(empty).await);
                 }
                 2..=4 if is_playing && !is_shared => {
-                    world
-                        .stage
+                    site.stage
                         .checker
                         .lock()
                         .game_called_ready(&sidecar.server());
                     drop(sidecar.ready(empty).await);
                 }
-                _ if is_playing => world.end_match(server.name()),
+                _ if is_playing => site.end_match(server.name()),
                 2..=4 => {
-                    world
-                        .stage
-                        .checker
-                        .lock()
-                        .game_called_reserve(server.name());
+                    site.stage.checker.lock().game_called_reserve(server.name());
                     drop(
                         sidecar
                             .reserve(Request::new(sdk::Duration { seconds: 5 }))
@@ -396,62 +393,58 @@ impl Scenario {
     }
 
     async fn disturb(&mut self) {
-        let (world, rng, upheavals) = (&self.world, &mut self.rng, &self.upheavals);
-        let (node, standby) = (
-            rng.usize(..world.size.nodes),
-            world.replica(1 - self.leader),
-        );
+        let (site, rng, upheavals) = (&self.site, &mut self.rng, &self.upheavals);
+        let (node, standby) = (rng.usize(..site.size.nodes), site.replica(1 - self.leader));
         let choice = rng.u8(..16);
-        world.stage.note(format_args!("disturbance {choice}"));
+        site.stage.note(format_args!("disturbance {choice}"));
         match choice {
             0..=1 if upheavals.crashes => {
-                *world.replica(self.leader).link.fuse.lock() = Some(rng.u32(1..12))
+                *site.replica(self.leader).link.fuse.lock() = Some(rng.u32(1..12))
             }
             2 if upheavals.handovers => {
-                world.replica(self.leader).resign().await;
+                site.replica(self.leader).resign().await;
                 standby.lead();
                 self.leader = 1 - self.leader;
             }
             3..=4 if upheavals.two_leaders && rng.u8(..3) > 0 => standby.lead(),
             3..=4 => standby.resign().await,
-            5 if upheavals.api_restarts => drop(world.store.restart()),
+            5 if upheavals.api_restarts => drop(site.store.restart()),
             6 if upheavals.node_trouble => {
                 let ending = rng.bool().then(|| Ending::Lost {
                     reason: "its node is gone".into(),
                     exit_code: None,
                 });
-                world
-                    .nodes
+                site.nodes
                     .games_on(node)
                     .iter()
-                    .for_each(|key| world.nodes.end(key, ending.clone()));
+                    .for_each(|key| site.nodes.end(key, ending.clone()));
             }
-            7 if upheavals.node_trouble => world
-                .nodes
-                .edit_node(node, |node| node.is_reachable ^= true),
-            8 if upheavals.node_trouble && world.size.nodes > 1 => {
-                world.nodes.edit_node(node, |node| node.is_cordoned ^= true)
+            7 if upheavals.node_trouble => {
+                site.nodes.edit_node(node, |node| node.is_reachable ^= true)
+            }
+            8 if upheavals.node_trouble && site.size.nodes > 1 => {
+                site.nodes.edit_node(node, |node| node.is_cordoned ^= true)
             }
             9 if upheavals.clock_jumps => {
-                *world.stage.skew.lock() += SignedDuration::from_secs(rng.i64(-7200..7200))
+                *site.stage.skew.lock() += SignedDuration::from_secs(rng.i64(-7200..7200))
             }
             10..=11 if upheavals.refusals => {
-                let mut faults = world.stage.faults.lock();
+                let mut faults = site.stage.faults.lock();
                 faults.quota = rng.bool().then(|| rng.usize(..25));
                 faults.forbids_writes = rng.u8(..3) == 0;
             }
             14..=15 if upheavals.history_outages => {
-                world.stage.faults.lock().history_is_away ^= true
+                site.stage.faults.lock().history_is_away ^= true
             }
             12..=13 => {
-                for server in world
+                for server in site
                     .servers("fixed")
                     .into_iter()
                     .filter(|_| rng.bool())
                     .collect::<Vec<_>>()
                 {
-                    let (world, replica) = (world.clone(), rng.usize(..2));
-                    tokio::spawn(async move { world.evict(replica, &server.key()).await });
+                    let (site, replica) = (site.clone(), rng.usize(..2));
+                    tokio::spawn(async move { site.evict(replica, &server.key()).await });
                 }
             }
             _ => {}
@@ -461,30 +454,30 @@ impl Scenario {
     /// A replica that has crashed comes back, and either it or the standby leads.
     async fn revive(&mut self) {
         for number in 0..2 {
-            if !self.world.replica(number).is_alive() {
+            if !self.site.replica(number).is_alive() {
                 wait(1).await;
-                self.world.start_replica(number);
+                self.site.start_replica(number);
                 if number == self.leader {
                     self.leader = if self.upheavals.handovers {
                         self.rng.usize(..2)
                     } else {
                         number
                     };
-                    self.world.replica(self.leader).lead();
+                    self.site.replica(self.leader).lead();
                 }
             }
         }
     }
 
     async fn calm_down(&mut self) {
-        let world = self.world.clone();
-        world.stage.note("calm");
-        *world.stage.faults.lock() = Faults::default();
-        (0..2).for_each(|number| *world.replica(number).link.fuse.lock() = None);
+        let site = self.site.clone();
+        site.stage.note("calm");
+        *site.stage.faults.lock() = Faults::default();
+        (0..2).for_each(|number| *site.replica(number).link.fuse.lock() = None);
         self.revive().await;
-        world.replica(1 - self.leader).resign().await;
-        for node in 0..world.size.nodes {
-            world.nodes.edit_node(node, |node| {
+        site.replica(1 - self.leader).resign().await;
+        for node in 0..site.size.nodes {
+            site.nodes.edit_node(node, |node| {
                 (node.is_reachable, node.is_cordoned) = (true, false)
             });
         }
@@ -494,30 +487,28 @@ impl Scenario {
                 merged(labelled(TEMPER, "fine"), labelled("version", "calm")),
                 json!({"metadata": {"annotations": null}}),
             ] {
-                world.edit(fleet, patch).await;
+                site.edit(fleet, patch).await;
             }
         }
-        world
-            .write(
-                Method::PATCH,
-                Kind::GameServerBuild,
-                "build",
-                labelled("version", "calm"),
-            )
-            .await;
-        world
-            .write(
-                Method::PATCH,
-                Kind::FleetAutoscaler,
-                "buffered",
-                json!({"metadata": {"annotations": null}}),
-            )
-            .await;
+        site.write(
+            Method::PATCH,
+            Kind::GameServerBuild,
+            "build",
+            labelled("version", "calm"),
+        )
+        .await;
+        site.write(
+            Method::PATCH,
+            Kind::FleetAutoscaler,
+            "buffered",
+            json!({"metadata": {"annotations": null}}),
+        )
+        .await;
         // A reservation ends by the wall clock, so one that was set back rightly keeps it for longer.
-        for sidecar in world.nodes.sidecars().iter().filter(|sidecar| {
+        for sidecar in site.nodes.sidecars().iter().filter(|sidecar| {
             self.upheavals.clock_jumps && sidecar.server().state() == State::Reserved
         }) {
-            world.end_match(sidecar.server().name());
+            site.end_match(sidecar.server().name());
         }
     }
 }

@@ -81,6 +81,7 @@ fn sabotage_is_caught() {
         (Sabotage::ScaleDown, "a match was ended"),
         (Sabotage::Allocation, "was given away while"),
         (Sabotage::Probation, "a bad build was given"),
+        (Sabotage::Finalizer, "has two writers"),
     ] {
         let is_caught = (0..40).any(|seed| {
             run(seed, Some(sabotage))

@@ -47,6 +47,8 @@ pub enum Sabotage {
     Allocation,
     /// The bad build is passed off as a new one before each match.
     Probation,
+    /// A world's Pod that is deleted by force goes at once, while its game is still saving.
+    Finalizer,
 }
 
 pub struct Stage {
@@ -54,7 +56,7 @@ pub struct Stage {
     pub random: Random,
     pub faults: Mutex<Faults>,
     pub checker: Mutex<Checker>,
-    /// Every write that was sent, and all that was done to the world.
+    /// Every write that was sent, and all that was done to the site.
     pub journal: Mutex<Vec<String>>,
     /// How far the wall clock has jumped.
     pub skew: Arc<Mutex<SignedDuration>>,

@@ -107,6 +107,14 @@ impl Runtime for View {
         self.call().await.map(|()| self.nodes.stop(key, owner))
     }
 
+    async fn abandon(&self, key: &Key) -> Result<(), RuntimeError> {
+        self.call().await.map(|()| self.nodes.abandon(key))
+    }
+
+    async fn delete_volume(&self, _: &Key) -> Result<(), RuntimeError> {
+        self.call().await
+    }
+
     async fn protect(&self, key: &Key, is_protected: bool) -> Result<(), RuntimeError> {
         self.call()
             .await

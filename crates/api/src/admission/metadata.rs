@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, ObjectMeta};
 
 use super::Review;
 use crate::{
-    MetadataPatch, StringMap,
+    MetadataPatch, StringMap, World,
     kind::Kind,
     names::{DEV_ADDRESS, OWN_PREFIX, RECORDS},
     options::{self, Place},
@@ -42,6 +42,10 @@ pub(super) fn check_name(kind: Kind, metadata: &ObjectMeta, review: &mut Review<
     );
     if is_label && name.len() > 63 {
         review.refuse(path.too_long(name.len(), 63));
+    } else if kind == Kind::World {
+        review.require(World::is_name(&name), || {
+            path.invalid(&name, World::NAME_RULE)
+        });
     } else if kind == Kind::Namespace {
         review.require(is_dns_label(&name), || path.invalid(&name, DNS_LABEL_RULE));
     } else {
@@ -66,6 +70,7 @@ pub(super) fn places(kind: Kind) -> &'static [Place] {
         Kind::GameServerSet => &[Place::Server],
         Kind::GameServerBuild => &[Place::Server, Place::Scaler],
         Kind::Fleet => &[Place::Fleet],
+        Kind::World => &[Place::World],
         Kind::FleetAutoscaler => &[Place::Scaler],
         Kind::GameServerAllocation => &[Place::Request],
         _ => &[],

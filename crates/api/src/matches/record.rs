@@ -19,6 +19,9 @@ pub struct Record {
     pub fleet: String,
     /// The server's GameServerSet. A Fleet has one for each of its templates.
     pub revision: String,
+    /// Only the match of a world has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub world: Option<String>,
     pub server: String,
     pub node: String,
     pub region: String,
@@ -40,6 +43,9 @@ pub struct Record {
     pub started_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub loaded_at: Option<Timestamp>,
+    /// When its world will be restarted or moved, once notice of that has been given.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stops_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -169,6 +175,10 @@ impl Entry {
             capacity: found.capacity(),
             players: found.players(now),
             player_count: found.progress.player_count,
+            world: found.terms.world,
+            stops_at: server
+                .annotation(names::STOPS_AT)
+                .and_then(|time| time.parse().ok()),
             id: found.terms.id,
             labels: found.terms.labels,
             payload: found.terms.payload,

@@ -23,6 +23,9 @@ pub struct Terms {
     pub moves: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub caller: String,
+    /// The world of which it is one stretch of being awake.
+    #[serde(skip_serializing_if = "is_default")]
+    pub world: Option<String>,
     pub started_at: Timestamp,
     /// If this is set, the match is starting until the game has loaded it.
     #[serde(skip_serializing_if = "is_default")]
@@ -192,9 +195,10 @@ impl Match {
         self.terms.load_within.is_some() && self.progress.loaded_at.is_none()
     }
 
-    /// Whether a party that names no match may be put in this one. Another matchmaker's has no seats to give.
+    /// Whether a party that names no match may be put in this one. Another matchmaker's has no seats to give,
+    /// and a world is joined by name.
     pub fn is_open_to_joiners(&self) -> bool {
-        self.terms.origin != Origin::Allocation && !self.is_starting()
+        self.terms.origin != Origin::Allocation && self.terms.world.is_none() && !self.is_starting()
     }
 
     pub fn capacity(&self) -> u32 {

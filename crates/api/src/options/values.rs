@@ -5,7 +5,12 @@ use std::{fmt, time::Duration};
 use jiff::{SignedDuration, Timestamp};
 use uuid::{Uuid, fmt::Hyphenated};
 
-use crate::{Port, Protocol, StringMap, names::SDK_PREFIX, syntax::is_key};
+use crate::{
+    Port, Protocol, StringMap,
+    names::SDK_PREFIX,
+    quantity,
+    syntax::{is_key, is_variable},
+};
 
 pub trait SettingValue: Sized {
     const EXPECTED: &'static str;
@@ -159,12 +164,38 @@ impl SettingValue for PortNames {
     const EXPECTED: &str = "the names of ports with commas between them, such as game or game,chat";
 
     fn parse(text: &str) -> Option<Self> {
-        let names = text.split(',').map(str::trim);
-        let names: Vec<_> = names
-            .filter(|name| !name.is_empty())
-            .map(String::from)
-            .collect();
-        (!names.is_empty()).then_some(Self(names))
+        Some(Self(names_in(text))).filter(|names| !names.0.is_empty())
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct VariableNames(pub Vec<String>);
+
+impl SettingValue for VariableNames {
+    const EXPECTED: &str = "the names of variables with commas between them, such as SEED,MOTD";
+
+    fn parse(text: &str) -> Option<Self> {
+        Some(Self(names_in(text))).filter(|names| names.0.iter().all(|name| is_variable(name)))
+    }
+}
+
+fn names_in(list: &str) -> Vec<String> {
+    let names = list.split(',').map(str::trim);
+    names
+        .filter(|name| !name.is_empty())
+        .map(String::from)
+        .collect()
+}
+
+/// An amount of storage, as Kubernetes spells it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Size(pub String);
+
+impl SettingValue for Size {
+    const EXPECTED: &str = "a size of at least 1Mi, such as 500Mi or 10Gi";
+
+    fn parse(text: &str) -> Option<Self> {
+        (quantity::nanos(text)? >= quantity::nanos("1Mi")?).then(|| Self(text.into()))
     }
 }
 

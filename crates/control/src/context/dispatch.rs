@@ -1,6 +1,8 @@
 //! Turns the index's transitions and the allocator's effects into wake-ups, and shows them to the observers.
 
-use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, State};
+use std::sync::Arc;
+
+use fleetyard_api::{Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, State, World};
 use fleetyard_client::Change;
 use fleetyard_plan::{instance::Blocker, progress::hold_of, usage::Usage};
 
@@ -20,9 +22,14 @@ impl Context {
             Transition::Set(change) => self.set_changed(change),
             Transition::Fleet(change) => self.fleet_changed(change, observers),
             Transition::Autoscaler(change) => self.autoscaler_changed(change),
-            Transition::PolicySet(fleet)
-            | Transition::PolicyRemoved(fleet)
-            | Transition::Rollout(fleet) => self.wake_fleet(fleet),
+            Transition::World(change) => self.world_changed(change),
+            Transition::PolicySet(fleet) | Transition::PolicyRemoved(fleet) => {
+                self.wake_fleet(fleet)
+            }
+            Transition::Rollout(fleet) => {
+                self.wake_fleet(fleet);
+                self.wake_worlds_of(fleet);
+            }
             Transition::Blockers(set) => self.wake_set(&self.index(), set),
         }
     }
@@ -109,6 +116,7 @@ impl Context {
 
     pub fn stop_leading(&self) {
         *self.book.lock() = None;
+        self.world_news.signal_all();
         self.observers.lock().set_leading(false);
         self.scaling.lock().chosen_buffers.clear();
         self.with_allocator(|allocator, index| allocator.stop_leading(index));
@@ -142,11 +150,19 @@ impl Context {
     fn server_changed(&self, Change { key, old, new }: &Change<GameServer>, is_leading: bool) {
         if is_leading && let Some(new) = new {
             self.owner.server_changed(old.as_deref(), new);
-            if let Some(old) = old {
+            if let Some(old) = old.as_ref().filter(|_| new.world().is_none()) {
                 self.note_use(old, new);
             }
         }
         self.runtime.changes().push(key);
+        if let Some((server, world)) = old
+            .iter()
+            .chain(new)
+            .find_map(|server| Some((server, server.world()?)))
+        {
+            self.wake_world(&world);
+            self.queues.fleet_statuses.push(&server.fleet_key());
+        }
         let index = self.index();
         for set in old
             .iter()
@@ -201,6 +217,32 @@ impl Context {
             self.queues.demand.push(key);
         }
         self.wake_fleet(key);
+        // Its status changes with every allocation, and is no news to a world.
+        let terms = |fleet: &Option<Arc<Fleet>>| {
+            fleet.as_ref().map(|fleet| {
+                (
+                    fleet.metadata.generation,
+                    fleet.is_paused(),
+                    fleet.is_deleting(),
+                )
+            })
+        };
+        if terms(old) != terms(new) {
+            self.wake_worlds_of(key);
+        }
+    }
+
+    fn world_changed(&self, Change { key, new, .. }: &Change<World>) {
+        self.wake_world(key);
+        if let Some(holder) = new.as_ref().and_then(|new| new.status.holder.as_ref()) {
+            self.runtime.changes().push(&key.sibling(&holder.server));
+        }
+    }
+
+    fn wake_worlds_of(&self, fleet: &Key) {
+        self.index()
+            .restless_worlds_of(fleet)
+            .for_each(|world| self.wake_world(world));
     }
 
     fn autoscaler_changed(&self, Change { key, old, new }: &Change<FleetAutoscaler>) {

@@ -3,10 +3,10 @@
 use std::sync::{Arc, LazyLock};
 
 use fleetyard_api::{
-    Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, State, Template,
-    TemplateFingerprint,
+    Fleet, FleetAutoscaler, GameServer, GameServerSet, Key, Meta, Template, TemplateFingerprint,
 };
 use fleetyard_client::{Change, Mirror, Object};
+use fleetyard_plan::lifecycle::may_need_starting;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use serde::Serialize;
@@ -34,6 +34,7 @@ impl Indexed for GameServer {
     fn trim(&mut self) {
         static NO_TEMPLATE: LazyLock<Arc<PodTemplateSpec>> = LazyLock::new(Arc::default);
         self.metadata.managed_fields = None;
+        // The template is needed only to start the server.
         if !may_need_starting(self) {
             self.spec.template = NO_TEMPLATE.clone();
         }
@@ -52,6 +53,7 @@ impl Indexed for GameServer {
     fn reindex(index: &mut Index, change: Change<Self>, now: Timestamp) -> Transition {
         let Change { key, old, new } = &change;
         index.book_ports(key);
+        index.world_links.follow_server(&change);
         match (old, new) {
             (Some(known), Some(stored)) if known.is_forgotten_by(stored) => {
                 index.forgotten.insert(key.clone(), known.clone())
@@ -69,14 +71,6 @@ impl Indexed for GameServer {
         }
         Transition::Server(change)
     }
-}
-
-/// Whether the server may yet have to be started. Only such a server keeps its template in the index.
-pub fn may_need_starting(server: &GameServer) -> bool {
-    matches!(
-        server.state(),
-        State::PortAllocation | State::Creating | State::Starting
-    )
 }
 
 fn set_uid(server: &GameServer) -> Option<&str> {

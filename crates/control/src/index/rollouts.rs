@@ -73,9 +73,7 @@ impl Index {
                 ..
             }) if self.judgements.is_some() => {
                 let sightings: Vec<_> = probation::sightings(old, new, now).collect();
-                let set = self.set_of(new).filter(|_| !sightings.is_empty())?;
-                let (digest, fleet) =
-                    (self.digest_of(&**set).to_owned(), self.fleet_of(set)?.key());
+                let (fleet, digest) = (!sightings.is_empty()).then(|| self.origin_of(new))??;
                 self.judge(&fleet, now, |judgement, seen| {
                     sightings
                         .into_iter()
@@ -206,6 +204,18 @@ impl Index {
             .filter(|set| set.uid() == owner.uid)
     }
 
+    /// Returns the Fleet of a set's or a world's server, and the digest of the template that it was made from.
+    fn origin_of(&self, server: &GameServer) -> Option<(Key, String)> {
+        if let Some(set) = self.set_of(server) {
+            return Some((self.fleet_of(set)?.key(), self.digest_of(&**set).into()));
+        }
+        let (build, fleet) = (
+            server.world().and(server.world_build())?,
+            server.fleet_key(),
+        );
+        (self.fleets.get(&fleet)?.uid() == build.fleet_uid).then_some((fleet, build.template))
+    }
+
     /// A set from before the Fleet's last restart does not count. Of two that are alike, this returns the older.
     fn set_with(&self, fleet: &Fleet, digest: &str) -> Option<&Arc<GameServerSet>> {
         let restart = options::RESTARTED_AT.of(&fleet.metadata);
@@ -234,6 +244,9 @@ impl Index {
             fleet,
             digest: self.digest_of(fleet),
             sets: self.sets_of(fleet).map(in_play).collect(),
+            worlds: self
+                .world_links
+                .beginnings(fleet.uid(), self.digest_of(fleet)),
             now,
         }
     }

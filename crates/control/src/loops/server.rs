@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use fleetyard_api::{Cause, GameServer, GameServerSet, Key, Meta, State, names};
 use fleetyard_plan::{
     instance::{Blocker, Instance},
-    lifecycle::{self, Observation, Step},
+    lifecycle::{self, Observation, Step, may_need_starting},
     matches::{self, Hold},
     ports::DrawError,
 };
@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::{sync::Semaphore, time::Instant};
 
 use super::{Pass, PassError, ports::Booking, records, until};
-use crate::{context::Context, index::may_need_starting};
+use crate::context::Context;
 
 /// While the runtime is failing to start a set's servers, one of them is tried this often.
 const PROBE_INTERVAL: Duration = Duration::from_secs(3);
@@ -56,6 +56,9 @@ impl<'a> ServerLoop<'a> {
         // That loop rests on the runtime too, and hears of it from here.
         context.queues.matches.push(&key);
         let server = server.as_deref();
+        if let Some(world) = server.and_then(GameServer::world) {
+            context.wake_world(&world);
+        }
         if server.is_none() {
             self.held_since.lock().remove(&key);
         }
@@ -92,7 +95,7 @@ impl<'a> ServerLoop<'a> {
         if step != Step::Start
             && let Some(server) = server
         {
-            context.update_index(|index| index.note_blocker(server, blocker));
+            self.note_blocker(server, blocker);
         }
         let owner = instance.as_ref().map_or("", |instance| &instance.owner);
         match (step, server) {
@@ -102,6 +105,7 @@ impl<'a> ServerLoop<'a> {
             (Step::Protect(is_protected), _) => context.runtime.protect(&key, is_protected).await?,
             (Step::StopStray, _) => self.stop_stray(&key, owner).await?,
             (Step::AssignPorts, Some(server)) => self.assign_ports(server).await?,
+            (Step::Start, Some(server)) if !context.index().may_start(server) => {}
             (Step::Start, Some(server)) => return self.start(server).await,
             (Step::Write(next) | Step::Conclude(next), Some(server)) => {
                 self.write(server, *next).await?
@@ -115,6 +119,17 @@ impl<'a> ServerLoop<'a> {
             (Step::Rest, _) | (_, None) => {}
         }
         Ok(None)
+    }
+
+    fn note_blocker(&self, server: &GameServer, blocker: Option<Blocker>) {
+        let context = self.context;
+        match server.world() {
+            Some(world) if context.index().note_world_blocker(server, blocker.clone()) => {
+                context.wake_world(&world)
+            }
+            Some(_) => {}
+            None => context.update_index(|index| index.note_blocker(server, blocker)),
+        }
     }
 
     /// Whether the server has had an instance. It forgets the launch once that no longer matters.
@@ -245,7 +260,7 @@ impl<'a> ServerLoop<'a> {
             );
         }
         let wait_for = |blocker| {
-            context.update_index(|index| index.note_blocker(server, Some(blocker)));
+            self.note_blocker(server, Some(blocker));
             Ok(Some(Duration::from_millis(250)))
         };
         match outcome {
@@ -268,7 +283,7 @@ impl<'a> ServerLoop<'a> {
                     RuntimeError::NoRoom(message) => Blocker::NoRoom(message.clone()),
                     other => Blocker::Stuck(other.to_string()),
                 };
-                context.update_index(|index| index.note_blocker(server, Some(blocker)));
+                self.note_blocker(server, Some(blocker));
                 return Err(error.into());
             }
         }

@@ -34,6 +34,11 @@ pub async fn back_up(Arguments { file, data_dir }: Arguments) -> Result<()> {
         Some(lock) => backup::archive_at_rest(&lock).await?,
         None => download(&data_dir).await?,
     };
+    for world in backup::add_worlds(&archive, &data_dir)? {
+        output::warn(format_args!(
+            "the world {world} is awake and kept writing, so its copy may be torn; stop it first for one that is sure to be whole"
+        ));
+    }
     write_secret_from(&std::path::absolute(&file)?, archive)
         .with_context(|| format!("cannot write {}", file.display()))?;
     Ok(output::print(format_args!(
@@ -73,6 +78,12 @@ pub async fn restore(Arguments { file, data_dir }: Arguments) -> Result<()> {
             "the key {0} may have been revoked since the backup, so it is suspended, and deleted if history knows that it was; if it is still good, run `fleetyard key resume {0} -n {1}`",
             key.name, key.namespace
         ));
+    }
+    if let Some(first) = restored.kept_worlds.first() {
+        output::print(format_args!(
+            "The data here of {} is newer than the backup's, and stays. To go back, take a file such as worlds/{first}.tar out of the backup, and give it to `fleetyard world import --replace`.",
+            output::count(restored.kept_worlds.len(), "world", "worlds")
+        ))?;
     }
     if let Some(earlier) = restored.replaced {
         output::print(format_args!(

@@ -8,7 +8,9 @@ use std::{
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use fleetyard_api::{Fleet, GameServer, Key, Meta, kind::Kind, names, status};
+use fleetyard_api::{
+    Fleet, GameServer, Key, Meta, kind::Kind, names, options::DELETE_DATA, status,
+};
 use fleetyard_client::{Api, Scope};
 use http::Method;
 use serde::Deserialize;
@@ -99,6 +101,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                     "fleet/{name} deleted; it takes no new match, and goes when its last has ended. `fleetyard stop` ends one"
                 ))
             }
+            Ok(left)
+                if kind == Kind::World
+                    && left["metadata"]["annotations"][DELETE_DATA.key()].is_null() =>
+            {
+                output::announce(format_args!("world/{name} deleted, and its data is kept"))
+            }
             Ok(_) => output::announce(format_args!("{}/{name} deleted", kind.singular())),
             Err(failure) if failure.code() == Some(404) => {
                 missing.push(status::not_found(kind, name).message)
@@ -158,6 +166,7 @@ async fn ended_with(api: &Api, kind: Kind, key: &Key) -> Result<Vec<GameServer>>
             return Ok(Vec::new());
         }
         Kind::Fleet => owned_by(names::FLEET_LABEL),
+        Kind::World => owned_by(names::WORLD_LABEL),
         Kind::GameServerBuild => owned_by(names::BUILD_NAME_LABEL),
         Kind::GameServerSet => owned_by(names::SET_LABEL),
         Kind::Namespace => Scope {
@@ -167,6 +176,10 @@ async fn ended_with(api: &Api, kind: Kind, key: &Key) -> Result<Vec<GameServer>>
         _ => return Ok(Vec::new()),
     };
     let (mut servers, _) = api.list::<GameServer>(&scope, |_| {}).await?;
-    servers.retain(GameServer::is_busy);
+    // A world outlasts its Fleet.
+    let is_spared = |server: &GameServer| {
+        server.world().is_some() && !matches!(kind, Kind::World | Kind::Namespace)
+    };
+    servers.retain(|server| server.is_busy() && !is_spared(server));
     Ok(servers)
 }

@@ -72,9 +72,14 @@ impl Arguments {
 pub async fn run(arguments: Arguments) -> Result<()> {
     let wanted = match &arguments.what[..] {
         [] if arguments.watch => vec![(Kind::GameServer, Vec::new())],
-        [] => [Kind::GameServerBuild, Kind::Fleet, Kind::GameServer]
-            .map(|kind| (kind, Vec::new()))
-            .into(),
+        [] => [
+            Kind::GameServerBuild,
+            Kind::Fleet,
+            Kind::World,
+            Kind::GameServer,
+        ]
+        .map(|kind| (kind, Vec::new()))
+        .into(),
         words => vec![kind_and_names(words)?],
     };
     let (kind, names) = &wanted[0];

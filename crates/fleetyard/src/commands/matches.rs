@@ -32,6 +32,9 @@ pub struct SearchArguments {
     /// Only matches on this Fleet's servers
     #[arg(long, value_name = "NAME")]
     fleet: Option<String>,
+    /// Only the matches of this world
+    #[arg(long, value_name = "NAME")]
+    world: Option<String>,
     /// Only matches that players reached here
     #[arg(long, value_name = "ADDRESS[:PORT]")]
     address: Option<String>,
@@ -138,6 +141,7 @@ impl SearchArguments {
             ("id", self.id.clone()),
             ("player", self.player.clone()),
             ("fleet", self.fleet.clone()),
+            ("world", self.world.clone()),
             ("address", self.address.clone()),
             ("port", self.port.map(|port| port.to_string())),
             ("state", self.state.clone()),
@@ -221,7 +225,7 @@ fn time(time: Option<Timestamp>) -> String {
     shown(time.map(|time| format!("{time:.0}")))
 }
 
-fn endpoint(record: &Record) -> String {
+pub fn endpoint(record: &Record) -> String {
     if let Some(url) = record.ports.first().and_then(|port| port.url.clone()) {
         return url;
     }
@@ -261,6 +265,7 @@ pub async fn describe(connection: &Connection, id: &str) -> Result<()> {
         ("Length", duration(&record)),
         ("Caller", record.caller.clone()),
         ("Fleet", record.fleet.clone()),
+        ("World", shown(record.world.as_ref())),
         ("Revision", record.revision.clone()),
         ("Server", record.server.clone()),
         ("Node", record.node.clone()),

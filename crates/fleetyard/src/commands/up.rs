@@ -308,6 +308,7 @@ async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
             let members = snapshot.servers.iter().filter(|server| {
                 server.namespace() == fleet.namespace()
                     && server.label(names::FLEET_LABEL) == Some(fleet.name())
+                    && server.world().is_none()
             });
             let (busy, ready): (Vec<_>, Vec<_>) = members
                 .filter(|server| machine.is_serving(server))

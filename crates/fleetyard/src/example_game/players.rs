@@ -11,7 +11,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::matches::Referee;
+use super::{matches::Referee, world};
 use crate::output::announce;
 
 const LONGEST_LINE: usize = 2048;
@@ -150,7 +150,9 @@ impl<R: Rules> Table<R> {
         };
         let answer = match words[..] {
             ["PID"] => Ok(Some(std::process::id().to_string())),
-            ["ENV", name] if name.starts_with("PF_") => {
+            ["BUILD", word] => Ok(Some(world::build(word))),
+            ["LOOK"] => Ok(Some(world::look())),
+            ["ENV", name] if name.starts_with("PF_") || name.starts_with("GAME_") => {
                 std::env::var(name).map(Some).map_err(Into::into)
             }
             _ => match self.referee.command(line).await {

@@ -20,3 +20,4 @@ mod probation;
 mod requests;
 mod rollouts;
 pub mod tls;
+mod worlds;

@@ -1,6 +1,7 @@
 //! Other people's clients, unchanged. `cargo xtask test-clients` installs them and runs these.
 
 mod acme;
+mod minetest;
 mod python;
 mod queries;
 

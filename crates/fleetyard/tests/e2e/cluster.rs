@@ -13,6 +13,7 @@ mod pods;
 mod privileges;
 mod refusals;
 mod timers;
+mod worlds;
 
 use std::{fs, process::Command};
 

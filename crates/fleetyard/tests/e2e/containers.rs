@@ -423,3 +423,29 @@ async fn a_container_is_reached_through_tls_and_publishes_no_plain_port() {
         ""
     );
 }
+
+#[tokio::test]
+#[ignore = "needs an engine: cargo xtask test-containers"]
+async fn a_worlds_container_is_gone_before_the_next_one_starts() {
+    let mut yard = Yard::on_machine(&[]).await;
+    let operator = yard.realm(yard.game(&[])).await;
+    yard.add_world(&operator, "hall", json!({})).await;
+    let first = operator.join("hall", "ann").await;
+    Player::in_match(&first).say("BUILD tower").await;
+    let server: GameServer = yard.get(first["server"].as_str().unwrap()).await.unwrap();
+
+    yard.machine().stop(Signal::KILL).await;
+    let record = yard.machine().data_dir().join(format!("servers/{}/sidecar.json", server.uid()));
+    let record: Value = fs::read_to_string(record).unwrap().parse().unwrap();
+    let sidecar = record["sidecar"]["pid"].as_u64().unwrap() as u32;
+    kill(sidecar, Signal::KILL);
+    crate::machine::died(sidecar).await;
+    let archive = yard.machine().write("hall.tar", "");
+    let refusal = run(yard.machine().command(&["world", "export", "hall", &archive])).await.unwrap_err();
+    assert!(refusal.contains("is awake"), "{refusal}");
+
+    yard.restart(&[]).await;
+    let game = yard.backend_with(&operator.token).await.visit("hall").await;
+    assert_eq!((holdings(&server).await, &game.address), (Vec::new(), &Player::in_match(&first).address));
+    assert_eq!(game.say("LOOK").await, "BUILT: tower");
+}

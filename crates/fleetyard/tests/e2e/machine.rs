@@ -27,6 +27,8 @@ mod soak;
 mod timers;
 mod tls;
 mod webhooks;
+mod world_archives;
+mod worlds;
 
 use std::{collections::BTreeMap, fs, os::unix::fs::MetadataExt, path::Path};
 

@@ -7,6 +7,7 @@ mod postgres;
 mod receiver;
 mod relay;
 mod tls;
+mod worlds;
 mod yard;
 
 use std::time::Duration;
@@ -16,7 +17,7 @@ pub use browser::Browser;
 pub use builds::{Matchmaker, uuid};
 pub use fleetyard_api::{
     AllocationState, AllocationStatus, Fleet, FleetAutoscaler, GameServer, GameServerBuild,
-    GameServerSet, Meta, State, names,
+    GameServerSet, Meta, State, World, WorldState, names,
 };
 pub use instance::{Instance, Running, engine, fleetyard, kill, run};
 pub use player::{Player, http};

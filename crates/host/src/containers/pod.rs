@@ -7,7 +7,8 @@ use std::{
 };
 
 use fleetyard_api::{
-    GameServer, Meta, Port, Protocol, admission::Findings, gsdk::LOG_FOLDER, problem, quantity,
+    GameServer, Meta, Port, Protocol, World, admission::Findings, gsdk::LOG_FOLDER, problem,
+    quantity,
 };
 use fleetyard_runtime::RuntimeError;
 use k8s_openapi::{
@@ -130,11 +131,15 @@ impl Pod {
                 logs,
             ]
         });
+        let world_mount = sources
+            .world_folder
+            .map(|folder| json!({"Type": "bind", "Source": folder.to_string_lossy(), "Target": World::MOUNT_PATH}));
         for (container, role) in roles(server, &spec) {
             let mut settings = settings(container, &spec);
             let mounts = pod.add_mounts(container, &origins).into_iter();
-            settings["HostConfig"]["Mounts"] =
-                mounts.chain(sdk_mounts.iter().flatten().cloned()).collect();
+            settings["HostConfig"]["Mounts"] = mounts
+                .chain(sdk_mounts.iter().flatten().chain(&world_mount).cloned())
+                .collect();
             pod.members.push(Member {
                 name: container.name.clone(),
                 role,

@@ -15,7 +15,7 @@ use rustix::process::Pid;
 
 use super::{HostRuntime, NODE, Shared};
 use crate::{
-    Launch, Resources,
+    Launch, Resources, WorldLock,
     containers::Pod,
     directory::Record,
     environment::Sources,
@@ -47,7 +47,9 @@ impl HostRuntime {
             .spec
             .game_container()
             .ok_or_else(|| RuntimeError::Refused("it has no game container".into()))?;
+        let world_folder = self.data_of(server).map(|data| data.path());
         let sources = Sources {
+            world_folder: world_folder.as_deref(),
             api,
             server,
             node: NODE,
@@ -87,6 +89,7 @@ impl HostRuntime {
             certificate: settings.certificate.clone(),
             loopback: settings.address.loopback(),
             sdk_folder,
+            world_folder,
             workload,
             spec: server.spec.clone(),
             record: None,
@@ -103,7 +106,9 @@ impl HostRuntime {
             let holder = self
                 .holder(|held| *held == (number, protocol))
                 .map(|key| format!("GameServer {key}"));
-            let is_foreign = || !policy.is_drawn() && !can_bind(number, protocol);
+            // A port is tried when it is drawn, but a world drew its own long ago.
+            let is_untried = !policy.is_drawn() || server.world().is_some();
+            let is_foreign = || is_untried && !can_bind(number, protocol);
             if let Some(holder) = holder.or_else(|| is_foreign().then(|| "another program".into()))
             {
                 return Err(RuntimeError::NoRoom(format!(
@@ -135,14 +140,19 @@ impl HostRuntime {
 
     /// The sidecar does nothing until it has read its launch, and by then it is on record. So a
     /// crash at any point leaves either a server that the next run adopts, or no process at all.
-    pub(super) fn spawn(&self, mut launch: Launch, server: &GameServer) -> io::Result<()> {
+    pub(super) fn spawn(
+        &self,
+        mut launch: Launch,
+        server: &GameServer,
+        lock: Option<WorldLock>,
+    ) -> io::Result<()> {
         let directory = launch.directory.clone();
         fs::create_dir_all(directory.path())?;
         let mut child = Command::new(&self.0.settings.programs.own)
             .args(["process-sidecar", &server.key().to_string()])
             .env_clear()
             .stdin(Stdio::piped())
-            .stdout(Stdio::null())
+            .stdout(lock.map_or(Stdio::null(), |lock| lock.0.into()))
             .stderr(File::create(directory.path().join("sidecar.log"))?)
             .spawn()?;
 
@@ -171,6 +181,7 @@ impl HostRuntime {
                     && self.0.settings.address.is_loopback(),
                 has_match_routes: true,
                 has_tls: server.has_tls(),
+                world: server.world().map(|world| world.name.into()),
                 terms: engine.is_none().then(|| self.0.terms.clone()),
             };
             let process = Process::open(pid)?;

@@ -1,14 +1,18 @@
 //! A mount namespace in which what is hidden is covered, and all else is as it was.
 
 use std::{
+    collections::BTreeSet,
     ffi::{CStr, CString},
     io::{self, Write},
-    os::{fd::AsRawFd, unix::ffi::OsStrExt},
-    path::Path,
+    os::{
+        fd::{AsRawFd, OwnedFd},
+        unix::ffi::OsStrExt,
+    },
+    path::{Path, PathBuf},
 };
 
 use rustix::{
-    fs::{Mode, OFlags, mkdir, open},
+    fs::{Mode, OFlags, chmod, mkdir, open},
     io::Errno,
     mount::{
         MountFlags, MountPropagationFlags, mount, mount_bind, mount_bind_recursive, mount_change,
@@ -18,21 +22,22 @@ use rustix::{
     thread::{UnshareFlags, unshare_unsafe},
 };
 
-use super::{Confinement, Sandbox};
+use super::{Confinement, OWN_FOLDERS, Sandbox};
 
 pub struct Mounts {
     /// The files that set up a user namespace, and their contents. Empty if none is needed.
     user_namespace: Vec<(&'static CStr, String)>,
     data_dir: CString,
-    /// These folders lead from the data directory down to the game's own folder in it.
-    way_to_own: Vec<CString>,
+    /// These folders lead from the data directory down to the game's own in it. Each comes after its parent.
+    ways_to_own: Vec<CString>,
+    own: Vec<CString>,
     /// Each with whether it is a directory.
     covered: Vec<(CString, bool)>,
     read_only: Vec<CString>,
 }
 
 impl Mounts {
-    pub fn plan(sandbox: &Sandbox, own_folder: Option<&Path>) -> io::Result<Self> {
+    pub fn plan(sandbox: &Sandbox, own_folders: &[PathBuf]) -> io::Result<Self> {
         let text = |path: &Path| CString::new(path.as_os_str().as_bytes());
         let mut user_namespace = Vec::new();
         if sandbox.confinement == Confinement::MountsInUserNamespace {
@@ -44,17 +49,19 @@ impl Mounts {
                 (c"/proc/self/gid_map", gid),
             ];
         }
-        let way_up = own_folder
-            .into_iter()
-            .flat_map(Path::ancestors)
-            .take_while(|step| *step != sandbox.data_dir);
-        let mut way_to_own = way_up.map(text).collect::<Result<Vec<_>, _>>()?;
-        way_to_own.reverse();
+        let ways: BTreeSet<_> = own_folders
+            .iter()
+            .flat_map(|own| own.ancestors().take_while(|step| *step != sandbox.data_dir))
+            .collect();
         let others = sandbox.engines.iter().chain(&sandbox.escapes);
         Ok(Self {
             user_namespace,
             data_dir: text(&sandbox.data_dir)?,
-            way_to_own,
+            ways_to_own: ways.into_iter().map(text).collect::<Result<_, _>>()?,
+            own: own_folders
+                .iter()
+                .map(|own| text(own))
+                .collect::<Result<_, _>>()?,
             covered: others
                 .map(|path| Ok((text(path)?, path.is_dir())))
                 .collect::<io::Result<_>>()?,
@@ -101,20 +108,26 @@ impl Mounts {
     }
 
     fn cover_data_dir(&self) -> io::Result<()> {
-        let Some(own) = self.way_to_own.last() else {
+        if self.own.is_empty() {
             return Ok(cover(&self.data_dir, MountFlags::RDONLY)?);
-        };
-        let handle = open(own, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
-        let mut source = [0; 32];
-        write!(&mut source[..], "/proc/self/fd/{}", handle.as_raw_fd())?;
+        }
+        let mut handles: [Option<OwnedFd>; OWN_FOLDERS] = Default::default();
+        for (handle, own) in handles.iter_mut().zip(&self.own) {
+            *handle = Some(open(own, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?);
+        }
         cover(&self.data_dir, MountFlags::empty())?;
-        self.way_to_own
-            .iter()
-            .try_for_each(|step| mkdir(step, Mode::from_raw_mode(0o755)))?;
-        mount_bind(
-            CStr::from_bytes_until_nul(&source).map_err(|_| Errno::INVAL)?,
-            own,
-        )?;
+        for step in &self.ways_to_own {
+            // The umask must not close the way to a game that runs as another user.
+            mkdir(step, Mode::empty()).and_then(|()| chmod(step, Mode::from_raw_mode(0o755)))?;
+        }
+        for (handle, own) in handles.iter().flatten().zip(&self.own) {
+            let mut source = [0; 32];
+            write!(&mut source[..], "/proc/self/fd/{}", handle.as_raw_fd())?;
+            mount_bind_recursive(
+                CStr::from_bytes_until_nul(&source).map_err(|_| Errno::INVAL)?,
+                own,
+            )?;
+        }
         Ok(mount_remount(&self.data_dir, MountFlags::RDONLY, c"")?)
     }
 }

@@ -40,8 +40,8 @@ impl Rules {
     }
 
     /// Landlock can only allow, so this allows all that lies beside the way to each hidden path.
-    pub fn on_files(sandbox: &Sandbox, own_folder: Option<&Path>) -> io::Result<Self> {
-        let mut allowed = Vec::from_iter(own_folder.map(Path::to_owned));
+    pub fn on_files(sandbox: &Sandbox, own_folders: &[PathBuf]) -> io::Result<Self> {
+        let mut allowed = own_folders.to_vec();
         gather_all_but(
             Path::new("/"),
             &sandbox.hidden().collect::<Vec<_>>(),

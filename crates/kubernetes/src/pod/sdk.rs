@@ -78,15 +78,26 @@ fn share_folder(spec: &mut PodSpec, sidecar: &mut Container) {
         mount(container, SDK_VOLUME, SDK_FOLDER, false);
     }
     sidecar.args = Some(vec!["gsdk-sidecar".into()]);
-    sidecar.startup_probe = Some(Probe {
+    sidecar.startup_probe = Some(startup_probe(["await-gsdk-config"]));
+}
+
+/// Returns a probe that runs Fleetyard with these `arguments` until that succeeds.
+pub(super) fn startup_probe<'a>(arguments: impl IntoIterator<Item = &'a str>) -> Probe {
+    Probe {
         exec: Some(ExecAction {
-            command: Some(vec!["fleetyard".into(), "await-gsdk-config".into()]),
+            command: Some(
+                ["fleetyard"]
+                    .into_iter()
+                    .chain(arguments)
+                    .map(String::from)
+                    .collect(),
+            ),
         }),
         period_seconds: Some(1),
         timeout_seconds: Some(60),
         failure_threshold: Some(i32::MAX),
         ..Probe::default()
-    });
+    }
 }
 
 /// Has the kubelet ask the sidecar about the game, unless the game has a probe of its own.

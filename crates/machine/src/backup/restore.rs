@@ -1,19 +1,24 @@
 //! Puts a backup back.
 //!
-//! What the directory has of keys, secrets, settings and history is newer than the backup's, and stays.
+//! What the directory has of keys, secrets, settings, history and worlds is newer than the backup's, and stays.
 
 use std::{
-    fs::{self, File},
+    fs::{self, DirBuilder, File},
     io,
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, ensure};
 use fleetyard_api::{AccessKey, Key, Meta, kind::Kind, secrets::Purpose};
 use fleetyard_apiserver::{Batch, Disk};
+use fleetyard_host::WorldData;
 
-use super::{FILES, SETTINGS, read_store, read_store_at_rest};
-use crate::data_dir::{DataDir, HISTORY, JOURNAL, Lock, STORE, make_directory, write_secret_from};
+use super::{
+    FILES, SETTINGS, read_store, read_store_at_rest,
+    worlds::{unpack_world, world_in},
+};
+use crate::data_dir::{DataDir, HISTORY, JOURNAL, Lock, STORE, write_secret_from};
 
 /// SQLite's own files beside the database. They must never meet another database of the same name.
 const HISTORY_LOGS: [&str; 2] = ["history.sqlite-wal", "history.sqlite-shm"];
@@ -23,16 +28,24 @@ pub struct Restored {
     pub replaced: Option<PathBuf>,
     /// The Keys that only the backup had. They may have been revoked since it was made.
     pub suspended: Vec<Key>,
+    /// The worlds of the backup that have data here already, which stays.
+    pub kept_worlds: Vec<Key>,
 }
 
 /// Changes nothing until the backup has been found sound.
 pub async fn restore(lock: &Lock, file: &Path) -> Result<Restored> {
     let scratch = tempfile::tempdir_in(lock.path())?;
     let unpacked = lock.nested(scratch.path());
-    let store = unpack(file, &unpacked)
+    let mut kept_worlds = Vec::new();
+    let store = unpack(file, &unpacked, lock, &mut kept_worlds)
         .await
         .with_context(|| format!("{} is not a whole backup of Fleetyard", file.display()))?;
     let suspended = settle_keys(lock, &unpacked, store).await?;
+
+    for world in WorldData::all_in(unpacked.path())? {
+        let name = world.path_in_data_dir();
+        move_file(&name.to_string_lossy(), unpacked.path(), lock.path())?;
+    }
 
     let keeps_history =
         lock.history().exists() && fleetyard_history::is_sound(&lock.history()).await;
@@ -53,10 +66,7 @@ pub async fn restore(lock: &Lock, file: &Path) -> Result<Restored> {
         _ => has_keys && (name.starts_with("tls/") || name == SETTINGS),
     };
 
-    let earlier = lock.path().join(format!(
-        "replaced-{}",
-        jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ")
-    ));
+    let earlier = lock.new_folder_for_replaced();
     let outgoing = FILES.iter().rev().chain(&HISTORY_LOGS).chain([&JOURNAL]);
     for name in outgoing.filter(|name| !stays(name) && lock.path().join(name).exists()) {
         move_file(name, lock.path(), &earlier)?;
@@ -72,14 +82,29 @@ pub async fn restore(lock: &Lock, file: &Path) -> Result<Restored> {
     Ok(Restored {
         replaced: earlier.exists().then_some(earlier),
         suspended,
+        kept_worlds,
     })
 }
 
-/// Returns what the backup's store holds.
-async fn unpack(file: &Path, into: &DataDir) -> Result<Batch> {
+/// Returns what the backup's store holds. The worlds that `own` has data of are only noted.
+async fn unpack(
+    file: &Path,
+    into: &DataDir,
+    own: &DataDir,
+    kept_worlds: &mut Vec<Key>,
+) -> Result<Batch> {
     fs::create_dir(into.tls())?;
     for entry in tar::Archive::new(File::open(file)?).entries()? {
         let entry = entry?;
+        if let Some((ours, unpacked)) =
+            world_in(&entry.path()?, own).zip(world_in(&entry.path()?, into))
+        {
+            match ours.path().exists() {
+                true => kept_worlds.push(ours.world().clone()),
+                false => unpack_world(entry, &unpacked, into.path())?,
+            }
+            continue;
+        }
         let Some(name) = FILES
             .iter()
             .find(|name| entry.path().is_ok_and(|path| path == Path::new(name)))
@@ -127,6 +152,7 @@ async fn settle_keys(lock: &Lock, unpacked: &DataDir, backup: Batch) -> Result<V
 
 fn move_file(name: &str, from: &Path, to: &Path) -> io::Result<()> {
     let target = to.join(name);
-    target.parent().map_or(Ok(()), make_directory)?;
+    let way = target.parent().unwrap_or(to);
+    DirBuilder::new().recursive(true).mode(0o700).create(way)?;
     fs::rename(from.join(name), target)
 }

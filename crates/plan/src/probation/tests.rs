@@ -45,6 +45,7 @@ impl Arena {
             })
             .collect();
         let seen = Observation {
+            worlds: None,
             fleet: &self.fleet,
             digest: sets.last().unwrap().digest,
             sets,

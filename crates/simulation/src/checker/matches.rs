@@ -73,11 +73,22 @@ impl Checker {
         self.reach_if(is_again, Situation::MatchMoved);
     }
 
-    /// Whether Fleetyard may end the server's match: its backend asked for that, or its game never loaded it.
-    pub fn may_end(&self, server: &GameServer) -> bool {
-        Match::of(server).is_some_and(|found| {
-            found.is_starting() || self.matches.stopped.contains(&found.terms.id)
-        })
+    /// Whether Fleetyard may end the server's match: that was asked for, it is empty, or its game never loaded it.
+    pub fn may_end(&mut self, server: &GameServer) -> bool {
+        let found = Match::of(server);
+        let has_emptied = found.as_ref().is_some_and(|found| {
+            let players = found.players(Timestamp::MIN);
+            found.progress.limit.is_some()
+                && players
+                    .iter()
+                    .all(|player| player.state != SeatState::Connected)
+        });
+        self.reach_if(has_emptied, Situation::WorldEmptied);
+        has_emptied
+            || self.is_of_a_stoppable_world(server.name())
+            || found.is_some_and(|found| {
+                found.is_starting() || self.matches.stopped.contains(&found.terms.id)
+            })
     }
 
     pub fn result_acknowledged(&mut self, key: &str, result: &str) {
@@ -107,7 +118,8 @@ impl Checker {
         self.require(live.is_none(), || {
             format!("{key} has an ending while it is played on {live:?}")
         });
-        let was_asked = self.matches.stopped.contains(&record.id);
+        let was_asked = self.matches.stopped.contains(&record.id)
+            || self.is_of_a_stoppable_world(&record.server);
         self.require(
             record.outcome != Some(Outcome::Stopped) || was_asked,
             || format!("nobody stopped {key}"),

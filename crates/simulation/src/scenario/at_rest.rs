@@ -5,19 +5,19 @@ use std::collections::BTreeSet;
 use fleetyard_api::{GameServer, Meta, State};
 
 use super::{BUFFER, FLEETS, MOST_BUFFERED, Scenario};
-use crate::world::wait;
+use crate::site::wait;
 
 impl Scenario {
     pub(super) async fn has_converged(&self) -> Result<(), String> {
-        let world = &self.world;
+        let site = &self.site;
         for name in FLEETS {
-            let (fleet, census @ [_, allocated, _]) = (world.fleet(name).await, world.census(name));
+            let (fleet, census @ [_, allocated, _]) = (site.fleet(name).await, site.census(name));
             let wanted = match name {
                 "buffered" | "build" => (allocated + BUFFER).min(MOST_BUFFERED),
                 _ => fleet.spec.replicas as usize,
             };
             let reserved = if self.upheavals.clock_jumps {
-                world.in_state(name, State::Reserved).len()
+                site.in_state(name, State::Reserved).len()
             } else {
                 0
             };
@@ -36,7 +36,7 @@ impl Scenario {
                 version(&server.metadata.labels) == version(&fleet.spec.template.metadata.labels)
             };
             let is_rolled_out =
-                name == "build" || world.in_state(name, State::Ready).iter().all(is_current);
+                name == "build" || site.in_state(name, State::Ready).iter().all(is_current);
             if census
                 != [
                     wanted.saturating_sub(allocated + reserved),
@@ -53,8 +53,8 @@ impl Scenario {
             }
         }
 
-        for server in world.servers("fixed") {
-            let mark = world
+        for server in site.servers("fixed") {
+            let mark = site
                 .nodes
                 .instance(&server.key())
                 .and_then(|instance| instance.is_protected);
@@ -67,16 +67,16 @@ impl Scenario {
             }
         }
 
-        let running = world
+        let running = site
             .nodes
             .keys()
             .into_iter()
-            .filter(|key| world.nodes.instance(key).unwrap().ending.is_none());
+            .filter(|key| site.nodes.instance(key).unwrap().ending.is_none());
         let (running, stored): (BTreeSet<_>, BTreeSet<_>) = (
             running.map(|key| key.name.to_string()).collect(),
-            world.stage.checker.lock().servers.keys().cloned().collect(),
+            site.stage.checker.lock().servers.keys().cloned().collect(),
         );
-        if running != stored || running.len() != world.nodes.keys().len() {
+        if running != stored || running.len() != site.nodes.keys().len() {
             return Err(format!(
                 "servers and games differ in {:?}",
                 running.symmetric_difference(&stored)
@@ -89,14 +89,14 @@ impl Scenario {
         // A reservation that outlasted the wait would end in writes of its own.
         if FLEETS
             .iter()
-            .any(|fleet| !self.world.in_state(fleet, State::Reserved).is_empty())
+            .any(|fleet| !self.site.in_state(fleet, State::Reserved).is_empty())
         {
-            self.world.end_matches();
+            self.site.end_matches();
             wait(300).await;
         }
-        let before = self.world.stage.journal.lock().len();
+        let before = self.site.stage.journal.lock().len();
         wait(1800).await;
-        self.world
+        self.site
             .stage
             .journal
             .lock()
@@ -106,14 +106,14 @@ impl Scenario {
 
     /// Fills every port that the other Fleets leave.
     pub(super) async fn has_all_its_ports(&self) -> Result<(), String> {
-        let world = &self.world;
-        world.end_matches();
-        world.scale("shared", 0).await;
-        let room = usize::from(world.size.ports) - 2 * BUFFER;
+        let site = &self.site;
+        site.end_matches();
+        site.scale("shared", 0).await;
+        let room = usize::from(site.size.ports) - 2 * BUFFER;
         wait(60).await;
-        world.scale("fixed", room as u32).await;
+        site.scale("fixed", room as u32).await;
         wait(120).await;
-        let census = world.census("fixed");
+        let census = site.census("fixed");
         if census == [room, 0, 0] {
             Ok(())
         } else {

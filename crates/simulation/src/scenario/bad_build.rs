@@ -10,9 +10,9 @@ use tokio::time::sleep;
 use super::Scenario;
 use crate::{
     checker::builds::GUARDED,
+    site::*,
     stage::{Faults, Sabotage},
     temper::{FATAL, TEMPER},
-    world::*,
 };
 
 const REPLICAS: usize = 4;
@@ -20,49 +20,47 @@ const STEPS: u32 = 40;
 
 impl Scenario {
     pub(super) async fn survives_a_bad_build(&mut self, faults: Faults) -> Result<(), String> {
-        let world = self.world.clone();
-        world.scale("fixed", 0).await;
+        let site = self.site.clone();
+        site.scale("fixed", 0).await;
         let mut options = option("drain-on-delete", "true");
         if self.rng.bool() {
             options = merged(options, option("canary", "50%:20"));
         }
-        world.add_fleet(GUARDED, REPLICAS as u32, options).await;
+        site.add_fleet(GUARDED, REPLICAS as u32, options).await;
         wait(60).await;
 
-        world.inject(faults);
-        world.edit(GUARDED, labelled(TEMPER, FATAL)).await;
+        site.inject(faults);
+        site.edit(GUARDED, labelled(TEMPER, FATAL)).await;
         for step in 0..STEPS {
             let ticket = format!("guarded-{step}");
-            let given = world
+            let given = site
                 .allocate_at_gateway(self.leader, &ticket, whole(GUARDED, &ticket))
                 .await;
             sleep(Duration::from_secs(self.rng.u64(3..15))).await;
             // A match of the bad build is left to crash, however late its game hears of it.
             let is_good = |name: &String| {
-                let playing = world.in_state(GUARDED, State::Allocated);
+                let playing = site.in_state(GUARDED, State::Allocated);
                 playing
                     .iter()
                     .any(|it| it.name() == name && it.label(TEMPER).is_none())
             };
             given
                 .filter(is_good)
-                .inspect(|server| world.end_match(server));
+                .inspect(|server| site.end_match(server));
             if faults.sabotage == Some(Sabotage::Probation) {
-                world
-                    .edit(GUARDED, labelled("step", step.to_string()))
-                    .await;
+                site.edit(GUARDED, labelled("step", step.to_string())).await;
             } else if step % 16 == 7 && self.upheavals.crashes {
-                world.replica(self.leader).link.life.cancel();
+                site.replica(self.leader).link.life.cancel();
                 self.revive().await;
             }
-            world.verdict()?;
+            site.verdict()?;
         }
-        world.inject(Faults::default());
-        world.end_matches();
+        site.inject(Faults::default());
+        site.end_matches();
         wait(120).await;
-        let mut good = world.in_state(GUARDED, State::Ready);
+        let mut good = site.in_state(GUARDED, State::Ready);
         good.retain(|server| server.label(TEMPER).is_none());
-        let announced = world
+        let announced = site
             .history
             .holds
             .lock()
@@ -79,33 +77,32 @@ impl Scenario {
     }
 
     async fn drains(&mut self, faults: Faults) -> Result<(), String> {
-        let world = self.world.clone();
-        let playing = world
+        let site = self.site.clone();
+        let playing = site
             .allocate_at_gateway(self.leader, "last", whole(GUARDED, "last"))
             .await
             .ok_or("no last match")?;
-        world.inject(faults);
+        site.inject(faults);
         let policy = self.rng.choice(["Foreground", "Background"]);
-        world
-            .write(
-                Method::DELETE,
-                Kind::Fleet,
-                GUARDED,
-                json!({"propagationPolicy": policy}),
-            )
-            .await;
+        site.write(
+            Method::DELETE,
+            Kind::Fleet,
+            GUARDED,
+            json!({"propagationPolicy": policy}),
+        )
+        .await;
         wait(60).await;
-        world.inject(Faults::default());
+        site.inject(Faults::default());
         wait(120).await;
-        let before = world.census(GUARDED);
-        world.end_match(&playing);
+        let before = site.census(GUARDED);
+        site.end_match(&playing);
         wait(60).await;
-        let left = world
+        let left = site
             .user
             .get::<Fleet>(&Key::new("default", GUARDED))
             .await
             .unwrap();
-        match (before, world.census(GUARDED), left) {
+        match (before, site.census(GUARDED), left) {
             ([0, 1, 0], [0, 0, 0], None) => Ok(()),
             other => Err(format!("the drain went wrong: {other:?}")),
         }

@@ -28,8 +28,8 @@ pub async fn reserve(
         let is_dead = context
             .runtime
             .observe(&open.server.key())
-            .is_some_and(|instance| instance.ending.is_some() || instance.stopping);
-        if is_dead {
+            .is_some_and(|instance| !instance.is_running());
+        if is_dead || open.found.progress.limit.is_some() {
             return Err(MatchError::Over);
         }
         Ok(open.found.reserve(party, secrets, context.clock.now())?)

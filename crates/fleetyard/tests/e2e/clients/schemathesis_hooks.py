@@ -9,5 +9,7 @@ def before_call(context, case, kwargs):
         return
     if isinstance(case.body, dict) and case.body.get("wait"):
         case.body["wait"] = "1ms"
+    if case.query and "wait" in case.query:
+        case.query["wait"] = "1ms"
     if case.path.endswith("/events"):
         case.query = {**(case.query or {}), "follow": "false"}

@@ -452,6 +452,7 @@ impl Drop for Yard {
                 eprintln!("{}", String::from_utf8_lossy(&output.stdout));
             }
             for kind in [
+                Kind::World,
                 Kind::GameServerBuild,
                 Kind::Fleet,
                 Kind::GameServerSet,

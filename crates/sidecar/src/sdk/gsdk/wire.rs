@@ -62,8 +62,11 @@ pub fn reply(reported: GameState, server: &GameServer) -> Value {
         }
     } else if server.state() == State::Allocated {
         reply["sessionConfig"] = session(server);
-        if let Some(since) = server.annotation(names::NODE_DRAINING) {
-            reply["nextScheduledMaintenanceUtc"] = since.into();
+        if let Some(time) = server
+            .annotation(names::STOPS_AT)
+            .or(server.annotation(names::NODE_DRAINING))
+        {
+            reply["nextScheduledMaintenanceUtc"] = time.into();
         }
         if reported == GameState::StandingBy {
             reply["operation"] = "Active".into();

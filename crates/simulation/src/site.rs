@@ -44,7 +44,7 @@ impl Size {
 }
 
 #[derive(Clone)]
-pub struct World {
+pub struct Site {
     pub stage: Arc<Stage>,
     pub store: Arc<Store>,
     pub nodes: Arc<Nodes>,
@@ -103,7 +103,7 @@ pub async fn wait(seconds: u64) {
     sleep(Duration::from_secs(seconds)).await;
 }
 
-impl World {
+impl Site {
     pub async fn new(seed: u64, size: Size) -> Self {
         let stage = Arc::new(Stage::new(seed));
         stage.checker.lock().are_bookings_unique = size.nodes == 1;
@@ -111,7 +111,7 @@ impl World {
         let store = Arc::new(Store::new(stage.clone()).await);
         let nodes = Nodes::new(&stage, &store, size.nodes, size.room_on_each);
         let user = Link::new("user", Identity::Administrator, &stage, &store).api();
-        let world = Self {
+        let site = Self {
             history: Arc::new(Database::new(stage.clone())),
             stage,
             store,
@@ -121,8 +121,8 @@ impl World {
             replicas: Arc::default(),
             size,
         };
-        world.start_replica(0).lead();
-        world
+        site.start_replica(0).lead();
+        site
     }
 
     /// It takes the place of any replica with that number.
@@ -343,7 +343,7 @@ impl World {
             .map_or(Ok(()), Err)
     }
 
-    /// Ends every task, which breaks the cycles that would keep the world in memory.
+    /// Ends every task, which breaks the cycles that would keep the site in memory.
     pub fn dissolve(&self) {
         self.nodes.dissolve();
         self.peers.dissolve();

@@ -1,0 +1,396 @@
+//! `fleetyard world`.
+
+mod archive;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::{Args, Subcommand};
+use fleetyard_api::{
+    Key, Meta, StringMap, World,
+    matches::Record,
+    options::{Period, SettingValue, Wait},
+    problem::printable,
+};
+use fleetyard_client::Scope;
+use fleetyard_matches::{WorldRecord, WorldRecordState as State};
+use http::Method;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::{matches::endpoint, misuse, option_value};
+use crate::{
+    connection::{Connection, ConnectionArguments},
+    output,
+};
+
+/// Kubernetes ends a call that it passes on after a minute, so a longer wait is made of several.
+const LONGEST_CALL: Duration = Duration::from_secs(45);
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Create a world, or change one. It sleeps until it is joined
+    Create {
+        #[command(flatten)]
+        world: Named,
+        /// The Fleet whose template it runs
+        #[arg(long, value_name = "NAME")]
+        fleet: String,
+        /// A variable for the game, which the Fleet lists in world-env. Repeat it for several
+        #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+        env: Vec<(String, String)>,
+        /// A label for it and its matches. Repeat it for several
+        #[arg(short, long, value_name = "KEY=VALUE", value_parser = pair)]
+        label: Vec<(String, String)>,
+        /// How many players it holds at once [default: 200]
+        #[arg(long, value_name = "N")]
+        capacity: Option<u32>,
+        /// Keep it running with nobody in it
+        #[arg(long)]
+        always_awake: bool,
+        /// How long it stays awake while it is empty [default: the template's end-when-empty, or 5m]
+        #[arg(long, value_name = "TIME", value_parser = option_value::<Period>, conflicts_with = "always_awake")]
+        sleep_after: Option<String>,
+    },
+    /// Wake a world if need be, seat players in it, and print its address and their tickets
+    Join {
+        #[command(flatten)]
+        world: Named,
+        /// The ids of the players
+        #[arg(value_name = "PLAYER", required = true)]
+        players: Vec<String>,
+        #[command(flatten)]
+        patience: Patience,
+    },
+    /// Wake a world, and print its address
+    Wake {
+        #[command(flatten)]
+        world: Named,
+        #[command(flatten)]
+        patience: Patience,
+    },
+    /// Put a world to sleep now. Its game gets its grace period to save
+    Stop {
+        #[command(flatten)]
+        world: Named,
+        #[command(flatten)]
+        patience: Patience,
+    },
+    /// Restart worlds that are awake, after notice, so that they take their Fleet's template
+    Restart {
+        #[command(flatten)]
+        worlds: Several,
+        /// How long the players are warned [default: each world's own notice]
+        #[arg(long, value_name = "TIME", value_parser = option_value::<Wait>)]
+        notice: Option<String>,
+    },
+    /// End a wait that only an operator may end. `get worlds` says what that risks
+    Release(Several),
+    /// Delete a world. Its data is kept unless you name it again
+    Delete {
+        #[command(flatten)]
+        world: Named,
+        /// Destroy the data too. Give the world's name
+        #[arg(long, value_name = "NAME")]
+        delete_data: Option<String>,
+    },
+    /// Write a sleeping world's data to a tar archive, on one machine
+    Export(archive::Arguments),
+    /// Make a tar archive the data of a sleeping world, on one machine
+    Import {
+        #[command(flatten)]
+        arguments: archive::Arguments,
+        /// Move aside the data that it has
+        #[arg(long)]
+        replace: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Named {
+    #[arg(value_name = "WORLD", value_parser = world_name)]
+    name: String,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+#[derive(Args)]
+pub struct Several {
+    #[arg(value_name = "WORLD", value_parser = world_name, required_unless_present = "fleet", conflicts_with = "fleet")]
+    names: Vec<String>,
+    /// All of this Fleet's worlds that it applies to
+    #[arg(long, value_name = "NAME")]
+    fleet: Option<String>,
+    #[command(flatten)]
+    connection: ConnectionArguments,
+}
+
+#[derive(Args)]
+pub struct Patience {
+    /// How long to wait for it
+    #[arg(long, value_name = "TIME", default_value = "2m", value_parser = wait)]
+    wait: Duration,
+}
+
+fn world_name(text: &str) -> Result<String, &'static str> {
+    let name = text.strip_prefix("world/").unwrap_or(text);
+    World::is_name(name)
+        .then(|| name.into())
+        .ok_or(World::NAME_RULE)
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .ok_or("expected a name, an = and a value")?;
+    Ok((name.into(), value.into()))
+}
+
+fn wait(text: &str) -> Result<Duration, String> {
+    Wait::parse(text)
+        .map(|wait| wait.0)
+        .ok_or_else(|| format!("must be {}", Wait::EXPECTED))
+}
+
+/// The routes of one world.
+struct Routes<'a> {
+    connection: &'a Connection,
+    name: &'a str,
+}
+
+impl Routes<'_> {
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        rest: &str,
+        body: Option<Value>,
+    ) -> Result<T> {
+        let Connection { api, namespace, .. } = self.connection;
+        let path = self
+            .connection
+            .matches_path(&format!("/worlds/{}{rest}", self.name));
+        let answer = api
+            .waiting(LONGEST_CALL)
+            .call(method, &path, body.as_ref())
+            .await;
+        answer.with_context(|| format!("world/{} in namespace {namespace}", self.name))
+    }
+
+    /// Gives the order again and again, until the world is in the state that is `wanted` or the time is up.
+    async fn order(&self, verb: &str, wanted: State, mut wait: Duration) -> Result<WorldRecord> {
+        loop {
+            let slice = wait.min(LONGEST_CALL);
+            let path = format!("/{verb}?wait={}ms", slice.as_millis());
+            let world: WorldRecord = self.call(Method::POST, &path, None).await?;
+            wait -= slice;
+            if world.state == wanted || slice.is_zero() {
+                return Ok(world);
+            } else if wait.is_zero() {
+                bail!(
+                    "world/{} is still {}: {}",
+                    self.name,
+                    state_of(&world),
+                    printable(&world.message)
+                );
+            }
+        }
+    }
+}
+
+pub async fn run(command: Command) -> Result<()> {
+    match command {
+        Command::Export(arguments) => archive::export(&arguments),
+        Command::Import { arguments, replace } => archive::import(&arguments, replace),
+        Command::Restart { worlds, notice } => restart(worlds, notice).await,
+        Command::Release(worlds) => release(worlds).await,
+        Command::Create {
+            world,
+            fleet,
+            env,
+            label,
+            capacity,
+            always_awake,
+            sleep_after,
+        } => {
+            let body = json!({
+                "fleet": fleet, "env": StringMap::from_iter(env), "labels": StringMap::from_iter(label),
+                "capacity": capacity, "alwaysAwake": always_awake, "sleepAfter": sleep_after,
+            });
+            world
+                .with(async |routes| show(&routes.call(Method::PUT, "", Some(body)).await?))
+                .await
+        }
+        Command::Join {
+            world,
+            players,
+            patience,
+        } => {
+            world
+                .with(async |routes| join(routes, &players, patience.wait).await)
+                .await
+        }
+        Command::Wake { world, patience } => {
+            world
+                .with(async |routes| {
+                    show(&routes.order("wake", State::Awake, patience.wait).await?)
+                })
+                .await
+        }
+        Command::Stop { world, patience } => {
+            world
+                .with(async |routes| {
+                    show(&routes.order("stop", State::Asleep, patience.wait).await?)
+                })
+                .await
+        }
+        Command::Delete { world, delete_data } => {
+            let is_named_again = delete_data.as_ref().is_none_or(|name| *name == world.name);
+            ensure!(
+                is_named_again,
+                misuse(format!(
+                    "--delete-data must be {}, the name of the world",
+                    world.name
+                ))
+            );
+            world
+                .with(async |routes| delete(routes, delete_data.is_some()).await)
+                .await
+        }
+    }
+}
+
+impl Named {
+    async fn with(self, work: impl AsyncFnOnce(&Routes<'_>) -> Result<()>) -> Result<()> {
+        let connection = &self.connection.connect().await?;
+        work(&Routes {
+            connection,
+            name: &self.name,
+        })
+        .await
+    }
+}
+
+impl Several {
+    /// Returns the worlds that were named, or those of the Fleet to which the command `applies`.
+    async fn find(
+        &self,
+        connection: &Connection,
+        applies: impl Fn(&World) -> bool,
+    ) -> Result<Vec<String>> {
+        let Some(fleet) = &self.fleet else {
+            return Ok(self.names.clone());
+        };
+        let scope = Scope {
+            namespace: connection.namespace.clone(),
+            ..Scope::default()
+        };
+        let (mut worlds, _) = connection.api.list::<World>(&scope, |_| {}).await?;
+        worlds.retain(|world| world.fleet_key() == Key::new(&connection.namespace, fleet));
+        ensure!(
+            !worlds.is_empty(),
+            "no world in namespace {} names the Fleet {fleet:?}",
+            connection.namespace
+        );
+        worlds.retain(applies);
+        if worlds.is_empty() {
+            output::tell("None of that Fleet's worlds needs it.");
+        }
+        Ok(worlds.iter().map(|world| world.name().into()).collect())
+    }
+}
+
+fn state_of(world: &WorldRecord) -> String {
+    output::text(&json!(world.state))
+}
+
+fn show(world: &WorldRecord) -> Result<()> {
+    let port = world.ports.first().filter(|_| world.state == State::Awake);
+    let place = port
+        .map(|port| format!(" at {}:{}", world.address, port.port))
+        .unwrap_or_default();
+    Ok(output::print(format_args!(
+        "world/{} is {}{place}",
+        world.name,
+        state_of(world)
+    ))?)
+}
+
+async fn join(routes: &Routes<'_>, players: &[String], wait: Duration) -> Result<()> {
+    if wait > LONGEST_CALL {
+        routes.order("wake", State::Awake, wait).await?;
+    }
+    let body = json!({"players": players, "wait": wait.min(LONGEST_CALL).as_secs_f64()});
+    let record: Record = routes.call(Method::POST, "/players", Some(body)).await?;
+    output::print(endpoint(&record))?;
+    let seated = record
+        .players
+        .iter()
+        .filter(|player| players.contains(&player.id));
+    let rows = seated.map(|it| {
+        format!(
+            "{}\t{}",
+            printable(&it.id),
+            it.ticket.as_deref().unwrap_or_default()
+        )
+    });
+    Ok(output::print_table(rows)?)
+}
+
+async fn restart(worlds: Several, notice: Option<String>) -> Result<()> {
+    let connection = &worlds.connection.connect().await?;
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(notice.map(|time| ("notice", time)))
+        .finish();
+    for name in &worlds
+        .find(connection, |world| world.status.holder.is_some())
+        .await?
+    {
+        let world: WorldRecord = Routes { connection, name }
+            .call(Method::POST, &format!("/restart?{query}"), None)
+            .await?;
+        output::print(match world.restarts_at {
+            Some(time) => format!("world/{name} restarts at {time}"),
+            None => format!(
+                "world/{name} is {}, and takes its Fleet's template when it next wakes",
+                state_of(&world)
+            ),
+        })?;
+    }
+    Ok(())
+}
+
+async fn release(worlds: Several) -> Result<()> {
+    let connection = &worlds.connection.connect().await?;
+    // Whether a node is off must be judged for each world by itself.
+    let awaits_older_build =
+        |world: &World| !world.status.release.is_empty() && world.status.holder.is_none();
+    for name in &worlds.find(connection, awaits_older_build).await? {
+        Routes { connection, name }
+            .call::<WorldRecord>(Method::POST, "/release", None)
+            .await?;
+        output::print(format_args!("world/{name} released"))?;
+    }
+    Ok(())
+}
+
+async fn delete(routes: &Routes<'_>, with_data: bool) -> Result<()> {
+    let name = routes.name;
+    let query = if with_data {
+        format!("?deleteData={name}")
+    } else {
+        String::new()
+    };
+    let left: WorldRecord = routes.call(Method::DELETE, &query, None).await?;
+    let fate = if with_data {
+        "with its data"
+    } else {
+        "and its data is kept"
+    };
+    Ok(output::print(match left.state {
+        State::Asleep => format!("world/{name} deleted, {fate}"),
+        _ => format!(
+            "world/{name} is being deleted, {fate}: {}",
+            printable(&left.message)
+        ),
+    })?)
+}

@@ -1,0 +1,92 @@
+//! Export, import and backup of worlds.
+
+use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
+
+use crate::support::*;
+
+async fn shell(folder: &Path, script: &str) {
+    let mut command = Command::new("sh");
+    command.args(["-ec", script]).current_dir(folder);
+    run(command).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_world_moves_to_another_name_by_an_archive_and_to_another_machine_by_a_backup() {
+    let mut yard = Yard::on_machine(&[]).await;
+    let operator = yard.realm(yard.game(&[])).await;
+    yard.add_world(&operator, "hall", json!({})).await;
+    operator.visit("hall").await.say("BUILD tower").await;
+    let (archive, backup) = (yard.machine().write("hall.tar", ""), yard.machine().write("backup.tar", ""));
+    let machine = yard.instance.as_ref().unwrap();
+    let world = async |words: &[&str]| run(machine.command(&[&["world"], words].concat())).await;
+    for verb in ["export", "import"] {
+        assert!(world(&[verb, "hall", &archive]).await.unwrap_err().contains("is awake"));
+    }
+    world(&["stop", "hall"]).await.unwrap();
+    let folder = machine.data_dir().join("worlds/default/hall");
+    symlink("../../../tls", folder.join("keys")).unwrap();
+    world(&["export", "hall", &archive]).await.unwrap();
+    assert!(!String::from_utf8_lossy(&fs::read(&archive).unwrap()).contains("PRIVATE KEY"));
+
+    world(&["import", "copy", &archive]).await.unwrap();
+    world(&["create", "copy", "--fleet", "realm"]).await.unwrap();
+    assert_eq!(operator.visit("copy").await.say("BUILD wall").await, "BUILT: tower wall");
+    operator.put_to_sleep("copy").await;
+    operator.visit("copy").await;
+    run(machine.command(&["backup", &backup])).await.unwrap();
+    operator.put_to_sleep("copy").await;
+
+    assert!(world(&["import", "copy", &archive]).await.unwrap_err().contains("--replace"));
+    let printed = world(&["import", "copy", &archive, "--replace"]).await.unwrap();
+    let aside = printed.lines().next().unwrap().strip_prefix("The data that it had is in ").unwrap();
+    assert_eq!(fs::read_to_string(Path::new(aside.trim_end_matches('.')).join("built.txt")).unwrap(), "tower\nwall");
+    assert_eq!(operator.visit("copy").await.say("LOOK").await, "BUILT: tower");
+    // The other machine takes the same ports.
+    run(machine.command(&["down", "--force"])).await.unwrap();
+
+    let other = Instance::new();
+    run(other.command(&["restore", &backup])).await.unwrap();
+    let other = Yard::with(other, &[]).await;
+    other.cli(&["key", "resume", "operator"]).await.unwrap();
+    other.world_is("copy", WorldState::Awake).await;
+    let operator = other.backend_with(&operator.token).await;
+    assert_eq!(operator.visit("hall").await.say("LOOK").await, "BUILT: tower");
+    assert_eq!(operator.visit("copy").await.say("LOOK").await, "BUILT: tower wall");
+}
+
+#[tokio::test]
+async fn an_archive_that_is_unsound_is_refused_and_changes_nothing() {
+    let yard = Yard::on_machine(&[]).await;
+    let machine = yard.instance.as_ref().unwrap();
+    let scratch = machine.scratch.path();
+    shell(
+        scratch,
+        "mkdir save outside trap; head -c 3000 /dev/zero >save/map; echo x >save/more; tar -cf good.tar -C save .
+         gzip -k good.tar; head -c 2048 good.tar >short.tar; : >empty.tar
+         tar -cf entry.tar -C save map; head -c 3584 entry.tar >boundary.tar
+         tar -cPf up.tar -C save ../save/map; mkfifo trap/pipe; tar -cf pipe.tar -C trap pipe
+         ln -s $PWD/outside trap/link; echo x >outside/planted; tar -cf link.tar -C trap link link/planted; rm outside/planted",
+    )
+    .await;
+    let import = async |file: &str| {
+        let file = scratch.join(file);
+        run(machine.command(&["world", "import", "hall", file.to_str().unwrap(), "--replace"])).await
+    };
+    import("good.tar").await.unwrap();
+    for (file, cause) in [
+        ("good.tar.gz", "compressed"),
+        ("empty.tar", "no tar archive"),
+        ("short.tar", "cut short"),
+        ("boundary.tar", "cut short"),
+        ("up.tar", "leads out"),
+        ("pipe.tar", "no plain file"),
+        ("link.tar", "outside of destination"),
+        ("missing.tar", "there is no file"),
+    ] {
+        let refusal = import(file).await.unwrap_err();
+        assert!(refusal.contains(cause), "{file}: {refusal}");
+    }
+    let worlds = machine.data_dir().join("worlds/default");
+    assert_eq!(fs::read(worlds.join("hall/map")).unwrap().len(), 3000);
+    assert_eq!([worlds, scratch.join("outside")].map(|folder| fs::read_dir(folder).unwrap().count()), [2, 0]);
+}

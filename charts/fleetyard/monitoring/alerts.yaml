@@ -106,3 +106,10 @@ groups:
         annotations:
           summary: "The certificate for {{ $labels.purpose }} should have been renewed. Once it expires, nobody can connect."
           description: "Run: fleetyard doctor"
+      - alert: FleetyardWorldWaiting
+        expr: sum by (namespace, fleet_name) (fleetyard_worlds{state="waiting"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Worlds of the Fleet {{ $labels.fleet_name }} cannot wake."
+          description: "Each says why. Run: fleetyard get worlds -n {{ $labels.namespace }}"

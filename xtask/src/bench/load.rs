@@ -6,6 +6,8 @@ use anyhow::Result;
 use futures::future::try_join_all;
 use tokio::time::{Instant, sleep_until};
 
+pub const NO_LIMIT: Duration = Duration::MAX;
+
 /// Makes `count` calls at random moments, `rate` a second on average, whether or not earlier ones
 /// have been answered. Returns how long each took.
 pub async fn open_loop(

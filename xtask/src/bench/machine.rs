@@ -14,16 +14,16 @@ use tokio::time::sleep;
 use super::{
     callers::{Callers, Given, for_server},
     figures::{Figures, GIVEN_TWICE},
-    load::{closed_loop, in_turns, open_loop, timed},
+    load::{NO_LIMIT, closed_loop, in_turns, open_loop, timed},
     matches,
     processes::Processes,
     subject::game,
     tls,
     up::{CALLERS, DATA, Up, dev_server},
+    worlds,
 };
 
 const LIGHT: usize = 300;
-const NO_LIMIT: Duration = Duration::MAX;
 
 pub async fn measure(only: &str) -> Result<Figures> {
     let mut figures = Figures::default();
@@ -49,6 +49,9 @@ pub async fn measure(only: &str) -> Result<Figures> {
     }
     if "tls".contains(only) {
         tls::beside_proxies(&mut figures).await?;
+    }
+    if "worlds".contains(only) {
+        worlds::measure(&mut figures).await?;
     }
     let mut smaller = None;
     for servers in [1, 1000, 10_000, 100_000]

@@ -8,7 +8,6 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use fleetyard_api::kind::Kind;
 use http::Method;
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -33,23 +32,51 @@ pub async fn measure(figures: &mut Figures) -> Result<()> {
     let (subject, _) = up.connect().await?;
     let mut template = game(None, &[]);
     template["spec"]["ports"] = json!([{"name": "game", "portPolicy": "Passthrough"}]);
-    let fleet = json!({"metadata": {"name": "realm"}, "spec": {"template": template}});
-    subject.api.call::<Value>(Method::POST, &Kind::Fleet.collection_path(Some("default")), Some(&fleet)).await?;
+    subject.add_fleet("realm", 0, template).await?;
     let call = async |method, number: usize, rest: &str, body: Value| {
         let path = format!("/v1/namespaces/default/worlds/world-{number}{rest}");
-        anyhow::Ok(subject.api.call::<Value>(method, &path, Some(&body)).await?)
+        anyhow::Ok(
+            subject
+                .api
+                .call::<Value>(method, &path, Some(&body))
+                .await?,
+        )
     };
-    let join = async |number| call(Method::POST, number, "/players", json!({"players": ["ann"]})).await;
-    let stop = async |number| call(Method::POST, number, "/stop", Value::Null).await.map(drop);
+    let join = async |number| {
+        call(
+            Method::POST,
+            number,
+            "/players",
+            json!({"players": ["ann"]}),
+        )
+        .await
+    };
+    let stop = async |number| {
+        call(Method::POST, number, "/stop", Value::Null)
+            .await
+            .map(drop)
+    };
 
     // Each has been played in, so each has data, a port and a match on record.
-    let create = async |_, number| call(Method::PUT, number, "", json!({"fleet": "realm"})).await.map(drop);
+    let create = async |_, number| {
+        call(Method::PUT, number, "", json!({"fleet": "realm"}))
+            .await
+            .map(drop)
+    };
     let visit = async |_, number| join(number).await.and(stop(number).await);
     let created = closed_loop(CALLERS, WORLDS, NO_LIMIT, create).await;
     let visited = closed_loop(AWAKE_AT_ONCE, WORLDS, NO_LIMIT, visit).await;
-    ensure!(created.failures + visited.failures == 0, "not every world could be visited");
-    figures.note("10,000 sleeping worlds: private memory, MiB", up.private_mib_at_rest().await);
-    let (process, written) = (Processes(vec![up.child.id()]), || fs::metadata(format!("{DATA}/store.redb"))?.modified());
+    ensure!(
+        created.failures + visited.failures == 0,
+        "not every world could be visited"
+    );
+    figures.note(
+        "10,000 sleeping worlds: private memory, MiB",
+        up.private_mib_at_rest().await,
+    );
+    let (process, written) = (Processes(vec![up.child.id()]), || {
+        fs::metadata(format!("{DATA}/store.redb"))?.modified()
+    });
     let before = (process.cpu_seconds(), written()?);
     sleep(IDLE).await;
     ensure!(written()? == before.1, "sleeping worlds caused a write");
@@ -74,7 +101,10 @@ pub async fn measure(figures: &mut Figures) -> Result<()> {
 fn own_start() -> Result<Duration> {
     let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
     let began = Instant::now();
-    let mut game = command(&format!("dist/fleetyard example-game --no-sdk --port {}", address.port()));
+    let mut game = command(&format!(
+        "dist/fleetyard example-game --no-sdk --port {}",
+        address.port()
+    ));
     let mut game = game.stdout(Stdio::null()).spawn()?;
     while TcpStream::connect(address).is_err() && game.try_wait()?.is_none() {
         std::thread::sleep(Duration::from_micros(100));

@@ -132,7 +132,8 @@ async fn run_pod(api: &Api, pod: &Pod) -> Result<(), Failure> {
         // A kubelet reports the end of a Pod before it removes it, which is what a finalizer waits for.
         if pod.metadata.finalizers.is_some() && pod.label(MANUAL).is_none() {
             let ended = json!({"status": {"phase": "Succeeded"}});
-            api.call::<Value>(Method::PATCH, &format!("{path}/status"), Some(&ended)).await?;
+            api.call::<Value>(Method::PATCH, &format!("{path}/status"), Some(&ended))
+                .await?;
         }
         let at_once = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
         api.call::<Value>(Method::DELETE, &path, Some(&at_once))

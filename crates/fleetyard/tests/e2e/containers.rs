@@ -435,17 +435,27 @@ async fn a_worlds_container_is_gone_before_the_next_one_starts() {
     let server: GameServer = yard.get(first["server"].as_str().unwrap()).await.unwrap();
 
     yard.machine().stop(Signal::KILL).await;
-    let record = yard.machine().data_dir().join(format!("servers/{}/sidecar.json", server.uid()));
+    let record = yard
+        .machine()
+        .data_dir()
+        .join(format!("servers/{}/sidecar.json", server.uid()));
     let record: Value = fs::read_to_string(record).unwrap().parse().unwrap();
     let sidecar = record["sidecar"]["pid"].as_u64().unwrap() as u32;
     kill(sidecar, Signal::KILL);
     crate::machine::died(sidecar).await;
     let archive = yard.machine().write("hall.tar", "");
-    let refusal = run(yard.machine().command(&["world", "export", "hall", &archive])).await.unwrap_err();
+    let refusal = run(yard
+        .machine()
+        .command(&["world", "export", "hall", &archive]))
+    .await
+    .unwrap_err();
     assert!(refusal.contains("is awake"), "{refusal}");
 
     yard.restart(&[]).await;
     let game = yard.backend_with(&operator.token).await.visit("hall").await;
-    assert_eq!((holdings(&server).await, &game.address), (Vec::new(), &Player::in_match(&first).address));
+    assert_eq!(
+        (holdings(&server).await, &game.address),
+        (Vec::new(), &Player::in_match(&first).address)
+    );
     assert_eq!(game.say("LOOK").await, "BUILT: tower");
 }

@@ -16,11 +16,19 @@ async fn a_world_moves_to_another_name_by_an_archive_and_to_another_machine_by_a
     let operator = yard.realm(yard.game(&[])).await;
     yard.add_world(&operator, "hall", json!({})).await;
     operator.visit("hall").await.say("BUILD tower").await;
-    let (archive, backup) = (yard.machine().write("hall.tar", ""), yard.machine().write("backup.tar", ""));
+    let (archive, backup) = (
+        yard.machine().write("hall.tar", ""),
+        yard.machine().write("backup.tar", ""),
+    );
     let machine = yard.instance.as_ref().unwrap();
     let world = async |words: &[&str]| run(machine.command(&[&["world"], words].concat())).await;
     for verb in ["export", "import"] {
-        assert!(world(&[verb, "hall", &archive]).await.unwrap_err().contains("is awake"));
+        assert!(
+            world(&[verb, "hall", &archive])
+                .await
+                .unwrap_err()
+                .contains("is awake")
+        );
     }
     world(&["stop", "hall"]).await.unwrap();
     let folder = machine.data_dir().join("worlds/default/hall");
@@ -29,18 +37,41 @@ async fn a_world_moves_to_another_name_by_an_archive_and_to_another_machine_by_a
     assert!(!String::from_utf8_lossy(&fs::read(&archive).unwrap()).contains("PRIVATE KEY"));
 
     world(&["import", "copy", &archive]).await.unwrap();
-    world(&["create", "copy", "--fleet", "realm"]).await.unwrap();
-    assert_eq!(operator.visit("copy").await.say("BUILD wall").await, "BUILT: tower wall");
+    world(&["create", "copy", "--fleet", "realm"])
+        .await
+        .unwrap();
+    assert_eq!(
+        operator.visit("copy").await.say("BUILD wall").await,
+        "BUILT: tower wall"
+    );
     operator.put_to_sleep("copy").await;
     operator.visit("copy").await;
     run(machine.command(&["backup", &backup])).await.unwrap();
     operator.put_to_sleep("copy").await;
 
-    assert!(world(&["import", "copy", &archive]).await.unwrap_err().contains("--replace"));
-    let printed = world(&["import", "copy", &archive, "--replace"]).await.unwrap();
-    let aside = printed.lines().next().unwrap().strip_prefix("The data that it had is in ").unwrap();
-    assert_eq!(fs::read_to_string(Path::new(aside.trim_end_matches('.')).join("built.txt")).unwrap(), "tower\nwall");
-    assert_eq!(operator.visit("copy").await.say("LOOK").await, "BUILT: tower");
+    assert!(
+        world(&["import", "copy", &archive])
+            .await
+            .unwrap_err()
+            .contains("--replace")
+    );
+    let printed = world(&["import", "copy", &archive, "--replace"])
+        .await
+        .unwrap();
+    let aside = printed
+        .lines()
+        .next()
+        .unwrap()
+        .strip_prefix("The data that it had is in ")
+        .unwrap();
+    assert_eq!(
+        fs::read_to_string(Path::new(aside.trim_end_matches('.')).join("built.txt")).unwrap(),
+        "tower\nwall"
+    );
+    assert_eq!(
+        operator.visit("copy").await.say("LOOK").await,
+        "BUILT: tower"
+    );
     // The other machine takes the same ports.
     run(machine.command(&["down", "--force"])).await.unwrap();
 
@@ -50,8 +81,14 @@ async fn a_world_moves_to_another_name_by_an_archive_and_to_another_machine_by_a
     other.cli(&["key", "resume", "operator"]).await.unwrap();
     other.world_is("copy", WorldState::Awake).await;
     let operator = other.backend_with(&operator.token).await;
-    assert_eq!(operator.visit("hall").await.say("LOOK").await, "BUILT: tower");
-    assert_eq!(operator.visit("copy").await.say("LOOK").await, "BUILT: tower wall");
+    assert_eq!(
+        operator.visit("hall").await.say("LOOK").await,
+        "BUILT: tower"
+    );
+    assert_eq!(
+        operator.visit("copy").await.say("LOOK").await,
+        "BUILT: tower wall"
+    );
 }
 
 #[tokio::test]
@@ -70,7 +107,14 @@ async fn an_archive_that_is_unsound_is_refused_and_changes_nothing() {
     .await;
     let import = async |file: &str| {
         let file = scratch.join(file);
-        run(machine.command(&["world", "import", "hall", file.to_str().unwrap(), "--replace"])).await
+        run(machine.command(&[
+            "world",
+            "import",
+            "hall",
+            file.to_str().unwrap(),
+            "--replace",
+        ]))
+        .await
     };
     import("good.tar").await.unwrap();
     for (file, cause) in [
@@ -88,5 +132,8 @@ async fn an_archive_that_is_unsound_is_refused_and_changes_nothing() {
     }
     let worlds = machine.data_dir().join("worlds/default");
     assert_eq!(fs::read(worlds.join("hall/map")).unwrap().len(), 3000);
-    assert_eq!([worlds, scratch.join("outside")].map(|folder| fs::read_dir(folder).unwrap().count()), [2, 0]);
+    assert_eq!(
+        [worlds, scratch.join("outside")].map(|folder| fs::read_dir(folder).unwrap().count()),
+        [2, 0]
+    );
 }

@@ -11,7 +11,10 @@ impl Yard {
         let pod = &mut game["template"]["spec"];
         pod["terminationGracePeriodSeconds"] = 60.into();
         pod["containers"][0]["env"] = json!([{"name": "GAME_SECRET", "value": "hidden"}]);
-        let fleet = merged(self.fleet("realm", 0, game), option("world-env", "GAME_MOTD"));
+        let fleet = merged(
+            self.fleet("realm", 0, game),
+            option("world-env", "GAME_MOTD"),
+        );
         self.try_create(Kind::Fleet, fleet).await.unwrap();
         self.backend("operator", "--role operator").await
     }
@@ -25,26 +28,40 @@ impl Yard {
         let folder = self.kubeconfig.with_file_name("volumes").join(&name);
         fs::create_dir_all(&folder).unwrap();
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o777)).unwrap();
-        let claim = json!({"namespace": self.namespace, "name": format!("fleetyard-world-{world}")});
+        let claim =
+            json!({"namespace": self.namespace, "name": format!("fleetyard-world-{world}")});
         let spec = json!({"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "hostPath": {"path": folder}, "claimRef": claim});
         let volume = json!({"metadata": {"name": name}, "spec": spec});
-        self.api.call::<Value>(Method::POST, "/api/v1/persistentvolumes", Some(&volume)).await.unwrap();
+        self.api
+            .call::<Value>(Method::POST, "/api/v1/persistentvolumes", Some(&volume))
+            .await
+            .unwrap();
     }
 
     /// Creates a world of the Fleet `realm`. `more` is merged into the request.
     pub async fn add_world(&self, backend: &Backend, name: &str, more: Value) -> Value {
         self.provide_volume(name).await;
-        backend.call(&format!("PUT /worlds/{name}"), merged(json!({"fleet": "realm"}), more)).await
+        backend
+            .call(
+                &format!("PUT /worlds/{name}"),
+                merged(json!({"fleet": "realm"}), more),
+            )
+            .await
     }
 
     pub async fn world_is(&self, name: &str, state: WorldState) -> World {
-        self.until(name, |world: &World| world.status.state == state).await
+        self.until(name, |world: &World| world.status.state == state)
+            .await
     }
 }
 
 impl Backend {
     pub async fn join(&self, world: &str, player: &str) -> Value {
-        self.call(&format!("POST /worlds/{world}/players"), json!({"players": [player], "wait": "3m"})).await
+        self.call(
+            &format!("POST /worlds/{world}/players"),
+            json!({"players": [player], "wait": "3m"}),
+        )
+        .await
     }
 
     pub async fn visit(&self, world: &str) -> Player {
@@ -52,7 +69,9 @@ impl Backend {
     }
 
     pub async fn put_to_sleep(&self, world: &str) {
-        let stopped = self.call(&format!("POST /worlds/{world}/stop?wait=3m"), Value::Null).await;
+        let stopped = self
+            .call(&format!("POST /worlds/{world}/stop?wait=3m"), Value::Null)
+            .await;
         assert_eq!(stopped["state"], "asleep", "{stopped}");
     }
 }

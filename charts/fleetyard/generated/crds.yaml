@@ -8288,6 +8288,13 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                  programs:
+                    description: >-
+                      The digests of the latest programs that the Fleet has had, in the order in
+                      which it first had them.
+                    items:
+                      type: string
+                    type: array
                   rejected:
                     description: >-
                       The digest of the last template that was replaced while it was held, was a
@@ -12558,6 +12565,13 @@ spec:
                         minimum: 0
                         type: integer
                     type: object
+                  programs:
+                    description: >-
+                      The digests of the latest programs that the Fleet has had, in the order in
+                      which it first had them.
+                    items:
+                      type: string
+                    type: array
                   rejected:
                     description: >-
                       The digest of the last template that was replaced while it was held, was a
@@ -17496,14 +17510,12 @@ spec:
                       choose a template.
                     type: string
                   follows:
-                    description: >-
-                      The digests of the Fleet's last good template and its program, if this one came
-                      after that.
+                    description: The digests of the Fleet's earlier programs, and of its last good template.
                     items:
                       type: string
                     type: array
                   program:
-                    description: The digest of the game's image and command alone.
+                    description: The digest of the game's image, command and arguments.
                     type: string
                   template:
                     description: The digest of the whole template.
@@ -17532,14 +17544,12 @@ spec:
                           choose a template.
                         type: string
                       follows:
-                        description: >-
-                          The digests of the Fleet's last good template and its program, if this one came
-                          after that.
+                        description: The digests of the Fleet's earlier programs, and of its last good template.
                         items:
                           type: string
                         type: array
                       program:
-                        description: The digest of the game's image and command alone.
+                        description: The digest of the game's image, command and arguments.
                         type: string
                       template:
                         description: The digest of the whole template.

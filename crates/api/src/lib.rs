@@ -63,3 +63,6 @@ pub const MAX_DOCUMENT_BYTES: usize = 3 * 1024 * 1024;
 
 /// The deepest nesting in a manifest or request.
 pub const MAX_DEPTH: usize = 64;
+
+/// The most seats of a match or a world.
+const MOST_PLAYERS: u32 = 200;

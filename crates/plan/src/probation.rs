@@ -17,7 +17,8 @@ mod tests;
 use std::collections::BTreeMap;
 
 use fleetyard_api::{
-    Fleet, GameServerSet, Key, Meta, RolloutPhase, RolloutStatus, TemplateRecord,
+    Fleet, GameServerSet, Key, Meta, RolloutPhase, RolloutStatus, TemplateFingerprint,
+    TemplateRecord,
     options::{self, CanaryStep},
 };
 use jiff::{SignedDuration, Timestamp};
@@ -34,6 +35,8 @@ const LASTED: SignedDuration = SignedDuration::from_hours(1);
 const MATCHES_TO_TRUST: u32 = 10;
 /// A larger template is not kept, as the Fleet could grow past what etcd takes.
 const LARGEST_TEMPLATE: usize = 256 << 10;
+/// Worlds need these to tell a step back from a step forward.
+const PROGRAMS_KEPT: usize = 10;
 const MOST_COUNTED: u32 = i32::MAX.unsigned_abs();
 
 /// One Fleet, at one moment.
@@ -253,6 +256,7 @@ fn succeeded(before: &RolloutStatus, seen: &Observation<'_>) -> RolloutStatus {
             digest: seen.digest.into(),
             ..TemplateRecord::default()
         },
+        programs: with_program_of(seen.fleet, before.programs.clone()),
         ..RolloutStatus::default()
     };
     let is_suspect = matches!(before.phase, RolloutPhase::Canary | RolloutPhase::Held)
@@ -293,6 +297,14 @@ fn succeeded(before: &RolloutStatus, seen: &Observation<'_>) -> RolloutStatus {
         next.phase = RolloutPhase::Canary;
     }
     next
+}
+
+fn with_program_of(fleet: &Fleet, mut programs: Vec<String>) -> Vec<String> {
+    let program = TemplateFingerprint::of_program(&fleet.spec.template);
+    if !programs.iter().any(|known| known == program.as_str()) {
+        programs.push(program.as_str().into());
+    }
+    programs.split_off(programs.len().saturating_sub(PROGRAMS_KEPT))
 }
 
 /// Returns the template that is being replaced, if a server has ever got Ready with it.

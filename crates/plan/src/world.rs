@@ -34,7 +34,10 @@ use jiff::{RoundMode, Timestamp, TimestampRound, Unit};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use self::build::{Choice, Obstacle};
-pub use self::report::{report, waiting};
+pub use self::{
+    ending::vacated,
+    report::{report, waiting},
+};
 use crate::{
     Mode,
     instance::{Blocker, Instance},
@@ -145,6 +148,15 @@ pub fn open_match(seen: &Observation<'_>) -> Option<Match> {
     })
 }
 
+/// Returns the value that ends the world's wait for an operator, or would if the world were woken now.
+pub fn release_value(seen: &Observation<'_>) -> Option<String> {
+    let status = &seen.world.status;
+    match build::choose(seen) {
+        Err(Obstacle::OlderBuild(value)) if status.holder.is_none() => Some(value),
+        _ => Some(status.release.clone()).filter(|value| !value.is_empty()),
+    }
+}
+
 /// Returns the time that is `delay` from `now`. The API keeps whole seconds, so it is rounded up.
 pub fn after(delay: Duration, now: Timestamp) -> Time {
     let up = TimestampRound::new()
@@ -192,8 +204,7 @@ fn while_vacant(seen: &Observation<'_>) -> Step {
         Some(Err(Obstacle::BackOff(time))) => Step::RestUntil(time),
         None if world.is_deleting() && world.has_finalizer(names::WORLD_FINALIZER) => {
             Step::Finish {
-                deletes_data: options::DELETE_DATA.of(&world.metadata).as_deref()
-                    == Some(world.name()),
+                deletes_data: world.dooms_its_data(),
             }
         }
         Some(Err(_)) | None => Step::Rest,
@@ -227,19 +238,21 @@ fn while_held(holder: &Holder, seen: &Observation<'_>) -> Step {
             false => while_live(holder, member, seen),
         };
     }
-    if !holder.is_over {
+    // The server's own loop deletes one that has shut down, once it has noted why it did.
+    let undeleted = holding
+        .map(|member| &member.server)
+        .filter(|server| !server.is_deleting());
+    let is_unexplained = undeleted
+        .is_some_and(|server| server.state() == State::Shutdown && server.cause().is_none());
+    if !holder.is_over && !is_unexplained {
         return record(world, |status| ending::note(status, holding, seen));
     }
-    match holding {
-        // The server's own loop deletes one that has shut down, once it knows why it did.
-        Some(Member { server, .. })
-            if !server.is_deleting() && server.state() != State::Shutdown =>
-        {
-            Step::Delete(server.clone())
-        }
+    match undeleted {
+        Some(server) if server.state() != State::Shutdown => Step::Delete(server.clone()),
+        _ if !holder.is_over => Step::Rest,
         _ if is_released => Step::Abandon,
         _ if seen.holders_instance.is_some() => Step::Rest,
-        _ => Step::Vacate(ending::vacated(&world.status, seen.is_one_machine).into()),
+        _ => Step::Vacate(vacated(&world.status, seen.is_one_machine).into()),
     }
 }
 

@@ -8,7 +8,6 @@ use std::time::Duration;
 use fleetyard_api::{
     GameServer,
     matches::{Limit, Match},
-    names::PLAYERS_LIST,
     options::{END_WHEN_EMPTY, MAX_DURATION, QUERY, SdkKind},
 };
 use jiff::Timestamp;
@@ -111,7 +110,10 @@ impl Timers {
         limit: Duration,
     ) -> Option<Limit> {
         let (server, queried) = (seen.server, seen.answer.map(|answer| answer.players));
-        let (has_query, by_sdk) = (QUERY.of(&server.metadata).is_some(), players_by_sdk(server));
+        let (has_query, by_sdk) = (
+            QUERY.of(&server.metadata).is_some(),
+            server.players_by_sdk(),
+        );
         let is_anyone_in = queried > Some(0) || by_sdk > Some(0);
         found.progress.has_had_players |= is_anyone_in || !found.progress.players.is_empty();
         if Instant::now() < self.listens_until && !is_anyone_in {
@@ -149,28 +151,6 @@ impl Timers {
             (length >= limit.max(found.reservation_timeout)).then_some(Limit::Unvisited)
         }
     }
-}
-
-/// The most that player tracking, or a list or a counter named `players`, says. `None` if the server has none of them.
-fn players_by_sdk(server: &GameServer) -> Option<i64> {
-    let status = &server.status;
-    // With its gate on, every server has player tracking, whether or not the game uses it.
-    let tracked = status
-        .players
-        .as_ref()
-        .filter(|players| players.capacity > 0 || players.count > 0);
-    let counts = [
-        tracked.map(|players| players.count),
-        status
-            .lists
-            .get(PLAYERS_LIST)
-            .map(|list| list.as_counter().count),
-        status
-            .counters
-            .get(PLAYERS_LIST)
-            .map(|counter| counter.count),
-    ];
-    counts.into_iter().flatten().max()
 }
 
 #[cfg(test)]
@@ -277,6 +257,6 @@ mod tests {
     fn players_count_though_the_game_has_closed_its_doors() {
         let mut server = GameServer::default();
         server.status.players.get_or_insert_default().count = 8;
-        assert_eq!(players_by_sdk(&server), Some(8));
+        assert_eq!(server.players_by_sdk(), Some(8));
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 pub const PAYLOAD_BYTES: usize = 64 << 10;
 pub const RESULT_BYTES: usize = 32 << 10;
 /// The most seats that a match can have, and how many it has unless it says.
-pub const PLAYERS: u32 = 200;
+pub const PLAYERS: u32 = crate::MOST_PLAYERS;
 pub const LABELS: usize = 32;
 /// For the id of a match, and for that of a player.
 pub const ID_CHARACTERS: usize = 128;

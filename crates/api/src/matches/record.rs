@@ -35,7 +35,7 @@ pub struct Record {
     pub capacity: u32,
     /// In a match that has ended, each is as it was at the end.
     pub players: Vec<Player>,
-    /// How many players the game's query last reported, with or without a seat. Only a server with a query has it.
+    /// How many players the game last reported, with or without a seat, by its query or its SDK.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub player_count: Option<u32>,
     /// Who started it, such as `key:backend`. It is empty if the game did, or if the port was open to all.
@@ -147,6 +147,43 @@ pub struct Entry {
     pub log: String,
 }
 
+impl GameServer {
+    /// The most that player tracking, or a list or a counter named `players`, says. `None` if the server has none of them.
+    pub fn players_by_sdk(&self) -> Option<i64> {
+        let status = &self.status;
+        // With its gate on, every server has player tracking, whether or not the game uses it.
+        let tracked = status
+            .players
+            .as_ref()
+            .filter(|players| players.capacity > 0 || players.count > 0);
+        let counts = [
+            tracked.map(|players| players.count),
+            status
+                .lists
+                .get(names::PLAYERS_LIST)
+                .map(|list| list.as_counter().count),
+            status
+                .counters
+                .get(names::PLAYERS_LIST)
+                .map(|counter| counter.count),
+        ];
+        counts.into_iter().flatten().max()
+    }
+}
+
+impl Match {
+    /// How many players the game last said it has, by its query or its SDK.
+    pub fn player_count(&self, server: &GameServer) -> Option<u32> {
+        // A server that is used again has the counts of its next match.
+        let by_sdk = server
+            .players_by_sdk()
+            .filter(|_| self.progress.ended_at.is_none());
+        self.progress
+            .player_count
+            .max(by_sdk.and_then(|count| count.try_into().ok()))
+    }
+}
+
 impl Entry {
     /// Returns the match as it stands on `server`, not yet ended.
     pub fn new(found: Match, server: &GameServer, now: Timestamp) -> Self {
@@ -174,7 +211,7 @@ impl Entry {
                 .collect(),
             capacity: found.capacity(),
             players: found.players(now),
-            player_count: found.progress.player_count,
+            player_count: found.player_count(server),
             world: found.terms.world,
             stops_at: server
                 .annotation(names::STOPS_AT)

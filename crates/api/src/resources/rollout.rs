@@ -26,6 +26,9 @@ pub struct RolloutStatus {
     /// The digest of the last template that was replaced while it was held, was a canary or looked bad.
     #[serde(skip_serializing_if = "is_default")]
     pub rejected: String,
+    /// The digests of the latest programs that the Fleet has had, in the order in which it first had them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub programs: Vec<String>,
     /// The last `fleetyard.dev/restarted-at` that the controller has seen.
     #[serde(skip_serializing_if = "is_default")]
     pub restarted_at: String,

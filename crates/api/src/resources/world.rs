@@ -9,10 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::{
-    GameServer, Key, Meta, StatusPort,
-    matches::limits,
-    names,
-    options::{Delay, SettingValue},
+    GameServer, Key, Meta, StatusPort, names,
+    options::{DELETE_DATA, Delay, SettingValue},
     syntax::is_dns_label,
 };
 
@@ -55,6 +53,11 @@ impl World {
         is_wanted && !self.is_deleting()
     }
 
+    /// Whether deleting it destroys its data.
+    pub fn dooms_its_data(&self) -> bool {
+        DELETE_DATA.of(&self.metadata).as_deref() == Some(self.name())
+    }
+
     pub fn set_finalizer(&mut self, is_wanted: bool) {
         let finalizers = self.metadata.finalizers.get_or_insert_default();
         finalizers.retain(|name| name != names::WORLD_FINALIZER);
@@ -86,7 +89,7 @@ pub struct WorldSpec {
     pub env: Vec<EnvVar>,
     /// How many players it holds at once. It is 200 unless given.
     #[serde(skip_serializing_if = "is_default")]
-    #[schemars(range(min = 1, max = limits::PLAYERS))]
+    #[schemars(range(min = 1, max = crate::MOST_PLAYERS))]
     pub capacity: Option<u32>,
     /// Whether it runs with nobody in it.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -185,9 +188,9 @@ pub struct Holder {
 pub struct WorldBuild {
     /// The digest of the whole template.
     pub template: String,
-    /// The digest of the game's image and command alone.
+    /// The digest of the game's image, command and arguments.
     pub program: String,
-    /// The digests of the Fleet's last good template and its program, if this one came after that.
+    /// The digests of the Fleet's earlier programs, and of its last good template.
     #[serde(skip_serializing_if = "is_default")]
     pub follows: Vec<String>,
     /// The Fleet as it was then. A replica that knows only an earlier one must not choose a template.

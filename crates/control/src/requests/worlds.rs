@@ -9,7 +9,7 @@ use fleetyard_api::{
     secrets::SecretList,
 };
 use fleetyard_client::Failure;
-use fleetyard_plan::world::{after, open_match};
+use fleetyard_plan::world::{after, open_match, release_value};
 use tokio::time::{Instant, timeout_at};
 
 use super::matches::{Found, MatchError, seats};
@@ -27,6 +27,8 @@ pub enum WorldError {
     NoWorld,
     #[error("the world is being deleted")]
     Deleted,
+    #[error("the world is being deleted already, and its data with it")]
+    DataDoomed,
     #[error("the world is not awake yet: {0}")]
     NotAwake(String),
     #[error("the world is not waiting for an operator")]
@@ -171,17 +173,18 @@ async fn try_order(context: &Context, view: &WorldView, order: Order) -> Result<
         annotations.insert(key.into(), value.into());
     };
     match order {
-        Order::Release if world.status.release.is_empty() => {
-            return Err(WorldError::NothingToRelease);
+        Order::Release => {
+            let value = release_value(&view.observation()).ok_or(WorldError::NothingToRelease)?;
+            annotate(RELEASED.key(), &value)
         }
-        Order::Release => annotate(RELEASED.key(), &world.status.release),
         Order::Delete { with_data: true } => annotate(DELETE_DATA.key(), world.name()),
+        Order::Delete { with_data: false } if world.is_deleting() && world.dooms_its_data() => {
+            return Err(WorldError::DataDoomed);
+        }
         // An earlier request for that may have failed half-way.
         Order::Delete { with_data: false } => {
             let annotations = next.metadata.annotations.iter_mut();
-            annotations
-                .filter(|_| !world.is_deleting())
-                .for_each(|all| drop(all.remove(DELETE_DATA.key())));
+            annotations.for_each(|all| drop(all.remove(DELETE_DATA.key())));
         }
         _ if world.is_deleting() => return Err(WorldError::Deleted),
         Order::Wake if open_match(&view.observation()).is_some() => {}

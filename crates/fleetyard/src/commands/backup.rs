@@ -34,17 +34,27 @@ pub async fn back_up(Arguments { file, data_dir }: Arguments) -> Result<()> {
         Some(lock) => backup::archive_at_rest(&lock).await?,
         None => download(&data_dir).await?,
     };
-    for world in backup::add_worlds(&archive, &data_dir)? {
+    let shortfall = backup::add_worlds(&archive, &data_dir)?;
+    for world in shortfall.torn {
         output::warn(format_args!(
             "the world {world} is awake and kept writing, so its copy may be torn; stop it first for one that is sure to be whole"
         ));
     }
     write_secret_from(&std::path::absolute(&file)?, archive)
         .with_context(|| format!("cannot write {}", file.display()))?;
-    Ok(output::print(format_args!(
+    output::print(format_args!(
         "Wrote {}. It holds Fleetyard's keys, so keep it where no game can read it.",
         file.display()
-    ))?)
+    ))?;
+    let gaps = shortfall
+        .left_out
+        .iter()
+        .map(|(world, why)| format!("it lacks the world {world}, which cannot be copied: {why}"));
+    ensure!(
+        shortfall.left_out.is_empty(),
+        gaps.collect::<Vec<_>>().join("\n")
+    );
+    Ok(())
 }
 
 /// Returns the running Fleetyard's archive, in a file that has no name.

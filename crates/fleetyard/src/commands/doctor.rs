@@ -7,7 +7,7 @@ use std::fmt::Display;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use fleetyard_api::{Fleet, Meta, problem::printable};
+use fleetyard_api::{Fleet, Meta, World, WorldState, problem::printable};
 use fleetyard_client::Scope;
 use fleetyard_plan::progress::{CRASHING_IN_PLAY, PROGRESSING};
 use fleetyard_tls::{PublicCertificate, Unusable};
@@ -50,6 +50,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     if let Ok(connection) = &connection {
         let outcome = fleets(connection, &mut report).await;
         report.unless_examined("Fleets", outcome);
+        let outcome = worlds(connection, &mut report).await;
+        report.unless_examined("Worlds", outcome);
     }
     ensure!(
         report.problems == 0,
@@ -94,6 +96,40 @@ async fn fleets(connection: &Connection, report: &mut Report) -> Result<()> {
                 scope.namespace
             ),
         );
+    }
+    Ok(())
+}
+
+async fn worlds(connection: &Connection, report: &mut Report) -> Result<()> {
+    const MOST_NAMED: usize = 10;
+    let scope = Scope {
+        namespace: connection.namespace.clone(),
+        ..Scope::default()
+    };
+    let (worlds, _) = connection.api.list::<World>(&scope, |_| {}).await?;
+    let waiting: Vec<_> = worlds
+        .iter()
+        .filter(|world| world.status.state == WorldState::Waiting)
+        .collect();
+    for world in waiting.iter().take(MOST_NAMED) {
+        report.problem(
+            "Worlds",
+            format_args!("{} is waiting: {}", world.name(), world.status.message),
+        );
+    }
+    if !worlds.is_empty() {
+        let ports: usize = worlds.iter().map(|world| world.status.ports.len()).sum();
+        let finding = format!(
+            "{} in namespace {}, of which {} wait. They hold {}",
+            worlds.len(),
+            scope.namespace,
+            waiting.len(),
+            count(ports, "port", "ports")
+        );
+        match waiting.is_empty() {
+            true => report.fine("Worlds", finding),
+            false => report.doubt("Worlds", finding),
+        }
     }
     Ok(())
 }

@@ -7,7 +7,9 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use fleetyard_api::{GameServer, Key, kind::Kind, problem::printable, records::FailedServer};
+use fleetyard_api::{
+    GameServer, Key, World, kind::Kind, problem::printable, records::FailedServer,
+};
 use fleetyard_client::Failure;
 use futures::{AsyncBufRead, AsyncBufReadExt};
 use http::Request;
@@ -20,7 +22,7 @@ use crate::{
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The game server, as `fleetyard get gs` names it, or match/ID. fleet/NAME or build/NAME means the last that failed
+    /// The game server, as `fleetyard get gs` names it, world/NAME or match/ID. fleet/NAME or build/NAME means the last that failed
     server: String,
     /// Keep printing until the game ends
     #[arg(short, long)]
@@ -57,6 +59,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             &last.with_context(|| format!("no failed server of {name:?} is on record"))?,
         );
     }
+    let name = &match Kind::from_word(kind) {
+        Some(Kind::World) => server_of_world(&connection, name).await?,
+        _ => name.into(),
+    };
     match open(
         &connection,
         name,
@@ -74,6 +80,23 @@ pub async fn run(arguments: Arguments) -> Result<()> {
                 .ok_or(error)?,
         ),
     }
+}
+
+async fn server_of_world(connection: &Connection, name: &str) -> Result<String> {
+    let world = connection
+        .api
+        .get::<World>(&Key::new(&connection.namespace, name))
+        .await?;
+    let world = world.with_context(|| {
+        format!(
+            "there is no world {name:?} in namespace {}",
+            connection.namespace
+        )
+    })?;
+    let holder = world.status.holder.with_context(|| {
+        format!("world/{name} has no server now. `fleetyard matches --world {name}` lists its matches, and `fleetyard logs match/ID` shows the log of one")
+    })?;
+    Ok(holder.server)
 }
 
 async fn open(

@@ -210,7 +210,11 @@ fn row(record: &Record) -> String {
         shown(record.outcome),
         record.fleet.clone(),
         endpoint(record),
-        record.players.len().to_string(),
+        record
+            .players
+            .len()
+            .max(record.player_count.unwrap_or_default() as usize)
+            .to_string(),
         time(Some(record.started_at)),
         duration(record),
     ];
@@ -272,7 +276,7 @@ pub async fn describe(connection: &Connection, id: &str) -> Result<()> {
         ("Address", endpoint(&record)),
         ("Labels", output::text(&json!(record.labels))),
         ("Capacity", record.capacity.to_string()),
-        ("By its query", shown(record.player_count)),
+        ("The game counts", shown(record.player_count)),
         (
             "Payload",
             shown(record.payload.as_ref().map(|json| json.json())),

@@ -2,17 +2,18 @@
 
 mod archive;
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use fleetyard_api::{
     Key, Meta, StringMap, World,
+    http_problem::Code,
     matches::Record,
     options::{Period, SettingValue, Wait},
     problem::printable,
 };
-use fleetyard_client::Scope;
+use fleetyard_client::{Failure, Scope};
 use fleetyard_matches::{WorldRecord, WorldRecordState as State};
 use http::Method;
 use serde::de::DeserializeOwned;
@@ -29,7 +30,7 @@ const LONGEST_CALL: Duration = Duration::from_secs(45);
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Create a world, or change one. It sleeps until it is joined
+    /// Create a world. It sleeps until it is joined
     Create {
         #[command(flatten)]
         world: Named,
@@ -51,6 +52,9 @@ pub enum Command {
         /// How long it stays awake while it is empty [default: the template's end-when-empty, or 5m]
         #[arg(long, value_name = "TIME", value_parser = option_value::<Period>, conflicts_with = "always_awake")]
         sleep_after: Option<String>,
+        /// If it exists, give it exactly these settings, and the defaults for the rest. Its data stays
+        #[arg(long)]
+        replace: bool,
     },
     /// Wake a world if need be, seat players in it, and print its address and their tickets
     Join {
@@ -176,25 +180,46 @@ impl Routes<'_> {
         answer.with_context(|| format!("world/{} in namespace {namespace}", self.name))
     }
 
-    /// Gives the order again and again, until the world is in the state that is `wanted` or the time is up.
-    async fn order(&self, verb: &str, wanted: State, mut wait: Duration) -> Result<WorldRecord> {
+    async fn order(&self, verb: &str, wait: Duration) -> Result<WorldRecord> {
+        let path = format!("/{verb}?wait={}ms", wait.min(LONGEST_CALL).as_millis());
+        self.call(Method::POST, &path, None).await
+    }
+
+    async fn wake(&self, mut wait: Duration) -> Result<WorldRecord> {
         loop {
-            let slice = wait.min(LONGEST_CALL);
-            let path = format!("/{verb}?wait={}ms", slice.as_millis());
-            let world: WorldRecord = self.call(Method::POST, &path, None).await?;
-            wait -= slice;
-            if world.state == wanted || slice.is_zero() {
+            let world = self.order("wake", wait).await?;
+            if world.state == State::Awake || wait.is_zero() {
                 return Ok(world);
-            } else if wait.is_zero() {
-                bail!(
-                    "world/{} is still {}: {}",
-                    self.name,
-                    state_of(&world),
-                    printable(&world.message)
-                );
             }
+            wait = wait.saturating_sub(LONGEST_CALL);
+            ensure!(!wait.is_zero(), still(&world));
         }
     }
+
+    /// The order is given once, because a second would stop the server that a join has started meanwhile.
+    async fn stop(&self, wait: Duration) -> Result<WorldRecord> {
+        let deadline = Instant::now() + wait;
+        let mut world = self.order("stop", wait).await?;
+        while matches!(world.state, State::Stopping | State::Waiting) && !wait.is_zero() {
+            ensure!(Instant::now() < deadline, still(&world));
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            world = self.call(Method::GET, "", None).await?;
+        }
+        Ok(world)
+    }
+}
+
+fn still(world: &WorldRecord) -> String {
+    format!(
+        "world/{} is still {}: {}",
+        world.name,
+        state_of(world),
+        printable(&world.message)
+    )
+}
+
+fn is_refused_as(error: &anyhow::Error, code: Code) -> bool {
+    error.downcast_ref().and_then(Failure::code) == Some(code.status())
 }
 
 pub async fn run(command: Command) -> Result<()> {
@@ -211,13 +236,14 @@ pub async fn run(command: Command) -> Result<()> {
             capacity,
             always_awake,
             sleep_after,
+            replace,
         } => {
             let body = json!({
                 "fleet": fleet, "env": StringMap::from_iter(env), "labels": StringMap::from_iter(label),
                 "capacity": capacity, "alwaysAwake": always_awake, "sleepAfter": sleep_after,
             });
             world
-                .with(async |routes| show(&routes.call(Method::PUT, "", Some(body)).await?))
+                .with(async |routes| create(routes, body, replace).await)
                 .await
         }
         Command::Join {
@@ -231,16 +257,12 @@ pub async fn run(command: Command) -> Result<()> {
         }
         Command::Wake { world, patience } => {
             world
-                .with(async |routes| {
-                    show(&routes.order("wake", State::Awake, patience.wait).await?)
-                })
+                .with(async |routes| show(&routes.wake(patience.wait).await?))
                 .await
         }
         Command::Stop { world, patience } => {
             world
-                .with(async |routes| {
-                    show(&routes.order("stop", State::Asleep, patience.wait).await?)
-                })
+                .with(async |routes| show(&routes.stop(patience.wait).await?))
                 .await
         }
         Command::Delete { world, delete_data } => {
@@ -315,9 +337,26 @@ fn show(world: &WorldRecord) -> Result<()> {
     ))?)
 }
 
+async fn create(routes: &Routes<'_>, settings: Value, replaces: bool) -> Result<()> {
+    let name = routes.name;
+    let exists = match routes.call::<WorldRecord>(Method::GET, "", None).await {
+        Err(error) if is_refused_as(&error, Code::NoSuchWorld) => false,
+        found => found.map(|_| true)?,
+    };
+    ensure!(
+        replaces || !exists,
+        "world/{name} exists; with --replace it gets these settings, and loses those that you leave out"
+    );
+    routes
+        .call::<WorldRecord>(Method::PUT, "", Some(settings))
+        .await?;
+    let done = if exists { "replaced" } else { "created" };
+    Ok(output::print(format_args!("world/{name} {done}"))?)
+}
+
 async fn join(routes: &Routes<'_>, players: &[String], wait: Duration) -> Result<()> {
     if wait > LONGEST_CALL {
-        routes.order("wake", State::Awake, wait).await?;
+        routes.wake(wait).await?;
     }
     let body = json!({"players": players, "wait": wait.min(LONGEST_CALL).as_secs_f64()});
     let record: Record = routes.call(Method::POST, "/players", Some(body)).await?;
@@ -362,13 +401,23 @@ async fn restart(worlds: Several, notice: Option<String>) -> Result<()> {
 async fn release(worlds: Several) -> Result<()> {
     let connection = &worlds.connection.connect().await?;
     // Whether a node is off must be judged for each world by itself.
-    let awaits_older_build =
-        |world: &World| !world.status.release.is_empty() && world.status.holder.is_none();
-    for name in &worlds.find(connection, awaits_older_build).await? {
-        Routes { connection, name }
+    let may_face_older_build =
+        |world: &World| !world.status.older.is_empty() && world.status.holder.is_none();
+    for name in &worlds.find(connection, may_face_older_build).await? {
+        let routes = Routes { connection, name };
+        match routes
             .call::<WorldRecord>(Method::POST, "/release", None)
-            .await?;
-        output::print(format_args!("world/{name} released"))?;
+            .await
+        {
+            Err(error)
+                if worlds.fleet.is_some() && is_refused_as(&error, Code::NothingToRelease) =>
+            {
+                output::print(format_args!("world/{name} needs no release"))?
+            }
+            released => {
+                released.and_then(|_| Ok(output::print(format_args!("world/{name} released"))?))?
+            }
+        }
     }
     Ok(())
 }
@@ -380,7 +429,14 @@ async fn delete(routes: &Routes<'_>, with_data: bool) -> Result<()> {
     } else {
         String::new()
     };
-    let left: WorldRecord = routes.call(Method::DELETE, &query, None).await?;
+    let left: WorldRecord = match routes.call(Method::DELETE, &query, None).await {
+        Err(error) if with_data && is_refused_as(&error, Code::NoSuchWorld) => {
+            bail!(
+                "{error:#}. To destroy data that one has left, create the world again, and repeat this"
+            )
+        }
+        left => left?,
+    };
     let fate = if with_data {
         "with its data"
     } else {

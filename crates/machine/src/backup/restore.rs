@@ -3,6 +3,7 @@
 //! What the directory has of keys, secrets, settings, history and worlds is newer than the backup's, and stays.
 
 use std::{
+    collections::{BTreeMap, BTreeSet},
     fs::{self, DirBuilder, File},
     io,
     os::unix::fs::DirBuilderExt,
@@ -10,9 +11,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use fleetyard_api::{AccessKey, Key, Meta, kind::Kind, secrets::Purpose};
+use fleetyard_api::{
+    AccessKey, Key, Meta, World, WorldBuild, WorldStatus, kind::Kind, secrets::Purpose,
+};
 use fleetyard_apiserver::{Batch, Disk};
 use fleetyard_host::WorldData;
+use fleetyard_plan::world::vacated;
+use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     FILES, SETTINGS, read_store, read_store_at_rest,
@@ -40,7 +45,11 @@ pub async fn restore(lock: &Lock, file: &Path) -> Result<Restored> {
     let store = unpack(file, &unpacked, lock, &mut kept_worlds)
         .await
         .with_context(|| format!("{} is not a whole backup of Fleetyard", file.display()))?;
-    let suspended = settle_keys(lock, &unpacked, store).await?;
+    let own = read_store_at_rest(lock).unwrap_or_default();
+    let mut changes = Batch::default();
+    let suspended = settle_keys(&own, &store, &mut changes)?;
+    settle_builds(&own, &store, &kept_worlds, &mut changes)?;
+    unpacked.open_store()?.commit(changes).await?;
 
     for world in WorldData::all_in(unpacked.path())? {
         let name = world.path_in_data_dir();
@@ -129,25 +138,70 @@ async fn unpack(
     read_store(into)
 }
 
-/// Gives the unpacked store the directory's own Keys, as far as those can be read, and suspends the rest.
-async fn settle_keys(lock: &Lock, unpacked: &DataDir, backup: Batch) -> Result<Vec<Key>> {
-    let prefix = format!("{}/", Kind::Key.resource());
-    let mut changes = read_store_at_rest(lock).unwrap_or_default();
-    changes.records.retain(|name, _| name.starts_with(&prefix));
-    changes.revision_limit = None;
-    let mut suspended = Vec::new();
-    for (name, json) in backup.records {
-        if name.starts_with(&prefix) && !changes.records.contains_key(&name) {
-            let mut key: AccessKey = serde_json::from_slice(&json.unwrap_or_default())?;
+/// Returns the objects of one kind that a store holds, each with the name of its record.
+fn stored<T: DeserializeOwned>(store: &Batch, kind: Kind) -> Result<BTreeMap<String, T>> {
+    let prefix = format!("{}/", kind.resource());
+    let records = store
+        .records
+        .iter()
+        .filter(|(name, _)| name.starts_with(&prefix));
+    records
+        .map(|(name, json)| {
+            Ok((
+                name.clone(),
+                serde_json::from_slice(json.as_deref().unwrap_or_default())?,
+            ))
+        })
+        .collect()
+}
+
+fn put(changes: &mut Batch, name: String, object: &impl Serialize) -> Result<()> {
+    changes
+        .records
+        .insert(name, Some(serde_json::to_vec(object)?.into()));
+    Ok(())
+}
+
+/// Keeps the directory's own Keys, as far as those can be read, and suspends the rest.
+fn settle_keys(own: &Batch, backup: &Batch, changes: &mut Batch) -> Result<Vec<Key>> {
+    let (mut keys, mut suspended) = (stored::<AccessKey>(own, Kind::Key)?, Vec::new());
+    for (name, mut key) in stored::<AccessKey>(backup, Kind::Key)? {
+        keys.entry(name).or_insert_with(|| {
             key.spec.suspended = true;
             suspended.push(key.key());
-            changes
-                .records
-                .insert(name, Some(serde_json::to_vec(&key)?.into()));
-        }
+            key
+        });
     }
-    unpacked.open_store()?.commit(changes).await?;
+    keys.into_iter()
+        .try_for_each(|(name, key)| put(changes, name, &key))?;
     Ok(suspended)
+}
+
+/// Data that stays keeps the record of what has run on it, so that the backup's older program does not open it.
+fn settle_builds(own: &Batch, backup: &Batch, kept: &[Key], changes: &mut Batch) -> Result<()> {
+    let (own, kept) = (
+        stored::<World>(own, Kind::World)?,
+        BTreeSet::from_iter(kept),
+    );
+    for (name, mut world) in stored::<World>(backup, Kind::World)? {
+        let Some(newer) = own.get(&name).filter(|_| kept.contains(&world.key())) else {
+            continue;
+        };
+        let WorldStatus { build, older, .. } = vacated(&newer.status, true);
+        // The Fleet's generation goes back with the store.
+        world.status.build = build.map(|build| WorldBuild {
+            fleet_generation: 0,
+            ..build
+        });
+        world.status.older = older;
+        world
+            .status
+            .holder
+            .iter_mut()
+            .for_each(|holder| holder.build = None);
+        put(changes, name, &world)?;
+    }
+    Ok(())
 }
 
 fn move_file(name: &str, from: &Path, to: &Path) -> io::Result<()> {

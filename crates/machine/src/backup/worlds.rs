@@ -21,15 +21,29 @@ const PASSES: usize = 5;
 /// A tar archive ends in two empty blocks.
 const TRAILER: i64 = 1024;
 
-/// Adds every world to the `backup`. Returns those that changed during each pass, whose copies may be torn.
-pub fn add_worlds(mut backup: &File, data_dir: &DataDir) -> Result<Vec<Key>> {
+/// The worlds that a backup does not hold as they are.
+#[derive(Default)]
+pub struct Shortfall {
+    /// They changed during each pass.
+    pub torn: Vec<Key>,
+    pub left_out: Vec<(Key, io::Error)>,
+}
+
+/// Adds every world that can be read to the `backup`.
+pub fn add_worlds(mut backup: &File, data_dir: &DataDir) -> Result<Shortfall> {
     backup.seek(SeekFrom::End(-TRAILER))?;
-    let (mut archive, mut torn) = (tar::Builder::new(backup), Vec::new());
+    let (mut archive, mut shortfall) = (tar::Builder::new(backup), Shortfall::default());
     for data in WorldData::all_in(data_dir.path())? {
         let copy = tempfile::tempfile_in(data_dir.path())?;
-        let is_whole = copy_world(&data, &copy)
-            .with_context(|| format!("cannot copy the world {}", data.world()))?;
-        torn.extend((!is_whole).then(|| data.world().clone()));
+        match copy_world(&data, &copy) {
+            Ok(true) => {}
+            Ok(false) => shortfall.torn.push(data.world().clone()),
+            Err(_) if !data.path().exists() => continue,
+            Err(error) => {
+                shortfall.left_out.push((data.world().clone(), error));
+                continue;
+            }
+        }
         append_file(
             &mut archive,
             &data.path_in_data_dir().with_extension("tar"),
@@ -37,7 +51,7 @@ pub fn add_worlds(mut backup: &File, data_dir: &DataDir) -> Result<Vec<Key>> {
         )?;
     }
     archive.into_inner()?.rewind()?;
-    Ok(torn)
+    Ok(shortfall)
 }
 
 /// Returns whether the copy shows the world at one moment. One that is asleep is kept so until it has been copied.

@@ -220,7 +220,7 @@ fn verb_to_log(order: Order) -> Option<&'static str> {
 fn problem(error: WorldError) -> HttpProblem {
     let code = match error {
         WorldError::NoWorld => Code::NoSuchWorld,
-        WorldError::Deleted => Code::WorldDeleted,
+        WorldError::Deleted | WorldError::DataDoomed => Code::WorldDeleted,
         WorldError::NotAwake(_) => Code::WorldNotAwake,
         WorldError::NothingToRelease => Code::NothingToRelease,
         WorldError::Match(error) => return super::problem(error),

@@ -47,8 +47,8 @@ pub fn choose(seen: &Observation<'_>) -> Result<Choice, Obstacle> {
 
     let last_good = rollout
         .template_to_go_back_to()
-        .map(|template| choice_of(fleet, template));
-    let mut present = choice_of(fleet, fleet.spec.template.clone());
+        .map(|template| choice_of(fleet, rollout, template));
+    let mut present = choice_of(fleet, rollout, fleet.spec.template.clone());
     let follows = &mut present.build.follows;
     follows.extend(rollout.last_good.iter().map(|good| good.digest.clone()));
     follows.extend(last_good.iter().map(|good| good.build.program.clone()));
@@ -68,7 +68,7 @@ pub fn choose(seen: &Observation<'_>) -> Result<Choice, Obstacle> {
         _ => present,
     };
 
-    let release = format!("{}-{}", choice.build.program, choice.build.fleet_generation);
+    let release = format!("{}-{}", choice.build.program, rollout.number);
     if is_older(&choice.build.program)
         && options::RELEASED.of(&world.metadata).as_ref() != Some(&release)
     {
@@ -87,11 +87,15 @@ pub fn choose(seen: &Observation<'_>) -> Result<Choice, Obstacle> {
     }
 }
 
-fn choice_of(fleet: &Fleet, template: Template) -> Choice {
+fn choice_of(fleet: &Fleet, rollout: &RolloutStatus, template: Template) -> Choice {
+    let program = TemplateFingerprint::of_program(&template)
+        .as_str()
+        .to_owned();
+    let earlier = rollout.programs.iter().take_while(|it| **it != program);
     let build = WorldBuild {
         template: TemplateFingerprint::of(&template).as_str().into(),
-        program: TemplateFingerprint::of_program(&template).as_str().into(),
-        follows: Vec::new(),
+        follows: earlier.cloned().collect(),
+        program,
         fleet_uid: fleet.uid().into(),
         fleet_generation: fleet.metadata.generation.unwrap_or_default(),
     };

@@ -20,7 +20,7 @@ const LASTED: SignedDuration = SignedDuration::from_mins(10);
 /// A crash empties a game too, and its sidecar may note that first.
 const JUST_EMPTIED: SignedDuration = SignedDuration::from_secs(10);
 /// How many digests of older templates and programs a world remembers.
-const OLDER_KEPT: usize = 16;
+const OLDER_KEPT: usize = 24;
 
 /// Takes into account how the holder's server has finished. With no `member`, it has gone unseen.
 pub fn note(status: &mut WorldStatus, member: Option<&Member>, seen: &Observation<'_>) {

@@ -271,6 +271,25 @@ async fn a_bad_build_is_held_by_its_worlds_and_none_goes_back_by_itself() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_world_does_not_go_back_to_a_program_that_it_never_ran_and_can_be_released_asleep() {
+    let worlds = Worlds::on(Size::AMPLE).await;
+    for image in ["game:1", "game:2", "game:3"] {
+        worlds.ship(image, "fine").await;
+    }
+    for name in ["released", "other"] {
+        worlds.add(name, json!({})).await;
+        worlds.visit(name).await;
+    }
+    worlds.ship("game:1", "fine").await;
+    worlds.order("released", Order::Release).await;
+    worlds.site.scale("arena", 1).await;
+    assert_eq!(
+        [worlds.join("released").await, worlds.join("other").await],
+        [true, false]
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_world_that_never_ran_a_build_goes_back_from_it_freely() {
     let worlds = Worlds::on(Size::AMPLE).await;
     worlds.ship("game:1", "fine").await;

@@ -4,11 +4,13 @@ use std::time::Duration;
 
 use fleetyard_api::{Key, Meta, World, WorldState, kind::Kind};
 use fleetyard_control::Order;
+use fleetyard_sidecar::Sidecar;
 use http::Method;
 use serde_json::json;
 
 use super::Scenario;
 use crate::{
+    game::call,
     site::{Site, wait},
     store::until,
 };
@@ -90,6 +92,25 @@ impl Scenario {
         });
     }
 
+    /// The player who has just been seated comes and goes, and any other seat lapses.
+    async fn visit_and_leave(&self, name: &str) {
+        wait(1).await;
+        let is_its_own = |game: &Sidecar| {
+            game.server().is_busy()
+                && game
+                    .server()
+                    .world()
+                    .is_some_and(|world| world.name == name)
+        };
+        if let Some(game) = self.site.nodes.sidecars().into_iter().find(is_its_own) {
+            let player = self.backend.admit_latest(&game).await;
+            call(&game, Method::POST, "/leave", json!({"player": player}))
+                .await
+                .ok();
+            wait(90).await;
+        }
+    }
+
     /// Each can be joined, goes to sleep, and goes altogether once it is deleted.
     pub(super) async fn worlds_come_and_go(&self) -> Result<(), String> {
         let site = &self.site;
@@ -111,6 +132,9 @@ impl Scenario {
                     "{name} cannot be joined: {:?}",
                     site.world(name).await
                 ));
+            }
+            if name == WORLDS[0] {
+                self.visit_and_leave(name).await;
             }
             site.stage
                 .checker

@@ -69,8 +69,8 @@ pub fn export(arguments: &Arguments) -> Result<()> {
         "there is no data of a world {name} in namespace {namespace}"
     );
     ensure!(
-        !file.exists() || file.is_file(),
-        "{} is not a regular file",
+        !file.exists(),
+        "{} exists, and may be the only other copy of a world; choose another name, or remove it",
         file.display()
     );
     let mut archive = tempfile::tempfile_in(data_dir.path())?;

@@ -71,9 +71,11 @@ async fn a_world_leaves_a_node_that_is_drained_and_waits_on_one_that_is_lost() {
     .await;
     let node_of = |found: Value| found["node"].as_str().unwrap().to_owned();
     let first = node_of(operator.join("town", "ann").await);
-    yard.kubectl(&format!("drain {first} --timeout 3m"))
-        .await
-        .unwrap();
+    yard.kubectl(&format!(
+        "drain {first} --delete-emptydir-data --timeout 3m"
+    ))
+    .await
+    .unwrap();
     let found = operator.join("town", "ann").await;
     let second = node_of(found.clone());
     assert_ne!(first, second);

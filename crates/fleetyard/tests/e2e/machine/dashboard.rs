@@ -63,6 +63,12 @@ async fn the_charts_alerts_and_panels_use_series_that_exist() {
         &receiver.url,
     ])
     .await;
+    yard.create(
+        fleetyard_api::kind::Kind::World,
+        "hall",
+        json!({"fleet": "example"}),
+    )
+    .await;
     yard.allocate(json!({})).await;
     yard.settles("example", 2, 1).await;
     let (_, page) = yard.machine().get("/metrics").await;

@@ -2,6 +2,9 @@
 
 use std::{fs, os::unix::fs::symlink, path::Path, process::Command};
 
+use fleetyard_api::kind::Kind;
+use rustix::process::Signal;
+
 use crate::support::*;
 
 async fn shell(folder: &Path, script: &str) {
@@ -22,9 +25,16 @@ async fn a_world_moves_to_another_name_by_an_archive_and_to_another_machine_by_a
     );
     let machine = yard.instance.as_ref().unwrap();
     let world = async |words: &[&str]| run(machine.command(&[&["world"], words].concat())).await;
-    for verb in ["export", "import"] {
+    assert!(
+        world(&["export", "hall", &archive])
+            .await
+            .unwrap_err()
+            .contains("exists")
+    );
+    let archive = format!("{archive}.new");
+    for (verb, file) in [("export", &archive), ("import", &backup)] {
         assert!(
-            world(&[verb, "hall", &archive])
+            world(&[verb, "hall", file])
                 .await
                 .unwrap_err()
                 .contains("is awake")
@@ -40,13 +50,24 @@ async fn a_world_moves_to_another_name_by_an_archive_and_to_another_machine_by_a
     world(&["create", "copy", "--fleet", "realm"])
         .await
         .unwrap();
+    let refusal = world(&["create", "copy", "--fleet", "realm", "--capacity", "2"]).await;
+    assert!(refusal.unwrap_err().contains("--replace"));
     assert_eq!(
         operator.visit("copy").await.say("BUILD wall").await,
         "BUILT: tower wall"
     );
     operator.put_to_sleep("copy").await;
     operator.visit("copy").await;
-    run(machine.command(&["backup", &backup])).await.unwrap();
+    // One world that cannot be copied costs the backup nothing else.
+    let abyss = folder.with_file_name("abyss").join("deeper/".repeat(101));
+    fs::create_dir_all(abyss).unwrap();
+    let refusal = run(machine.command(&["backup", &backup]))
+        .await
+        .unwrap_err();
+    assert!(
+        refusal.contains("lacks the world default/abyss"),
+        "{refusal}"
+    );
     operator.put_to_sleep("copy").await;
 
     assert!(
@@ -135,5 +156,44 @@ async fn an_archive_that_is_unsound_is_refused_and_changes_nothing() {
     assert_eq!(
         [worlds, scratch.join("outside")].map(|folder| fs::read_dir(folder).unwrap().count()),
         [2, 0]
+    );
+}
+
+#[tokio::test]
+async fn a_restored_fleet_does_not_take_a_newer_save_back_to_its_older_program() {
+    let mut yard = Yard::on_machine(&[]).await;
+    let operator = yard.realm(yard.game(&[])).await;
+    yard.add_world(&operator, "hall", json!({})).await;
+    operator.visit("hall").await.say("BUILD tower").await;
+    operator.put_to_sleep("hall").await;
+    let backup = yard.machine().write("backup.tar", "");
+    run(yard.machine().command(&["backup", &backup]))
+        .await
+        .unwrap();
+    let newer = json!({"spec": {"template": {"spec": yard.game(&["--save-time", "0"])}}});
+    yard.patch(Kind::Fleet, "realm", newer).await;
+    operator.visit("hall").await;
+    operator.put_to_sleep("hall").await;
+
+    yard.machine().stop(Signal::TERM).await;
+    run(yard.machine().command(&["restore", &backup]))
+        .await
+        .unwrap();
+    yard.restart(&[]).await;
+    let operator = yard.backend_with(&operator.token).await;
+    let party = json!({"players": ["ann"], "wait": "1s"});
+    assert_eq!(
+        operator.refused("POST /worlds/hall/players", party).await,
+        "503 world_not_awake"
+    );
+    let findings = yard.machine().command(&["doctor"]).output().unwrap().stdout;
+    let findings = String::from_utf8(findings).unwrap();
+    assert!(findings.contains("has gone back"), "{findings}");
+    yard.cli(&["world", "release", "--fleet", "realm"])
+        .await
+        .unwrap();
+    assert_eq!(
+        operator.visit("hall").await.say("LOOK").await,
+        "BUILT: tower"
     );
 }

@@ -8,6 +8,7 @@ allocator:
     default: ["*"]
 players: {secretName: players-tls, host: "{ip}.play.test"}
 publicApi: {secretName: public-tls}
+region: {name: cloud, ping: {https: "https://api.play.test/ping"}}
 multiCluster:
   secretNames: [remote]
 gameservers:

@@ -146,6 +146,13 @@ publicApi:
   secretName: ""
   service: {type: LoadBalancer, port: 443, nodePort: 0, annotations: {}, spec: {}}
 
+# This cluster as one of several regions.
+region:
+  name: ""
+  # What GET /regions tells players to measure against: HOST:PORT of the UDP ping Service, the URL of the HTTP one,
+  # and https://HOST/ping of publicApi.
+  ping: {udp: "", http: "", https: ""}
+
 # The record of matches. With no database, the leader keeps the latest in memory, and there are no webhooks.
 history:
   # A Secret in the release's namespace, whose entry secretKey holds a PostgreSQL URL.

@@ -8,6 +8,7 @@ mod load;
 mod machine;
 mod matches;
 mod processes;
+mod regions;
 mod subject;
 mod tls;
 mod up;
@@ -44,7 +45,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Target {
-    /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth, tls, worlds
+    /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth, tls, worlds, regions
     Machine,
     /// Fleetyard and any others in turns, each on a new test cluster. Stages: pods, crowd. Needs root
     Cluster {

@@ -113,3 +113,10 @@ groups:
         annotations:
           summary: "Worlds of the Fleet {{ $labels.fleet_name }} cannot wake."
           description: "Each says why. Run: fleetyard get worlds -n {{ $labels.namespace }}"
+      - alert: FleetyardRegionDown
+        expr: min by (namespace, region) (fleetyard_region_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The region {{ $labels.region }} does not answer, so its players' matches begin elsewhere."
+          description: "Run: fleetyard region list -n {{ $labels.namespace }}"

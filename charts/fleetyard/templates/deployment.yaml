@@ -143,6 +143,14 @@ spec:
             {{- end }}
             - {{ print "--public-secret=" . | quote }}
             {{- end }}
+            {{- with (.Values.region | default dict).name }}
+            - {{ print "--region=" . | quote }}
+            {{- end }}
+            {{- range $kind, $address := (.Values.region | default dict).ping }}
+            {{- with $address }}
+            - {{ print "--ping-" $kind "=" . | quote }}
+            {{- end }}
+            {{- end }}
             {{- /* An upgrade with --reuse-values from a chart that had no history has none of its defaults. */}}
             {{- $history := .Values.history | default dict }}
             - --history-days={{ int ($history.days | default 30) }}

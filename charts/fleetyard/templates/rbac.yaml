@@ -74,7 +74,11 @@ rules:
     verbs: [create]
   - apiGroups: [multicluster.agones.dev]
     resources: [gameserverallocationpolicies]
-    verbs: [list]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [fleetyard-regions]
+    verbs: [get]
   {{- with .Values.multiCluster.secretNames }}
   - apiGroups: [""]
     resources: [secrets]

@@ -27,6 +27,8 @@ pub enum Cause {
     NotStarted,
     /// Its game did not load its match within the `load-timeout`.
     NotLoaded,
+    /// Its match was asked for by a region that has since gone elsewhere.
+    Withdrawn,
 }
 
 impl Cause {
@@ -34,7 +36,7 @@ impl Cause {
     pub fn is_dismissal(self) -> bool {
         matches!(
             self,
-            Self::ScaledDown | Self::GoingDown | Self::PortTaken | Self::Drained
+            Self::ScaledDown | Self::GoingDown | Self::PortTaken | Self::Drained | Self::Withdrawn
         )
     }
 
@@ -51,6 +53,9 @@ impl Cause {
             Self::NoRoom => "there was no room for it",
             Self::NotStarted => "it could not be started",
             Self::NotLoaded => "the game did not say in time that it had loaded its match",
+            Self::Withdrawn => {
+                "the region that asked for its match did not hear of it in time, and gave it up"
+            }
         }
     }
 

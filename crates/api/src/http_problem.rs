@@ -58,6 +58,7 @@ pub enum Code {
     Unavailable,
     HistoryUnavailable,
     WorldNotAwake,
+    RegionUnavailable,
     NotLoaded,
 }
 
@@ -85,9 +86,11 @@ impl Code {
             | Self::NothingToRelease => 409,
             Self::TooLarge => 413,
             Self::NoServer | Self::Overloaded => 429,
-            Self::NoLeader | Self::Unavailable | Self::HistoryUnavailable | Self::WorldNotAwake => {
-                503
-            }
+            Self::NoLeader
+            | Self::Unavailable
+            | Self::HistoryUnavailable
+            | Self::WorldNotAwake
+            | Self::RegionUnavailable => 503,
             Self::NotLoaded => 504,
         }
     }

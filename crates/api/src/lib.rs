@@ -32,6 +32,7 @@ pub mod quantity;
 mod random;
 mod reach;
 pub mod records;
+pub mod region;
 mod request;
 mod rewind;
 mod schedule;

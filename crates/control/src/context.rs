@@ -7,7 +7,7 @@ mod dispatch;
 mod signals;
 mod worlds;
 
-use std::sync::Arc;
+use std::{collections::VecDeque, sync::Arc};
 
 use fleetyard_api::{Clock, Key, Random, features::Features};
 use fleetyard_client::{Api, Change, Failure, Mirror, Queue, RecordStorage, Scope, Update};
@@ -61,6 +61,8 @@ pub struct Context {
     pub has_recalled: watch::Sender<bool>,
     /// A world is signalled whenever it, its server or its Fleet may have changed.
     pub world_news: Signals,
+    /// The latest attempts that regions have withdrawn, in case one of them is still on its way.
+    pub withdrawn: Mutex<VecDeque<String>>,
 }
 
 /// Servers are queued in [`Runtime::changes`].

@@ -1,5 +1,6 @@
 //! The controller's face to the rest of the program.
 
+mod capacity;
 mod matches;
 mod owned_fleets;
 mod worlds;
@@ -29,6 +30,7 @@ use tokio::sync::{Mutex as AsyncMutex, Notify, Semaphore, mpsc, watch};
 use tracing::Instrument;
 
 pub use self::{
+    capacity::Capacity,
     matches::Matches,
     owned_fleets::{FleetSlot, OwnedFleets},
     worlds::Worlds,
@@ -139,6 +141,7 @@ impl Controller {
             history_progress: Notify::new(),
             has_recalled: watch::Sender::new(false),
             world_news: Signals::default(),
+            withdrawn: Mutex::default(),
         };
         Self {
             context: Arc::new(context),
@@ -224,6 +227,12 @@ impl Controller {
         Matches {
             context: self.context.clone(),
             lookups: self.lookups.clone(),
+        }
+    }
+
+    pub fn capacity(&self) -> Capacity<'_> {
+        Capacity {
+            context: &self.context,
         }
     }
 

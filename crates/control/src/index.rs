@@ -55,6 +55,8 @@ pub struct Index {
     pub autoscalers: Mirror<FleetAutoscaler>,
     pub worlds: Mirror<World>,
     pub ports: PortBook,
+    /// The namespaces in which this region is drained, and so begins no match.
+    pub drained: BTreeSet<String>,
 
     world_links: WorldLinks,
     /// These are kept by the uid of the set, which may not have been seen yet.
@@ -86,6 +88,7 @@ impl Index {
             autoscalers: Mirror::default(),
             worlds: Mirror::default(),
             ports,
+            drained: BTreeSet::new(),
             world_links: WorldLinks::default(),
             members: BTreeMap::new(),
             sets_of_fleet: BTreeMap::new(),

@@ -28,12 +28,14 @@ mod view;
 
 pub use allocator::{AllocationError, Answer, Outcome};
 pub use archive::{Archive, ArchiveError};
-pub use controller::{Controller, FleetSlot, Matches, OwnedFleets, Settings, Snapshot, Worlds};
+pub use controller::{
+    Capacity, Controller, FleetSlot, Matches, OwnedFleets, Settings, Snapshot, Worlds,
+};
 pub use loops::{CONCURRENCY, Pass, PassError, write_status};
 pub use match_book::MatchTally;
 pub use observers::{Activity, Decision, Recent, Recorder, Slot, Traffic};
 pub use owner::FleetOwner;
 pub use requests::{
-    matches::{Found, MatchError, Start},
+    matches::{Found, MatchError, Placed, Start},
     worlds::{FoundWorld, Order, WorldError},
 };

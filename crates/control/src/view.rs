@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use fleetyard_api::{
     BufferPolicy, Fleet, FleetAutoscaler, FleetStatus, GameServerSet, Key, Meta, PolicyType, State,
-    Template,
+    Template, region::FleetRoom,
 };
 use fleetyard_plan::{
     autoscale::Buffer,
@@ -210,6 +210,11 @@ impl View<'_> {
         }
     }
 
+    pub fn room(&self, fleet: &Fleet) -> FleetRoom {
+        let ready = self.index().count_in(fleet, |state| state == State::Ready);
+        self.load(fleet).room(ready, self.can_grow(fleet))
+    }
+
     /// The Fleet's counts and totals.
     pub fn summary(&self, fleet: &Fleet) -> FleetStatus {
         let counted = self
@@ -286,16 +291,19 @@ impl View<'_> {
 
     /// A Fleet that cannot start servers has none.
     fn headroom(&self, fleet: &Key) -> u32 {
+        let fleet = self
+            .index()
+            .fleets
+            .get(fleet)
+            .filter(|fleet| self.can_grow(fleet));
+        fleet.map_or(0, |fleet| self.load_without_waiters(fleet).headroom())
+    }
+
+    fn can_grow(&self, fleet: &Fleet) -> bool {
         let index = self.index();
-        let Some(fleet) = index.fleets.get(fleet) else {
-            return 0;
-        };
         let is_stuck = index
             .sets_of(fleet)
             .any(|set| index.members(set).is_stuck());
-        if is_stuck || fleet.is_deleting() || index.is_frozen(fleet) {
-            return 0;
-        }
-        self.load_without_waiters(fleet).headroom()
+        !is_stuck && !fleet.is_deleting() && !index.is_frozen(fleet)
     }
 }

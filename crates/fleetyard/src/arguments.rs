@@ -9,6 +9,9 @@ mod no_server;
 mod remembered;
 
 pub use self::{
-    data_dir::DataDirArgument, gates::GateArgument, history::HistoryArguments,
-    no_server::NoServerArgument, remembered::Remembered,
+    data_dir::DataDirArgument,
+    gates::GateArgument,
+    history::{HistoryArguments, RegionName},
+    no_server::NoServerArgument,
+    remembered::Remembered,
 };

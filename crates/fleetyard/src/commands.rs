@@ -16,6 +16,7 @@ pub mod key;
 pub mod logs;
 pub mod matches;
 pub mod pod_sidecar;
+pub mod region;
 pub mod rollout;
 pub mod scale;
 pub mod sdk;

@@ -21,7 +21,7 @@ use tokio::runtime::Builder;
 use crate::{
     commands::{
         allocate, apply, backup, check, controller, convert_values, delete, describe, doctor, down,
-        get, init, key, logs, matches, pod_sidecar, rollout, scale, sdk, secret, up, world,
+        get, init, key, logs, matches, pod_sidecar, region, rollout, scale, sdk, secret, up, world,
     },
     output::LogArgument,
 };
@@ -66,6 +66,9 @@ enum Command {
     /// Create, join, stop, restart, export and import worlds
     #[command(subcommand)]
     World(world::Command),
+    /// Add, list, drain and remove the regions that matches are placed in
+    #[command(subcommand)]
+    Region(region::Command),
     /// Erase a player from history
     Erase(matches::EraseArguments),
     /// Show the events that webhooks have not taken
@@ -202,6 +205,7 @@ fn run(
             Command::AwaitSettings => fleetyard_kubernetes::await_settings().await,
             Command::AwaitWorld { settings } => fleetyard_kubernetes::await_world(settings).await,
             Command::World(command) => world::run(command).await,
+            Command::Region(command) => region::run(command).await,
             Command::ContainerAnchor { sdk_ports } => {
                 Ok(fleetyard_host::run_anchor(&sdk_ports).await?)
             }

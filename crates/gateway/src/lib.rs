@@ -34,7 +34,7 @@ pub use metrics::Page;
 pub use multicluster::{Connect, MultiCluster};
 pub use operator::operator_routes;
 pub use options::take_id;
-pub use ping::serve_ping;
+pub use ping::{PING_ROUTE, ping_routes, serve_ping};
 pub use resource::{admit, allocation_routes};
 pub use service::{NoServerStatus, service_routes};
 

@@ -1,6 +1,7 @@
 //! Allocation across clusters, by the GameServerAllocationPolicies of the request's namespace.
 
 mod conditions;
+mod regions;
 
 use std::{collections::BTreeMap, io, sync::Arc, time::Duration};
 
@@ -9,7 +10,7 @@ use fleetyard_api::{
     AllocationState, AllocationStatus, ConnectionInfo, GameServerAllocationPolicy, Key, Random,
     Request, Target,
     features::Features,
-    selector,
+    region, selector,
     status::{self, Refusal},
     syntax::{is_dns_label, is_dns_name},
 };
@@ -27,7 +28,7 @@ use tonic::{
     transport::{Channel, Endpoint},
 };
 
-use self::conditions::Condition;
+use self::{conditions::Condition, regions::RegionKey};
 use crate::{Allocator, convert, failover::until_led};
 
 /// Short enough that a dead cluster leaves time for the next within a matchmaker's usual deadline.
@@ -124,11 +125,11 @@ impl MultiCluster {
         };
         let message = convert::to_request(&cluster.namespace, &request.to_wire())
             .map_err(|error| failed(&error.to_string()))?;
-        let mut client = AllocationServiceClient::new(
-            self.channel(link, cluster)
-                .await
-                .map_err(|cause| failed(&cause))?,
-        );
+        let (channel, key) = self
+            .channel(link, cluster)
+            .await
+            .map_err(|cause| failed(&cause))?;
+        let mut client = AllocationServiceClient::with_interceptor(channel, key);
         let exchange = async {
             for condition in
                 Condition::of(&request.spec).filter(|condition| !self.understands(link, *condition))
@@ -182,7 +183,11 @@ impl MultiCluster {
     }
 
     /// The connection is kept for as long as the credentials stay the same.
-    async fn channel(&self, key: &Key, cluster: &ConnectionInfo) -> Result<Channel, String> {
+    async fn channel(
+        &self,
+        key: &Key,
+        cluster: &ConnectionInfo,
+    ) -> Result<(Channel, RegionKey), String> {
         let name = Some(&cluster.secret_name)
             .filter(|name| is_dns_name(name))
             .ok_or("its policy names no Secret")?;
@@ -215,9 +220,11 @@ impl MultiCluster {
             authorities,
         );
 
+        let shown = RegionKey::new(&text(&region::key_entry(&cluster.cluster_name)));
+
         let mut links = self.links.lock();
         if let Some(link) = links.get(key).filter(|link| link.made_from == made_from) {
-            return Ok(link.channel.clone());
+            return Ok((link.channel.clone(), shown));
         }
         let channel = (self.connect)(&key.name, &made_from.0, &made_from.1)?;
         if links.len() >= MAX_LINKS {
@@ -232,7 +239,7 @@ impl MultiCluster {
                 understood: Vec::new(),
             },
         );
-        Ok(channel)
+        Ok((channel, shown))
     }
 }
 
@@ -253,11 +260,12 @@ impl Allocator for MultiCluster {
             namespace: namespace.clone(),
             ..Scope::default()
         };
-        let (policies, _) = self
+        let (mut policies, _) = self
             .api
             .list::<GameServerAllocationPolicy>(&scope, |_| {})
             .await
             .map_err(status::unavailable)?;
+        regions::adapt(&mut policies, namespace);
         let chosen = policies.iter().filter(|policy| {
             selector::matches(&setting.policy_selector, policy.metadata.labels.as_ref())
         });
@@ -327,7 +335,11 @@ fn connect_over_tls(
     credential: &Credential,
     authorities: &[u8],
 ) -> Result<Channel, String> {
-    let dialer = Dialer::new(credential, authorities).map_err(|error| chain(&error))?;
+    let dialer = match credential.certificate.is_empty() {
+        true => Dialer::without_certificate(authorities),
+        false => Dialer::new(credential, authorities),
+    };
+    let dialer = dialer.map_err(|error| chain(&error))?;
     let bracketed = endpoint
         .parse::<std::net::Ipv6Addr>()
         .map_or(endpoint.into(), |address| format!("[{address}]"));

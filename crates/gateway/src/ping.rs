@@ -2,16 +2,34 @@
 
 use std::{collections::HashMap, net::IpAddr, time::Duration};
 
-use axum::Router;
+use axum::{Router, response::IntoResponse, routing::get};
 use tokio::{
     net::{TcpListener, UdpSocket},
     time::Instant,
 };
 
+pub const PING_ROUTE: &str = "/ping";
 const ECHOES_PER_SECOND: u32 = 20;
 /// Senders beyond this many in one second get nothing, so that forged addresses cannot grow memory.
 const MAX_SENDERS: usize = 50_000;
 const MAX_ECHO_BYTES: usize = 1024;
+
+/// What the public port serves to a page that may not use plain HTTP.
+pub fn ping_routes() -> Router {
+    Router::new().route(PING_ROUTE, get(pong))
+}
+
+/// Any page may read it and time it, and no cache may answer in its place.
+async fn pong() -> impl IntoResponse {
+    (
+        [
+            ("access-control-allow-origin", "*"),
+            ("timing-allow-origin", "*"),
+            ("cache-control", "no-store"),
+        ],
+        "ok",
+    )
+}
 
 /// Answers any HTTP request with `ok`, and echoes datagrams, until dropped.
 pub async fn serve_ping(http: TcpListener, udp: UdpSocket) {
@@ -26,7 +44,7 @@ pub async fn serve_ping(http: TcpListener, udp: UdpSocket) {
         }
     };
     tokio::select! {
-        () = fleetyard_tls::serve_plain(http, Router::new().fallback(async || "ok"), Default::default()) => {}
+        () = fleetyard_tls::serve_plain(http, Router::new().fallback(pong), Default::default()) => {}
         () = echo => {}
     }
 }

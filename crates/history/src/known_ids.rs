@@ -120,6 +120,7 @@ mod tests {
     #[tokio::test]
     async fn no_id_is_ruled_out_that_was_stored_before_the_filling_during_it_or_after() {
         let settings = Settings {
+            region: "eu".into(),
             location: Location::Memory,
             keep_for: Duration::MAX,
             most_bytes: u64::MAX,

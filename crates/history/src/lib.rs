@@ -13,6 +13,7 @@ mod erase;
 mod events;
 mod known_ids;
 mod outbox;
+mod placements;
 mod prune;
 mod receiver;
 mod revocations;
@@ -32,6 +33,7 @@ pub use self::{
     database::{Location, PostgresUrl},
     deliveries::{Delivery, ReceiverTally},
     events::{Event, EventType},
+    placements::{Standing, Withdrawal},
     receiver::ReceiverUrl,
     search::{Cursor, Page, Search},
 };
@@ -65,6 +67,8 @@ pub enum SettingsError {
 }
 
 pub struct Settings {
+    /// The name that this installation's matches are stored with.
+    pub region: String,
     pub location: Location,
     pub keep_for: Duration,
     /// Past this, the oldest matches go early.
@@ -79,6 +83,7 @@ pub struct Settings {
 pub struct History(Arc<Shared>);
 
 struct Shared {
+    region: String,
     database: Database,
     installation: SetOnce<String>,
     clock: Clock,
@@ -107,6 +112,7 @@ impl History {
             .map(|url| Courier::new(url, settings.receiver_authorities.clone()));
         Ok(Self(Arc::new(Shared {
             couriers: couriers.collect::<Result<_, _>>()?,
+            region: settings.region,
             database: Database::new(settings.location),
             installation: SetOnce::new(),
             clock,
@@ -126,6 +132,10 @@ impl History {
     /// Says whose matches are this history's own. Whatever needs to know waits for it.
     pub fn belong_to(&self, installation: &str) {
         self.0.installation.set(installation.into()).ok();
+    }
+
+    pub fn region(&self) -> &str {
+        &self.0.region
     }
 
     /// Whether matches outlast this process.

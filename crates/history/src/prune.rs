@@ -20,6 +20,7 @@ const PAUSE: Duration = Duration::from_millis(50);
 impl History {
     pub(crate) async fn keep_pruning(&self) {
         loop {
+            self.prune_placements().await.ok();
             match self.prune_some().await {
                 Ok(true) => sleep(PAUSE).await,
                 // Whoever stores matches reports that the database is away.

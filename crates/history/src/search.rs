@@ -36,7 +36,7 @@ pub struct Search {
 }
 
 /// The last match of a page. Matches that come or go do not move it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Cursor {
     started: i64,
     key: String,
@@ -67,10 +67,30 @@ impl FromStr for Cursor {
     }
 }
 
+#[derive(Default, Serialize, Deserialize)]
 pub struct Page {
-    pub records: Vec<Record>,
-    /// It is `None` on the last page.
-    pub next: Option<Cursor>,
+    /// The latest comes first.
+    pub found: Vec<(Cursor, Record)>,
+    pub has_more: bool,
+}
+
+impl Page {
+    /// Returns where the next page begins, unless this is the last.
+    pub fn next(&self) -> Option<&Cursor> {
+        self.found
+            .last()
+            .filter(|_| self.has_more)
+            .map(|(cursor, _)| cursor)
+    }
+
+    /// Takes in another region's page of the same search. A match that both have counts once.
+    pub fn merge(&mut self, other: Self, limit: u32) {
+        self.found.extend(other.found);
+        self.found.sort_by(|(a, _), (b, _)| b.cmp(a));
+        self.found.dedup_by(|(a, _), (b, _)| a == b);
+        self.has_more |= other.has_more || self.found.len() > limit as usize;
+        self.found.truncate(limit as usize);
+    }
 }
 
 pub fn player_tag(id: &str) -> String {
@@ -98,21 +118,19 @@ impl History {
     pub async fn search(&self, namespace: &str, search: &Search) -> Result<Page, HistoryError> {
         let _turn = self.0.searches.acquire().await;
         let rows = self.select(statement(namespace, search)).await?;
-        let shown = &rows[..rows.len().min(search.limit as usize)];
         let mut page = Page {
-            records: Vec::new(),
-            next: None,
+            found: Vec::new(),
+            has_more: rows.len() > search.limit as usize,
         };
-        for row in shown {
+        for row in rows.iter().take(search.limit as usize) {
             let mut record: Record = from_str(&row.try_get::<String, _>(0)?)?;
             record.bring_to(self.0.clock.now());
-            page.records.push(record);
-        }
-        if let Some(last) = shown.last().filter(|_| rows.len() > shown.len()) {
-            page.next = Some(Cursor {
-                started: last.try_get(1)?,
-                key: last.try_get(2)?,
-            });
+            record.name_region(&self.0.region);
+            let cursor = Cursor {
+                started: row.try_get(1)?,
+                key: row.try_get(2)?,
+            };
+            page.found.push((cursor, record));
         }
         Ok(page)
     }

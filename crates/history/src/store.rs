@@ -23,7 +23,7 @@ use crate::{
 const MATCH_OVERHEAD: usize = 1400;
 const TAG_OVERHEAD: usize = 200;
 
-const UPSERT: &str = "ON CONFLICT (match_key) DO UPDATE SET fleet = excluded.fleet, server = excluded.server, \
+const UPSERT: &str = "ON CONFLICT (match_key) DO UPDATE SET fleet = excluded.fleet, id = excluded.id, server = excluded.server, \
     address = excluded.address, state = excluded.state, outcome = excluded.outcome, ended = excluded.ended, \
     moves = excluded.moves, revision = excluded.revision, bytes = excluded.bytes, record = excluded.record, log = excluded.log";
 
@@ -134,7 +134,9 @@ impl History {
             }) {
                 continue;
             }
-            let (json, tags) = (serde_json::to_string(record)?, tags(record));
+            let mut named = record.clone();
+            named.name_region(&self.0.region);
+            let (json, tags) = (serde_json::to_string(&named)?, tags(record));
             let log = Erasure::applied_to(erasures, entry);
             let bytes = weight(&json, &log, &tags);
             writing.bytes += bytes - before.map_or(0, |before| before.bytes);

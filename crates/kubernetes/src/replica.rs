@@ -16,15 +16,15 @@ use axum::{
     middleware::{Next, from_fn},
 };
 use fleetyard_api::{
-    Caller, Clock, Key, Random, Reach, Role, features::Features, kind::Kind, secrets::Secrets,
-    status,
+    Caller, Clock, Key, Random, Reach, Role, features::Features, kind::Kind, region::Ping,
+    secrets::Secrets, status,
 };
 use fleetyard_client::{Api, RecordStorage, together};
 use fleetyard_control::{Controller, Settings, Snapshot};
 use fleetyard_gateway::{
     Forwarder, Keys, MultiCluster, NoServerStatus, Page, Strangers, allocation_routes,
-    dashboard_routes, operator_routes, public_dashboard_routes, replica_routes, serve_ping,
-    service_routes,
+    dashboard_routes, operator_routes, ping_routes, public_dashboard_routes, replica_routes,
+    serve_ping, service_routes,
 };
 use fleetyard_history::History;
 use fleetyard_matches::{Service, api_routes, archive, routes_under};
@@ -71,6 +71,7 @@ pub struct ReplicaSettings {
     pub features: Features,
     pub pods: PodSettings,
     pub history: fleetyard_history::Settings,
+    pub ping: Ping,
     /// Its namespace also holds the Lease.
     pub certificates: CertificateSettings,
     pub serving: Serving,
@@ -226,6 +227,7 @@ impl Replica {
                 history,
                 secrets.clone(),
                 keys,
+                settings.ping,
             ),
             namespace,
             secrets,
@@ -337,6 +339,7 @@ impl Replica {
         let routes = keys
             .for_allocation(allocation, Strangers::Refused)
             .merge(api_routes(&self.matches))
+            .merge(ping_routes())
             .merge(public_dashboard_routes(self.forwarder.clone(), keys));
         let listener = listen(self.serving.ports.public).await?;
         let shown = self.public_port.shown.clone();

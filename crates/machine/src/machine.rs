@@ -5,7 +5,7 @@ use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use axum::{Extension, Router, extract::Request, middleware::map_request};
 use fleetyard_api::{
-    Caller, Clock, GameServer, Meta, Random, Reach, Role, State, features::Features,
+    Caller, Clock, GameServer, Meta, Random, Reach, Role, State, features::Features, region::Ping,
     secrets::Secrets,
 };
 use fleetyard_apiserver::{ApiServer, Identity, restrict};
@@ -13,7 +13,8 @@ use fleetyard_client::{Api, RecordStorage};
 use fleetyard_control::Controller;
 use fleetyard_gateway::{
     Forwarder, Keys, MultiCluster, NoServerStatus, Page, Strangers, allocation_routes,
-    dashboard_routes, operator_routes, public_dashboard_routes, serve_ping, service_routes,
+    dashboard_routes, operator_routes, ping_routes, public_dashboard_routes, serve_ping,
+    service_routes,
 };
 use fleetyard_history::History;
 use fleetyard_host::{Address, Confinement, HostRuntime, Programs, Resources, User};
@@ -48,6 +49,7 @@ pub struct Settings {
     pub allocatable: Resources,
     pub features: Features,
     pub history: fleetyard_history::Settings,
+    pub ping: Ping,
     /// Tells whoever runs Fleetyard of something that has happened.
     pub announce: fn(&str),
 }
@@ -64,6 +66,7 @@ impl Settings {
             allocatable: Resources::default(),
             features: Features::ALL,
             history,
+            ping: Ping::default(),
             announce,
         })
     }
@@ -179,6 +182,7 @@ impl Machine {
             history,
             secrets,
             Keys::new("default", Clock::system()),
+            settings.ping,
         );
 
         let mut machine = Self {
@@ -280,6 +284,7 @@ impl Machine {
         if let Some(listener) = public {
             let routes = routes
                 .clone()
+                .merge(ping_routes())
                 .merge(public_dashboard_routes(alone.clone(), &keys));
             let (shown, stop) = (self.public_tls.shown.clone(), CancellationToken::new());
             self.spawn(serve_public(listener, shown, routes, stop).map(drop));

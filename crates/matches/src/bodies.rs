@@ -15,6 +15,7 @@ use fleetyard_api::{
     options::{SettingValue, Wait},
     syntax::{DNS_NAME_RULE, KEY_RULE, LABEL_VALUE_RULE, is_dns_name, is_key, is_label_value},
 };
+use fleetyard_plan::regions::{DEFAULT_TOLERANCE, Wishes};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -22,6 +23,7 @@ use serde_json::{Value, json};
 
 pub const MOST_BODY_BYTES: usize = 512 << 10;
 const MOST_SELECTORS: usize = 16;
+const MOST_STEPS: usize = 16;
 const LONGEST_KEY: usize = 253;
 
 pub const NAME_PATTERN: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
@@ -31,7 +33,7 @@ const VALUE_PATTERN: &str = r"^([A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?)?$
 
 /// A match to start. It needs `fleet`, `selectors` or both.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(extend(
     "if" = {"required": ["selectors"], "properties": {"selectors": {"type": "array", "minItems": 1}}},
     "else" = {"required": ["fleet"], "properties": {"fleet": {"type": "string"}}},
@@ -54,9 +56,15 @@ pub struct NewMatch {
     pub capacity: Option<Capacity>,
     /// How long to wait for a server: seconds, or a time such as `30s`. It is 0 unless given, and an hour at most.
     pub wait: Option<WaitFor>,
-    /// Milliseconds by player and then by region. They have no effect where there is one region.
-    #[schemars(extend("additionalProperties" = {"type": "object", "additionalProperties": {"type": "number"}}))]
-    pub latencies: Option<BTreeMap<String, BTreeMap<String, f64>>>,
+    /// Milliseconds by player and then by region. They, and the next three, have no effect where there is one region.
+    pub latencies: Option<Latencies>,
+    /// A region that is at most this much worse for the worst-off player wins if it is cheaper. It is 20 unless given.
+    pub latency_tolerance: Option<Milliseconds>,
+    /// No region is used in which a player has more than this, or has not measured.
+    pub max_latency: Option<Milliseconds>,
+    /// What `maxLatency` becomes as the request waits.
+    #[schemars(length(max = MOST_STEPS))]
+    pub loosen: Option<Vec<Loosening>>,
 }
 
 /// Players who are seated together or not at all.
@@ -70,7 +78,7 @@ pub struct NewPlayers {
 
 /// Players who are to be seated together in any match that fits.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 #[schemars(extend("examples" = [{"labels": {"mode": "duel"}, "players": ["cy"]}]))]
 pub struct LateJoin {
     #[schemars(length(min = 1))]
@@ -80,6 +88,10 @@ pub struct LateJoin {
     /// The match must be on a server of this Fleet.
     #[schemars(length(max = 63), pattern(NAME_PATTERN))]
     pub fleet: Option<String>,
+    /// Milliseconds by player and then by region. The regions are searched in the order that a start would try them.
+    pub latencies: Option<Latencies>,
+    /// No region is searched in which a player has more than this, or has not measured.
+    pub max_latency: Option<Milliseconds>,
 }
 
 /// Conditions on a server's labels, as in Kubernetes. All of them must hold.
@@ -121,6 +133,30 @@ pub struct Labels(pub StringMap);
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Party(pub Vec<String>);
+
+type Latencies = BTreeMap<String, BTreeMap<String, Milliseconds>>;
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Loosening {
+    /// How long the request has waited by then.
+    after: WaitFor,
+    max_latency: Milliseconds,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Milliseconds(f64);
+
+impl TryFrom<f64> for Milliseconds {
+    type Error = &'static str;
+
+    fn try_from(number: f64) -> Result<Self, Self::Error> {
+        (number >= 0.0)
+            .then_some(Self(number))
+            .ok_or("must be 0 or more; leave out a region that was not reached")
+    }
+}
 
 /// In JSON, `4.0` is a whole number too.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -197,6 +233,7 @@ schema!(Party, {
     "items": {"type": "string", "minLength": 1, "maxLength": limits::ID_CHARACTERS, "pattern": PLAYER_PATTERN},
 });
 schema!(Capacity, {"type": "integer", "minimum": 1, "maximum": limits::PLAYERS});
+schema!(Milliseconds, {"type": "number", "minimum": 0});
 schema!(WaitFor, {
     "type": ["number", "string"],
     "minimum": 0,
@@ -235,6 +272,12 @@ pub async fn read<T: DeserializeOwned>(body: Body) -> Result<T, HttpProblem> {
         .filter_map(|selector| selector["matchExpressions"].as_array())
         .flatten();
     require(shape.is_object(), "the body", "it must be a JSON object")?;
+    let mut steps = shape["loosen"].as_array().into_iter().flatten();
+    require(
+        steps.all(Value::is_object),
+        "loosen",
+        "each step must be an object",
+    )?;
     require(
         selectors().chain(expressions).all(Value::is_object),
         "selectors",
@@ -264,6 +307,12 @@ impl NewMatch {
             format!("there may be at most {MOST_SELECTORS}"),
         )?;
         selectors.iter().try_for_each(Selector::check)?;
+        let steps = self.loosen.as_ref().map_or(0, Vec::len);
+        require(
+            steps <= MOST_STEPS,
+            "loosen",
+            format!("there may be at most {MOST_STEPS} steps"),
+        )?;
         check_fleet(self.fleet.as_deref())?;
         check_labels("labels", self.labels.as_ref())?;
         check_party(self.players.as_ref().map_or(&[], |party| &party.0), 0)?;
@@ -278,6 +327,18 @@ impl NewMatch {
                 Verbatim::parse(payload.json()).map_err(|cause| invalid("payload", cause))?;
         }
         Ok(self)
+    }
+
+    pub fn wishes(&self) -> Wishes {
+        let mut wishes = wishes(self.latencies.as_ref(), self.max_latency);
+        let steps = self.loosen.iter().flatten();
+        wishes
+            .caps
+            .extend(steps.map(|step| (step.after.0, step.max_latency.0)));
+        wishes.tolerance = self
+            .latency_tolerance
+            .map_or(wishes.tolerance, |given| given.0);
+        wishes
     }
 
     pub fn server_selectors(&self) -> Vec<ServerSelector> {
@@ -300,7 +361,28 @@ impl NewPlayers {
     }
 }
 
+fn wishes(latencies: Option<&Latencies>, cap: Option<Milliseconds>) -> Wishes {
+    let of_player = |regions: &BTreeMap<String, Milliseconds>| {
+        regions
+            .iter()
+            .map(|(name, time)| (name.clone(), time.0))
+            .collect()
+    };
+    let players = latencies.into_iter().flatten();
+    Wishes {
+        latencies: players
+            .map(|(player, regions)| (player.clone(), of_player(regions)))
+            .collect(),
+        tolerance: DEFAULT_TOLERANCE,
+        caps: cap.map(|cap| (Duration::ZERO, cap.0)).into_iter().collect(),
+    }
+}
+
 impl LateJoin {
+    pub fn wishes(&self) -> Wishes {
+        wishes(self.latencies.as_ref(), self.max_latency)
+    }
+
     pub fn checked(self) -> Result<Self, HttpProblem> {
         check_fleet(self.fleet.as_deref())?;
         check_labels("labels", self.labels.as_ref())?;

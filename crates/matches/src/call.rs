@@ -1,6 +1,6 @@
 //! A request once it has been authenticated and checked, and the answers that are not a match.
 //!
-//! A standby sends a call to the leader as JSON, so a change here must be one that the last release can read.
+//! A call goes to the leader and to other regions as JSON, so a change here must be one that the last release can read.
 
 use std::time::Duration;
 
@@ -8,7 +8,9 @@ use fleetyard_api::{
     Caller, Role,
     matches::{Origin, Record},
 };
+use fleetyard_control::Placed;
 use fleetyard_history::{Delivery, Event, Search};
+use fleetyard_regions::{Message, RegionRecord};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -20,26 +22,31 @@ use crate::{
 /// How long the leader holds a call for events when there are none.
 pub const EVENTS_WAIT: Duration = Duration::from_secs(15);
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Call {
     pub namespace: String,
     pub caller: String,
     pub role: Role,
     pub action: Action,
+    /// Another region has sent it here, so it goes no further.
+    pub is_forwarded: bool,
 }
 
 /// Each can be repeated, whatever became of it the first time.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum Action {
     Start {
         id: String,
         origin: Origin,
         body: Box<NewMatch>,
+        placed: Option<Placed>,
     },
     Read {
         id: String,
     },
     Search(Box<Search>),
+    /// One region's part of a search.
+    Page(Box<Search>),
     Seat {
         id: String,
         players: Vec<String>,
@@ -57,6 +64,7 @@ pub enum Action {
     },
     /// With no number, it only asks where the events stand.
     Events {
+        region: String,
         after: Option<i64>,
         waits: bool,
     },
@@ -67,6 +75,8 @@ pub enum Action {
         player: String,
     },
     World(WorldAction),
+    ListRegions,
+    FromRegion(Message),
 }
 
 impl Call {
@@ -76,6 +86,17 @@ impl Call {
             caller: caller.name.clone(),
             role: caller.role,
             action,
+            is_forwarded: false,
+        }
+    }
+
+    /// Returns the same caller's call for another action.
+    pub fn with(&self, action: Action) -> Self {
+        Self {
+            namespace: self.namespace.clone(),
+            caller: self.caller.clone(),
+            action,
+            ..*self
         }
     }
 }
@@ -92,6 +113,17 @@ impl Action {
         };
         if let Some(wait) = wait {
             *wait = wait.saturating_sub(spent);
+        }
+    }
+
+    /// Whether its answer may take longer than a write does.
+    pub fn may_wait(&self) -> bool {
+        match self {
+            Self::Start { placed, .. } => {
+                placed.as_ref().is_none_or(|placed| placed.waits_for_server)
+            }
+            Self::Events { waits, .. } => *waits,
+            _ => false,
         }
     }
 
@@ -117,6 +149,15 @@ pub struct MatchList {
     pub cursor: Option<String>,
     /// It is false if there is no database. Then only the latest matches are kept, until the leader changes.
     pub durable: bool,
+    /// The regions that did not answer. Their matches are missing, unless they share this one's database.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
+}
+
+/// The regions of a namespace. The one that was asked comes first.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RegionList {
+    pub items: Vec<RegionRecord>,
 }
 
 /// The oldest events that a receiver has not taken.
@@ -129,6 +170,9 @@ pub struct Deliveries {
 pub struct Erased {
     /// How many matches named the player.
     pub matches: u64,
+    /// The regions that are down, or for which this one has no operator's key. Send the request to each of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Carries out a call on the replica that leads.
 
+mod regions;
 mod worlds;
 
 use std::time::Duration;
@@ -11,12 +12,13 @@ use fleetyard_api::{
     secrets::{Purpose, SecretList, Secrets},
 };
 use fleetyard_control::{AllocationError, Controller, Found, MatchError, Matches, Start};
-use fleetyard_history::{History, HistoryError};
-use serde::Serialize;
+use fleetyard_history::{History, HistoryError, Page, Search};
+use fleetyard_regions::{Regions, json};
+use futures::future::BoxFuture;
 
 use crate::{
     bodies::NewMatch,
-    call::{Action, Call, Deliveries, EVENTS_WAIT, Erased, Events, MatchList},
+    call::{Action, Call, Deliveries, EVENTS_WAIT, Erased, Events, MatchList, RegionList},
 };
 
 /// How long a search waits for history to have what happened just before it.
@@ -29,6 +31,7 @@ pub struct Leader {
     pub history: History,
     pub secrets: Secrets,
     pub random: Random,
+    pub regions: Regions,
 }
 
 impl Leader {
@@ -37,11 +40,37 @@ impl Leader {
         if !self.matches.is_leading() {
             return Err(problem(AllocationError::NotLeading.into()));
         }
+        match self.regions.others(&call.namespace).await {
+            others if others.is_empty() || call.is_forwarded => self.here(call).await,
+            others => Box::pin(self.across(call, &others)).await,
+        }
+    }
+
+    /// Carries out the call as if there were no other region. The future is large, and its callers hold several.
+    fn here<'a>(&'a self, call: &'a Call) -> BoxFuture<'a, Result<String, HttpProblem>> {
+        Box::pin(self.act(call))
+    }
+
+    async fn act(&self, call: &Call) -> Result<String, HttpProblem> {
         let (matches, namespace) = (&self.matches, call.namespace.as_str());
         let name = |id: &str| Key::new(namespace, id);
         let found = match &call.action {
-            Action::Start { id, origin, body } => {
-                matches.start(self.start(call, id, *origin, body)?).await
+            Action::Start {
+                id,
+                origin,
+                body,
+                placed,
+            } => {
+                let placed = placed
+                    .clone()
+                    .map(|placed| (placed, self.regions.own_name().into()));
+                let found = matches
+                    .start(Start {
+                        placed,
+                        ..self.start(call, id, *origin, body)?
+                    })
+                    .await;
+                return self.render(found.map_err(problem)?, call.role);
             }
             Action::Read { id } => matches.find(&name(id)).await,
             Action::Seat { id, players } => {
@@ -75,20 +104,21 @@ impl Leader {
             }
             Action::Log { id } => return self.log(&name(id)).await,
             Action::Search(search) => {
-                matches.flush(FLUSH_LIMIT).await;
-                let page = self
-                    .history
-                    .search(namespace, search)
-                    .await
-                    .map_err(unreadable)?;
-                let cursor = page.next.map(|cursor| cursor.to_string());
-                return json(&MatchList {
-                    items: page.records,
-                    cursor,
-                    durable: self.history.is_durable(),
+                return self.list(self.page(namespace, search).await?, Vec::new());
+            }
+            Action::Page(search) => return json(&self.page(namespace, search).await?),
+            Action::Events { region, .. } if region != self.regions.own_name() => {
+                return Err(Code::RegionUnavailable.because("that region has been removed"));
+            }
+            Action::Events { after, waits, .. } => {
+                return self.events(namespace, *after, *waits).await;
+            }
+            Action::ListRegions => {
+                return json(&RegionList {
+                    items: self.regions.list(namespace).await,
                 });
             }
-            Action::Events { after, waits } => return self.events(namespace, *after, *waits).await,
+            Action::FromRegion(message) => return self.regions.answer(namespace, message).await,
             Action::Undelivered { limit } => {
                 return json(&Deliveries {
                     items: self
@@ -105,18 +135,44 @@ impl Leader {
             }
             Action::ErasePlayer { player } => return self.erase(call, player).await,
         };
-        self.show(found.map_err(problem)?, call.role)
+        self.show(found.map_err(problem)?, call.role).await
     }
 
-    fn show(&self, found: Found, role: Role) -> Result<String, HttpProblem> {
-        match self
+    async fn show(&self, mut found: Found, role: Role) -> Result<String, HttpProblem> {
+        if role >= Role::Matchmaker {
+            found = self.matches.hand_out(found).await.map_err(problem)?;
+        }
+        self.render(found, role)
+    }
+
+    fn render(&self, found: Found, role: Role) -> Result<String, HttpProblem> {
+        let secrets = self
             .secrets
             .get(Purpose::Tickets)
-            .filter(|_| role >= Role::Matchmaker)
-        {
-            Some(secrets) => json(&found.with_tickets(&secrets)),
-            None => json(&found.record),
-        }
+            .filter(|_| role >= Role::Matchmaker);
+        let mut record = match secrets {
+            Some(secrets) => found.with_tickets(&secrets),
+            None => found.record,
+        };
+        record.name_region(self.regions.own_name());
+        json(&record)
+    }
+
+    async fn page(&self, namespace: &str, search: &Search) -> Result<Page, HttpProblem> {
+        self.matches.flush(FLUSH_LIMIT).await;
+        self.history
+            .search(namespace, search)
+            .await
+            .map_err(unreadable)
+    }
+
+    fn list(&self, page: Page, unanswered: Vec<String>) -> Result<String, HttpProblem> {
+        json(&MatchList {
+            cursor: page.next().map(ToString::to_string),
+            items: page.found.into_iter().map(|(_, record)| record).collect(),
+            durable: self.history.is_durable(),
+            unanswered,
+        })
     }
 
     fn start(
@@ -128,7 +184,15 @@ impl Leader {
     ) -> Result<Start, HttpProblem> {
         let terms = Terms {
             id: id.into(),
-            key: if origin == Origin::Post {
+            // A start that is placed may be tried in several regions, which may share a history.
+            key: if origin == Origin::Post
+                && !matches!(
+                    call.action,
+                    Action::Start {
+                        placed: Some(_),
+                        ..
+                    }
+                ) {
                 id.into()
             } else {
                 self.random.uid()
@@ -165,6 +229,7 @@ impl Leader {
             fleet: body.fleet.clone(),
             request,
             terms: planned.terms,
+            placed: None,
         })
     }
 
@@ -223,7 +288,10 @@ impl Leader {
             call.caller,
             call.namespace
         );
-        json(&Erased { matches })
+        json(&Erased {
+            matches,
+            unanswered: Vec::new(),
+        })
     }
 
     fn ticket_secrets(&self) -> Result<SecretList, HttpProblem> {
@@ -232,10 +300,6 @@ impl Leader {
                 .because("there is no usable secret to make tickets with; see Fleetyard's log")
         })
     }
-}
-
-fn json(answer: &impl Serialize) -> Result<String, HttpProblem> {
-    serde_json::to_string(answer).map_err(|error| Code::Unavailable.because(error))
 }
 
 fn unreadable(error: HistoryError) -> HttpProblem {

@@ -7,6 +7,7 @@ mod archive;
 mod bodies;
 mod call;
 mod events;
+mod forwarded;
 mod leader;
 mod metrics;
 mod openapi;
@@ -17,7 +18,8 @@ mod service;
 mod worlds;
 
 pub use archive::archive;
-pub use call::{Deliveries, Erased, MatchList};
+pub use call::{Deliveries, Erased, MatchList, RegionList};
+pub use fleetyard_regions::{RegionRecord, RegionState};
 pub use query::LARGEST_PAGE;
 pub use routes::{api_routes, routes_under};
 pub use service::Service;

@@ -1,4 +1,4 @@
-//! The series of matches, seats, worlds, history and webhooks. Only the leader has them, so a sum counts nothing twice.
+//! The series of matches, seats, worlds, regions, history and webhooks. Only the leader has them, so a sum counts nothing twice.
 
 use fleetyard_api::{
     Meta,
@@ -6,6 +6,7 @@ use fleetyard_api::{
 };
 use fleetyard_control::Snapshot;
 use fleetyard_gateway::Page;
+use fleetyard_regions::{RegionState, Regions};
 
 use crate::leader::Leader;
 
@@ -28,6 +29,7 @@ pub fn add(leader: &Leader, snapshot: &Snapshot, page: &mut Page) {
         }
     }
     add_live(leader, snapshot, page);
+    add_regions(&leader.regions, page);
     for world in &snapshot.worlds {
         let state = world.status.state.to_string().to_lowercase();
         let labels = [
@@ -57,6 +59,27 @@ pub fn add(leader: &Leader, snapshot: &Snapshot, page: &mut Page) {
                 count,
             );
         }
+    }
+}
+
+fn add_regions(regions: &Regions, page: &mut Page) {
+    for (namespace, all) in regions.all() {
+        for region in all.iter().filter(|region| !region.here) {
+            let labels = [("namespace", &*namespace), ("region", &*region.name)];
+            page.add(
+                "fleetyard_region_up",
+                &labels,
+                region.state != RegionState::Down,
+            );
+        }
+    }
+    for ((region, reason), count) in regions.tally() {
+        let labels = [
+            ("namespace", &*region.namespace),
+            ("region", &*region.name),
+            ("reason", &reason.to_string()),
+        ];
+        page.count("fleetyard_matches_placed", &labels, count);
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::{
     bodies::{LateJoin, NewMatch, NewPlayers},
-    call::{Deliveries, Erased, MatchList},
+    call::{Deliveries, Erased, MatchList, RegionList},
     events,
     operations::Operation,
     query::{ID_PATTERN, WORLD_PATTERN, player_schema},
@@ -34,7 +34,10 @@ const FAILURES: [(u16, &str); 9] = [
     ),
     (413, "It is past a limit on size."),
     (429, "No server is Ready, or too many requests are waiting."),
-    (503, "Fleetyard cannot do it just now."),
+    (
+        503,
+        "Fleetyard, or the region that has the match, cannot do it just now.",
+    ),
     (504, "No server loaded the match in time, and it has ended."),
 ];
 
@@ -86,6 +89,7 @@ fn describe(operation: Operation, generator: &mut SchemaGenerator) -> Value {
         Operation::ListMatches => as_json::<MatchList>(generator),
         Operation::ListDeliveries => as_json::<Deliveries>(generator),
         Operation::ErasePlayer => as_json::<Erased>(generator),
+        Operation::ListRegions => as_json::<RegionList>(generator),
         Operation::GetLog => json!({"text/plain": {"schema": {"type": "string"}}}),
         Operation::StreamEvents => json!({events::MEDIA_TYPE: {"schema": {}}}),
         Operation::World(WorldOperation::ListWorlds) => as_json::<WorldList>(generator),

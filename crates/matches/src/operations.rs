@@ -23,6 +23,7 @@ pub enum Operation {
     StreamEvents,
     ListDeliveries,
     ErasePlayer,
+    ListRegions,
     World(WorldOperation),
 }
 
@@ -36,7 +37,7 @@ pub struct Facts {
 }
 
 impl Operation {
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 22] = [
         Self::PutMatch,
         Self::PostMatch,
         Self::GetMatch,
@@ -49,6 +50,7 @@ impl Operation {
         Self::StreamEvents,
         Self::ListDeliveries,
         Self::ErasePlayer,
+        Self::ListRegions,
         Self::World(WorldOperation::PutWorld),
         Self::World(WorldOperation::GetWorld),
         Self::World(WorldOperation::ListWorlds),
@@ -141,6 +143,12 @@ impl Operation {
                 Role::Operator,
                 "Erase a player from history. Payloads, results, labels and lines of logs that hold the id go too.",
             ),
+            Self::ListRegions => (
+                Method::GET,
+                "/regions",
+                Role::Viewer,
+                "List the regions, with their state, their room and the addresses that players measure their latency against.",
+            ),
             Self::World(WorldOperation::PutWorld) => (
                 Method::PUT,
                 "/worlds/{world}",
@@ -212,7 +220,7 @@ impl Operation {
                 (
                     "after",
                     "Begin after the event with this id, or with 0 at the oldest. The header `Last-Event-ID` outranks it.",
-                    json!({"type": "integer", "format": "int64", "minimum": 0, "maximum": i64::MAX}),
+                    json!({"type": "string", "pattern": "^([0-9]{1,18}|[a-z0-9-]{1,56}:[0-9]{1,18}(,[a-z0-9-]{1,56}:[0-9]{1,18})*)$"}),
                 ),
                 (
                     "follow",

@@ -15,7 +15,6 @@ use fleetyard_api::{
     matches::{Origin, limits},
     syntax::{DNS_LABEL_RULE, is_dns_label},
 };
-use fleetyard_gateway::Proof;
 use http::{
     HeaderValue,
     header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS},
@@ -25,11 +24,12 @@ use http::{
 use crate::{
     bodies::{self, LateJoin, NewMatch, NewPlayers, invalid},
     call::{Action, Call},
-    events::Follower,
+    events::{Follower, Position},
+    forwarded,
     openapi::{self, PREFIX},
     operations::Operation,
     query::Query,
-    service::Service,
+    service::{Service, authorize},
 };
 
 /// The Matches API, and its description, which needs no key.
@@ -40,6 +40,7 @@ pub fn api_routes(service: &Service) -> Router {
             .respond::<Body>()
     };
     routes_under(PREFIX, service)
+        .merge(forwarded::route(service))
         .route("/v1/{*rest}", any(no_route))
         .route("/openapi.json", get(async || Json(openapi::document())))
 }
@@ -104,18 +105,14 @@ async fn answer(
     request: Request,
 ) -> Result<Response, HttpProblem> {
     let (mut head, body) = request.into_parts();
-    let proof = service
-        .keys
-        .authenticate(&head.headers, &head.extensions)
-        .await
-        .map_err(|error| Code::Unauthenticated.because(error))?;
+    let proof = service.authenticate(&head).await?;
     let Path(target) = head
         .extract()
         .await
         .map_err(|_| invalid("the path", "it must be UTF-8"))?;
     let target = Target(target);
     let namespace = target.get("namespace", is_dns_label, DNS_LABEL_RULE)?;
-    authorize(operation, &proof, &namespace)?;
+    authorize(operation.facts().least_role, &proof.caller, &namespace)?;
     let query = Query::parse(head.uri.query(), &operation.parameters())?;
 
     let action = match operation {
@@ -140,6 +137,7 @@ async fn answer(
         Operation::ListDeliveries => Action::Undelivered {
             limit: query.limit()?,
         },
+        Operation::ListRegions => Action::ListRegions,
         Operation::ErasePlayer => Action::ErasePlayer {
             player: target.player()?,
         },
@@ -162,11 +160,7 @@ async fn answer(
         }
     };
     let reply = service.call(Call::new(&proof.caller, &namespace, action));
-    let json = service
-        .keys
-        .while_valid(&proof, reply)
-        .await
-        .ok_or_else(|| Code::Unauthenticated.because("this key has just been revoked"))??;
+    let json = service.while_valid(&proof, reply).await??;
     Ok(match operation {
         Operation::GetLog => serde_json::from_str::<String>(&json)
             .unwrap_or_default()
@@ -175,39 +169,18 @@ async fn answer(
     })
 }
 
-fn authorize(
-    operation: Operation,
-    Proof { caller, .. }: &Proof,
-    namespace: &str,
-) -> Result<(), HttpProblem> {
-    let least_role = operation.facts().least_role;
-    if !caller.reach.covers(namespace) {
-        Err(Code::Forbidden.because(format!(
-            "this key or certificate holds only in the namespace {}",
-            caller.reach
-        )))
-    } else if caller.role < least_role {
-        Err(Code::Forbidden.because(format!(
-            "this needs the role {least_role}, and the caller's is {}",
-            caller.role
-        )))
-    } else {
-        Ok(())
-    }
-}
-
 async fn start(id: String, origin: Origin, body: Body) -> Result<Action, HttpProblem> {
     Ok(Action::Start {
         id,
         origin,
         body: bodies::read::<NewMatch>(body).await?.checked()?.into(),
+        placed: None,
     })
 }
 
-fn resume_point(head: &Parts, query: &Query) -> Result<Option<i64>, HttpProblem> {
+fn resume_point(head: &Parts, query: &Query) -> Result<Option<Position>, HttpProblem> {
     const RULE: &str = "must be the id of an event";
-    let number = |text: &str| text.parse().ok().filter(|number: &i64| *number >= 0);
-    let from_query = query.get("after", RULE, number)?;
+    let from_query = query.get("after", RULE, Position::parse)?;
     match head
         .headers
         .get("last-event-id")
@@ -216,7 +189,7 @@ fn resume_point(head: &Parts, query: &Query) -> Result<Option<i64>, HttpProblem>
         Some(id) => id
             .to_str()
             .ok()
-            .and_then(number)
+            .and_then(Position::parse)
             .map(Some)
             .ok_or_else(|| invalid("Last-Event-ID", RULE)),
         None => Ok(from_query),

@@ -4,15 +4,17 @@ use std::{sync::Arc, time::Duration};
 
 use axum::{Json, Router, extract::DefaultBodyLimit, routing::post};
 use fleetyard_api::{
-    Key, Meta, Random,
+    Caller, Key, Meta, Random, Role,
     http_problem::{Code, HttpProblem},
+    region::Ping,
     secrets::Secrets,
 };
 use fleetyard_client::{Api, Backoff};
 use fleetyard_control::{Controller, Snapshot};
-use fleetyard_gateway::{Forwarder, Keys, Page};
+use fleetyard_gateway::{Forwarder, Keys, Page, Proof};
 use fleetyard_history::History;
-use http::Method;
+use fleetyard_regions::{Regions, Reply, over_https};
+use http::{Method, request::Parts};
 use k8s_openapi::api::core::v1::Namespace;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -22,9 +24,6 @@ const ROUTE: &str = "/fleetyard/v1/matches";
 /// This is enough for a handover of the Lease. Without a leader for longer, the caller is told to try again.
 const HANDOVER_TIME: Duration = Duration::from_secs(5);
 const LAST_EVENTS: Duration = Duration::from_secs(3);
-
-/// The answer as JSON. It stays text on its way, so that a payload keeps its digits.
-pub type Reply = Result<String, HttpProblem>;
 
 /// Clones are handles of one service.
 #[derive(Clone)]
@@ -42,9 +41,18 @@ impl Service {
         history: History,
         secrets: Secrets,
         keys: Keys,
+        ping: Ping,
     ) -> Self {
         let random = Random::system();
+        let settings = fleetyard_regions::Settings {
+            name: history.region().into(),
+            ping,
+            ledger: Arc::new(history.clone()),
+            connect: Box::new(over_https),
+            random: random.clone(),
+        };
         let leader = Leader {
+            regions: Regions::new(controller.clone(), settings),
             matches: controller.matches(),
             controller,
             history,
@@ -59,7 +67,7 @@ impl Service {
         }
     }
 
-    /// Keeps the keys current, and tells history whose it is, until dropped. Every replica does this.
+    /// Keeps the keys and the regions current, and tells history whose it is, until dropped. Every replica does this.
     pub async fn follow(&self, api: &Api) {
         let history = &self.leader.history;
         let revocations = self.keys.share_revocations(|known| async move {
@@ -68,13 +76,20 @@ impl Service {
         tokio::join!(
             self.keys.follow(api),
             revocations,
+            self.leader.regions.follow(api),
             self.name_installation(api)
         );
     }
 
-    /// Delivers events and prunes history, until dropped. The leader does this.
+    /// Delivers events, prunes history and keeps in touch with other regions, until dropped. The leader does this.
     pub async fn lead(&self) {
-        self.leader.history.lead(&self.leader.secrets).await;
+        let Leader {
+            history,
+            secrets,
+            regions,
+            ..
+        } = &self.leader;
+        tokio::join!(history.lead(secrets), regions.lead());
     }
 
     /// Gives the last endings and their webhooks a moment, before Fleetyard goes down.
@@ -134,6 +149,27 @@ impl Service {
         metrics::add(&self.leader, snapshot, page);
     }
 
+    pub(crate) async fn authenticate(&self, head: &Parts) -> Result<Proof, HttpProblem> {
+        let proof = self
+            .keys
+            .authenticate(&head.headers, &head.extensions)
+            .await;
+        proof.map_err(|error| Code::Unauthenticated.because(error))
+    }
+
+    pub(crate) async fn while_valid<T>(
+        &self,
+        proof: &Proof,
+        work: impl Future<Output = T>,
+    ) -> Result<T, HttpProblem> {
+        let outcome = self.keys.while_valid(proof, work).await;
+        outcome.ok_or_else(|| Code::Unauthenticated.because("this key has just been revoked"))
+    }
+
+    pub(crate) fn now(&self) -> jiff::Timestamp {
+        self.leader.controller.clock().now()
+    }
+
     pub(crate) fn is_durable(&self) -> bool {
         self.leader.history.is_durable()
     }
@@ -180,5 +216,21 @@ impl Service {
             }
             () = replaced => Err(Code::NoLeader.because("the leader has changed")),
         }
+    }
+}
+
+pub fn authorize(least_role: Role, caller: &Caller, namespace: &str) -> Result<(), HttpProblem> {
+    if !caller.reach.covers(namespace) {
+        Err(Code::Forbidden.because(format!(
+            "this key or certificate holds only in the namespace {}",
+            caller.reach
+        )))
+    } else if caller.role < least_role {
+        Err(Code::Forbidden.because(format!(
+            "this needs the role {least_role}, and the caller's is {}",
+            caller.role
+        )))
+    } else {
+        Ok(())
     }
 }

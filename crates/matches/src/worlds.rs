@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::bodies::NewWorld;
 
 /// Each can be repeated, whatever became of it the first time.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum WorldAction {
     Put {
         name: String,

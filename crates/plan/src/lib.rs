@@ -23,6 +23,7 @@ pub mod probation;
 pub mod progress;
 #[cfg(test)]
 mod properties;
+pub mod regions;
 pub mod rollout;
 pub mod rollup;
 pub mod set;

@@ -9,7 +9,10 @@ use fleetyard_api::{
 };
 use jiff::Timestamp;
 
-use crate::instance::{Ending, Instance};
+use crate::{
+    instance::{Ending, Instance},
+    lifecycle::dismissed,
+};
 
 /// How long a game whose match is over gets to exit, for the sake of its exit code and its last lines.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -111,6 +114,27 @@ pub fn has_reached_limit(server: &GameServer, now: Timestamp) -> bool {
     })
 }
 
+/// Returns the server shut down, if its match was made by this `attempt` and nobody is known to have come.
+/// The match takes the attempt for its id, so that its ending is not taken for that of the match which has the id.
+pub fn withdrawn(server: &GameServer, attempt: &str, now: Timestamp) -> Option<GameServer> {
+    let Match {
+        mut terms,
+        progress,
+        ..
+    } = Match::in_play(server).filter(|_| !server.is_finished())?;
+    let has_had_players = progress.has_had_players
+        || !progress.players.is_empty()
+        || progress.player_count > Some(0)
+        || server.players_by_sdk() > Some(0);
+    if terms.attempt.as_deref() != Some(attempt) || has_had_players {
+        return None;
+    }
+    let mut next = dismissed(server, Cause::Withdrawn, now);
+    terms.id = attempt.into();
+    terms.store_on(&mut next);
+    Some(next)
+}
+
 /// Whether someone deleted the server while its match was being played.
 pub fn is_being_stopped(server: &GameServer) -> bool {
     server.is_deleting() && server.state() == State::Allocated
@@ -167,7 +191,7 @@ pub(crate) fn outcome(found: &Match, server: &GameServer) -> Outcome {
         _ if found.progress.is_unclaimed => Outcome::Unclaimed,
         _ if found.progress.limit == Some(Limit::Age) => Outcome::Expired,
         _ if found.progress.limit.is_some() => Outcome::Completed,
-        Some(Cause::NotLoaded) => Outcome::Unclaimed,
+        Some(Cause::NotLoaded | Cause::Withdrawn) => Outcome::Unclaimed,
         Some(Cause::Crashed | Cause::NoRoom | Cause::NotStarted) => Outcome::Crashed,
         Some(Cause::Lost) => Outcome::Lost,
         Some(Cause::GoingDown) => Outcome::Stopped,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use fleetyard_api::options;
+use fleetyard_api::{options, region::FleetRoom};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
@@ -10,8 +10,12 @@ use crate::{
     autoscale::{Buffer, Sizing},
     demand::{Demand, Peaks},
     forecast::Forecaster,
+    regions::Backing,
     usage::Usage,
 };
+
+/// This stands in for `sleep-after` while a cheaper region has room.
+const COVERED_SLEEPS_AFTER: Duration = Duration::from_secs(30);
 
 /// The options that stand on a Fleet's autoscaler or owner.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -112,6 +116,29 @@ impl FleetLoad<'_> {
             .saturating_sub(self.allocated + self.reserved)
     }
 
+    /// What any policy but a Buffer will allow is not known, so only its `ready` servers count.
+    pub fn room(&self, ready: u32, can_grow: bool) -> FleetRoom {
+        let awake = Demand {
+            is_asleep: false,
+            ..self.demand()
+        };
+        let size = self
+            .scaler
+            .and_then(|scaler| scaler.buffer)
+            .map(|buffer| buffer.sizing(&awake).replicas);
+        let is_foreseen = can_grow && (self.scaler.is_none() || size.is_some());
+        let spare = if is_foreseen {
+            self.headroom().saturating_sub(self.waiting)
+        } else {
+            0
+        };
+        FleetRoom {
+            ready,
+            spare: spare.max(ready),
+            buffer: size.unwrap_or_default().saturating_sub(awake.bare()),
+        }
+    }
+
     /// When the Fleet's size will next change if nothing else does.
     pub fn next_change(&self) -> Option<Timestamp> {
         let release = self
@@ -138,7 +165,11 @@ impl FleetLoad<'_> {
 
     fn sleeps_at(&self) -> Option<Timestamp> {
         let options = self.scaler?.options;
-        let idle_time = options.sleep_after?;
+        let idle_time = match self.usage.map(|usage| usage.backing).unwrap_or_default() {
+            Backing::Alone => options.sleep_after?,
+            Backing::Covered => options.sleep_after.unwrap_or(COVERED_SLEEPS_AFTER),
+            Backing::Needed => return None,
+        };
         // The API's clock may be ahead of ours, and 0s must not depend on that.
         if idle_time.is_zero() {
             return Some(Timestamp::MIN);

@@ -3,7 +3,7 @@
 use fleetyard_api::{GameServer, Meta, State, names};
 use jiff::Timestamp;
 
-use crate::{demand::Peaks, forecast::Forecaster};
+use crate::{demand::Peaks, forecast::Forecaster, regions::Backing};
 
 #[derive(Clone, Debug)]
 pub struct Usage {
@@ -12,6 +12,7 @@ pub struct Usage {
     /// What `status.allocations` is to be raised to.
     pub allocations: i64,
     pub forecaster: Option<Forecaster>,
+    pub backing: Backing,
 }
 
 impl Usage {
@@ -21,6 +22,7 @@ impl Usage {
             peaks: Peaks::default(),
             allocations: 0,
             forecaster: None,
+            backing: Backing::Alone,
         }
     }
 
@@ -28,6 +30,15 @@ impl Usage {
     /// counts as just used, and one that has none sleeps on.
     pub fn inherited(replicas: u32, busy: u32, now: Timestamp) -> Self {
         Self::new(if replicas > busy { now } else { Timestamp::MIN })
+    }
+
+    /// Returns whether that is news. Being needed counts as a request, so the Fleet does not sleep the moment that ends.
+    pub fn set_backing(&mut self, backing: Backing, now: Timestamp) -> bool {
+        let before = std::mem::replace(&mut self.backing, backing);
+        if before == Backing::Needed {
+            self.last_request = now;
+        }
+        before != backing
     }
 
     /// Takes in a change of one of the Fleet's servers. `stored_allocations` is what its status says.

@@ -173,6 +173,7 @@ impl Backend {
             fleet: Some(fleet.into()),
             request,
             terms: planned.terms,
+            placed: None,
         }
     }
 
@@ -219,12 +220,10 @@ impl Backend {
     }
 
     /// The player who was last given a ticket goes in. Returns who that is.
-    pub async fn admit_latest(&self, game: &Sidecar) -> String {
-        let ticket = self.known.lock().tickets.last().cloned().unwrap();
-        call(game, Method::POST, "/admit", json!({"ticket": ticket.text}))
-            .await
-            .unwrap();
-        ticket.player
+    pub async fn admit_latest(&self, game: &Sidecar) -> Option<String> {
+        let ticket = self.known.lock().tickets.last().cloned()?;
+        call(game, Method::POST, "/admit", json!({"ticket": ticket.text})).await?;
+        Some(ticket.player)
     }
 
     /// A player shows a ticket, mostly to the right game, and may then leave.

@@ -16,6 +16,7 @@ mod nodes;
 mod peers;
 mod recoveries;
 mod refusals;
+mod regions;
 mod replica;
 mod scenario;
 mod seeds;

@@ -29,11 +29,16 @@ impl Dialer {
         Ok(Self(Arc::new(config).into()))
     }
 
+    /// The same for one that shows a key instead.
+    pub fn without_certificate(authorities: &[u8]) -> Result<Self, TlsError> {
+        let mut config = client_config(authorities)?;
+        config.alpn_protocols = vec![b"h2".into()];
+        Ok(Self(Arc::new(config).into()))
+    }
+
     /// Calls as a player does, with no certificate, and with no protocol agreed.
     pub fn anonymous(authorities: &[u8]) -> Result<Self, TlsError> {
-        Ok(Self(
-            Arc::new(trusting(authorities)?.with_no_client_auth()).into(),
-        ))
+        Ok(Self(Arc::new(client_config(authorities)?).into()))
     }
 
     pub async fn dial(&self, host: &str, port: u16) -> io::Result<TlsStream<TcpStream>> {
@@ -51,6 +56,11 @@ impl Dialer {
             )
             .await
     }
+}
+
+/// For a client that has no certificate.
+pub fn client_config(authorities: &[u8]) -> Result<ClientConfig, TlsError> {
+    Ok(trusting(authorities)?.with_no_client_auth())
 }
 
 /// With no `authorities`, the public ones are trusted.

@@ -12,7 +12,7 @@ mod server;
 mod trust;
 
 pub use authority::{Authority, Credential, PeerIdentity, Purpose};
-pub use client::Dialer;
+pub use client::{Dialer, client_config};
 pub use connections::raise_descriptor_limit;
 pub use http::{listen, serve_plain};
 pub use public::{PublicCertificate, Unusable};

@@ -17,6 +17,7 @@ use super::{
     load::{NO_LIMIT, closed_loop, in_turns, open_loop, timed},
     matches,
     processes::Processes,
+    regions,
     subject::game,
     tls,
     up::{CALLERS, DATA, Up, dev_server},
@@ -52,6 +53,9 @@ pub async fn measure(only: &str) -> Result<Figures> {
     }
     if "worlds".contains(only) {
         worlds::measure(&mut figures).await?;
+    }
+    if "regions".contains(only) {
+        regions::measure(&mut figures).await?;
     }
     let mut smaller = None;
     for servers in [1, 1000, 10_000, 100_000]

@@ -92,6 +92,7 @@ pub async fn a_million_on_record(figures: &mut Figures) -> Result<()> {
     let (subject, callers) = up.connect().await?;
     let (clock, file) = (Clock::system(), format!("{DATA}/history.sqlite"));
     let settings = Settings {
+        region: fleetyard_api::region::UNNAMED.into(),
         location: Location::Sqlite(file.clone().into()),
         keep_for: Duration::MAX,
         most_bytes: u64::MAX,

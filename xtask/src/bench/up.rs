@@ -37,13 +37,20 @@ pub fn dev_server() -> Value {
 /// `fleetyard up` on a new data directory. It and its games are ended when this is dropped.
 pub struct Up {
     pub child: Child,
+    /// The API's, once [`Self::connect`] has read it.
+    pub port: u16,
+    data: &'static str,
     output: Lines<BufReader<ChildStdout>>,
 }
 
 impl Up {
     pub fn start(files: &[&str]) -> Result<Self> {
+        Self::start_in(DATA, files)
+    }
+
+    pub fn start_in(data: &'static str, files: &[&str]) -> Result<Self> {
         let mut up = command(&format!(
-            "dist/fleetyard up --data-dir {DATA} --api-port 0 --http-port 0"
+            "dist/fleetyard up --data-dir {data} --api-port 0 --http-port 0"
         ));
         let mut child = up
             .args(files)
@@ -51,7 +58,12 @@ impl Up {
             .stderr(Stdio::null())
             .spawn()?;
         let output = BufReader::new(child.stdout.take().context("no output")?).lines();
-        Ok(Self { child, output })
+        Ok(Self {
+            child,
+            port: 0,
+            data,
+            output,
+        })
     }
 
     pub fn printed(&mut self, text: &str) -> Result<String> {
@@ -69,22 +81,23 @@ impl Up {
     }
 
     pub async fn connect(&mut self) -> Result<(Subject, Callers)> {
-        let port = self
+        let data = self.data;
+        self.port = self
             .printed("https://")?
             .rsplit(':')
             .next()
             .unwrap_or_default()
             .parse()?;
-        let read = |name: &str| fs::read_to_string(format!("{DATA}/tls/{name}"));
+        let read = |name: &str| fs::read_to_string(format!("{data}/tls/{name}"));
         let own = Credential {
             certificate: read("allocator.crt")?,
             key: read("allocator.key")?,
         };
         let dialer = Dialer::new(&own, read("ca.crt")?.as_bytes())?;
-        let subject = Subject::connect(format!("{DATA}/kubeconfig").as_ref()).await?;
+        let subject = Subject::connect(format!("{data}/kubeconfig").as_ref()).await?;
         Ok((
             subject,
-            Callers::connect(CALLERS, &dialer, "127.0.0.1", port).await?,
+            Callers::connect(CALLERS, &dialer, "127.0.0.1", self.port).await?,
         ))
     }
 }
@@ -93,11 +106,14 @@ impl Drop for Up {
     fn drop(&mut self) {
         let has_games = !Processes::children_of(self.child.id()).0.is_empty();
         if has_games {
-            command(&format!("dist/fleetyard down --force --data-dir {DATA}"))
-                .read()
-                .ok();
+            command(&format!(
+                "dist/fleetyard down --force --data-dir {}",
+                self.data
+            ))
+            .read()
+            .ok();
         }
         self.child.kill().and_then(|()| self.child.wait()).ok();
-        fs::remove_dir_all(DATA).ok();
+        fs::remove_dir_all(self.data).ok();
     }
 }

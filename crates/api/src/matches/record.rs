@@ -5,7 +5,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Match, Origin, Verbatim, limits};
-use crate::{AllocationStatus, GameServer, Key, Meta, Revision, StringMap, names};
+use crate::{
+    GameServer, Key, Meta, Revision, StringMap, names,
+    region::{Placement, UNNAMED},
+};
 
 /// One stretch of one server's being in use.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -24,7 +27,11 @@ pub struct Record {
     pub world: Option<String>,
     pub server: String,
     pub node: String,
+    /// It is `local` if Fleetyard has been given no region's name.
     pub region: String,
+    /// A match has this if there were several regions to choose from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
     /// Where players connect.
     pub address: String,
     pub ports: Vec<RecordPort>,
@@ -111,6 +118,13 @@ impl Record {
     /// Its namespace and id.
     pub fn name(&self) -> Key {
         Key::new(&self.namespace, &self.id)
+    }
+
+    /// The controller does not know its region's name, so a record gets that as it leaves.
+    pub fn name_region(&mut self, own: &str) {
+        if self.region == UNNAMED {
+            self.region = own.into();
+        }
     }
 
     /// Shows the reservations that have lapsed by `now` as such.
@@ -200,7 +214,8 @@ impl Entry {
             revision: label(names::SET_LABEL),
             server: server.name().into(),
             node: server.status.node_name.clone(),
-            region: AllocationStatus::LOCAL.into(),
+            region: UNNAMED.into(),
+            placement: found.terms.placement.clone(),
             address: server.status.address.clone(),
             ports: ports
                 .map(|port| RecordPort {

@@ -7,7 +7,9 @@ use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::{Verbatim, limits};
-use crate::{GameServer, Meta, State, StringMap, names, options, resources::is_default};
+use crate::{
+    GameServer, Meta, State, StringMap, names, options, region::Placement, resources::is_default,
+};
 
 /// What the backend has settled. A game reads this through any SDK's watch, and only the controller writes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,11 @@ pub struct Terms {
     /// The world of which it is one stretch of being awake.
     #[serde(skip_serializing_if = "is_default")]
     pub world: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub placement: Option<Placement>,
+    /// The request by which a region placed it. That region may withdraw it, until another request is shown it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub attempt: Option<String>,
     pub started_at: Timestamp,
     /// If this is set, the match is starting until the game has loaded it.
     #[serde(skip_serializing_if = "is_default")]

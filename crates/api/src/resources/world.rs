@@ -188,7 +188,7 @@ pub struct Holder {
 pub struct WorldBuild {
     /// The digest of the whole template.
     pub template: String,
-    /// The digest of the game's image, command and arguments.
+    /// The digest of the game's image and command alone.
     pub program: String,
     /// The digests of the Fleet's earlier programs, and of its last good template.
     #[serde(skip_serializing_if = "is_default")]

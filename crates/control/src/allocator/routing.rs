@@ -1,4 +1,4 @@
-//! Keeps a Fleet's servers from the requests that should not have them, while it is held, has a canary or drains.
+//! Keeps a Fleet's servers from the requests that should not have them, while it is held, has a canary or drains, or its region does.
 
 use std::collections::BTreeMap;
 
@@ -36,6 +36,9 @@ impl Router {
     }
 
     pub(super) fn access(&self, index: &Index, request: &Request, server: &GameServer) -> Access {
+        if server.state() == State::Ready && index.drained.contains(server.namespace()) {
+            return Access::Closed;
+        }
         let Some((fleet, digest)) = origin(index, server) else {
             return Access::Open;
         };

@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use fleetyard_api::{Key, StringMap, matches::Match, secrets::SecretList};
-use tokio::time::timeout;
 
 use crate::{
     context::Context,
@@ -31,6 +30,21 @@ impl Matches {
 
     pub async fn find(&self, name: &Key) -> Result<Found, MatchError> {
         matches::find(&self.context, name).await
+    }
+
+    /// Unlike [`Self::find`], this does not wait for a history that is slow or away.
+    pub async fn known(&self, name: &Key) -> Result<Option<Found>, MatchError> {
+        matches::known(&self.context, &self.lookups, name).await
+    }
+
+    /// Must come before a match's tickets are shown, unless a start has returned it. No region can withdraw it then.
+    pub async fn hand_out(&self, found: Found) -> Result<Found, MatchError> {
+        matches::hand_out(&self.context, found, None).await
+    }
+
+    /// Ends the match that a region's `attempt` has made here, unless another request has been shown it.
+    pub async fn withdraw(&self, name: &Key, attempt: &str) -> Result<(), MatchError> {
+        matches::withdraw(&self.context, name, attempt).await
     }
 
     pub async fn reserve(
@@ -68,19 +82,7 @@ impl Matches {
 
     /// Waits until history has all that has happened, or until `limit`. Returns whether it has.
     pub async fn flush(&self, limit: Duration) -> bool {
-        let Some(mark) = self.context.with_book(|book| book.mark()) else {
-            return false;
-        };
-        let flushed = async {
-            loop {
-                let progress = self.context.history_progress.notified();
-                if self.context.with_book(|book| book.is_stored_up_to(mark)) == Some(true) {
-                    return;
-                }
-                progress.await;
-            }
-        };
-        timeout(limit, flushed).await.is_ok()
+        matches::flush(&self.context, limit).await
     }
 
     /// Returns the id of an open match that names the player, if there is one.

@@ -1,5 +1,6 @@
 //! What a backend asks of a match. Only the leader serves these.
 
+mod placed;
 pub mod seats;
 mod start;
 
@@ -13,7 +14,10 @@ use fleetyard_api::{
 use fleetyard_client::Failure;
 use tokio::{sync::watch, time::timeout};
 
-pub use self::start::{Lookups, Start, start};
+pub use self::{
+    placed::{Placed, hand_out, withdraw},
+    start::{Lookups, Start, known, start},
+};
 use super::verify;
 use crate::{
     allocator::{AllocationError, IdScope},
@@ -73,6 +77,18 @@ impl Found {
     fn from_history(mut record: Record, context: &Context) -> Self {
         record.bring_to(context.clock.now());
         Self { record, open: None }
+    }
+
+    /// Whether a region has placed it, and no other request has been shown it.
+    pub fn may_be_withdrawn(&self) -> bool {
+        self.open
+            .as_ref()
+            .is_some_and(|open| open.terms.attempt.is_some())
+    }
+
+    /// Whether history has it as open though no server here does, as just after it has been withdrawn.
+    pub fn is_open_elsewhere(&self) -> bool {
+        self.open.is_none() && self.record.state != MatchState::Ended
     }
 
     /// Returns its record with the players' tickets. It has none while it is starting, because it may yet move.
@@ -178,6 +194,22 @@ pub async fn log(context: &Context, name: &Key) -> Result<Option<String>, MatchE
         ))),
         None => in_book(context, |book| book.unstored_log(name)),
     }
+}
+
+pub async fn flush(context: &Context, limit: Duration) -> bool {
+    let Some(mark) = context.with_book(|book| book.mark()) else {
+        return false;
+    };
+    let flushed = async {
+        loop {
+            let progress = context.history_progress.notified();
+            if context.with_book(|book| book.is_stored_up_to(mark)) == Some(true) {
+                return;
+            }
+            progress.await;
+        }
+    };
+    timeout(limit, flushed).await.is_ok()
 }
 
 /// Hears of each change to the matches of one name.

@@ -1,9 +1,9 @@
-//! Where matches are kept, for how long, and who hears of them.
+//! Where matches are kept, under which region's name, for how long, and who hears of them.
 
 use std::{ffi::OsStr, fmt::Display, str::FromStr, time::Duration};
 
 use clap::{Arg, Args, Command, builder::TypedValueParser, error::ErrorKind};
-use fleetyard_api::quantity;
+use fleetyard_api::{quantity, region};
 use fleetyard_history::{Location, PostgresUrl, ReceiverUrl, Settings};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,9 @@ const DEFAULT_BYTES: u64 = 4 << 30;
 #[derive(Args, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
 pub struct HistoryArguments {
+    /// The name of this region, which its matches are marked with. `none` takes it back
+    #[arg(long, value_name = "NAME")]
+    region: Option<AsTyped<OrNone<RegionName>>>,
     /// Keep matches in this PostgreSQL. `none` goes back to the default: SQLite on one machine, memory in a cluster
     #[arg(
         long,
@@ -38,7 +41,9 @@ pub struct HistoryArguments {
 impl HistoryArguments {
     /// `fallback` is where matches are kept with no URL.
     pub fn settings(&self, fallback: Location, receiver_authorities: Option<Vec<u8>>) -> Settings {
+        let region = self.region.as_ref().and_then(|name| name.0.as_ref());
         Settings {
+            region: region.map_or(region::UNNAMED, |name| &name.0).into(),
             location: self
                 .history
                 .as_ref()
@@ -109,6 +114,19 @@ impl<T: FromStr> FromStr for OrNone<T> {
 
     fn from_str(text: &str) -> Result<Self, T::Err> {
         (text != "none").then(|| text.parse()).transpose().map(Self)
+    }
+}
+
+#[derive(Clone)]
+pub struct RegionName(pub String);
+
+impl FromStr for RegionName {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, &'static str> {
+        region::is_name(text)
+            .then(|| Self(text.into()))
+            .ok_or(region::NAME_RULE)
     }
 }
 

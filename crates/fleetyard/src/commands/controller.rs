@@ -4,7 +4,7 @@ use std::{net::IpAddr, time::Duration};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fleetyard_api::{Reach, names};
+use fleetyard_api::{Reach, names, region::Ping};
 use fleetyard_history::Location;
 use fleetyard_kubernetes::{
     CertificateSettings, HostPattern, PlayersTls, PodSettings, Release, RemovalTaints,
@@ -82,6 +82,15 @@ pub struct Arguments {
     /// The name of the Helm release
     #[arg(long, value_name = "NAME", default_value = "fleetyard")]
     release: String,
+    /// The host and port at which players reach the UDP latency probe
+    #[arg(long, value_name = "HOST:PORT")]
+    ping_udp: Option<String>,
+    /// The URL at which they reach the HTTP one
+    #[arg(long, value_name = "URL")]
+    ping_http: Option<String>,
+    /// The URL at which browsers reach /ping of the public port
+    #[arg(long, value_name = "URL")]
+    ping_https: Option<String>,
     #[command(flatten)]
     ports: Ports,
     /// A DNS name by which browsers reach the dashboard. With none, only `kubectl port-forward` reaches it
@@ -148,6 +157,11 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         history: arguments
             .history
             .settings(Location::Memory, arguments.webhook_ca.map(Vec::from)),
+        ping: Ping {
+            udp: arguments.ping_udp,
+            http: arguments.ping_http,
+            https: arguments.ping_https,
+        },
         pods: PodSettings {
             sidecar: SidecarSettings {
                 image: arguments.sidecar_image,

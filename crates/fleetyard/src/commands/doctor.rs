@@ -9,10 +9,12 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use fleetyard_api::{Fleet, Meta, World, WorldState, problem::printable};
 use fleetyard_client::Scope;
+use fleetyard_matches::{RegionRecord, RegionState};
 use fleetyard_plan::progress::{CRASHING_IN_PLAY, PROGRESSING};
 use fleetyard_tls::{PublicCertificate, Unusable};
 use jiff::{SignedDuration, Timestamp};
 
+use super::region;
 use crate::{
     connection::{Connection, ConnectionArguments},
     output::{self, BAD, DOUBTFUL, GOOD, count},
@@ -52,6 +54,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         report.unless_examined("Fleets", outcome);
         let outcome = worlds(connection, &mut report).await;
         report.unless_examined("Worlds", outcome);
+        let outcome = regions(connection, &mut report).await;
+        report.unless_examined("Regions", outcome);
     }
     ensure!(
         report.problems == 0,
@@ -129,6 +133,42 @@ async fn worlds(connection: &Connection, report: &mut Report) -> Result<()> {
         match waiting.is_empty() {
             true => report.fine("Worlds", finding),
             false => report.doubt("Worlds", finding),
+        }
+    }
+    Ok(())
+}
+
+async fn regions(connection: &Connection, report: &mut Report) -> Result<()> {
+    const TOPIC: &str = "Regions";
+    let all = region::list(connection).await?;
+    for region in &all {
+        let RegionRecord { name, version, .. } = region;
+        let room: u64 = region
+            .fleets
+            .values()
+            .map(|room| u64::from(room.spare))
+            .sum();
+        let latency = region.latency.unwrap_or_default();
+        let finding =
+            format!("{name} answers in {latency} ms, with version {version} and room for {room}");
+        match region.state {
+            RegionState::Down => report.problem(
+                TOPIC,
+                format_args!(
+                    "{name} does not answer: {}",
+                    region.message.as_deref().unwrap_or_default()
+                ),
+            ),
+            RegionState::Drained => report.doubt(
+                TOPIC,
+                format_args!("{name} is drained; `fleetyard region resume {name}` takes that back"),
+            ),
+            RegionState::Unknown => {
+                report.doubt(TOPIC, format_args!("{name} has not answered yet"))
+            }
+            RegionState::Up if region.here => {}
+            RegionState::Up if room == 0 => report.doubt(TOPIC, finding),
+            RegionState::Up => report.fine(TOPIC, finding),
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ use clap::Args;
 use fleetyard_api::{
     matches::{MatchState, Outcome, Record},
     problem::printable,
+    region::UNNAMED,
 };
 use fleetyard_matches::{Deliveries, Erased, LARGEST_PAGE, MatchList};
 use http::Method;
@@ -168,6 +169,7 @@ pub async fn search(arguments: SearchArguments) -> Result<()> {
         items: Vec::new(),
         cursor: None,
         durable: true,
+        unanswered: Vec::new(),
     };
     loop {
         let left = arguments.limit - all.items.len() as u32;
@@ -176,10 +178,19 @@ pub async fn search(arguments: SearchArguments) -> Result<()> {
             .call_matches(Method::GET, &format!("/matches?{query}"))
             .await?;
         all.items.extend(page.items);
+        all.unanswered.extend(page.unanswered);
         (all.cursor, all.durable) = (page.cursor, page.durable);
         if all.cursor.is_none() || all.items.len() >= arguments.limit as usize {
             break;
         }
+    }
+    all.unanswered.sort();
+    all.unanswered.dedup();
+    for region in &all.unanswered {
+        output::warn(format_args!(
+            "the region {} did not answer, so its matches may be missing",
+            printable(region)
+        ));
     }
     if !all.durable {
         warn_of_memory();
@@ -193,8 +204,20 @@ pub async fn search(arguments: SearchArguments) -> Result<()> {
             connection.namespace
         )),
         None => {
-            let heading = "ID\tSTATE\tOUTCOME\tFLEET\tADDRESS\tPLAYERS\tSTARTED\tLENGTH".into();
-            output::print_table([heading].into_iter().chain(all.items.iter().map(row)))?;
+            let has_regions = all.items.iter().any(|record| record.region != UNNAMED);
+            let with_region = |line: String, region: &str| match has_regions {
+                true => format!("{line}\t{}", printable(region)),
+                false => line,
+            };
+            let heading = with_region(
+                "ID\tSTATE\tOUTCOME\tFLEET\tADDRESS\tPLAYERS\tSTARTED\tLENGTH".into(),
+                "REGION",
+            );
+            let rows = all
+                .items
+                .iter()
+                .map(|record| with_region(row(record), &record.region));
+            output::print_table([heading].into_iter().chain(rows))?;
             if all.cursor.is_some() {
                 output::tell("There are more; raise --limit, or narrow the search.");
             }
@@ -268,6 +291,14 @@ pub async fn describe(connection: &Connection, id: &str) -> Result<()> {
         ("Ended", time(record.ended_at)),
         ("Length", duration(&record)),
         ("Caller", record.caller.clone()),
+        (
+            "Region",
+            shown(Some(&record.region).filter(|name| *name != UNNAMED)),
+        ),
+        (
+            "Placed because",
+            shown(record.placement.as_ref().map(|it| &it.message)),
+        ),
         ("Fleet", record.fleet.clone()),
         ("World", shown(record.world.as_ref())),
         ("Revision", record.revision.clone()),
@@ -356,6 +387,12 @@ pub async fn erase(arguments: EraseArguments) -> Result<()> {
             printable(id),
             connection.namespace
         ))?;
+        for region in &erased.unanswered {
+            output::warn(format_args!(
+                "the region {} may still have the player; run this there too",
+                printable(region)
+            ));
+        }
     }
     Ok(())
 }

@@ -10,7 +10,8 @@ use std::{
 
 use anyhow::{Context, Result};
 use clap::Args;
-use fleetyard_api::{Meta, State, names};
+use fleetyard_api::{Meta, State, names, region::Ping};
+use fleetyard_gateway::PING_ROUTE;
 use fleetyard_host::{Address, Programs, User};
 use fleetyard_machine::{Listeners, Machine, Settings};
 use fleetyard_plan::Mode;
@@ -145,6 +146,12 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         signal(SignalKind::terminate())?,
     ];
 
+    let endpoint = |port: u16| match &address {
+        Address::Ip(ip) => SocketAddr::new(*ip, port).to_string(),
+        Address::Name(name) => format!("{name}:{port}"),
+    };
+    let ping_endpoint = arguments.ping_port.map(|port| endpoint(port.get()));
+    let public_endpoint = public_address.map(|bound| endpoint(bound.port()));
     let settings = Settings {
         address: address.clone(),
         certificate: certificate.clone(),
@@ -154,6 +161,13 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         allocatable: remembered.allocatable(),
         features,
         history,
+        ping: Ping {
+            udp: ping_endpoint.clone(),
+            http: ping_endpoint.map(|endpoint| format!("http://{endpoint}/")),
+            https: public_endpoint
+                .as_ref()
+                .map(|endpoint| format!("https://{endpoint}{PING_ROUTE}")),
+        },
         announce: |line| announce(line),
     };
     let mut machine = Machine::open(lock, settings).await?;
@@ -186,14 +200,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             "  Allocation  http://{address} (open to all who reach it)"
         ));
     }
-    if let Some(port) = public_address.map(|bound| bound.port()) {
-        match &address {
-            Address::Ip(ip) => announce(format_args!(
-                "  Public API  https://{}",
-                SocketAddr::new(*ip, port)
-            )),
-            Address::Name(name) => announce(format_args!("  Public API  https://{name}:{port}")),
-        }
+    if let Some(endpoint) = public_endpoint {
+        announce(format_args!("  Public API  https://{endpoint}"));
     }
     let advice = if address.is_loopback() {
         " (for other machines, give --address)"
@@ -288,11 +296,12 @@ async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
         .map(|(fleet, _)| fleet.key())
         .collect();
     cold.extend(machine.builds.keys());
+    let world = at_start.worlds.first().map(|world| world.name().to_owned());
     drop(at_start);
     let first_step = if cold.is_empty() {
-        "apply FILE"
+        "apply FILE".into()
     } else {
-        "allocate"
+        world.map_or("allocate".into(), |name| format!("world wake {name}"))
     };
     let mut pause = Duration::from_millis(10);
     for round in 0.. {
@@ -328,7 +337,7 @@ async fn report_warm_fleets(machine: &Machine, hints: &Hints) {
         // Slow games must not hold back the advice.
         const PATIENT_ROUNDS: u32 = 20;
         if round == PATIENT_ROUNDS || (cold.is_empty() && round < PATIENT_ROUNDS) {
-            let steps = [first_step, "get", "down"].map(|words| hints.command(words));
+            let steps = [&first_step, "get", "down"].map(|words| hints.command(words));
             announce(format_args!(
                 "\nNext, in another terminal:\n  {}\n",
                 steps.join("\n  ")

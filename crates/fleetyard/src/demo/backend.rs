@@ -1,4 +1,4 @@
-//! The page of Coins, and the one route that a backend needs: it finds a seat, or else starts a match.
+//! The page of Coins, and the two routes that a backend needs. One says what to measure, and one finds a seat or starts a match.
 
 use std::{
     fs,
@@ -17,7 +17,7 @@ use clap::Args;
 use fleetyard_client::Webhook;
 use fleetyard_tls::{PublicCertificate, ServerCertificate, listen, serve_public};
 use http::{
-    Request, StatusCode,
+    Method, Request, StatusCode,
     header::{AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_TYPE},
 };
 use serde_json::{Value, json};
@@ -44,7 +44,7 @@ const FILES: [(&str, &str, &str); 3] = [
     ),
 ];
 const POLICY: &str =
-    "default-src 'self'; connect-src 'self' wss:; img-src data:; frame-ancestors 'none'";
+    "default-src 'self'; connect-src 'self' https: wss:; img-src data:; frame-ancestors 'none'";
 const FLEET: &str = "coins";
 const SEATS: u32 = 4;
 const NAMES: [&str; 8] = ["Fox", "Owl", "Elk", "Eel", "Yak", "Bee", "Cod", "Emu"];
@@ -113,7 +113,10 @@ pub async fn run(arguments: Arguments) -> Result<()> {
             ];
             routes.route(path, get(async move || (headers, text)))
         });
-    let routes = page.route("/play", post(play)).with_state(backend.into());
+    let routes = page
+        .route("/regions", get(regions))
+        .route("/play", post(play))
+        .with_state(backend.into());
     let listener = listen(Some(arguments.bind), arguments.port).await;
     let listener = listener.context("cannot serve the page (choose another --port)")?;
     announce(format_args!(
@@ -123,14 +126,33 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     Ok(serve_public(listener, shown, routes, CancellationToken::new()).await?)
 }
 
+/// Returns the URL that a browser can time, for each region that has one.
+async fn regions(State(backend): State<Arc<Backend>>) -> Json<Value> {
+    let list = backend
+        .call(Method::GET, "/regions", Vec::new())
+        .await
+        .unwrap_or_default();
+    let usable = list["items"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|region| region["state"] == "up");
+    let urls = usable
+        .filter_map(|region| Some((region["name"].as_str()?, region["ping"]["https"].as_str()?)));
+    Json(urls.collect())
+}
+
 /// A real backend would know who the player is. Here each visitor is given a name.
-async fn play(State(backend): State<Arc<Backend>>) -> Result<Json<Value>, (StatusCode, String)> {
+async fn play(
+    State(backend): State<Arc<Backend>>,
+    Json(latencies): Json<Value>,
+) -> Result<Json<Value>, (StatusCode, String)> {
     let player = format!(
         "{}-{}",
         NAMES[fastrand::usize(..NAMES.len())],
         fastrand::u16(100..1000)
     );
-    let found = backend.seat(&player).await;
+    let found = backend.seat(&player, latencies).await;
     let found = found.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, format!("{error:#}")))?;
     // The match has the others' tickets too, which this player must not get.
     let mut seats = found["players"].as_array().into_iter().flatten();
@@ -144,15 +166,16 @@ async fn play(State(backend): State<Arc<Backend>>) -> Result<Json<Value>, (Statu
 
 impl Backend {
     /// Returns the match in which the player now has a seat.
-    async fn seat(&self, player: &str) -> Result<Value> {
+    async fn seat(&self, player: &str, latencies: Value) -> Result<Value> {
         let _turn = self.turn.lock().await;
-        let mut answer = self
-            .post("/seats", json!({"fleet": FLEET, "players": [player]}))
-            .await?;
+        let post =
+            async |path, body: Value| self.call(Method::POST, path, body.to_string().into()).await;
+        let latencies = json!({player: latencies});
+        let join = json!({"fleet": FLEET, "players": [player], "latencies": latencies});
+        let mut answer = post("/seats", join).await?;
         if answer["code"] == "no_open_match" {
-            let terms =
-                json!({"fleet": FLEET, "players": [player], "capacity": SEATS, "wait": "10s"});
-            answer = self.post("/matches", terms).await?;
+            let terms = json!({"fleet": FLEET, "players": [player], "latencies": latencies, "capacity": SEATS, "wait": "10s"});
+            answer = post("/matches", terms).await?;
         }
         ensure!(
             answer["code"].is_null(),
@@ -162,11 +185,13 @@ impl Backend {
         Ok(answer)
     }
 
-    async fn post(&self, path: &str, body: Value) -> Result<Value> {
-        let request = Request::post(format!("{}{path}", self.url))
+    async fn call(&self, method: Method, path: &str, body: Vec<u8>) -> Result<Value> {
+        let request = Request::builder()
+            .method(method)
+            .uri(format!("{}{path}", self.url))
             .header(AUTHORIZATION, format!("Bearer {}", self.key))
             .header(CONTENT_TYPE, "application/json")
-            .body(body.to_string().into_bytes())?;
+            .body(body)?;
         let response = Webhook::exchange(request, self.authorities.clone()).await;
         Ok(serde_json::from_slice(
             response.context("cannot call Fleetyard")?.body(),

@@ -12,6 +12,7 @@ mod install;
 mod pods;
 mod privileges;
 mod refusals;
+mod regions;
 mod timers;
 mod worlds;
 

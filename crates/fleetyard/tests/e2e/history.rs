@@ -7,7 +7,7 @@ use fleetyard_api::{
     matches::{Entry, MatchState, Origin, Outcome, Player, Record, RecordPort, Verbatim},
     secrets::{self, Purpose, Secrets},
 };
-use fleetyard_history::{History, Location, Search, Settings};
+use fleetyard_history::{History, Location, Search, Settings, Standing, Withdrawal};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
@@ -25,6 +25,7 @@ impl Bench {
     fn open(&self, installation: &str, most_bytes: u64, receivers: &[&Receiver]) -> History {
         let now = self.now.clone();
         let settings = Settings {
+            region: installation.into(),
             location: self.location.clone(),
             keep_for: Duration::from_hours(30 * 24),
             most_bytes,
@@ -95,7 +96,10 @@ async fn ids(history: &History, namespace: &str, search: Search) -> Vec<String> 
         )
         .await
         .unwrap();
-    page.records.into_iter().map(|record| record.id).collect()
+    page.found
+        .into_iter()
+        .map(|(_, record)| record.id)
+        .collect()
 }
 
 async fn while_leading<T>(history: &History, work: impl Future<Output = T>) -> T {
@@ -295,8 +299,10 @@ async fn every_condition_narrows_and_pages_miss_nothing(bench: &Bench) {
         );
         while seen.is_empty() || search.cursor.is_some() {
             let page = history.search("search", &search).await.unwrap();
-            seen.extend(page.records.into_iter().map(|record| record.id));
-            search.cursor = page.next.map(|cursor| cursor.to_string().parse().unwrap());
+            search.cursor = page
+                .next()
+                .map(|cursor| cursor.to_string().parse().unwrap());
+            seen.extend(page.found.into_iter().map(|(_, record)| record.id));
         }
         assert_eq!(
             seen,
@@ -545,6 +551,49 @@ async fn undelivered_events_outlast_the_bound_but_not_twice_that(bench: &Bench) 
     assert!(left > 12, "{left}");
 }
 
+async fn an_id_is_claimed_for_a_time_and_then_stays_where_it_was_placed(bench: &Bench) {
+    let [eu, us] = ["eu", "us"].map(|region| bench.open(region, u64::MAX, &[]));
+    let (name, long) = (Key::new("placed", "m"), Duration::from_hours(1));
+    let with = |text: &str| [(name.clone(), text.to_owned())];
+    let claim = async |history: &History, claim, lifetime| {
+        history.claim(&name, claim, lifetime).await.unwrap()
+    };
+    if matches!(bench.location, Location::Postgres(_)) {
+        assert_eq!(claim(&eu, "lapses", Duration::ZERO).await, Standing::Free);
+        assert_eq!(claim(&us, "first", long).await, Standing::Free);
+        assert_eq!(claim(&us, "retry", long).await, Standing::Free);
+        for (ended, standing) in [("first", Standing::Claimed), ("retry", Standing::Free)] {
+            us.keep_placements(&[], &with(ended), &[], &[])
+                .await
+                .unwrap();
+            assert_eq!(claim(&eu, "other", long).await, standing);
+        }
+    }
+    let due = ["a", "b"].map(|attempt| Withdrawal {
+        attempt: attempt.into(),
+        name: name.clone(),
+        region: "us".into(),
+    });
+    eu.keep_placements(&with("cloud"), &with("other"), &due, &["a".into()])
+        .await
+        .unwrap();
+    assert_eq!(
+        claim(&us, "late", long).await,
+        Standing::PlacedIn("cloud".into())
+    );
+    let left = async |history: &History| {
+        Vec::from_iter(
+            history
+                .withdrawals()
+                .await
+                .unwrap()
+                .into_iter()
+                .map(|it| it.attempt),
+        )
+    };
+    assert_eq!([left(&eu).await, left(&us).await], [vec!["b"], vec![]]);
+}
+
 async fn everything(location: Location) -> Bench {
     let bench = Bench {
         location,
@@ -558,6 +607,7 @@ async fn everything(location: Location) -> Bench {
     undelivered_events_outlast_the_bound_but_not_twice_that(&bench).await;
     old_matches_go_and_so_do_those_past_the_bound(&bench).await;
     a_hold_is_announced_once_and_goes_with_age(&bench).await;
+    an_id_is_claimed_for_a_time_and_then_stays_where_it_was_placed(&bench).await;
     bench
 }
 

@@ -18,6 +18,7 @@ mod match_faults;
 mod metrics;
 mod processes;
 mod refusals;
+mod regions;
 mod restarts;
 mod room;
 mod sandbox;

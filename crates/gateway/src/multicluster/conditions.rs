@@ -5,7 +5,9 @@ use fleetyard_proto::allocation::{
     AllocationRequest, LabelExpression, PlayerSelector, Selector,
     allocation_service_client::AllocationServiceClient,
 };
-use tonic::{Code, Status, transport::Channel};
+use tonic::{Code, Status, service::interceptor::InterceptedService, transport::Channel};
+
+use super::regions::RegionKey;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Condition {
@@ -41,7 +43,7 @@ impl Condition {
     /// refuses the request, one that drops it finds no server, and neither allocates anything.
     pub async fn probe(
         self,
-        client: &mut AllocationServiceClient<Channel>,
+        client: &mut AllocationServiceClient<InterceptedService<Channel, RegionKey>>,
         namespace: &str,
     ) -> Result<(), Status> {
         let mut selector = Selector {
@@ -151,7 +153,10 @@ mod tests {
             Routes::new(AllocationServiceServer::from_arc(Arc::new(OldCluster))).into_axum_router();
         tokio::spawn(async { axum::serve(listener, routes).await });
         let refusal = Condition::Expressions
-            .probe(&mut AllocationServiceClient::new(channel), "default")
+            .probe(
+                &mut AllocationServiceClient::with_interceptor(channel, RegionKey::new("")),
+                "default",
+            )
             .await;
         assert_eq!(
             refusal.unwrap_err().message(),

@@ -91,3 +91,25 @@ CREATE TABLE fleetyard_erasures (
   PRIMARY KEY (match_key, digest)
 );
 CREATE INDEX fleetyard_erasures_by_server ON fleetyard_erasures (server);
+
+-- The region that has the match of an id. While that is empty, a request may hold a claim on the id.
+CREATE TABLE fleetyard_placements (
+  namespace TEXT NOT NULL,
+  id TEXT NOT NULL,
+  region TEXT NOT NULL,
+  claimer TEXT NOT NULL,
+  claim TEXT NOT NULL,
+  -- When the claim lapses, by the database's clock. Once there is a region, when it was noted.
+  at BIGINT NOT NULL,
+  PRIMARY KEY (namespace, id)
+);
+CREATE INDEX fleetyard_placements_by_time ON fleetyard_placements (at);
+
+-- The attempts that an installation has given up on, and has yet to withdraw from their regions.
+CREATE TABLE fleetyard_withdrawals (
+  attempt TEXT PRIMARY KEY,
+  installation TEXT NOT NULL,
+  namespace TEXT NOT NULL,
+  id TEXT NOT NULL,
+  region TEXT NOT NULL
+);

@@ -40,7 +40,7 @@ impl Leader {
                 let found = worlds
                     .join(&key(name), players, &self.ticket_secrets()?, *wait)
                     .await;
-                return self.show(found.map_err(problem)?, role);
+                return self.show(found.map_err(problem)?, role).await;
             }
             WorldAction::Order { name, order, wait } => {
                 let found = worlds

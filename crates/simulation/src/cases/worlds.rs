@@ -121,7 +121,7 @@ async fn a_crashed_world_starts_again_only_if_it_had_players() {
         assert!(worlds.join("hall").await);
         wait(1).await;
         let game = worlds.site.nodes.sidecars().remove(0);
-        let player = worlds.backend.admit_latest(&game).await;
+        let player = worlds.backend.admit_latest(&game).await.unwrap();
         if is_left_first {
             call(&game, Method::POST, "/leave", json!({"player": player}))
                 .await

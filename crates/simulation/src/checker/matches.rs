@@ -87,7 +87,10 @@ impl Checker {
         has_emptied
             || self.is_of_a_stoppable_world(server.name())
             || found.is_some_and(|found| {
-                found.is_starting() || self.matches.stopped.contains(&found.terms.id)
+                // The tests of regions check that no caller has been given a match that is withdrawn.
+                found.terms.attempt.is_some()
+                    || found.is_starting()
+                    || self.matches.stopped.contains(&found.terms.id)
             })
     }
 

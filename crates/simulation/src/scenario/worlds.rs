@@ -104,9 +104,7 @@ impl Scenario {
         };
         if let Some(game) = self.site.nodes.sidecars().into_iter().find(is_its_own) {
             let player = self.backend.admit_latest(&game).await;
-            call(&game, Method::POST, "/leave", json!({"player": player}))
-                .await
-                .ok();
+            call(&game, Method::POST, "/leave", json!({"player": player})).await;
             wait(90).await;
         }
     }

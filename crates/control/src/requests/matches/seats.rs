@@ -98,7 +98,7 @@ pub async fn reserve_anywhere(
     Err(MatchError::NoneOpen)
 }
 
-async fn edit(
+pub(super) async fn edit(
     context: &Context,
     name: &Key,
     change: impl Fn(&mut OpenMatch) -> Result<(), MatchError>,

@@ -7,11 +7,12 @@ use std::{sync::Arc, time::Duration};
 use fleetyard_api::{
     AllocationState, Fleet, Key, Meta, Request,
     matches::{MatchState, Origin, Outcome, Terms},
+    region::UNNAMED,
 };
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::{Changes, Found, MatchError, in_book, in_memory};
+use super::{Changes, Found, MatchError, Placed, hand_out, in_book, in_memory, in_verified_memory};
 use crate::{
     allocator::{Allocation, AllocationError, IdempotencyGuard, IdempotencyKey},
     context::Context,
@@ -33,6 +34,8 @@ pub struct Start {
     /// Its selectors, its wait and its caller.
     pub request: Request,
     pub terms: Terms,
+    /// If a region has chosen this one, what it has added, and this region's name.
+    pub placed: Option<(Placed, String)>,
 }
 
 /// Keeps a database that is slow or away from costing every start the whole of its limit.
@@ -67,10 +70,22 @@ impl Lookups {
     }
 }
 
+/// Returns the match that has this id, as far as memory and a short look at history show.
+pub async fn known(
+    context: &Context,
+    lookups: &Lookups,
+    name: &Key,
+) -> Result<Option<Found>, MatchError> {
+    match in_verified_memory(context, name).await? {
+        None => lookups.find(context, name).await,
+        known => Ok(known),
+    }
+}
+
 pub async fn start(
     context: &Context,
     lookups: &Lookups,
-    start: Start,
+    mut start: Start,
 ) -> Result<Found, MatchError> {
     let _slot = context
         .allocation_slots
@@ -82,8 +97,27 @@ pub async fn start(
     verify(context, &guard.key().scope).await?;
     context.replace_old_sidecars(&start.namespace);
 
+    let (placed, region) = start.placed.unzip();
+    if let Some(placed) = &placed {
+        if context.withdrawn.lock().contains(&placed.attempt) {
+            return Err(MatchError::Busy);
+        }
+        start.terms.attempt = Some(placed.attempt.clone());
+        start.terms.placement = Some(placed.placement.clone());
+    }
+    // Whoever chose this region has judged the others' matches, which a shared history shows too.
+    let is_own_ending = |found: &Found, own: &str| {
+        !found.is_open_elsewhere() && [own, UNNAMED].contains(&&*found.record.region)
+    };
+    let counts = |found: &Found| {
+        region
+            .as_deref()
+            .is_none_or(|own| is_own_ending(found, own))
+    };
     let known = match in_memory(context, &name)? {
-        None if start.terms.origin == Origin::Put => lookups.find(context, &name).await?,
+        None if start.terms.origin == Origin::Put => {
+            lookups.find(context, &name).await?.filter(counts)
+        }
         known => known,
     };
     let attempt = Attempt {
@@ -91,24 +125,32 @@ pub async fn start(
         name: &name,
         guard,
         deadline,
+        waits_for_first_server: placed.as_ref().is_none_or(|placed| placed.waits_for_server),
         request: start.request,
     };
-    match known {
+    let terms = match known {
         Some(found) if found.open.is_none() => return Ok(found),
-        Some(_) => {}
+        Some(_) => None,
         None => {
-            if let Some(fleet) = start
-                .fleet
-                .filter(|fleet| context.index().fleets.get(&name.sibling(fleet)).is_none())
-            {
-                // One that was made a moment ago may not have reached the index.
-                let stored = context.api.get::<Fleet>(&name.sibling(&fleet)).await?;
-                stored.ok_or(MatchError::NoFleet(fleet))?;
-            }
-            return attempt.see_through(Some(start.terms)).await;
+            check_fleet(context, &name, start.fleet).await?;
+            Some(start.terms)
         }
+    };
+    hand_out(context, attempt.see_through(terms).await?, placed.as_ref()).await
+}
+
+async fn check_fleet(
+    context: &Context,
+    name: &Key,
+    fleet: Option<String>,
+) -> Result<(), MatchError> {
+    let is_unknown = |fleet: &String| context.index().fleets.get(&name.sibling(fleet)).is_none();
+    if let Some(fleet) = fleet.filter(is_unknown) {
+        // One that was made a moment ago may not have reached the index.
+        let stored = context.api.get::<Fleet>(&name.sibling(&fleet)).await?;
+        stored.ok_or(MatchError::NoFleet(fleet))?;
     }
-    attempt.see_through(None).await
+    Ok(())
 }
 
 /// Waits behind any earlier request for the match. While that one waits for the game, so does this.
@@ -141,6 +183,7 @@ struct Attempt<'a> {
     guard: Arc<IdempotencyGuard>,
     /// When the request's wait ends.
     deadline: Instant,
+    waits_for_first_server: bool,
     request: Request,
 }
 
@@ -194,8 +237,12 @@ impl Attempt<'_> {
     }
 
     async fn allocate(&self, terms: Terms) -> Result<(), MatchError> {
+        let wait = match self.waits_for_first_server || terms.moves > 0 {
+            true => self.deadline.duration_since(Instant::now()),
+            false => Duration::ZERO,
+        };
         let request = Request {
-            wait: self.deadline.duration_since(Instant::now()),
+            wait,
             terms: Some(terms.into()),
             ..self.request.clone()
         };

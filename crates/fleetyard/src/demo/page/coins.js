@@ -12,10 +12,34 @@ const COLOURS = ["#5cc8ff", "#ff7eb6", "#7ee787", "#c9a7ff"];
 /** @type {Record<string, Point>} */
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+/**
+ * Returns the milliseconds to each region that answers. The first request opens the connection, so the best counts.
+ * @returns {Promise<Record<string, number>>}
+ */
+async function measure() {
+  const urls = /** @type {Record<string, string>} */ (await (await fetch("regions")).json());
+  /** @type {Record<string, number>} */
+  const latencies = {};
+  const time = async (/** @type {[string, string]} */ [region, url]) => {
+    const signal = AbortSignal.timeout(2000);
+    for (let round = 0; round < 3; round++) {
+      const began = performance.now();
+      await fetch(url, { signal });
+      latencies[region] = Math.min(latencies[region] ?? Infinity, performance.now() - began);
+    }
+  };
+  await Promise.allSettled(Object.entries(urls).map(time));
+  return latencies;
+}
+
 /** Asks the backend for a seat, and shows its ticket at the game's door. */
 async function play() {
   again.hidden = true;
-  const answer = await fetch("play", { method: "POST" });
+  const answer = await fetch("play", {
+    method: "POST",
+    headers: { "content-type": "application/json" },
+    body: JSON.stringify(await measure()),
+  });
   if (!answer.ok) throw new Error(await answer.text());
   const seat = /** @type {Seat} */ (await answer.json());
   const socket = new WebSocket(`${seat.url}?ticket=${seat.ticket}`);

@@ -61,8 +61,23 @@ async fn the_charts_alerts_and_panels_use_series_that_exist() {
         "examples/autoscaler.yaml",
         "--webhook",
         &receiver.url,
+        "--region",
+        "eu",
     ])
     .await;
+    let key = yard.backend("other", "--role viewer").await.token;
+    let key = yard.machine().write("other.key", key);
+    yard.cli(&[
+        "region",
+        "add",
+        "us",
+        "--url",
+        "https://127.0.0.1:1",
+        "--key-file",
+        &key,
+    ])
+    .await
+    .unwrap();
     yard.create(
         fleetyard_api::kind::Kind::World,
         "hall",

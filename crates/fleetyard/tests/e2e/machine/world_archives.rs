@@ -170,7 +170,10 @@ async fn a_restored_fleet_does_not_take_a_newer_save_back_to_its_older_program()
     run(yard.machine().command(&["backup", &backup]))
         .await
         .unwrap();
-    let newer = json!({"spec": {"template": {"spec": yard.game(&["--save-time", "0"])}}});
+    let mut newer = yard.game(&[]);
+    newer["template"]["spec"]["containers"][0]["command"] =
+        json!(["fleetyard", "example-game", "--save-time", "0"]);
+    let newer = json!({"spec": {"template": {"spec": newer}}});
     yard.patch(Kind::Fleet, "realm", newer).await;
     operator.visit("hall").await;
     operator.put_to_sleep("hall").await;

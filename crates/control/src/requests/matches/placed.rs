@@ -1,0 +1,94 @@
+//! Matches that a region has placed here, and may not have heard of.
+//!
+//! Such a match names the **attempt** that made it, by which the region can withdraw it. Any other request that is
+//! shown the match first clears that, in a write. So a match is either withdrawn or handed out, and never both.
+
+use fleetyard_api::{Key, region::Placement};
+use fleetyard_plan::matches::withdrawn;
+use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
+
+use super::{ATTEMPTS, Found, MatchError, flush, in_book, seats};
+use crate::{
+    allocator::IdempotencyKey,
+    context::Context,
+    requests::{GUARD_TIMEOUT, verify},
+};
+
+const WITHDRAWALS_KEPT: usize = 4096;
+
+/// What the region that was asked adds to a start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Placed {
+    pub attempt: String,
+    /// That region's earlier attempts for this id, none of whose answers it has had.
+    pub supersedes: Vec<String>,
+    pub placement: Placement,
+    /// If not, the request's wait serves only to move a match that fails to load.
+    pub waits_for_server: bool,
+}
+
+/// Must come before a match is shown with its tickets. `shown_to` is the attempt that it answers, if any.
+pub async fn hand_out(
+    context: &Context,
+    found: Found,
+    shown_to: Option<&Placed>,
+) -> Result<Found, MatchError> {
+    let maker = found
+        .open
+        .as_ref()
+        .and_then(|open| open.terms.attempt.as_ref());
+    if maker.is_none() || maker == shown_to.map(|placed| &placed.attempt) {
+        return Ok(found);
+    }
+    let name = found.record.name();
+    let handed = seats::edit(context, &name, |open| {
+        let attempt = &mut open.found.terms.attempt;
+        let heir = shown_to.filter(|placed| {
+            attempt
+                .as_ref()
+                .is_some_and(|maker| placed.supersedes.contains(maker))
+        });
+        *attempt = heir.map(|placed| placed.attempt.clone());
+        Ok(())
+    });
+    match handed.await {
+        Err(MatchError::Over) => super::find(context, &name).await,
+        handed => handed,
+    }
+}
+
+/// Ends the match that the `attempt` has made, if it has made one, and otherwise keeps it from making one.
+pub async fn withdraw(context: &Context, name: &Key, attempt: &str) -> Result<(), MatchError> {
+    {
+        let mut known = context.withdrawn.lock();
+        known.push_front(attempt.into());
+        known.truncate(WITHDRAWALS_KEPT);
+    }
+    let turn = context
+        .guards
+        .acquire(IdempotencyKey::of_match(name, "start"));
+    let turn = timeout(GUARD_TIMEOUT, turn)
+        .await
+        .map_err(|_| MatchError::Busy)?;
+    verify(context, &turn.key().scope).await?;
+    for _ in 0..ATTEMPTS {
+        let server = in_book(context, |book| book.open_named(name))?.map(|open| open.server);
+        let change = server
+            .and_then(|server| Some((withdrawn(&server, attempt, context.clock.now())?, server)));
+        let Some((next, server)) = change else {
+            return Ok(());
+        };
+        match context.change(&*server, &next).await {
+            Err(failure) if failure.is_stale() => {}
+            Err(failure) => return Err(failure.into()),
+            Ok(()) => {
+                // A start that comes next must not find the match in history under its old id.
+                flush(context, GUARD_TIMEOUT).await;
+                return Ok(());
+            }
+        }
+    }
+    Err(MatchError::Busy)
+}

@@ -142,7 +142,11 @@ rules:
     verbs: [create]
   - apiGroups: [multicluster.agones.dev]
     resources: [gameserverallocationpolicies]
-    verbs: [list]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [fleetyard-regions]
+    verbs: [get]
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
@@ -651,7 +655,8 @@ spec:
           key.startsWith('agones.dev/sdk-')
           || key in ['agones.dev/last-allocated', 'fleetyard.dev/reason', 'fleetyard.dev/tally-mark', 'fleetyard.dev/tally-cut',
             'fleetyard.dev/last-state', 'fleetyard.dev/initializing-since', 'fleetyard.dev/standing-by-since',
-            'fleetyard.dev/match', 'fleetyard.dev/match-progress', 'fleetyard.dev/ended-matches']
+            'fleetyard.dev/match', 'fleetyard.dev/match-progress', 'fleetyard.dev/ended-matches',
+            'fleetyard.dev/run-ended', 'fleetyard.dev/run-gone']
           || key in ['fleetyard.dev/served-requests', 'fleetyard.dev/session-id'] && !(key in variables.annotations[1])
           || variables.annotations[0][?key] == variables.annotations[1][?key]))
     - message: a game cannot move its server to that state
@@ -660,6 +665,8 @@ spec:
         object.status.state == oldObject.status.state
         || !(oldObject.status.state in ['Shutdown', 'Unhealthy', 'Error'])
         && object.status.state in ['RequestReady', 'Ready', 'Reserved', 'Allocated', 'Shutdown', 'Unhealthy']
+        || oldObject.status.state == 'Allocated' && object.status.state == 'Scheduled'
+        && 'fleetyard.dev/run-ended' in variables.annotations[1]
 ---
 # Source: fleetyard/templates/drain-policy.yaml
 apiVersion: admissionregistration.k8s.io/v1

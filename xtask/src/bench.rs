@@ -47,7 +47,7 @@ struct Arguments {
 enum Target {
     /// Fleetyard on this machine. Stages: start, processes, burst, matches, history, growth, tls, worlds, regions
     Machine,
-    /// Fleetyard and any others in turns, each on a new test cluster. Stages: pods, crowd. Needs root
+    /// Fleetyard and any others in turns, each on a new test cluster. Stages: turnover, pods, crowd. Needs root
     Cluster {
         /// A column's name, and a program that installs that contender, with one replica of each part.
         /// It is run inside the cluster's network, with KUBECONFIG and CONTAINERD_ADDRESS set

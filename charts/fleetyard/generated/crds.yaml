@@ -17515,7 +17515,7 @@ spec:
                       type: string
                     type: array
                   program:
-                    description: The digest of the game's image, command and arguments.
+                    description: The digest of the game's image and command alone.
                     type: string
                   template:
                     description: The digest of the whole template.
@@ -17549,7 +17549,7 @@ spec:
                           type: string
                         type: array
                       program:
-                        description: The digest of the game's image, command and arguments.
+                        description: The digest of the game's image and command alone.
                         type: string
                       template:
                         description: The digest of the whole template.

@@ -8,6 +8,7 @@ mod built_in;
 mod fleet;
 pub mod game_server;
 pub mod metadata;
+mod restart;
 #[cfg(test)]
 mod tests;
 mod tls;

@@ -84,6 +84,13 @@ pub const AWAITS_HISTORY: &str = "fleetyard.dev/awaits-history";
 /// These hold payloads and results, so no allocation's answer shows them.
 pub const MATCH_CONTENTS: [&str; 3] = [MATCH, MATCH_PROGRESS, ENDED_MATCHES];
 
+/// How many times the game has been restarted in place, and when that last was. The controller writes these.
+pub const RUN: &str = "fleetyard.dev/run";
+pub const RUN_BEGAN: &str = "fleetyard.dev/run-began";
+/// When the present run's match ended, and then that its processes are gone. The sidecar writes these.
+pub const RUN_ENDED: &str = "fleetyard.dev/run-ended";
+pub const RUN_GONE: &str = "fleetyard.dev/run-gone";
+
 /// What a sidecar writes besides the game's own annotations. The chart's admission policy lists them too.
 pub const SIDECAR_ANNOTATIONS: &[&str] = &[
     LAST_ALLOCATED,
@@ -93,6 +100,8 @@ pub const SIDECAR_ANNOTATIONS: &[&str] = &[
     COUNTS_CUT,
     INITIALIZING_SINCE,
     STANDING_BY_SINCE,
+    RUN_ENDED,
+    RUN_GONE,
     // It removes the terms when the match is over, and tells them to a store that was restored.
     MATCH,
     MATCH_PROGRESS,
@@ -107,6 +116,10 @@ pub const MATCH_IDENTITIES: [&str; 2] = [SERVED_REQUESTS, SESSION_ID];
 pub const OWN_PREFIX: &str = "fleetyard.dev/";
 /// What Fleetyard itself writes under [`OWN_PREFIX`]. What users write there is in [`crate::options`].
 pub const RECORDS: &[&str] = &[
+    RUN,
+    RUN_BEGAN,
+    RUN_ENDED,
+    RUN_GONE,
     REASON,
     CAUSE,
     EXIT_CODE,

@@ -3,6 +3,7 @@
 
 mod values;
 
+use std::num::NonZeroU32;
 use std::{marker::PhantomData, time::Duration};
 
 use jiff::Timestamp;
@@ -11,7 +12,7 @@ use uuid::Uuid;
 
 pub use self::values::*;
 use crate::{
-    Fleet, GameServer, Health, Meta, StringMap,
+    Fleet, GameServer, GameServerSet, Health, Meta, StringMap,
     names::{self, CONFIRM_WITHIN},
 };
 
@@ -38,6 +39,11 @@ pub const END_WHEN_EMPTY: Setting<Period> =
     Setting::new("fleetyard.dev/end-when-empty", &[Place::Server]);
 pub const MAX_DURATION: Setting<Period> =
     Setting::new("fleetyard.dev/max-duration", &[Place::Server]);
+
+pub const RESTART_IN_PLACE: Setting<bool> =
+    Setting::new("fleetyard.dev/restart-in-place", &[Place::Server]);
+pub const MATCHES_PER_POD: Setting<NonZeroU32> =
+    Setting::new("fleetyard.dev/matches-per-pod", &[Place::Server]);
 
 pub const TLS_PORTS: Setting<PortNames> = Setting::new("fleetyard.dev/tls-ports", &[Place::Server]);
 pub const REQUIRE_TICKET: Setting<bool> =
@@ -98,6 +104,8 @@ pub const ALL: &[Rule] = &[
     QUERY.rule,
     END_WHEN_EMPTY.rule,
     MAX_DURATION.rule,
+    RESTART_IN_PLACE.rule,
+    MATCHES_PER_POD.rule,
     TLS_PORTS.rule,
     REQUIRE_TICKET.rule,
     SESSION_ID.rule,
@@ -127,6 +135,24 @@ pub const ALL: &[Rule] = &[
 impl GameServer {
     pub fn sdk(&self) -> SdkKind {
         SDK.of(&self.metadata).unwrap_or(SdkKind::Agones)
+    }
+
+    /// Whether it asks for a fresh game in the same Pod after each match. Only a set has a template to begin anew from.
+    pub fn restarts_in_place(&self) -> bool {
+        RESTART_IN_PLACE.of(&self.metadata) == Some(true)
+            && self.controller::<GameServerSet>().is_some()
+    }
+
+    /// The number of the game's present run, from 0.
+    pub fn run(&self) -> u32 {
+        self.annotation(names::RUN)
+            .and_then(|text| text.parse().ok())
+            .unwrap_or_default()
+    }
+
+    /// Whether its run has had its match, and the next has yet to begin.
+    pub fn is_between_runs(&self) -> bool {
+        self.annotation(names::RUN_ENDED).is_some()
     }
 
     /// The rules for its health pings. A game with no SDK sends none.

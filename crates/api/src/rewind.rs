@@ -18,9 +18,15 @@ impl GameServer {
         (status.state, status.reserved_until) = (known.state, known.reserved_until);
         (status.counters, status.lists, status.players) =
             (known.counters, known.lists, known.players);
-        // An earlier turn's terms or progress must not be taken for this one's.
-        next.remove_annotation(names::MATCH);
-        next.remove_annotation(names::MATCH_PROGRESS);
+        // An earlier turn's terms, progress or ending must not be taken for this one's.
+        for key in [
+            names::MATCH,
+            names::MATCH_PROGRESS,
+            names::RUN_ENDED,
+            names::RUN_GONE,
+        ] {
+            next.remove_annotation(key);
+        }
         for (known, stored) in [
             (&self.metadata.labels, &mut next.metadata.labels),
             (&self.metadata.annotations, &mut next.metadata.annotations),

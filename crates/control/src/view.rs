@@ -122,14 +122,14 @@ impl View<'_> {
         if let Some(policy) = self.index().policy_of(fleet) {
             let has_other_template = !self.index().has_template(fleet, &policy.template);
             return Some(Scaler {
-                options: policy.scaling,
+                options: policy.scaling.for_template(&fleet.spec.template),
                 buffer: Some(policy.buffer),
                 has_other_template,
             });
         }
         let autoscaler = self.index().autoscaler_of(&fleet.key())?;
         Some(Scaler {
-            options: ScalingOptions::of(&autoscaler.metadata),
+            options: ScalingOptions::of(&autoscaler.metadata).for_template(&fleet.spec.template),
             buffer: self
                 .buffer_in_force(autoscaler)
                 .and_then(|policy| Buffer::parse(policy).ok()),

@@ -118,6 +118,18 @@ enum Command {
         settings: bool,
     },
     #[command(hide = true)]
+    AwaitSupervisor {
+        #[arg(long)]
+        settings: bool,
+    },
+    #[command(hide = true)]
+    Supervise {
+        #[arg(long)]
+        grace_seconds: u32,
+        #[arg(last = true)]
+        command: Vec<String>,
+    },
+    #[command(hide = true)]
     ProcessSidecar {
         /// This only lets `ps` show whose sidecar it is. The launch comes on standard input
         server: String,
@@ -204,6 +216,16 @@ fn run(
             Command::Sidecar(arguments) => Box::pin(pod_sidecar::run(arguments)).await,
             Command::AwaitSettings => fleetyard_kubernetes::await_settings().await,
             Command::AwaitWorld { settings } => fleetyard_kubernetes::await_world(settings).await,
+            Command::AwaitSupervisor { settings } => {
+                fleetyard_kubernetes::await_supervisor(settings).await
+            }
+            Command::Supervise {
+                grace_seconds,
+                command,
+            } => {
+                let grace = std::time::Duration::from_secs(grace_seconds.into());
+                return fleetyard_kubernetes::supervise(&command, grace).await;
+            }
             Command::World(command) => world::run(command).await,
             Command::Region(command) => region::run(command).await,
             Command::ContainerAnchor { sdk_ports } => {

@@ -23,6 +23,7 @@ mod rival;
 mod runtime;
 mod secrets;
 mod sidecar;
+mod supervisor;
 mod taints;
 mod trust_bundle;
 mod webhook;
@@ -34,7 +35,8 @@ pub use pod::SidecarSettings;
 pub use replica::{Ports, ReplicaSettings, Serving, run_replica};
 pub use rights::{missing_sidecar_rights, refused_verbs};
 pub use runtime::PodSettings;
-pub use sidecar::{await_settings, await_world, run_sidecar};
+pub use sidecar::{await_settings, await_supervisor, await_world, run_sidecar};
+pub use supervisor::supervise;
 pub use taints::RemovalTaints;
 pub use webhook::Cluster;
 
@@ -46,6 +48,10 @@ const PROBE_PATH: &str = "/gshealthz";
 const SDK_FOLDER: &str = "/gsdkdata";
 /// A world's sidecar makes this file once the game may open the data.
 const WORLD_GATE: &str = "/var/run/fleetyard.dev/world/open";
+/// What a sidecar shares with the supervisor of a game that restarts in place: that program, and their socket.
+const SUPERVISOR_FOLDER: &str = "/var/run/fleetyard.dev/supervisor";
+const SUPERVISOR_PROGRAM: &str = "/var/run/fleetyard.dev/supervisor/fleetyard";
+const SUPERVISOR_SOCKET: &str = "/var/run/fleetyard.dev/supervisor/socket";
 /// Where a sidecar has the certificate of its TLS ports.
 const TLS_FOLDER: &str = "/var/run/secrets/fleetyard.dev/tls";
 

@@ -1,5 +1,6 @@
 //! The Pod that runs a GameServer.
 
+mod restart;
 mod sdk;
 mod tls;
 pub mod world;
@@ -61,6 +62,9 @@ pub fn build(server: &GameServer, settings: &SidecarSettings, tls_secret: Option
     }
     if let Some(world) = server.world() {
         world::wire(&world, &mut spec, &mut sidecar);
+    }
+    if server.restarts_in_place() {
+        restart::wire(server, &mut spec, &mut sidecar);
     }
     let named = [&spec.service_account_name, &spec.service_account];
     let account = named

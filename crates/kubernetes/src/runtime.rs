@@ -26,6 +26,7 @@ use crate::{
     observed::{Node, Pod},
     players_tls::{Certificates, PlayersTls},
     pod,
+    supervisor::log_of_run,
 };
 
 pub struct PodSettings {
@@ -331,7 +332,7 @@ impl Runtime for PodRuntime {
     async fn log_tail(&self, server: &GameServer) -> Vec<u8> {
         for path in self.log_paths(server, "limitBytes=1048576") {
             if let Ok(log) = self.api.get_bytes(&path).await {
-                return log;
+                return log_of_run(&log, server.run());
             }
         }
         Vec::new()
@@ -349,7 +350,7 @@ impl Runtime for PodRuntime {
     async fn remains(&self, server: &GameServer) -> Remains {
         self.keep_remains(server);
         Remains {
-            log: self.last_logs.tail(server.uid()).await,
+            log: log_of_run(&self.last_logs.tail(server.uid()).await, server.run()),
             ..Remains::default()
         }
     }
@@ -391,6 +392,10 @@ impl Runtime for PodRuntime {
         )
         .await
         .map_err(RuntimeError::Api)
+    }
+
+    fn can_restart(&self) -> bool {
+        true
     }
 
     fn node_since(&self, node: &str) -> Option<Timestamp> {

@@ -1,5 +1,7 @@
 //! The sidecar of a game Pod: the SDK endpoint, and the answer to the kubelet's probe of the game.
 
+mod supervision;
+
 use std::{
     net::{Ipv4Addr, SocketAddr},
     path::Path,
@@ -26,7 +28,7 @@ use tokio::{
 };
 
 use crate::{
-    PROBE_PATH, PROBE_PORT, SDK_FOLDER, TLS_FOLDER, WORLD_GATE,
+    PROBE_PATH, PROBE_PORT, SDK_FOLDER, SUPERVISOR_PROGRAM, TLS_FOLDER, WORLD_GATE,
     network::{in_cluster, listen},
 };
 
@@ -54,11 +56,16 @@ pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
         ));
     }
 
+    let supervisor = supervision::prepare()?;
+
     let api = Api::connect(in_cluster()?)?.in_a_crowd();
     let sidecar = tokio::select! {
         sidecar = Sidecar::connect(api, server, Clock::system(), Random::system()) => sidecar,
         _ = terminate.recv() => return Ok(()),
     };
+    if supervisor.is_some() {
+        sidecar.supervise();
+    }
     let door = open_door(&sidecar).await?;
     // The kubelet has stopped the game by the time that it stops a native sidecar.
     let stop = async {
@@ -69,6 +76,7 @@ pub async fn run_sidecar(server: &Key, counts_pings: bool) -> Result<()> {
         served = serve(&sidecar, listeners, &probe, counts_pings) => served,
         () = sidecar.run() => Ok(()),
         () = door.serve() => Ok(()),
+        directed = supervision::direct(&sidecar, supervisor) => directed,
         held = hold_world(&sidecar) => held,
         () = sidecar.keep_querying(GameNetwork::default(), Path::new("/proc/net"), true) => Ok(()),
         () = stop => Ok(()),
@@ -167,7 +175,7 @@ async fn serve(
         is_forwarded: true,
         socket_tables: Box::pin(async { "/proc/net".into() }),
         warmed_up: if counts_pings {
-            Box::pin(probe.began.notified())
+            Box::pin(sleep(restart_delay(sidecar)).then(|()| probe.began.notified()))
         } else {
             Box::pin(std::future::pending())
         },
@@ -177,6 +185,31 @@ async fn serve(
         .failure
         .map(|reason| Ok(probe.failure.get_or_init(|| reason)));
     tokio::try_join!(fleetyard_sidecar::serve(listeners, service.routes), report)?;
+    Ok(())
+}
+
+/// The kubelet waits out `initialDelaySeconds` only for the first run.
+fn restart_delay(sidecar: &Sidecar) -> Duration {
+    let server = sidecar.server();
+    let seconds = server
+        .spec
+        .health
+        .initial_delay_seconds
+        .max(0)
+        .unsigned_abs();
+    Duration::from_secs(if server.run() > 0 { seconds.into() } else { 0 })
+}
+
+/// The startup probe of the sidecar of a game that restarts in place.
+pub async fn await_supervisor(awaits_settings: bool) -> Result<()> {
+    await_condition(
+        || Path::new(SUPERVISOR_PROGRAM).exists(),
+        "the sidecar has not provided the supervisor",
+    )
+    .await?;
+    if awaits_settings {
+        await_settings().await?;
+    }
     Ok(())
 }
 

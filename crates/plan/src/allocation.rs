@@ -41,6 +41,7 @@ pub fn matches(wanted: &ServerSelector, server: &GameServer) -> bool {
 
     !server.is_deleting()
         && server.state() == wanted.game_server_state.into()
+        && !(server.state() == State::Allocated && server.is_ending_its_run())
         && selector::matches(&wanted.labels, server.metadata.labels.as_ref())
         && (wanted
             .players

@@ -24,6 +24,7 @@ pub mod progress;
 #[cfg(test)]
 mod properties;
 pub mod regions;
+pub mod restart;
 pub mod rollout;
 pub mod rollup;
 pub mod set;

@@ -11,6 +11,7 @@
 //! | RequestReady | Ready | here | Its address, and the run in which it got ready, are on record |
 //! | Ready | Allocated | the allocator | A request takes it |
 //! | Ready, Allocated | Reserved, Allocated, Ready | the sidecar | The game asks for that |
+//! | Allocated | Scheduled | the sidecar | Its match is over, and it [restarts in place](crate::restart) |
 //! | Any | Shutdown | the sidecar, the set, here | The game is done, or the idle server is not needed |
 //! | Any | Unhealthy | the sidecar, here | The game fails, or its instance is lost |
 //! | Any | Error | here | It cannot be started |
@@ -48,8 +49,9 @@ use jiff::Timestamp;
 use self::placement::{follow_placement, has_moved, ready_dev_server, with_notice};
 use crate::{
     Mode,
-    instance::{Ending, Instance, Placement, Run},
+    instance::{Blocker, Ending, Instance, Placement, Run},
     matches::has_reached_limit,
+    members::born,
     ports,
 };
 
@@ -58,6 +60,8 @@ pub struct Observation<'a> {
     pub instance: Option<&'a Instance>,
     /// This server is known to have had an instance. A lost one is never started again.
     pub launched: bool,
+    /// Whether the runtime carries out `restart-in-place`.
+    pub can_restart: bool,
     pub mode: Mode,
     pub now: Timestamp,
 }
@@ -73,6 +77,8 @@ pub enum Step {
     Conclude(Box<GameServer>),
     /// Mark the instance as unsafe, or as safe, to evict.
     Protect(bool),
+    /// Its game is gone. Write its [`crate::restart::next_run`].
+    Restart,
     Delete,
     Stop,
     /// Nothing is left but the object. Write this, without our finalizer, once history has its matches.
@@ -98,6 +104,7 @@ enum Phase<'a> {
     /// It had an instance, and has none.
     Vanished,
     /// Its match has reached a limit. Deleting the server gives the game its grace period, as a stop does.
+    /// One that restarts in place is stopped by its sidecar instead.
     AtLimit,
     Exited(&'a Ending),
     Running(&'a Instance),
@@ -126,7 +133,9 @@ impl<'a> Phase<'a> {
             Self::Failed
         } else if let Some(address) = server.dev_address() {
             Self::Dev(address)
-        } else if has_reached_limit(server, seen.now) {
+        } else if has_reached_limit(server, seen.now)
+            && !(seen.can_restart && server.restarts_in_place())
+        {
             Self::AtLimit
         } else if is_going_down {
             Self::Unwanted(Cause::GoingDown)
@@ -235,6 +244,14 @@ fn while_running(server: &GameServer, instance: &Instance, seen: &Observation<'_
     if instance.stopping && !state.is_busy() {
         return unhealthy(server, Cause::Lost, "its Pod was deleted", seen.now);
     }
+    if state.is_pending() && server.annotation(names::RUN_GONE).is_some() {
+        return match instance.blocker {
+            Some(Blocker::Cordoned) => {
+                Step::Write(dismissed(server, Cause::Drained, seen.now).into())
+            }
+            _ => Step::Restart,
+        };
+    }
     if state == State::Creating {
         return Step::Write(Box::new(in_state(server, State::Starting)));
     }
@@ -320,6 +337,7 @@ pub fn waiting_for(server: &GameServer) -> Option<String> {
         _ if server.is_deleting() => {
             format!("the removal of the finalizers {}", finalizers.join(", "))
         }
+        State::Scheduled if server.is_between_runs() => "the last match's game to stop".into(),
         State::PortAllocation => "a free port".into(),
         State::Creating | State::Starting => "a place to run, or its image".into(),
         State::Scheduled
@@ -353,7 +371,11 @@ fn first_heartbeat_due(server: &GameServer, instance: &Instance) -> Option<Times
     let allowed = server
         .first_heartbeat_timeout()
         .filter(|_| server.state().is_pending() && !server.has_been_heard())?;
-    instance.started?.checked_add(allowed).ok()
+    instance
+        .started?
+        .max(born(server))
+        .checked_add(allowed)
+        .ok()
 }
 
 /// A GSDK game hears `Terminate` with its next heartbeat, and is left a moment to obey.

@@ -100,18 +100,21 @@ pub fn next_step(
     }
 }
 
-/// Whether the sidecar has found that the match has reached a limit, which is a request to stop it.
-/// A seat can be given just before the sidecar says that the match is empty, and then the sidecar takes that back.
+/// How much longer to wait for the log of a game that is to restart in place, and is still stopping.
+pub fn time_for_last_words(server: &GameServer, now: Timestamp) -> Option<Duration> {
+    let ended: Timestamp = server.annotation(names::RUN_ENDED)?.parse().ok()?;
+    let is_stopping = server.annotation(names::RUN_GONE).is_none() && !server.is_finished();
+    LAST_WORDS
+        .checked_sub(now.duration_since(ended).unsigned_abs())
+        .filter(|_| is_stopping)
+}
+
 pub fn has_reached_limit(server: &GameServer, now: Timestamp) -> bool {
     let found = server
         .has_limits()
         .then(|| Match::in_play(server))
         .flatten();
-    found.is_some_and(|found| match found.progress.limit {
-        Some(Limit::Age) => true,
-        Some(Limit::Empty | Limit::Unvisited) => found.holders(now).is_empty(),
-        None => false,
-    })
+    found.is_some_and(|found| found.is_at_limit(now))
 }
 
 /// Returns the server shut down, if its match was made by this `attempt` and nobody is known to have come.
@@ -150,8 +153,10 @@ pub fn ended_turn(found: Match, server: &GameServer, now: Timestamp) -> Entry {
         Outcome::Completed
     };
     let time = found.progress.ended_at.unwrap_or(now);
+    let reason = found.progress.limit.map(|limit| limit.sentence().into());
     let mut entry = Entry::new(found, server, time);
     entry.record.end(outcome, time);
+    entry.record.reason = reason;
     entry
 }
 

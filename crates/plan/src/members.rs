@@ -337,12 +337,18 @@ pub fn allocated_at(server: &GameServer) -> Timestamp {
     stamp.unwrap_or_else(|| born(server))
 }
 
+/// When the server was made, or else when it last began anew in place.
 pub(crate) fn born(server: &GameServer) -> Timestamp {
-    server
+    let created = server
         .metadata
         .creation_timestamp
         .as_ref()
-        .map_or(Timestamp::UNIX_EPOCH, |time| time.0)
+        .map(|time| time.0);
+    let time = |key| server.annotation(key)?.parse().ok();
+    time(names::RUN_ENDED)
+        .or_else(|| time(names::RUN_BEGAN))
+        .or(created)
+        .unwrap_or(Timestamp::UNIX_EPOCH)
 }
 
 impl Sums {

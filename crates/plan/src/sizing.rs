@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use fleetyard_api::{options, region::FleetRoom};
+use fleetyard_api::{
+    Template,
+    options::{self, SettingValue},
+    region::FleetRoom,
+};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 
@@ -16,6 +20,8 @@ use crate::{
 
 /// This stands in for `sleep-after` while a cheaper region has room.
 const COVERED_SLEEPS_AFTER: Duration = Duration::from_secs(30);
+
+const RESTARTING_FLEETS_DELAY: Duration = Duration::from_mins(1);
 
 /// The options that stand on a Fleet's autoscaler or owner.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -34,6 +40,19 @@ impl ScalingOptions {
             scale_down_delay: options::SCALE_DOWN_DELAY.of(metadata).map(|delay| delay.0),
             forecasts: options::FORECAST.of(metadata) == Some(true),
         }
+    }
+
+    /// With no delay, the end of a match would shrink the Fleet, and take the very Pod that is restarting.
+    pub fn for_template(mut self, template: &Template) -> Self {
+        let restarts = template
+            .metadata
+            .annotations
+            .as_ref()
+            .and_then(|all| all.get(options::RESTART_IN_PLACE.key()));
+        if restarts.and_then(|text| bool::parse(text)) == Some(true) {
+            self.scale_down_delay.get_or_insert(RESTARTING_FLEETS_DELAY);
+        }
+        self
     }
 }
 

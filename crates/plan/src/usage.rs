@@ -64,6 +64,8 @@ impl Usage {
         };
         let has_started = new.state() == State::Ready
             && old.state().is_idle()
+            // The forecast is of how long a new server takes, which a restart in place says nothing of.
+            && new.run() == 0
             && new.annotation(names::LAST_ALLOCATED).is_none();
         if new.state() == State::Allocated {
             forecaster.note_taken();

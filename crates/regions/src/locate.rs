@@ -53,10 +53,10 @@ impl ThisRegion {
         claim: &str,
     ) -> Result<Knowledge, HttpProblem> {
         let note = self.notes.lock().get(name);
-        let is_member =
-            |region: &String| *region == self.name || circle.others.contains_key(region);
-        if let Some(region) = note.given_in.clone().filter(is_member) {
-            return Ok(Knowledge::GivenIn(region));
+        if let Some(region) = note.given_in.clone() {
+            return self
+                .within_reach(name, Knowledge::GivenIn(region), circle)
+                .await;
         }
         let ask = |peer: &Arc<Peer>| {
             let health = peer.health();
@@ -87,14 +87,36 @@ impl ThisRegion {
         // A match that one of our own attempts has made may be passed over, since we have not given it out.
         let counts = |known: &Knowledge| match known {
             Knowledge::HeldBy(region) => note.attempts_at(region).is_empty(),
-            Knowledge::GivenIn(region) => is_member(region),
-            Knowledge::Nothing | Knowledge::Busy => true,
+            Knowledge::Nothing | Knowledge::Busy | Knowledge::GivenIn(_) => true,
         };
         let all = of_others
             .into_iter()
             .chain([by_ledger, Some(held?)])
             .flatten();
-        Ok(all.filter(counts).max().unwrap_or_default())
+        let known = all.filter(counts).max().unwrap_or_default();
+        self.within_reach(name, known, circle).await
+    }
+
+    /// A region that has been removed may still be playing the match. It may also be this one, under an earlier name.
+    async fn within_reach(
+        &self,
+        name: &Key,
+        known: Knowledge,
+        circle: &Circle,
+    ) -> Result<Knowledge, HttpProblem> {
+        match &known {
+            Knowledge::GivenIn(region)
+                if *region != self.name && !circle.others.contains_key(region) =>
+            {
+                match self.holder(name).await? {
+                    Knowledge::Nothing => Err(Code::RegionUnavailable.because(format!(
+                        "its match is in the region {region}, which is not among this one's"
+                    ))),
+                    held => Ok(held),
+                }
+            }
+            _ => Ok(known),
+        }
     }
 
     /// Returns where a match is, or `Nothing` if every region says that it has none.

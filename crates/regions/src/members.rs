@@ -89,7 +89,7 @@ impl Members {
             for region in regions {
                 if region.name == self.own_name {
                     circle.own = Some(region);
-                } else if circle.others.len() < MOST_REGIONS {
+                } else if region.endpoint.is_some() && circle.others.len() < MOST_REGIONS {
                     circle.others.insert(
                         region.name.clone(),
                         self.member(&namespace, region, &secret),

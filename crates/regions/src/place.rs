@@ -336,10 +336,14 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
         let better = ranking
             .iter()
             .take_while(|other| other.region.name != region);
+        let mut placement = choice.placement(&excuses(better, misses));
+        if choice.latency.is_infinite() && !self.request.wishes.latencies.is_empty() {
+            placement.message += ". The latencies do not have it for every player";
+        }
         let placed = Placed {
             attempt: own.random.uid(),
             supersedes: own.notes.lock().get(name).attempts_at(region),
-            placement: choice.placement(&excuses(better, misses)),
+            placement,
             waits_for_server,
         };
         let (reason, doubt) = (
@@ -445,7 +449,7 @@ fn excuses<'r>(
 ) -> Vec<String> {
     let excuse = |Ranked { region, .. }: &Ranked<'_>| {
         let why = match misses.get(region.name)? {
-            Miss::Full => "is full",
+            Miss::Full => "has no Ready server",
             Miss::Drained => "is drained",
             Miss::Failing => "is failing",
             Miss::NoFleet(_) => "has no such Fleet",

@@ -132,6 +132,11 @@ pub trait Runtime: Send + Sync {
         Ok(None)
     }
 
+    /// Whether it gives a server with `restart-in-place` what that takes.
+    fn can_restart(&self) -> bool {
+        false
+    }
+
     /// When the node joined.
     fn node_since(&self, _node: &str) -> Option<Timestamp> {
         None

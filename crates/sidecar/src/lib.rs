@@ -26,4 +26,4 @@ pub use endpoint::serve;
 pub use error::SdkError;
 pub use network::{GameNetwork, SocketKind, SocketSource};
 pub use private_ports::PrivatePorts;
-pub use sidecar::Sidecar;
+pub use sidecar::{GameRun, RunOrder, Sidecar};

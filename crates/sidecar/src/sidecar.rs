@@ -3,13 +3,17 @@
 mod local;
 mod matches;
 mod ports;
+mod runs;
 mod timekeeper;
 mod world;
 mod writer;
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, OnceLock},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -28,8 +32,11 @@ use tokio::{
     time::{Instant, timeout, timeout_at},
 };
 
-pub use self::matches::MatchCallError;
 use self::{local::CallsSeen, matches::Keeper};
+pub use self::{
+    matches::MatchCallError,
+    runs::{GameRun, RunOrder},
+};
 use crate::{
     PrivatePorts, SdkError,
     confirmation::{self, Confirmation},
@@ -73,6 +80,9 @@ pub(crate) struct Shared {
     /// What the game's query last gave, unless it failed.
     answer: watch::Sender<Option<Answer>>,
     limit_unstored: Notify,
+    /// The run of the game that it serves. It writes nothing to any other.
+    run: u32,
+    is_supervised: AtomicBool,
 }
 
 pub(crate) struct Inner {
@@ -129,6 +139,8 @@ impl Sidecar {
             store,
             clock,
             random,
+            run: server.run(),
+            is_supervised: AtomicBool::new(false),
             health: Health::new(server.ping_rules()),
             inner: Mutex::new(Inner {
                 server: Arc::new(server),
@@ -343,6 +355,12 @@ impl Sidecar {
         wanted: Wanted,
         deadline: Option<Instant>,
     ) -> Result<oneshot::Receiver<Result<(), SdkError>>, SdkError> {
+        let wanted = match wanted {
+            Wanted::Shutdown if self.0.is_supervised.load(Ordering::Relaxed) => {
+                Wanted::EndRun { is_gone: false }
+            }
+            other => other,
+        };
         let (reply, answer) = oneshot::channel();
         let mut inner = self.0.inner.lock();
         let known = SeenAtCall::of(&inner.server);

@@ -18,6 +18,10 @@ pub enum Wanted {
     /// The stamp tells this allocation from any other.
     Allocated(String),
     Shutdown,
+    /// The same, for a game that restarts in place. If it `is_gone`, its processes are.
+    EndRun {
+        is_gone: bool,
+    },
     Unhealthy(String),
 }
 
@@ -53,14 +57,18 @@ pub fn decide(
     server: &GameServer,
     now: Timestamp,
 ) -> Result<Option<GameServer>, SdkError> {
-    if server.is_finished() {
-        let state = server.effective_state();
-        let is_ending = matches!(wanted, Wanted::Shutdown | Wanted::Unhealthy(_));
-        return if is_ending {
-            Ok(None)
-        } else {
-            Err(SdkError::Finished(state))
+    if server.is_finished() || server.is_between_runs() {
+        return match wanted {
+            Wanted::EndRun { is_gone: true } if !server.is_finished() => {
+                Ok(Some(run_ended(server, true, now)).filter(|next| next != server))
+            }
+            Wanted::Shutdown | Wanted::EndRun { .. } | Wanted::Unhealthy(_) => Ok(None),
+            _ if server.is_finished() => Err(SdkError::Finished(server.effective_state())),
+            _ => Err(SdkError::Finished(State::Shutdown)),
         };
+    }
+    if server.is_ending_its_run() && (*wanted == Wanted::Ready || wanted.needs_answer()) {
+        return Err(SdkError::Finished(State::Shutdown));
     }
     let allocation = server.annotation(names::LAST_ALLOCATED);
     let allocated_since =
@@ -94,7 +102,10 @@ pub fn obey(wanted: &Wanted, server: &GameServer, now: Timestamp) -> GameServer 
         Wanted::Ready => (State::Ready, None, None),
         Wanted::Reserved(until) => (State::Reserved, *until, None),
         Wanted::Allocated(stamp) => (State::Allocated, None, Some((names::LAST_ALLOCATED, stamp))),
-        Wanted::Shutdown => (State::Shutdown, None, None),
+        Wanted::EndRun { is_gone } if has_played(server) => {
+            return run_ended(server, *is_gone, now);
+        }
+        Wanted::Shutdown | Wanted::EndRun { .. } => (State::Shutdown, None, None),
         Wanted::Unhealthy(reason) => (State::Unhealthy, None, Some((names::REASON, reason))),
     };
     let mut next = server.clone();
@@ -120,6 +131,24 @@ pub fn obey(wanted: &Wanted, server: &GameServer, now: Timestamp) -> GameServer 
         next.annotate(key, value.clone());
     }
     turns::pin(&mut next);
+    next
+}
+
+/// A game that ends with no match, or before it has loaded one, has failed in some way, and its Pod is retired.
+pub fn has_played(server: &GameServer) -> bool {
+    Match::in_play(server).is_some_and(|found| !found.is_starting())
+}
+
+fn run_ended(server: &GameServer, is_gone: bool, now: Timestamp) -> GameServer {
+    let mut next = server.clone();
+    if !server.is_between_runs() {
+        turns::end(&mut next, now);
+        next.status.state = Some(State::Scheduled);
+        next.annotate(names::RUN_ENDED, now.to_string());
+    }
+    if is_gone {
+        next.annotate(names::RUN_GONE, "true".into());
+    }
     next
 }
 

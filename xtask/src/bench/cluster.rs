@@ -2,6 +2,7 @@
 
 mod crowd;
 mod pods;
+mod turnover;
 
 use std::path::Path;
 
@@ -16,6 +17,9 @@ const SYSTEM: &str = "agones-system";
 
 pub async fn measure(kubeconfig: &Path, game_image: &str, only: &str) -> Result<Figures> {
     let (subject, mut figures) = (Subject::connect(kubeconfig).await?, Figures::default());
+    if "turnover".contains(only) {
+        turnover::measure(&subject, game_image, &mut figures).await?;
+    }
     if "pods".contains(only) {
         pods::measure(&subject, game_image, &mut figures).await?;
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::Arc};
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::{Review, Rules, game_server, metadata, tls};
+use super::{Review, Rules, game_server, metadata, restart, tls};
 use crate::{
     GameServerBuild,
     options::{self, Place, SdkKind, SettingValue},
@@ -125,6 +125,7 @@ fn check_template(build: &GameServerBuild, review: &mut Review<'_>) {
         review,
     );
 
+    restart::check(&template.metadata, &template.spec, &path, review);
     let annotations = Path::new("metadata.annotations");
     tls::check(
         &template.metadata,

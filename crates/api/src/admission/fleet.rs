@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 
-use super::{Review, Rules, game_server, metadata, tls};
+use super::{Review, Rules, game_server, metadata, restart, tls};
 use crate::{
     Amount, Fleet, GameServerSet, Meta, StrategyType, Template, TemplateFingerprint, names,
     options::{CANARY, Place},
@@ -103,6 +103,7 @@ fn check_template(template: &Template, review: &mut Review<'_>) {
     game_server::check_readiness(&template.metadata, &spec, &path, review);
     let annotations = Path::new("spec.template.metadata.annotations");
     tls::check(&template.metadata, &annotations, &spec, &path, review);
+    restart::check(&template.metadata, &spec, &path, review);
     metadata::check_object(
         &template.metadata,
         &Path::new("spec.template.metadata"),

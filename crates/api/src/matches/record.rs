@@ -162,6 +162,12 @@ pub struct Entry {
 }
 
 impl GameServer {
+    /// Whether its game is being stopped at a limit, in order to restart in place. Any other is deleted at that point.
+    pub fn is_ending_its_run(&self) -> bool {
+        self.restarts_in_place()
+            && Match::in_play(self).is_some_and(|found| found.progress.limit.is_some())
+    }
+
     /// The most that player tracking, or a list or a counter named `players`, says. `None` if the server has none of them.
     pub fn players_by_sdk(&self) -> Option<i64> {
         let status = &self.status;

@@ -208,6 +208,16 @@ impl Match {
         self.terms.origin != Origin::Allocation && self.terms.world.is_none() && !self.is_starting()
     }
 
+    /// Whether the sidecar has found that it has reached a limit, which is a request to stop it. A seat can be given
+    /// just before the sidecar says that it is empty, and then the sidecar takes that back.
+    pub fn is_at_limit(&self, now: Timestamp) -> bool {
+        match self.progress.limit {
+            Some(Limit::Age) => true,
+            Some(Limit::Empty | Limit::Unvisited) => self.holders(now).is_empty(),
+            None => false,
+        }
+    }
+
     pub fn capacity(&self) -> u32 {
         self.terms.capacity.unwrap_or(limits::PLAYERS)
     }

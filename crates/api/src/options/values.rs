@@ -275,6 +275,13 @@ impl SettingValue for LabelName {
     }
 }
 
+impl SettingValue for std::num::NonZeroU32 {
+    const EXPECTED: &str = "a whole number from 1 up";
+    fn parse(text: &str) -> Option<Self> {
+        text.parse().ok()
+    }
+}
+
 impl SettingValue for bool {
     const EXPECTED: &str = r#""true" or "false""#;
     fn parse(text: &str) -> Option<Self> {

@@ -77,7 +77,12 @@ impl<'a> MatchLoop<'a> {
 
     pub async fn pass(&self, key: Key) -> Pass {
         let context = self.context;
-        if let Some(server) = context.with_book(|book| book.lacks_log(&key)).flatten() {
+        let current = context.index().servers.get(&key).cloned();
+        let last_words =
+            current.and_then(|server| plan::time_for_last_words(&server, context.clock.now()));
+        if last_words.is_none()
+            && let Some(server) = context.with_book(|book| book.lacks_log(&key)).flatten()
+        {
             let log = timeout(LOG_LIMIT, context.runtime.log_tail(&server))
                 .await
                 .unwrap_or_default();
@@ -89,7 +94,7 @@ impl<'a> MatchLoop<'a> {
             Some(open) => self.see_to(context.with_last_reports(open)).await?,
             None => None,
         };
-        Ok(revisit.into_iter().chain(clearing).min())
+        Ok(revisit.into_iter().chain(clearing).chain(last_words).min())
     }
 
     async fn see_to(&self, open: OpenMatch) -> Pass {

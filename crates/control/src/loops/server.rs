@@ -8,6 +8,7 @@ use fleetyard_plan::{
     lifecycle::{self, Observation, Step, may_need_starting},
     matches::{self, Hold},
     ports::DrawError,
+    restart,
 };
 use fleetyard_runtime::RuntimeError;
 use parking_lot::Mutex;
@@ -77,6 +78,7 @@ impl<'a> ServerLoop<'a> {
                 server,
                 instance,
                 launched,
+                can_restart: context.runtime.can_restart(),
                 mode,
                 now,
             })
@@ -111,6 +113,15 @@ impl<'a> ServerLoop<'a> {
                 self.write(server, *next).await?
             }
             (Step::Release(next), Some(server)) => return self.release(server, &next).await,
+            (Step::Restart, Some(server)) => {
+                let set = context.index().serving_set_of(server);
+                context
+                    .change(
+                        server,
+                        &restart::next_run(server, set.as_deref(), context.features, now),
+                    )
+                    .await?;
+            }
             (Step::Delete, Some(server)) => {
                 records::note_failure(context, server, &self.log_readers).await;
                 context.delete(server).await?;

@@ -86,7 +86,10 @@ async fn inquire(context: &Context, write: &Write, mut doubt: String) -> WriteOu
             Ok(Some(found)) if found.revision() == base.revision() => {
                 context.change(&**base, next).await
             }
-            Ok(Some(found)) if found.annotation(names::LAST_ALLOCATED) == earlier_stamp => {
+            Ok(Some(found))
+                if found.run() == base.run()
+                    && found.annotation(names::LAST_ALLOCATED) == earlier_stamp =>
+            {
                 return WriteOutcome::Raced;
             }
             // Another allocation has landed, either instead of ours or on top of it.

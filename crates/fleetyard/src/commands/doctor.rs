@@ -143,6 +143,15 @@ async fn regions(connection: &Connection, report: &mut Report) -> Result<()> {
     let all = region::list(connection).await?;
     for region in &all {
         let RegionRecord { name, version, .. } = region;
+        let has_ping = |region: &RegionRecord| region.ping != Default::default();
+        if region.state == RegionState::Up && !has_ping(region) && all.iter().any(has_ping) {
+            report.doubt(
+                TOPIC,
+                format_args!(
+                    "players cannot measure {name}; give it --ping-port, or the chart's region.ping"
+                ),
+            );
+        }
         let room: u64 = region
             .fleets
             .values()

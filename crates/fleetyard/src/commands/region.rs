@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use fleetyard_api::{
-    GameServerAllocationPolicy, Key, Token,
+    GameServerAllocationPolicy, Key, Meta, Token,
     problem::printable,
     region::{self, MOST_REGIONS, Region},
 };
@@ -26,7 +26,9 @@ use crate::{
     output::{self, Format},
 };
 
-/// A new key for a region that is known takes this long to be read and tried.
+const CHANGED_AT: &str = "fleetyard.dev/changed-at";
+/// Until Fleetyard has heard of a change, it shows how the old settings have fared.
+const TIME_TO_HEAR: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_secs(8);
 
 #[derive(Subcommand)]
@@ -132,7 +134,17 @@ impl Entry {
             labels: format!("{}={name}", region::LABEL),
             ..Scope::default()
         };
-        let policy = connection.api.list(&scope, |_| {}).await?.0.pop();
+        let (mut policies, _) = connection
+            .api
+            .list::<GameServerAllocationPolicy>(&scope, |_| {})
+            .await?;
+        let names: Vec<_> = policies.iter().map(Meta::name).collect();
+        ensure!(
+            names.len() <= 1,
+            "several policies describe {name}: {}. Delete all but one",
+            names.join(", ")
+        );
+        let policy = policies.pop();
         ensure!(
             policy.is_some() || own.name != region::UNNAMED,
             "this Fleetyard has no region's name yet; start it with `up --region NAME`, or give the chart region.name"
@@ -167,9 +179,15 @@ impl Entry {
 
     async fn store(&self) -> Result<()> {
         let Connection { api, namespace, .. } = &self.connection;
-        let next = self
+        let mut next = self
             .region
             .written_on(self.policy.clone().unwrap_or_default(), namespace);
+        // Fleetyard reads the keys again whenever a policy changes.
+        let now = jiff::Timestamp::now().as_microsecond();
+        next.metadata
+            .labels
+            .get_or_insert_default()
+            .insert(CHANGED_AT.into(), now.to_string());
         match &self.policy {
             Some(stored) => api.change(stored, &next).await?,
             None => api.create(&next).await?,
@@ -275,13 +293,20 @@ async fn add(
         if token.is_some() {
             entry.store_key(token.as_deref()).await?;
         }
+    } else if url.is_some() || token.is_some() {
+        output::warn(format_args!(
+            "{name} is this very region, so it takes only --cost. To reach it from another, run this command there"
+        ));
     }
     entry.region.cost = cost.unwrap_or(entry.region.cost);
     entry.store().await?;
+    if !is_new {
+        tokio::time::sleep(TIME_TO_HEAR).await;
+    }
 
     let is_settled = |found: &RegionRecord| match found.state {
         RegionState::Unknown => false,
-        RegionState::Down => is_new,
+        RegionState::Down => true,
         RegionState::Up | RegionState::Drained => found.cost == entry.region.cost,
     };
     let found = entry.seen(|found| found.is_some_and(is_settled)).await?;

@@ -13,6 +13,7 @@ mod pods;
 mod privileges;
 mod refusals;
 mod regions;
+mod restarts;
 mod timers;
 mod worlds;
 

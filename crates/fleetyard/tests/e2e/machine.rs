@@ -25,6 +25,7 @@ mod sandbox;
 mod sdk;
 mod settings;
 mod soak;
+mod supervisor;
 mod timers;
 mod tls;
 mod webhooks;

@@ -66,6 +66,9 @@ pub async fn run(shared: &Shared) {
                 inner.confirmation.deadline(),
             )
         };
+        if server.run() > shared.run {
+            return std::future::pending().await;
+        }
         let reserved_for = reservation_end(&server)
             .map(|end| Duration::try_from(end.duration_since(now)).unwrap_or_default());
 

@@ -144,7 +144,7 @@ async fn a_request_waits_within_its_cap_and_goes_further_as_that_loosens() {
         .unwrap_err();
     assert_eq!(
         refusal.detail,
-        "no region within 30 ms of every player has a server: us is full"
+        "no region within 30 ms of every player has a server: us has no Ready server"
     );
     let (found, took) = timed(globe.ask("eu", "long", capped.clone(), 60)).await;
     assert!(

@@ -11,5 +11,8 @@ def before_call(context, case, kwargs):
         case.body["wait"] = "1ms"
     if case.query and "wait" in case.query:
         case.query["wait"] = "1ms"
+    # No schema can say that two parameters must be equal.
+    if case.query and "deleteData" in case.query:
+        case.query["deleteData"] = case.path_parameters["world"]
     if case.path.endswith("/events"):
         case.query = {**(case.query or {}), "follow": "false"}

@@ -211,6 +211,10 @@ async fn a_drained_region_takes_no_match_from_anyone_and_an_allocation_can_use_r
         "404 no_such_fleet"
     );
     eu.yard.cli(&["region", "remove", "us"]).await.unwrap();
+    assert_eq!(
+        eu.backend.refused("PUT /matches/c", near("us")).await,
+        "503 region_unavailable"
+    );
     assert_eq!(eu.start_near("e", "us").await["region"], "cloud");
 }
 
@@ -246,6 +250,11 @@ async fn a_region_that_is_added_wrongly_says_why_it_gets_nothing() {
         assert!(warning.contains(cause), "{name}: {warning}");
     }
     assert_eq!(eu.add(&us, 0).await, "");
+    assert!(
+        eu.add_with("us", &us.yard, &viewer, 0)
+            .await
+            .contains("needs the role")
+    );
     for (words, cause) in [
         ("add new", "needs --url and --key-file"),
         ("add new --url http://127.0.0.1:1", "plain HTTP"),

@@ -57,8 +57,15 @@ impl Region {
     }
 
     pub async fn add_with(&self, name: &str, other: &Yard, token: &str, cost: u32) -> String {
-        let (scratch, (address, _, authority)) =
+        let (scratch, (address, _, mut authority)) =
             (tempfile::tempdir().unwrap(), other.front_door().await);
+        // The test cluster's certificate has no name for its cluster IP, so that very certificate is trusted.
+        if other.instance.is_none() {
+            let key = fleetyard_api::Key::new("agones-system", "allocator-tls");
+            let secret: k8s_openapi::api::core::v1::Secret =
+                other.api.get(&key).await.unwrap().unwrap();
+            authority = String::from_utf8(secret.data.unwrap()["tls.crt"].0.clone()).unwrap();
+        }
         let mut add = self.yard.cli_command(&[
             "region",
             "add",

@@ -56,7 +56,7 @@ pub fn carry_on() -> Value {
 /// Each order is given only until the game reports that it has obeyed: a second Active ends Unity's heartbeats.
 pub fn reply(reported: GameState, server: &GameServer) -> Value {
     let mut reply = carry_on();
-    if server.is_finished() {
+    if server.is_finished() || server.is_between_runs() || server.is_ending_its_run() {
         if !matches!(reported, GameState::Terminating | GameState::Terminated) {
             reply["operation"] = "Terminate".into();
         }
@@ -75,14 +75,18 @@ pub fn reply(reported: GameState, server: &GameServer) -> Value {
     reply
 }
 
-/// The id must be a UUID, so an allocation that names no session gives the server's own.
+/// The id must be a UUID, so an allocation that names no session gives the server's own, or after a restart the match's.
 fn session(server: &GameServer) -> Value {
     let metadata = &server.metadata;
     let id = options::SESSION_ID
         .of(metadata)
         .and(server.annotation(options::SESSION_ID.key()));
+    let later = Match::of(server).filter(|_| server.run() > 0);
+    let own = later
+        .as_ref()
+        .map_or(server.uid(), |found| &found.terms.key);
     let mut session = json!({
-        "sessionId": id.unwrap_or(server.uid()),
+        "sessionId": id.unwrap_or(own),
         "sessionCookie": options::SESSION_COOKIE.of(metadata).unwrap_or_default(),
         "initialPlayers": options::INITIAL_PLAYERS.of(metadata).unwrap_or_default(),
     });

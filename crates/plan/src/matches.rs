@@ -117,8 +117,8 @@ pub fn has_reached_limit(server: &GameServer, now: Timestamp) -> bool {
     found.is_some_and(|found| found.is_at_limit(now))
 }
 
-/// Returns the server shut down, if its match was made by this `attempt` and nobody is known to have come.
-/// The match takes the attempt for its id, so that its ending is not taken for that of the match which has the id.
+/// Returns the server without this `attempt`. If that was its match's last, and nobody is known to have come, it is shut down.
+/// The match then takes the attempt for its id, so that its ending is not taken for that of the match which has the id.
 pub fn withdrawn(server: &GameServer, attempt: &str, now: Timestamp) -> Option<GameServer> {
     let Match {
         mut terms,
@@ -129,11 +129,17 @@ pub fn withdrawn(server: &GameServer, attempt: &str, now: Timestamp) -> Option<G
         || !progress.players.is_empty()
         || progress.player_count > Some(0)
         || server.players_by_sdk() > Some(0);
-    if terms.attempt.as_deref() != Some(attempt) || has_had_players {
-        return None;
+    let position = terms
+        .attempts
+        .iter()
+        .position(|other| other == attempt)
+        .filter(|_| !has_had_players)?;
+    terms.attempts.remove(position);
+    let mut next = server.clone();
+    if terms.attempts.is_empty() {
+        next = dismissed(server, Cause::Withdrawn, now);
+        terms.id = attempt.into();
     }
-    let mut next = dismissed(server, Cause::Withdrawn, now);
-    terms.id = attempt.into();
     terms.store_on(&mut next);
     Some(next)
 }

@@ -86,7 +86,7 @@ impl ThisRegion {
         });
         // A match that one of our own attempts has made may be passed over, since we have not given it out.
         let counts = |known: &Knowledge| match known {
-            Knowledge::HeldBy(region) => note.attempts_at(region).is_empty(),
+            Knowledge::HeldBy(region) => !note.has_doubt_of(region),
             Knowledge::Nothing | Knowledge::Busy | Knowledge::GivenIn(_) => true,
         };
         let all = of_others

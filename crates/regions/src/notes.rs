@@ -53,9 +53,8 @@ pub struct Doubt {
 }
 
 impl Note {
-    pub fn attempts_at(&self, region: &str) -> Vec<String> {
-        let there = self.doubts.iter().filter(|doubt| doubt.region == region);
-        there.map(|doubt| doubt.attempt.clone()).collect()
+    pub fn has_doubt_of(&self, region: &str) -> bool {
+        self.doubts.iter().any(|doubt| doubt.region == region)
     }
 }
 
@@ -130,7 +129,7 @@ impl Notes {
         }
     }
 
-    /// Gives up an attempt that was waiting for a server, and so has most likely made no match to go back for.
+    /// Gives up an attempt that has most likely made no match of its own, as one that was waiting for a server.
     pub fn abandon(&mut self, name: &Key, doubt: Doubt) {
         self.resolve(name, &doubt.attempt);
         self.give_up(name, doubt);

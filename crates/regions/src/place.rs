@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 use fleetyard_api::{
     Key,
     http_problem::{Code, HttpProblem},
-    region::FleetRoom,
+    region::{FleetRoom, Placement, PlacementReason},
 };
 use fleetyard_client::Backoff;
 use fleetyard_control::Placed;
@@ -44,7 +44,9 @@ pub struct Placing {
 /// One call to one region, which may be this one.
 pub struct Visit {
     pub region: String,
-    /// This is `None` for a region that has the id's match already.
+    /// Whether the region has the id's match already.
+    pub is_holder: bool,
+    /// This is `None` if a caller has been given that.
     pub placed: Option<Placed>,
     /// What is left of the request's wait.
     pub wait: Duration,
@@ -104,9 +106,13 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
     }
 
     pub async fn run(self) -> Reply {
-        let (_turn, holder) = self.take_turn().await?;
-        if let Some(holder) = holder {
-            match self.follow(&holder).await {
+        let (_turn, known) = self.take_turn().await?;
+        if let Some(holder) = known.region() {
+            // A shared history may show the match of an installation that is no region of ours.
+            let is_ours =
+                holder == self.region.name || self.circle_now().others.contains_key(holder);
+            let is_given = matches!(known, Knowledge::GivenIn(_)) || !is_ours;
+            match self.follow(holder, is_given).await {
                 // It has forgotten the match, or that has been withdrawn.
                 Err(problem) if matches!(problem.code, Code::NoServer | Code::NoSuchFleet) => {}
                 settled => return settled,
@@ -119,8 +125,8 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
         }
     }
 
-    /// Returns the region that has the id's match too, if there is one.
-    async fn take_turn(&self) -> Result<(Turn<'a>, Option<String>), HttpProblem> {
+    /// Returns what is known of the id too.
+    async fn take_turn(&self) -> Result<(Turn<'a>, Knowledge), HttpProblem> {
         let (region, name) = (self.region, &self.request.name);
         let mut backoff = Backoff::new(Duration::from_millis(10), Duration::from_millis(250));
         while Instant::now() < self.deadline() + TURN_LIMIT {
@@ -135,7 +141,7 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
                     }
                 };
                 if known != Knowledge::Busy {
-                    return Ok((turn, known.region().map(Into::into)));
+                    return Ok((turn, known));
                 }
             }
             // Two regions that each find the other busy must not come back together.
@@ -149,17 +155,34 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
         Err(Code::Busy.because("another request is starting the match"))
     }
 
-    async fn follow(&self, holder: &str) -> Reply {
+    /// Unless the match `is_given` already, this call is an attempt too, so that losing its answer leaves no server behind.
+    async fn follow(&self, holder: &str, is_given: bool) -> Reply {
+        let (own, name) = (self.region, &self.request.name);
+        let doubt = Doubt {
+            region: holder.into(),
+            attempt: own.random.uid(),
+        };
+        let placed = (!is_given).then(|| Placed {
+            attempt: doubt.attempt.clone(),
+            placement: Placement {
+                reason: PlacementReason::Failover,
+                message: format!("an earlier request had chosen {holder}"),
+            },
+            waits_for_server: false,
+        });
         let reply = (self.visit)(Visit {
             region: holder.into(),
-            placed: None,
+            is_holder: true,
+            placed,
             wait: self.time_left(),
         })
         .await;
-        reply.inspect(|_| {
-            self.region
-                .note(|notes| notes.give(&self.request.name, holder))
-        })
+        own.note(|notes| match &reply {
+            Ok(_) => notes.give(name, holder),
+            Err(problem) if problem.retryable && !is_given => notes.give_up(name, doubt),
+            Err(_) => {}
+        });
+        reply
     }
 
     async fn keep_claim(&self) -> Reply {
@@ -231,7 +254,7 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
             let miss = self.known_miss(name, circle);
             match &miss {
                 Some(Miss::Down(_)) => {}
-                _ if !note.attempts_at(name).is_empty() => order.push((0, choice)),
+                _ if note.has_doubt_of(name) => order.push((0, choice)),
                 None => order.push((1, choice)),
                 Some(Miss::Full | Miss::Failing) => order.push((2, choice)),
                 Some(_) => {}
@@ -342,7 +365,6 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
         }
         let placed = Placed {
             attempt: own.random.uid(),
-            supersedes: own.notes.lock().get(name).attempts_at(region),
             placement,
             waits_for_server,
         };
@@ -356,6 +378,7 @@ impl<'a, F: Fn(Visit) -> R, R: Future<Output = Reply>> Journey<'a, F> {
         own.note(|notes| notes.doubt(name, doubt.clone()));
         let reply = (self.visit)(Visit {
             region: region.into(),
+            is_holder: false,
             placed: Some(placed),
             wait: self.time_left(),
         })

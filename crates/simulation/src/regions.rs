@@ -187,6 +187,7 @@ impl Globe {
                          region,
                          placed,
                          wait,
+                         ..
                      }| async move {
             let (may_wait, call) = (wait > Duration::ZERO, json(&(id, placed, wait)));
             match leader

@@ -15,7 +15,6 @@ use tokio::time::sleep;
 use super::{
     figures::Figures,
     load::{NO_LIMIT, closed_loop},
-    processes::Processes,
     subject::game,
     up::{CALLERS, DATA, Up},
 };
@@ -74,14 +73,10 @@ pub async fn measure(figures: &mut Figures) -> Result<()> {
         "10,000 sleeping worlds: private memory, MiB",
         up.private_mib_at_rest().await,
     );
-    let (process, written) = (Processes(vec![up.child.id()]), || {
-        fs::metadata(format!("{DATA}/store.redb"))?.modified()
-    });
-    let before = (process.cpu_seconds(), written()?);
+    let written = || fs::metadata(format!("{DATA}/store.redb"))?.modified();
+    let before = written()?;
     sleep(IDLE).await;
-    ensure!(written()? == before.1, "sleeping worlds caused a write");
-    let share = (process.cpu_seconds() - before.0) / IDLE.as_secs_f64();
-    figures.note("10,000 sleeping worlds: CPU, % of a core", share * 100.0);
+    ensure!(written()? == before, "sleeping worlds caused a write");
 
     let (mut wakes, mut own_starts) = (Vec::new(), Vec::new());
     for number in 0..WAKES {

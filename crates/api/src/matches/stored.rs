@@ -30,9 +30,10 @@ pub struct Terms {
     pub world: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub placement: Option<Placement>,
-    /// The request by which a region placed it. That region may withdraw it, until another request is shown it.
+    /// The requests of regions that have made it or been shown it. It is ended if they are all withdrawn.
+    /// This is empty once any other request has been shown it.
     #[serde(skip_serializing_if = "is_default")]
-    pub attempt: Option<String>,
+    pub attempts: Vec<String>,
     pub started_at: Timestamp,
     /// If this is set, the match is starting until the game has loaded it.
     #[serde(skip_serializing_if = "is_default")]

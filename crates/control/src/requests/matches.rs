@@ -79,11 +79,11 @@ impl Found {
         Self { record, open: None }
     }
 
-    /// Whether a region has placed it, and no other request has been shown it.
+    /// Whether a region has placed it, and no other kind of request has been shown it.
     pub fn may_be_withdrawn(&self) -> bool {
         self.open
             .as_ref()
-            .is_some_and(|open| open.terms.attempt.is_some())
+            .is_some_and(|open| !open.terms.attempts.is_empty())
     }
 
     /// Whether history has it as open though no server here does, as just after it has been withdrawn.

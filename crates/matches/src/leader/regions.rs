@@ -79,10 +79,10 @@ impl Leader {
         };
         let visit = |Visit {
                          region,
+                         is_holder,
                          placed,
                          wait,
                      }| async move {
-            let is_known = placed.is_none();
             let body = NewMatch {
                 wait: Some(WaitFor(wait)),
                 latencies: None,
@@ -95,7 +95,7 @@ impl Leader {
                 body,
                 placed,
             });
-            match is_known {
+            match is_holder {
                 true => self.ask_holder(&region, &request.name, &call).await,
                 false => self.ask(&region, &call).await,
             }

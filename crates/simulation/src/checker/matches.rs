@@ -88,7 +88,7 @@ impl Checker {
             || self.is_of_a_stoppable_world(server.name())
             || found.is_some_and(|found| {
                 // The tests of regions check that no caller has been given a match that is withdrawn.
-                found.terms.attempt.is_some()
+                !found.terms.attempts.is_empty()
                     || found.is_starting()
                     || self.matches.stopped.contains(&found.terms.id)
             })

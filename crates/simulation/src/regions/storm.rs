@@ -135,7 +135,7 @@ fn run(seed: u64, trouble: Trouble) -> Result<usize, String> {
         .map_err(|violation| format!("seed {seed}: {violation}"))
 }
 
-fn run_seeds(seeds: std::ops::Range<u64>) -> usize {
+fn run_seeds(seeds: impl Iterator<Item = u64>) -> usize {
     let trouble = |seed| {
         if seed % 4 < 2 {
             Trouble::Network
@@ -148,7 +148,11 @@ fn run_seeds(seeds: std::ops::Range<u64>) -> usize {
 
 #[test]
 fn an_id_keeps_one_match_through_partitions_late_answers_and_crashes() {
-    assert!(run_seeds(0..4) > 0, "no match was ever withdrawn");
+    // In 177, two regions each lose the answer that shows them one match.
+    assert!(
+        run_seeds((0..4).chain([177])) > 0,
+        "no match was ever withdrawn"
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Matches that a region has placed here, and may not have heard of.
 //!
-//! Such a match names the **attempt** that made it, by which the region can withdraw it. Any other request that is
-//! shown the match first clears that, in a write. So a match is either withdrawn or handed out, and never both.
+//! Such a match lists the **attempts** that have made it or been shown it, and ends once regions have withdrawn them all.
+//! Any other request that is shown the match first empties that list, in a write. So no caller's match is ever withdrawn.
 
 use fleetyard_api::{Key, region::Placement};
 use fleetyard_plan::matches::withdrawn;
@@ -15,6 +15,8 @@ use crate::{
     requests::{GUARD_TIMEOUT, verify},
 };
 
+/// A match that more have been shown is kept for good.
+const MOST_ATTEMPTS: usize = 16;
 const WITHDRAWALS_KEPT: usize = 4096;
 
 /// What the region that was asked adds to a start.
@@ -22,8 +24,6 @@ const WITHDRAWALS_KEPT: usize = 4096;
 #[serde(rename_all = "camelCase")]
 pub struct Placed {
     pub attempt: String,
-    /// That region's earlier attempts for this id, none of whose answers it has had.
-    pub supersedes: Vec<String>,
     pub placement: Placement,
     /// If not, the request's wait serves only to move a match that fails to load.
     pub waits_for_server: bool,
@@ -35,22 +35,24 @@ pub async fn hand_out(
     found: Found,
     shown_to: Option<&Placed>,
 ) -> Result<Found, MatchError> {
-    let maker = found
-        .open
-        .as_ref()
-        .and_then(|open| open.terms.attempt.as_ref());
-    if maker.is_none() || maker == shown_to.map(|placed| &placed.attempt) {
+    let own = shown_to.map(|placed| &placed.attempt);
+    let is_listed = |attempts: &Vec<String>| own.is_some_and(|own| attempts.contains(own));
+    if !found.may_be_withdrawn()
+        || found
+            .open
+            .as_ref()
+            .is_some_and(|open| is_listed(&open.terms.attempts))
+    {
         return Ok(found);
     }
     let name = found.record.name();
     let handed = seats::edit(context, &name, |open| {
-        let attempt = &mut open.found.terms.attempt;
-        let heir = shown_to.filter(|placed| {
-            attempt
-                .as_ref()
-                .is_some_and(|maker| placed.supersedes.contains(maker))
-        });
-        *attempt = heir.map(|placed| placed.attempt.clone());
+        let attempts = &mut open.found.terms.attempts;
+        match own {
+            _ if is_listed(attempts) => {}
+            Some(own) if (1..MOST_ATTEMPTS).contains(&attempts.len()) => attempts.push(own.clone()),
+            _ => attempts.clear(),
+        }
         Ok(())
     });
     match handed.await {
@@ -59,7 +61,7 @@ pub async fn hand_out(
     }
 }
 
-/// Ends the match that the `attempt` has made, if it has made one, and otherwise keeps it from making one.
+/// Takes the `attempt` off its match, if it has one, and otherwise keeps it from making one.
 pub async fn withdraw(context: &Context, name: &Key, attempt: &str) -> Result<(), MatchError> {
     {
         let mut known = context.withdrawn.lock();

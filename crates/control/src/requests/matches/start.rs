@@ -102,7 +102,7 @@ pub async fn start(
         if context.withdrawn.lock().contains(&placed.attempt) {
             return Err(MatchError::Busy);
         }
-        start.terms.attempt = Some(placed.attempt.clone());
+        start.terms.attempts = vec![placed.attempt.clone()];
         start.terms.placement = Some(placed.placement.clone());
     }
     // Whoever chose this region has judged the others' matches, which a shared history shows too.

@@ -145,13 +145,14 @@ async fn regions(State(backend): State<Arc<Backend>>) -> Json<Value> {
 /// A real backend would know who the player is. Here each visitor is given a name.
 async fn play(
     State(backend): State<Arc<Backend>>,
-    Json(latencies): Json<Value>,
+    measured: Option<Json<Value>>,
 ) -> Result<Json<Value>, (StatusCode, String)> {
     let player = format!(
         "{}-{}",
         NAMES[fastrand::usize(..NAMES.len())],
         fastrand::u16(100..1000)
     );
+    let latencies = measured.map_or(json!({}), |json| json.0);
     let found = backend.seat(&player, latencies).await;
     let found = found.map_err(|error| (StatusCode::SERVICE_UNAVAILABLE, format!("{error:#}")))?;
     // The match has the others' tickets too, which this player must not get.

@@ -65,5 +65,6 @@ pub const MAX_DOCUMENT_BYTES: usize = 3 * 1024 * 1024;
 /// The deepest nesting in a manifest or request.
 pub const MAX_DEPTH: usize = 64;
 
-/// The most seats of a match or a world.
+/// The most seats, and the most labels, of a match and so of a world.
 const MOST_PLAYERS: u32 = 200;
+const MOST_LABELS: usize = 32;

@@ -3,8 +3,7 @@
 
 mod values;
 
-use std::num::NonZeroU32;
-use std::{marker::PhantomData, time::Duration};
+use std::{marker::PhantomData, num::NonZeroU32, time::Duration};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -12,7 +11,7 @@ use uuid::Uuid;
 
 pub use self::values::*;
 use crate::{
-    Fleet, GameServer, GameServerSet, Health, Meta, StringMap,
+    Fleet, GameServer, GameServerSet, Health, Meta, StringMap, World,
     names::{self, CONFIRM_WITHIN},
 };
 
@@ -131,6 +130,18 @@ pub const ALL: &[Rule] = &[
     SCALE_DOWN_DELAY.rule,
     FORECAST.rule,
 ];
+
+impl World {
+    /// How long its players are warned before it is restarted or moved.
+    pub fn notice(&self) -> Duration {
+        Delay::parse(&self.spec.notice).map_or(Self::DEFAULT_NOTICE, |delay| delay.0)
+    }
+
+    /// Whether deleting it destroys its data.
+    pub fn dooms_its_data(&self) -> bool {
+        DELETE_DATA.of(&self.metadata).as_deref() == Some(self.name())
+    }
+}
 
 impl GameServer {
     pub fn sdk(&self) -> SdkKind {

@@ -9,10 +9,7 @@ use fleetyard_api::{
 };
 use jiff::Timestamp;
 
-use crate::{
-    instance::{Ending, Instance},
-    lifecycle::dismissed,
-};
+use crate::instance::{Ending, Instance};
 
 /// How long a game whose match is over gets to exit, for the sake of its exit code and its last lines.
 const LAST_WORDS: Duration = Duration::from_secs(2);
@@ -115,33 +112,6 @@ pub fn has_reached_limit(server: &GameServer, now: Timestamp) -> bool {
         .then(|| Match::in_play(server))
         .flatten();
     found.is_some_and(|found| found.is_at_limit(now))
-}
-
-/// Returns the server without this `attempt`. If that was its match's last, and nobody is known to have come, it is shut down.
-/// The match then takes the attempt for its id, so that its ending is not taken for that of the match which has the id.
-pub fn withdrawn(server: &GameServer, attempt: &str, now: Timestamp) -> Option<GameServer> {
-    let Match {
-        mut terms,
-        progress,
-        ..
-    } = Match::in_play(server).filter(|_| !server.is_finished())?;
-    let has_had_players = progress.has_had_players
-        || !progress.players.is_empty()
-        || progress.player_count > Some(0)
-        || server.players_by_sdk() > Some(0);
-    let position = terms
-        .attempts
-        .iter()
-        .position(|other| other == attempt)
-        .filter(|_| !has_had_players)?;
-    terms.attempts.remove(position);
-    let mut next = server.clone();
-    if terms.attempts.is_empty() {
-        next = dismissed(server, Cause::Withdrawn, now);
-        terms.id = attempt.into();
-    }
-    terms.store_on(&mut next);
-    Some(next)
 }
 
 /// Whether someone deleted the server while its match was being played.

@@ -1,8 +1,15 @@
-//! Which region a match goes to, and when a costlier one may sleep.
+//! Which region a match goes to, when it is withdrawn from one, and when a costlier one may sleep.
 
 use std::{collections::BTreeMap, time::Duration};
 
-use fleetyard_api::region::{FleetRoom, Placement, PlacementReason};
+use fleetyard_api::{
+    Cause, GameServer,
+    matches::Match,
+    region::{FleetRoom, Placement, PlacementReason},
+};
+use jiff::Timestamp;
+
+use crate::lifecycle::dismissed;
 
 pub const DEFAULT_TOLERANCE: f64 = 20.0;
 
@@ -127,6 +134,33 @@ impl Ranked<'_> {
             },
         }
     }
+}
+
+/// Returns the server without this `attempt`. If that was its match's last, and nobody is known to have come, it is shut down.
+/// The match then takes the attempt for its id, so that its ending is not taken for that of the match which has the id.
+pub fn withdrawn(server: &GameServer, attempt: &str, now: Timestamp) -> Option<GameServer> {
+    let Match {
+        mut terms,
+        progress,
+        ..
+    } = Match::in_play(server).filter(|_| !server.is_finished())?;
+    let has_had_players = progress.has_had_players
+        || !progress.players.is_empty()
+        || progress.player_count > Some(0)
+        || server.players_by_sdk() > Some(0);
+    let position = terms
+        .attempts
+        .iter()
+        .position(|other| other == attempt)
+        .filter(|_| !has_had_players)?;
+    terms.attempts.remove(position);
+    let mut next = server.clone();
+    if terms.attempts.is_empty() {
+        next = dismissed(server, Cause::Withdrawn, now);
+        terms.id = attempt.into();
+    }
+    terms.store_on(&mut next);
+    Some(next)
 }
 
 /// What the same Fleet in cheaper regions nearby means for one here.

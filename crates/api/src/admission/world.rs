@@ -2,8 +2,7 @@
 
 use super::{Review, Rules};
 use crate::{
-    Meta, World,
-    matches::limits,
+    MOST_LABELS, Meta, World,
     options::{DELETE_DATA, Delay, Period, SettingValue, Size},
     problem::Path,
     syntax::{DNS_NAME_RULE, VARIABLE_RULE, is_dns_name, is_variable},
@@ -35,10 +34,10 @@ impl Rules for World {
             .labels
             .as_ref()
             .map_or(0, |labels| labels.len());
-        review.require(labels < limits::LABELS, || {
+        review.require(labels < MOST_LABELS, || {
             let rule = format!(
                 "they go on its matches, so there may be at most {}",
-                limits::LABELS - 1
+                MOST_LABELS - 1
             );
             Path::new("metadata.labels").forbidden(rule)
         });

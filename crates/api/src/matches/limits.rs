@@ -6,7 +6,7 @@ pub const PAYLOAD_BYTES: usize = 64 << 10;
 pub const RESULT_BYTES: usize = 32 << 10;
 /// The most seats that a match can have, and how many it has unless it says.
 pub const PLAYERS: u32 = crate::MOST_PLAYERS;
-pub const LABELS: usize = 32;
+pub const LABELS: usize = crate::MOST_LABELS;
 /// For the id of a match, and for that of a player.
 pub const ID_CHARACTERS: usize = 128;
 /// For the seats, and again for what the game has reported of them. Past it, players who have left are forgotten.

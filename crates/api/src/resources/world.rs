@@ -8,11 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
-use crate::{
-    GameServer, Key, Meta, StatusPort, names,
-    options::{DELETE_DATA, Delay, SettingValue},
-    syntax::is_dns_label,
-};
+use crate::{GameServer, Key, Meta, StatusPort, names, syntax::is_dns_label};
 
 resource! {
     /// A game server with a name and data of its own, which sleeps while nobody is in it.
@@ -39,11 +35,6 @@ impl World {
         Key::new(self.namespace(), &self.spec.fleet)
     }
 
-    /// How long its players are warned before it is restarted or moved.
-    pub fn notice(&self) -> Duration {
-        Delay::parse(&self.spec.notice).map_or(Self::DEFAULT_NOTICE, |delay| delay.0)
-    }
-
     /// Whether it should be awake.
     pub fn is_wanted(&self) -> bool {
         let is_wanted = match self.status.wish {
@@ -51,11 +42,6 @@ impl World {
             None => self.spec.always_awake,
         };
         is_wanted && !self.is_deleting()
-    }
-
-    /// Whether deleting it destroys its data.
-    pub fn dooms_its_data(&self) -> bool {
-        DELETE_DATA.of(&self.metadata).as_deref() == Some(self.name())
     }
 
     pub fn set_finalizer(&mut self, is_wanted: bool) {

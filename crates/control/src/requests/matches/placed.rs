@@ -4,7 +4,7 @@
 //! Any other request that is shown the match first empties that list, in a write. So no caller's match is ever withdrawn.
 
 use fleetyard_api::{Key, region::Placement};
-use fleetyard_plan::matches::withdrawn;
+use fleetyard_plan::regions::withdrawn;
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 

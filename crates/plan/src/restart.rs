@@ -68,7 +68,7 @@ mod tests {
         let metadata =
             json!({"labels": {"mode": "duel"}, "annotations": {MATCHES_PER_POD.key(): "2"}});
         let spec = json!({"counters": {"seats": {"capacity": 4}}, "template": {}});
-        let set = json!({"metadata": {"name": "arena-1"}, "spec": {"template": {"metadata": metadata, "spec": spec}}});
+        let set = json!({"metadata": {"name": "arena-1"}, "spec": {"replicas": 1, "template": {"metadata": metadata, "spec": spec}}});
         let set: GameServerSet = from_value(set).unwrap();
         let mut fresh = new_member(&set, "a".into(), Features::ALL);
         (fresh.status.state, fresh.status.address) = (Some(State::Scheduled), "192.0.2.1".into());

@@ -443,7 +443,7 @@ async fn a_worlds_container_is_gone_before_the_next_one_starts() {
     let sidecar = record["sidecar"]["pid"].as_u64().unwrap() as u32;
     kill(sidecar, Signal::KILL);
     crate::machine::died(sidecar).await;
-    let archive = yard.machine().write("hall.tar", "");
+    let archive = yard.machine().write("hall", "") + ".tar";
     let refusal = run(yard
         .machine()
         .command(&["world", "export", "hall", &archive]))

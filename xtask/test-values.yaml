@@ -8,7 +8,7 @@ allocator:
     default: ["*"]
 players: {secretName: players-tls, host: "{ip}.play.test"}
 publicApi: {secretName: public-tls}
-region: {name: cloud, ping: {https: "https://api.play.test/ping"}}
+region: {name: cloud, ping: {udp: "ping.play.test:50000"}}
 multiCluster:
   secretNames: [remote]
 gameservers:

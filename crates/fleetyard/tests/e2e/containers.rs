@@ -430,8 +430,10 @@ async fn a_worlds_container_is_gone_before_the_next_one_starts() {
     let mut yard = Yard::on_machine(&[]).await;
     let operator = yard.realm(yard.game(&[])).await;
     yard.add_world(&operator, "hall", json!({})).await;
+    // A game whose sidecar is killed gets no time to save.
+    operator.visit("hall").await.say("BUILD tower").await;
+    operator.put_to_sleep("hall").await;
     let first = operator.join("hall", "ann").await;
-    Player::in_match(&first).say("BUILD tower").await;
     let server: GameServer = yard.get(first["server"].as_str().unwrap()).await.unwrap();
 
     yard.machine().stop(Signal::KILL).await;

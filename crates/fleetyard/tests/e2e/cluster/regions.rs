@@ -94,8 +94,8 @@ async fn two_machines_and_the_cluster_place_fail_over_and_show_each_others_match
     }
     join_up(&[&eu, &us, &cloud]).await;
     assert_eq!(
-        eu.sees("cloud", "up").await["ping"]["https"],
-        "https://api.play.test/ping"
+        eu.sees("cloud", "up").await["ping"]["udp"],
+        "ping.play.test:50000"
     );
 
     for (asked, region) in [(&cloud, "us"), (&us, "eu"), (&eu, "cloud")] {

@@ -80,6 +80,8 @@ pub enum Measure {
     /// These two are the most that a Fleet had at once.
     InPlay,
     Players,
+    /// This is 1 if those two were counted at all. It is of no Fleet, and holds for every one.
+    Counted,
     /// These count the requests that got a server, and those that got none.
     Served,
     Refused,
@@ -95,6 +97,7 @@ impl Measure {
             Self::Started => "started".into(),
             Self::InPlay => "in-play".into(),
             Self::Players => "players".into(),
+            Self::Counted => "counted".into(),
             Self::Served => "served".into(),
             Self::Refused => "refused".into(),
             Self::TotalWait => "total-wait".into(),
@@ -103,7 +106,10 @@ impl Measure {
     }
 
     fn is_peak(self) -> bool {
-        matches!(self, Self::InPlay | Self::Players | Self::LongestWait)
+        matches!(
+            self,
+            Self::InPlay | Self::Players | Self::Counted | Self::LongestWait
+        )
     }
 }
 
@@ -133,6 +139,11 @@ struct Cell {
 impl Readings {
     pub fn count(&self) -> usize {
         self.0.len()
+    }
+
+    /// Notes that matches and players were counted, so that a Fleet with no reading at this time had none.
+    pub fn mark_counted(&mut self, time: Timestamp) {
+        self.add(&Key::new("", ""), "", time, Measure::Counted, 1);
     }
 
     /// The `revision` is the name of a GameServerSet. It is empty for a reading of the whole Fleet.
@@ -215,17 +226,25 @@ impl History {
         let now = self.0.clock.now();
         let select = "SELECT slot, measure, CAST(SUM(amount) AS BIGINT), MAX(amount) FROM fleetyard_trends \
             WHERE installation = ? AND width = ? AND slot >= ?";
-        let own = values![
-            self.installation().await,
-            span.width(),
-            span.first_slot(now)
-        ];
-        let select = sql(select, own)
+        let installation = self.installation().await;
+        let in_span = || {
+            sql(
+                select,
+                values![&*installation, span.width(), span.first_slot(now)],
+            )
+        };
+        let of_fleets = in_span()
+            .and("AND namespace <> ''", Vec::new())
             .and_within(reach)
             .and_if("AND fleet = ?", fleet);
-        let rows = self
-            .search_rows(select.and("GROUP BY slot, measure", Vec::new()))
-            .await?;
+        let of_no_fleet = in_span().and("AND namespace = '' AND fleet = ''", Vec::new());
+        let mut rows = Vec::new();
+        for select in [of_fleets, of_no_fleet] {
+            rows.extend(
+                self.search_rows(select.and("GROUP BY slot, measure", Vec::new()))
+                    .await?,
+            );
+        }
 
         let all = (span.first_slot(now)..=span.slot_of(now)).step_by(span.width() as usize);
         let mut slots: BTreeMap<_, _> = all.map(|slot| (slot, Amounts::default())).collect();

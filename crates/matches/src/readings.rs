@@ -16,15 +16,17 @@ const MOST_UNSTORED: usize = 20_000;
 
 /// Runs until dropped. Whoever stores matches reports that the database is away.
 pub async fn keep_storing(controller: &Controller, history: &History) {
+    // An index that is still being filled would be counted as nobody playing.
+    controller.synced().await;
     // These are from before this replica led.
     controller.take_waits();
     let mut unstored = Readings::default();
     loop {
-        sleep(INTERVAL).await;
         take(controller, &mut unstored).await;
         if history.store_readings(&unstored).await.is_ok() || unstored.count() > MOST_UNSTORED {
             unstored = Readings::default();
         }
+        sleep(INTERVAL).await;
     }
 }
 
@@ -42,6 +44,7 @@ async fn take(controller: &Controller, readings: &mut Readings) {
         yield_now().await;
     }
 
+    readings.mark_counted(now);
     let mut add = |fleet: &Key, measure, amount| readings.add(fleet, "", now, measure, amount);
     for (fleet, (matches, players)) in in_play {
         add(&fleet, Measure::InPlay, matches);

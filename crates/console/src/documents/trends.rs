@@ -13,15 +13,11 @@ pub async fn over_time(view: &View) -> Answer {
         .history()
         .trend(span, &view.scope, view.question.get("fleet"))
         .await;
-    let mut points: Vec<_> = slots
+    let points: Vec<_> = slots
         .map_err(unreadable)?
         .iter()
         .map(|(time, amounts)| point(*time, amounts))
         .collect();
-    // The slot that is under way may have had no reading yet, which is not the same as nobody playing.
-    if let Some(last) = points.last_mut().filter(|last| last["inPlay"] == 0) {
-        (last["inPlay"], last["players"]) = (Value::Null, Value::Null);
-    }
     Ok(json!({"width": span.width(), "points": points}))
 }
 
@@ -29,12 +25,14 @@ fn point(time: i64, amounts: &Amounts) -> Value {
     let served = amounts.of(Measure::Served);
     let millis =
         |micros: i64, among: i64| (served > 0).then(|| micros as f64 / among as f64 / 1000.0);
+    // Matches go on while Fleetyard is down, so a slot with no count is not one in which nobody played.
+    let if_counted = |measure| (amounts.of(Measure::Counted) > 0).then(|| amounts.of(measure));
     let mut point = json!({
         "time": time,
         "started": amounts.of(Measure::Started),
         "refused": amounts.of(Measure::Refused),
-        "inPlay": amounts.of(Measure::InPlay),
-        "players": amounts.of(Measure::Players),
+        "inPlay": if_counted(Measure::InPlay),
+        "players": if_counted(Measure::Players),
         "meanWait": millis(amounts.of(Measure::TotalWait), served),
         "longestWait": millis(amounts.of(Measure::LongestWait), 1),
     });

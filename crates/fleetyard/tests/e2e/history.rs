@@ -128,6 +128,7 @@ async fn everything(location: Location) -> Bench {
     };
     endings::the_first_ending_stands_and_each_event_is_made_once(&bench).await;
     charts::each_match_counts_once_at_every_width(&bench).await;
+    charts::a_slot_says_whether_it_was_counted_whatever_the_scope(&bench).await;
     charts::acts_are_listed_by_reach_and_subject_until_they_are_old(&bench).await;
     charts::matches_are_found_by_server_and_node_and_paged_from_the_oldest(&bench).await;
     search::every_condition_narrows_and_pages_miss_nothing(&bench).await;

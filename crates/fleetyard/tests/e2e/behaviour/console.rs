@@ -157,6 +157,20 @@ async fn without_a_key_no_document_has_a_secret_and_with_one_none_has_a_ticket()
 }
 
 #[tokio::test]
+async fn the_charts_tell_a_time_with_no_match_from_one_when_fleetyard_was_down() {
+    let yard = Yard::start().await;
+    let console = Console::open(&yard, "viewer").await;
+    let document = format!("trends?namespace={}&span=30d", yard.namespace);
+    let trends = console.read(&document, "", r#""inPlay":0"#).await;
+    let month_ago = &trends["points"][0];
+    assert_eq!(month_ago["started"], 0);
+    assert!(
+        month_ago["inPlay"].is_null() && month_ago["players"].is_null(),
+        "{month_ago}"
+    );
+}
+
+#[tokio::test]
 async fn a_key_sees_and_does_only_what_its_role_and_namespace_allow() {
     let yard = Yard::start().await;
     yard.warm(yard.dev_fleet("arena", 30, json!({}))).await;

@@ -87,6 +87,24 @@ pub async fn each_match_counts_once_at_every_width(bench: &Bench) {
     );
 }
 
+pub async fn a_slot_says_whether_it_was_counted_whatever_the_scope(bench: &Bench) {
+    let (history, now) = (bench.open("counted", u64::MAX, &[]), *bench.now.lock());
+    for minutes_ago in [9, 2, 2] {
+        let mut readings = Readings::default();
+        readings.mark_counted(now - SignedDuration::from_mins(minutes_ago));
+        history.store_readings(&readings).await.unwrap();
+    }
+    for (reach, fleet) in [("*", None), ("a", None), ("a", Some("arena"))] {
+        let slots = history
+            .trend(Span::Hours, &reach.parse().unwrap(), fleet)
+            .await
+            .unwrap();
+        let latest_first = slots.values().rev().map(|slot| slot.of(Measure::Counted));
+        let counted = Vec::from_iter(latest_first.enumerate().filter(|(_, amount)| *amount > 0));
+        assert_eq!(counted, [(2, 1), (9, 1)]);
+    }
+}
+
 pub async fn acts_are_listed_by_reach_and_subject_until_they_are_old(bench: &Bench) {
     let (history, now) = (bench.open("acts", u64::MAX, &[]), *bench.now.lock());
     for (days_ago, namespace, name) in [

@@ -178,6 +178,7 @@ async fn make_up_the_past(yard: &mut Yard) {
     for ago in 0..MINUTES_PAST {
         let time = now - Duration::from_mins(ago.into());
         let tide = 0.62 + 0.38 * (f64::from(ago) / f64::from(MINUTES_PAST) * TAU).cos();
+        readings.mark_counted(time);
         for (name, players, peak, _) in LARGE_FLEETS {
             let (fleet, in_play) = (
                 Key::new("default", name),

@@ -1,6 +1,6 @@
 //! A long churn, after which nothing may have grown. It measures memory, so it is no part of CI.
 
-use std::{fs, time::Duration};
+use std::{fs, thread::available_parallelism, time::Duration};
 
 use fleetyard_api::kind::Kind;
 use futures::future::join_all;
@@ -48,6 +48,22 @@ async fn churn(yard: &Yard, round: u32) {
     }
 }
 
+/// Tokio's pool for blocking work is as large as its busiest moment, until its threads have been idle for 10 s.
+async fn await_rest(pid: u32) {
+    // There is a worker for each core, and work on a timer may keep a thread or two of the pool.
+    let most = available_parallelism().unwrap().get() + 2;
+    eventually("the pool's threads to end", async || {
+        let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
+        let names =
+            threads.filter_map(|thread| fs::read_to_string(thread.path().join("comm")).ok());
+        when(
+            names.filter(|name| name.starts_with("tokio")).count(),
+            |count| (1..=most).contains(count),
+        )
+    })
+    .await;
+}
+
 async fn measure(yard: &mut Yard) -> [u64; MEASURES.len()] {
     yard.cli(&["rollout", "status", "arena"]).await.unwrap();
     yard.settles("arena", 6, 0).await;
@@ -56,6 +72,7 @@ async fn measure(yard: &mut Yard) -> [u64; MEASURES.len()] {
         instance.up().pid(),
         instance.ports.first..instance.spare_port(0),
     );
+    await_rest(pid).await;
     let number = |field: &str| {
         status_of(pid, field)
             .unwrap()
@@ -106,10 +123,14 @@ async fn a_long_churn_leaves_everything_flat() {
     // The first third fills what is bounded but starts empty: Events, and the histories of matches and for watches.
     let thirds: Vec<_> = samples.chunks(SAMPLES as usize / 3).collect();
     for (index, measure) in MEASURES.iter().enumerate() {
-        let values = |third: usize| thirds[third].iter().map(move |sample| sample[index]);
-        let (middle, last) = (values(1).max().unwrap(), values(2).min().unwrap());
+        let median = |third: usize| {
+            let mut values = Vec::from_iter(thirds[third].iter().map(|sample| sample[index]));
+            values.sort_unstable();
+            values[values.len() / 2]
+        };
+        let (middle, last) = (median(1), median(2));
         assert!(
-            last <= middle + middle / 20,
+            last <= middle + middle / 10,
             "{measure} grew from {middle} to {last}"
         );
     }

@@ -12,7 +12,7 @@ use crate::support::*;
 const MEASURES: [&str; 6] = [
     "KiB of memory",
     "descriptors",
-    "threads",
+    "threads beside Tokio's",
     "ports",
     "KiB on disk",
     "series",
@@ -48,20 +48,21 @@ async fn churn(yard: &Yard, round: u32) {
     }
 }
 
-/// Tokio's pool for blocking work is as large as its busiest moment, until its threads have been idle for 10 s.
-async fn await_rest(pid: u32) {
+/// Waits until Tokio has let its spare threads go, and returns how many others there are.
+///
+/// Its pool for blocking work is as large as its busiest moment, until its threads have been idle for 10 s.
+async fn own_threads_at_rest(pid: u32) -> u64 {
     // There is a worker for each core, and work on a timer may keep a thread or two of the pool.
     let most = available_parallelism().unwrap().get() + 2;
-    eventually("the pool's threads to end", async || {
+    let (_, own) = eventually("the pool's threads to end", async || {
         let threads = fs::read_dir(format!("/proc/{pid}/task")).unwrap().flatten();
         let names =
             threads.filter_map(|thread| fs::read_to_string(thread.path().join("comm")).ok());
-        when(
-            names.filter(|name| name.starts_with("tokio")).count(),
-            |count| (1..=most).contains(count),
-        )
+        let parted: (Vec<_>, Vec<_>) = names.partition(|name| name.starts_with("tokio"));
+        when(parted, |(tokios, _)| (1..=most).contains(&tokios.len()))
     })
     .await;
+    own.len() as u64
 }
 
 async fn measure(yard: &mut Yard) -> [u64; MEASURES.len()] {
@@ -72,18 +73,12 @@ async fn measure(yard: &mut Yard) -> [u64; MEASURES.len()] {
         instance.up().pid(),
         instance.ports.first..instance.spare_port(0),
     );
-    await_rest(pid).await;
-    let number = |field: &str| {
-        status_of(pid, field)
-            .unwrap()
-            .trim_end_matches(" kB")
-            .parse()
-            .unwrap()
-    };
+    let threads = own_threads_at_rest(pid).await;
+    let memory = status_of(pid, "RssAnon").unwrap();
     [
-        number("RssAnon"),
+        memory.trim_end_matches(" kB").parse().unwrap(),
         fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() as u64,
-        number("Threads"),
+        threads,
         ports
             .filter(|port| std::net::UdpSocket::bind(("0.0.0.0", *port)).is_err())
             .count() as u64,

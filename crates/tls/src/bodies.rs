@@ -6,7 +6,7 @@ use axum::{
     BoxError, Router,
     body::{Body, HttpBody},
     extract::{Request, State},
-    http::StatusCode,
+    http::{StatusCode, header::EXPECT},
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
 };
@@ -14,7 +14,7 @@ use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 use tokio::{
     sync::{OwnedSemaphorePermit, Semaphore},
-    time::{Instant, timeout_at},
+    time::{Instant, timeout, timeout_at},
 };
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
@@ -22,6 +22,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(30);
 const BUDGET_BYTES: usize = 64 << 20;
 /// This much of each body is outside the budget, so that large ones cannot crowd out allocations.
 const FREE_BYTES: usize = 16 << 10;
+/// An answer waits this long for the rest of a body that its route did not read, if the body is no larger than this.
+const DISCARD_LIMIT: Duration = Duration::from_secs(1);
+const DISCARD_BYTES: u64 = 1 << 20;
 
 type Rejection = (StatusCode, &'static str);
 
@@ -69,7 +72,13 @@ pub fn limited(routes: Router) -> Router {
     ))
 }
 
-/// Reads nothing itself, so a request that is refused for who sent it costs nothing.
+/// Whether the client will have sent all of the body in a moment, without being asked for it.
+fn ends_soon(request: &Request) -> bool {
+    let length = request.body().size_hint().exact();
+    length.is_some_and(|length| length <= DISCARD_BYTES) && !request.headers().contains_key(EXPECT)
+}
+
+/// Keeps nothing itself, so a request that is refused for who sent it costs no memory.
 async fn limit(State(budget): State<Arc<Semaphore>>, request: Request, next: Next) -> Response {
     if request.body().is_end_stream() {
         return next.run(request).await;
@@ -81,31 +90,37 @@ async fn limit(State(budget): State<Arc<Semaphore>>, request: Request, next: Nex
         refusal: None,
     }));
     let deadline = Instant::now() + TIME_LIMIT;
-    let watched = |body: Body| {
-        Body::from_stream(
-            stream::try_unfold(
-                (body.into_data_stream(), account.clone()),
-                move |(mut chunks, account)| async move {
-                    let refusal = match timeout_at(deadline, chunks.next()).await {
-                        Ok(None) => return Ok(None),
-                        Ok(Some(chunk)) => {
-                            let chunk = chunk?;
-                            let charged = account.lock().charge(chunk.len());
-                            match charged {
-                                Ok(()) => return Ok(Some((chunk, (chunks, account)))),
-                                Err(refusal) => refusal,
-                            }
-                        }
-                        Err(_) => TOO_SLOW,
-                    };
-                    account.lock().refusal = Some(refusal);
-                    Err(BoxError::from(refusal.1))
-                },
-            )
-            .fuse(),
-        )
-    };
-    let response = next.run(request.map(watched)).await;
+    let ends_soon = ends_soon(&request);
+    let (head, body) = request.into_parts();
+    // The route holds the lock for as long as it may read.
+    let chunks = Arc::new(tokio::sync::Mutex::new(body.into_data_stream().fuse()));
+    let watched = stream::try_unfold(
+        (chunks.clone().lock_owned().await, account.clone()),
+        move |(mut chunks, account)| async move {
+            let refusal = match timeout_at(deadline, chunks.next()).await {
+                Ok(None) => return Ok(None),
+                Ok(Some(chunk)) => {
+                    let chunk = chunk?;
+                    let charged = account.lock().charge(chunk.len());
+                    match charged {
+                        Ok(()) => return Ok(Some((chunk, (chunks, account)))),
+                        Err(refusal) => refusal,
+                    }
+                }
+                Err(_) => TOO_SLOW,
+            };
+            account.lock().refusal = Some(refusal);
+            Err(BoxError::from(refusal.1))
+        },
+    );
+    let request = Request::from_parts(head, Body::from_stream(watched.fuse()));
+    let response = next.run(request).await;
+
+    // hyper closes a connection with an unread body, and a client that is still sending then loses the answer.
+    if ends_soon && let Ok(mut unread) = chunks.try_lock() {
+        let discard = async { while let Some(Ok(_)) = unread.next().await {} };
+        timeout(DISCARD_LIMIT, discard).await.ok();
+    }
     account
         .lock()
         .refusal

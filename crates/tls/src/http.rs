@@ -155,6 +155,29 @@ mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
+    async fn an_answer_that_needs_no_body_leaves_the_connection_fit_for_use() {
+        let routes = bodies::limited(Router::new().fallback(async || StatusCode::FORBIDDEN));
+        let (mut client, server) = duplex(1024);
+        let seat = Connections::new().admit().unwrap();
+        tokio::spawn(converse(
+            server,
+            seat,
+            routes,
+            |_| {},
+            CancellationToken::new(),
+        ));
+        // The last request's body never comes, and it is answered all the same.
+        let head = "POST / HTTP/1.1\r\nContent-Length: 4\r\n\r\n";
+        for part in [head, "bo", "dy", head] {
+            client.write_all(part.as_bytes()).await.unwrap();
+            sleep(Duration::from_millis(100)).await;
+        }
+        let mut received = String::new();
+        client.read_to_string(&mut received).await.unwrap();
+        assert_eq!(received.matches("HTTP/1.1 403").count(), 2, "{received}");
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_client_that_stalls_at_any_point_is_dropped() {
         let routes = bodies::limited(Router::new().fallback(async |body: String| body));
         for (sent, reply) in [

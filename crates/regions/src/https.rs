@@ -86,7 +86,7 @@ impl Link for Https {
         let request = Request::post(&self.uri).header(AUTHORIZATION, &self.authorization);
         let request = request.body(body.into()).map_err(|error| chain(&error))?;
         let client = match message {
-            Message::Survey(_) | Message::Withdraw { .. } => &self.for_surveys,
+            Message::Survey { .. } | Message::Withdraw { .. } => &self.for_surveys,
             _ if may_wait => &self.for_waiting,
             _ => &self.for_quick,
         };

@@ -28,8 +28,10 @@ pub trait Link: Send + Sync {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Message {
-    /// It is answered with a [`Report`].
-    Survey(Survey),
+    /// It is answered with a [`Report`]. Any matchmaker's key can send it under any name, so it changes nothing in its receiver.
+    Survey {
+        from: String,
+    },
     /// It is answered with a [`Knowledge`]. If it `is_start`, the receiver remembers that the id is in use.
     Locate {
         id: String,
@@ -43,10 +45,10 @@ pub enum Message {
     Call(String),
 }
 
+/// What decides whether the receiver's Fleets may sleep while the sender has room.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Survey {
-    pub from: String,
+pub struct Offer {
     pub cost: u32,
     /// What the sender has been told that the receiver costs.
     pub your_cost: u32,
@@ -63,7 +65,7 @@ pub struct Report {
     pub ping: Ping,
     pub rooms: Rooms,
     /// What this region has to tell the one that asked, if it places matches there.
-    pub survey: Option<Survey>,
+    pub offer: Option<Offer>,
 }
 
 /// What a region knows of an id. The later variants outrank the earlier.

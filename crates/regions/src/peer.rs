@@ -13,7 +13,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use crate::link::{Link, Message, Reply, Report, Survey, read};
+use crate::link::{Link, Message, Reply, Report, read};
 
 /// A region within this round trip is asked about every new id, and can stand in for this one.
 pub const NEAR: Duration = Duration::from_millis(50);
@@ -109,10 +109,11 @@ impl Peer {
     }
 
     /// Finds out whether it is up, and what it has room for. Returns whether it has answered.
-    pub async fn survey(&self, survey: Survey) -> bool {
+    pub async fn survey(&self, from: &str) -> bool {
         let began = Instant::now();
         let exchange = async {
-            let reply = self.send(&Message::Survey(survey), false).await?;
+            let survey = Message::Survey { from: from.into() };
+            let reply = self.send(&survey, false).await?;
             let report: Report = read(reply).map_err(|problem| problem.detail)?;
             match report.name == self.name {
                 true => Ok(report),

@@ -18,7 +18,7 @@ use tokio::{
 
 use crate::{
     directory::{NamespaceRegions, RegionDirectory},
-    link::{Connect, Survey},
+    link::{Connect, Offer},
     notes::Notes,
     store::PlacementStore,
 };
@@ -44,8 +44,8 @@ pub struct ThisRegion {
     pub notes: Mutex<Notes>,
     /// This is signalled when the notes may have something for the store.
     pub noted: Notify,
-    /// The latest survey from each region, by namespace and sender.
-    pub surveys: Mutex<BTreeMap<Key, (Instant, Survey)>>,
+    /// The latest offer from each listed region, by namespace and sender.
+    pub offers: Mutex<BTreeMap<Key, (Instant, Offer)>>,
     /// How many matches this region has placed, by namespace, region and reason.
     pub tally: Mutex<BTreeMap<(Key, PlacementReason), u64>>,
     /// A request calls the store through this, so that it never waits long.
@@ -68,7 +68,7 @@ impl ThisRegion {
             random: settings.random,
             notes: Mutex::default(),
             noted: Notify::new(),
-            surveys: Mutex::default(),
+            offers: Mutex::default(),
             tally: Mutex::default(),
             breaker: Breaker::default(),
             began: Instant::now(),
@@ -91,11 +91,11 @@ impl ThisRegion {
     /// A region that has been given no cost of its own takes the highest that others have been told.
     pub fn cost(&self, namespace: &str, regions: &NamespaceRegions) -> u32 {
         let told = || {
-            let surveys = self.surveys.lock();
-            let theirs = surveys
+            let offers = self.offers.lock();
+            let theirs = offers
                 .iter()
                 .filter(|(from, _)| from.namespace == namespace);
-            theirs.map(|(_, (_, survey))| survey.your_cost).max()
+            theirs.map(|(_, (_, offer))| offer.your_cost).max()
         };
         regions
             .own

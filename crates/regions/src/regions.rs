@@ -124,7 +124,7 @@ impl Regions {
     pub async fn answer(&self, namespace: &str, message: &Message) -> Reply {
         let (own, name) = (&self.0, |id: &str| Key::new(namespace, id));
         match message {
-            Message::Survey(survey) => json(&own.take_survey(namespace, survey)),
+            Message::Survey { from } => json(&own.answer_survey(namespace, from)),
             Message::Locate { id, is_start } => json(&own.tell_of(&name(id), *is_start).await?),
             Message::Withdraw { id, attempt } => json(
                 &own.controller
@@ -207,7 +207,7 @@ impl Regions {
                     if is_new_term {
                         member.peer.begin_term();
                     }
-                    loops.push(self.keep_in_touch(namespace, regions, member));
+                    loops.push(self.keep_in_touch(namespace, member));
                 }
             }
             is_new_term = false;
@@ -219,9 +219,9 @@ impl Regions {
         }
     }
 
-    async fn keep_in_touch(&self, namespace: &str, regions: &NamespaceRegions, member: &Member) {
+    async fn keep_in_touch(&self, namespace: &str, member: &Member) {
         loop {
-            tokio::join!(self.0.survey(namespace, regions, member), sleep(INTERVAL));
+            tokio::join!(self.0.survey(namespace, member), sleep(INTERVAL));
         }
     }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use fleetyard_api::{
     Key,
-    region::{self, FleetRoom, MOST_REGIONS, Ping},
+    region::{FleetRoom, Ping},
 };
 use fleetyard_plan::regions::{Backing, backing};
 use schemars::JsonSchema;
@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use crate::{
     directory::{Member, NamespaceRegions},
-    link::{Report, Rooms, Survey},
+    link::{Offer, Report, Rooms},
     region::ThisRegion,
 };
 
@@ -57,102 +57,58 @@ pub enum RegionState {
 }
 
 impl ThisRegion {
-    pub async fn survey(&self, namespace: &str, regions: &NamespaceRegions, member: &Member) {
-        if !member
-            .peer
-            .survey(self.survey_for(namespace, regions, member))
-            .await
-        {
+    /// Asks a listed region how it is. Its answer is the only source of an offer, since only that is known to come from it.
+    pub async fn survey(&self, namespace: &str, member: &Member) {
+        if !member.peer.survey(&self.name).await {
             return;
         }
-        let (name, theirs) = (
-            &member.region.name,
-            member.peer.health().report.survey.clone(),
-        );
-        match theirs.filter(|theirs| theirs.from == *name) {
-            Some(theirs) => self.keep_survey(namespace, theirs),
-            None => drop(self.surveys.lock().remove(&Key::new(namespace, name))),
+        let from = Key::new(namespace, &member.region.name);
+        let offer = member.peer.health().report.offer.clone();
+        match offer {
+            Some(offer) => drop(self.offers.lock().insert(from, (Instant::now(), offer))),
+            None => drop(self.offers.lock().remove(&from)),
         }
     }
 
-    /// Answers another region.
-    ///
-    /// Any matchmaker's key can send a survey under any name. So a region that lists others believes only the answers that
-    /// it gets from those itself.
-    pub fn take_survey(&self, namespace: &str, survey: &Survey) -> Report {
+    pub fn answer_survey(&self, namespace: &str, from: &str) -> Report {
         let regions = self.directory.regions_in(namespace).unwrap_or_default();
-        if regions.others.is_empty() {
-            self.keep_survey(namespace, survey.clone());
-        }
-        let sender = regions.others.get(&survey.from);
-        Report {
-            survey: sender.map(|member| self.survey_for(namespace, &regions, member)),
-            ..self.report(namespace)
-        }
-    }
-
-    fn survey_for(&self, namespace: &str, regions: &NamespaceRegions, member: &Member) -> Survey {
-        let is_near = member.peer.health().is_near();
-        Survey {
-            from: self.name.clone(),
-            cost: self.cost(namespace, regions),
-            your_cost: member.region.cost,
-            rooms: is_near.then(|| self.report(namespace).rooms),
-        }
-    }
-
-    fn keep_survey(&self, namespace: &str, mut survey: Survey) {
-        let (own, from) = (
-            self.report(namespace).rooms,
-            Key::new(namespace, &survey.from),
-        );
-        if let Some(rooms) = &mut survey.rooms {
-            rooms.retain(|fleet, _| own.contains_key(fleet));
-        }
-        let is_concerned = !own.is_empty() || self.directory.regions_in(namespace).is_some();
-        let is_among_regions = region::is_name(&self.name)
-            && region::is_name(&survey.from)
-            && survey.from != self.name;
-        let mut surveys = self.surveys.lock();
-        let senders = surveys
-            .keys()
-            .filter(|other| other.namespace == namespace && **other != from);
-        if is_concerned && is_among_regions && senders.count() < MOST_REGIONS {
-            surveys.insert(from, (Instant::now(), survey));
-        }
+        let report = self.report(namespace);
+        let offer = regions.others.get(from).map(|member| {
+            let is_near = member.peer.health().is_near();
+            Offer {
+                cost: self.cost(namespace, &regions),
+                your_cost: member.region.cost,
+                rooms: is_near.then(|| report.rooms.clone()),
+            }
+        });
+        Report { offer, ..report }
     }
 
     /// Tells each Fleet whether cheaper regions have room for its matches.
     pub fn settle_backings(&self) {
-        let is_believed = |from: &Key| {
-            let regions = self
-                .directory
-                .regions_in(&from.namespace)
-                .unwrap_or_default();
-            regions.others.is_empty() || regions.others.contains_key(&*from.name)
+        let regions_beside = |region: &Key| {
+            self.directory
+                .regions_in(&region.namespace)
+                .unwrap_or_default()
         };
-        let surveys = {
-            let mut surveys = self.surveys.lock();
-            surveys
-                .retain(|from, (heard, _)| heard.elapsed() < FORGOTTEN_AFTER && is_believed(from));
-            surveys.clone()
+        let offers = {
+            let mut offers = self.offers.lock();
+            offers.retain(|from, (heard, _)| {
+                heard.elapsed() < FORGOTTEN_AFTER
+                    && regions_beside(from).others.contains_key(&*from.name)
+            });
+            offers.clone()
         };
         let mut cheaper = BTreeMap::<Key, Vec<FleetRoom>>::new();
-        for (from, (heard, survey)) in surveys {
-            let regions = self
-                .directory
-                .regions_in(&from.namespace)
-                .unwrap_or_default();
+        for (from, (heard, offer)) in offers {
+            let regions = regions_beside(&from);
+            let Some(Member { region, peer, .. }) = regions.others.get(&*from.name) else {
+                continue;
+            };
+            let has_room = heard.elapsed() < STALE_AFTER && peer.is_up() && !region.is_drained;
             // Both must agree, or two regions that each think the other cheaper would both sleep.
-            let its_cost = regions
-                .others
-                .get(&survey.from)
-                .map_or(survey.cost, |member| member.region.cost);
-            let is_usable = |member: &Member| member.peer.is_up() && !member.region.is_drained;
-            let has_room = heard.elapsed() < STALE_AFTER
-                && regions.others.get(&survey.from).is_none_or(is_usable);
-            if its_cost < self.cost(&from.namespace, &regions) && survey.cost < survey.your_cost {
-                for (fleet, room) in survey.rooms.unwrap_or_default() {
+            if region.cost < self.cost(&from.namespace, &regions) && offer.cost < offer.your_cost {
+                for (fleet, room) in offer.rooms.unwrap_or_default() {
                     let room = if has_room { room } else { FleetRoom::default() };
                     cheaper.entry(from.sibling(&fleet)).or_default().push(room);
                 }
@@ -230,7 +186,7 @@ impl ThisRegion {
             is_drained,
             ping: self.ping.clone(),
             rooms,
-            survey: None,
+            offer: None,
         }
     }
 }

@@ -214,23 +214,26 @@ async fn a_costly_fleet_is_warm_while_the_cheap_region_is_out_of_reach_or_far() 
 
 #[tokio::test(start_paused = true)]
 async fn a_caller_who_poses_as_a_cheaper_region_puts_no_fleet_to_sleep() {
-    let globe = Globe::new(1, &[5, 5], false).await;
-    let site = globe.site("us");
-    site.add_fleet("arena", 0, json!({})).await;
-    site.keep_buffer("arena", 2, 20, json!({})).await;
-    for _ in 0..120 {
-        for name in ["eu", "elsewhere"] {
-            let rooms = json!({"arena": {"ready": 99, "spare": 99, "buffer": 1}});
-            let survey =
-                json!({"survey": {"from": name, "cost": 0, "yourCost": 9, "rooms": rooms}});
-            let reply = globe
-                .leader(1)
-                .unwrap()
-                .receive(&serde_json::from_value(survey).unwrap())
-                .await;
-            reply.unwrap();
+    // The first `eu` lists another region, and the second lists none.
+    for costs in [&[5, 5][..], &[5]] {
+        let globe = Globe::new(1, costs, false).await;
+        let site = globe.site("eu");
+        site.add_fleet("arena", 0, json!({})).await;
+        site.keep_buffer("arena", 2, 20, json!({})).await;
+        for _ in 0..120 {
+            for name in ["us", "elsewhere"] {
+                let rooms = json!({"arena": {"ready": 99, "spare": 99, "buffer": 1}});
+                let survey =
+                    json!({"survey": {"from": name, "cost": 0, "yourCost": 9, "rooms": rooms}});
+                let reply = globe
+                    .leader(0)
+                    .unwrap()
+                    .receive(&serde_json::from_value(survey).unwrap())
+                    .await;
+                reply.unwrap();
+            }
+            wait(1).await;
         }
-        wait(1).await;
+        assert_eq!(site.census("arena"), [2, 0, 0], "costs {costs:?}");
     }
-    assert_eq!(site.census("arena"), [2, 0, 0]);
 }

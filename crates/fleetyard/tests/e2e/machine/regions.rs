@@ -296,7 +296,7 @@ async fn a_costlier_region_wakes_before_the_cheap_one_is_full_and_sleeps_again()
         Region::on_machine("cloud", &[]).await,
     );
     eu.yard.warm(eu.yard.dev_fleet("arena", 4, json!({}))).await;
-    eu.add(&cloud, 5).await;
+    join_up(&[&eu, &cloud]).await;
     cloud
         .yard
         .try_create(Kind::Fleet, cloud.yard.dev_fleet("arena", 0, json!({})))

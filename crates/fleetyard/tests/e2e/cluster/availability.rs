@@ -221,11 +221,9 @@ async fn killing_the_leader_fails_only_what_was_sent_to_it() {
         })
         .await;
         kill(pid, Signal::KILL);
+        // Its sockets stay open until its last thread has ended, and only then can it be reaped.
         eventually("it to die", async || {
-            when(
-                fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count),
-                |open| *open == 0,
-            )
+            when(fs::exists(format!("/proc/{pid}")).unwrap(), |lives| !lives)
         })
         .await;
         dead_at.replace(Some(Instant::now()));
@@ -250,12 +248,13 @@ async fn killing_the_leader_fails_only_what_was_sent_to_it() {
         .filter(|(began, _)| Some(*began) > *dead_at.borrow())
     {
         assert!(by_follower.is_ok(), "{by_follower:?}");
-        // The API server keeps choosing the dead Pod until the kubelet has reported it.
+        // The API server keeps choosing the dead Pod until the kubelet has reported it. Whether it dials
+        // or uses a connection that it already had, its error names the Pod's address.
         if let Err(failure) = by_api_server {
+            let failure = failure.to_string();
             assert!(
-                failure
-                    .to_string()
-                    .contains(&format!("{leader_ip}: connect: connection refused")),
+                failure.contains("error trying to reach service")
+                    && failure.contains(&format!("{leader_ip}: ")),
                 "{failure}"
             );
             refused += 1;

@@ -160,6 +160,8 @@ pub const SAFE_TO_EVICT: &str = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 /// The service account of a game Pod that names none, unless the chart was given another.
 pub const SDK_ACCOUNT: &str = "agones-sdk";
 pub const MAX_LIST_CAPACITY_VARIABLE: &str = "FLEETYARD_MAX_LIST_CAPACITY";
+/// The address that a game on the machine's own network should listen on.
+pub const BIND_VARIABLE: &str = "FLEETYARD_BIND";
 /// Where any game finds the routes of its match.
 pub const SDK_URL_VARIABLE: &str = "FLEETYARD_SDK_URL";
 pub const SDK_GRPC_PORT_VARIABLE: &str = "AGONES_SDK_GRPC_PORT";

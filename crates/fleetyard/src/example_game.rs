@@ -3,7 +3,7 @@
 
 mod agones;
 mod gsdk;
-mod matches;
+pub mod matches;
 mod players;
 mod world;
 
@@ -64,7 +64,7 @@ pub struct Arguments {
     #[arg(long, env = "FLEETYARD_PORT", default_value = "7654")]
     port: Vec<u16>,
     /// The address to listen on
-    #[arg(long, value_name = "IP", default_value = "0.0.0.0")]
+    #[arg(long, value_name = "IP", env = names::BIND_VARIABLE, default_value = "0.0.0.0")]
     bind: IpAddr,
     /// Listen on the ports that the SDK reports instead, as a Passthrough game does
     #[arg(long)]

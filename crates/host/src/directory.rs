@@ -44,7 +44,7 @@ pub(crate) struct Record {
     pub game: Option<String>,
     #[serde(default)]
     pub requests: Resources,
-    /// Whether its ports are published on loopback alone.
+    /// Whether it began while players were sent to loopback, so that its ports may be open there alone.
     #[serde(default)]
     pub is_private: bool,
     /// Whether its sidecar serves the routes of its match.

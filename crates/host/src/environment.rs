@@ -1,6 +1,10 @@
 //! A game's environment, and `$(NAME)` in it and in its arguments.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    net::{IpAddr, Ipv4Addr},
+    path::Path,
+};
 
 use fleetyard_api::{GameServer, Key, Meta, StringMap, World, names, ports::port_variables};
 use fleetyard_client::{Api, Failure};
@@ -56,6 +60,8 @@ pub struct Sources<'a> {
     pub server: &'a GameServer,
     pub node: &'a str,
     pub address: &'a str,
+    /// The players' address, if it is on loopback.
+    pub loopback: Option<IpAddr>,
     /// Where this machine has the data of the server's world.
     pub world_folder: Option<&'a Path>,
 }
@@ -81,6 +87,9 @@ pub async fn gather(
     let is_forwarded = search_path.is_none() && !has_host_network;
     let mut own = port_variables(&spec.ports, |port| port.inside(is_forwarded));
     own.push((MARKER.into(), sources.server.uid().into()));
+    if !is_forwarded {
+        own.push((names::BIND_VARIABLE.into(), sources.bind().to_string()));
+    }
     if let Some(folder) = sources.world_folder {
         let seen_as = search_path.map_or(World::MOUNT_PATH.into(), |_| folder.to_string_lossy());
         own.push((names::WORLD_DIR_VARIABLE.into(), seen_as.into()));
@@ -191,6 +200,13 @@ pub fn conceal(text: String, environment: &StringMap) -> String {
 }
 
 impl Sources<'_> {
+    /// A sidecar reaches its game at 127.0.0.1, so that is the only single address that will do.
+    fn bind(&self) -> IpAddr {
+        self.loopback
+            .filter(|ip| *ip == Ipv4Addr::LOCALHOST)
+            .unwrap_or(Ipv4Addr::UNSPECIFIED.into())
+    }
+
     async fn value(
         &self,
         variable: &str,

@@ -75,7 +75,6 @@ impl Pod {
         images: &Images,
         directory: &ServerDirectory,
         sdk_folder: Option<&Path>,
-        loopback: Option<IpAddr>,
     ) -> Result<Self, RuntimeError> {
         let (server, mut findings) = (sources.server, Findings::default());
         let spec = server.spec.template.spec.clone().unwrap_or_default();
@@ -109,7 +108,8 @@ impl Pod {
             engine,
             prefix: format!("fleetyard_{:.100}_{:.8}", server.name(), server.uid()),
             labels: json!({SERVER_LABEL: server.uid(), HOME_LABEL: home}),
-            network: (spec.host_network != Some(true)).then(|| network(server, &spec, loopback)),
+            network: (spec.host_network != Some(true))
+                .then(|| network(server, &spec, sources.loopback)),
             volumes: Vec::new(),
             files: Vec::new(),
             members: Vec::new(),

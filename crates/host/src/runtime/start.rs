@@ -54,20 +54,14 @@ impl HostRuntime {
             server,
             node: NODE,
             address: &placement.address,
+            loopback: settings.address.loopback(),
         };
         let directory = self.directory(server.uid());
         let sdk_folder = fleetyard_sidecar::sdk::of(server)
             .shares_folder()
             .then(|| self.sdk_folder(server.uid(), has_image(game)));
         let workload = if has_image(game) {
-            let pod = Pod::prepare(
-                &sources,
-                images,
-                &directory,
-                sdk_folder.as_deref(),
-                settings.address.loopback(),
-            )
-            .await?;
+            let pod = Pod::prepare(&sources, images, &directory, sdk_folder.as_deref()).await?;
             self.remove_strays(&pod.engine).await;
             Workload::Containers(pod.into())
         } else {
@@ -179,8 +173,7 @@ impl HostRuntime {
                 engine: engine.clone(),
                 game: engine.as_ref().map(|_| server.spec.container.clone()),
                 requests: Resources::requested_by(&server.spec),
-                is_private: (server.has_tls() || !shares_network(&server.spec))
-                    && self.0.settings.address.is_loopback(),
+                is_private: self.0.settings.address.is_loopback(),
                 has_match_routes: true,
                 has_tls: server.has_tls(),
                 world: server.world().map(|world| world.name.into()),

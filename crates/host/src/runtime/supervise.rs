@@ -29,7 +29,7 @@ impl HostRuntime {
     /// A server that an earlier run started may not be what this one would start.
     fn why_outdated(&self, record: &Record) -> Option<&'static str> {
         if record.is_private && !self.0.settings.address.is_loopback() {
-            Some("its ports are on loopback, and players are now sent elsewhere")
+            Some("its ports may be on loopback, and players are now sent elsewhere")
         } else {
             let has_other_sandbox = record
                 .sandbox

@@ -84,6 +84,7 @@ async fn a_game_gets_its_ports_and_settings_and_nothing_else() {
     assert_eq!(
         variables.into_keys().collect::<Vec<_>>(),
         [
+            "FLEETYARD_BIND",
             "FLEETYARD_SDK_URL",
             "FLEETYARD_SERVER_UID",
             "NAME",
@@ -110,6 +111,30 @@ async fn a_game_gets_its_ports_and_settings_and_nothing_else() {
             environment(parent_of(pid)).len()
         ),
         ("1", 0)
+    );
+}
+
+#[tokio::test]
+async fn the_example_game_stays_on_loopback_until_players_are_given_another_address() {
+    // This address is on loopback too, but reaches only what listens on every address.
+    let answers_elsewhere = |server: &GameServer| {
+        let port = server.status.ports.as_ref().unwrap()[0].port;
+        std::net::TcpStream::connect(format!("127.0.0.2:{port}")).is_ok()
+    };
+    let mut yard = Yard::on_machine(&["examples/fleet.yaml"]).await;
+    let private = yard.settles("example", 2, 0).await;
+    assert!(!private.iter().any(answers_elsewhere));
+
+    yard.machine().stop(Signal::TERM).await;
+    yard.restart(&["--address", "192.0.2.7"]).await;
+    for server in &private {
+        yard.gone::<GameServer>(server.name()).await;
+    }
+    assert!(
+        yard.settles("example", 2, 0)
+            .await
+            .iter()
+            .all(answers_elsewhere)
     );
 }
 

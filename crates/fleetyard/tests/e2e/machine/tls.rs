@@ -32,7 +32,7 @@ async fn a_process_is_ready_only_if_it_listens_on_its_private_port_and_on_loopba
     let mut late = arena(&yard, 1, "0.0.0.0");
     late["metadata"]["name"] = "late".into();
     let script = r#"exec 3<>/dev/tcp/127.0.0.1/$AGONES_SDK_HTTP_PORT
-        printf 'POST /ready HTTP/1.0\r\nContent-Length: 2\r\n\r\n{}' >&3; cat <&3; exec "$0" example-game --no-sdk"#;
+        printf 'POST /ready HTTP/1.0\r\nContent-Length: 2\r\n\r\n{}' >&3; cat <&3; exec "$0" example-game --no-sdk --bind 0.0.0.0"#;
     // This one listens only once its call of Ready has returned.
     late["spec"]["template"]["spec"]["template"]["spec"]["containers"][0] =
         json!({"name": "game", "command": ["bash", "-c", script, env!("CARGO_BIN_EXE_fleetyard")]});

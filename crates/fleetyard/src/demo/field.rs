@@ -1,12 +1,14 @@
-//! The rules of Coins: steer your disc to the coin before the others do.
+//! The rules of Coins: steer your disc to the coin before the others do. The first with ten coins wins.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// The field is one unit wide and high.
 const SPEED_PER_SECOND: f32 = 0.55;
 const REACH: f32 = 0.045;
+const COINS_TO_WIN: u32 = 10;
 
 type Point = [f32; 2];
 
@@ -14,6 +16,7 @@ type Point = [f32; 2];
 pub struct Field {
     coin: Point,
     players: BTreeMap<String, Disc>,
+    winner: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -33,11 +36,22 @@ impl Field {
         Self {
             coin: anywhere(),
             players: BTreeMap::new(),
+            winner: None,
         }
     }
 
     pub fn is_empty(&self) -> bool {
         self.players.is_empty()
+    }
+
+    /// Returns the winner and the scores, once there is a winner.
+    pub fn result(&self) -> Option<Value> {
+        let winner = self.winner.as_ref()?;
+        let scores = self
+            .players
+            .iter()
+            .map(|(player, disc)| (player, disc.score));
+        Some(json!({"winner": winner, "scores": Value::from_iter(scores)}))
     }
 
     pub fn join(&mut self, player: &str) {
@@ -65,12 +79,16 @@ impl Field {
     }
 
     pub fn advance(&mut self, seconds: f32) {
-        for disc in self.players.values_mut() {
+        for (player, disc) in &mut self.players {
             let part = (SPEED_PER_SECOND * seconds / distance(disc.at, disc.goal)).min(1.0);
             disc.at = [0, 1].map(|axis| disc.at[axis] + (disc.goal[axis] - disc.at[axis]) * part);
             if distance(disc.at, self.coin) < REACH {
                 disc.score += 1;
                 self.coin = anywhere();
+            }
+            if disc.score == COINS_TO_WIN {
+                self.winner = Some(player.clone());
+                return;
             }
         }
     }

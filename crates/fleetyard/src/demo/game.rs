@@ -1,4 +1,4 @@
-//! The server of Coins. It knows nothing of TLS, tickets or Fleetyard, but for one header that names the player.
+//! The server of Coins. It knows nothing of TLS or tickets. One header names the player, and one call reports the result.
 
 use std::{net::Ipv4Addr, sync::Arc, time::Duration};
 
@@ -14,29 +14,35 @@ use axum::{
     serve::ListenerExt,
 };
 use clap::Args;
+use fleetyard_api::names;
 use http::HeaderMap;
 use parking_lot::Mutex;
 use percent_encoding::percent_decode;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
     sync::watch,
-    time::{Instant, interval},
+    time::{Instant, interval, timeout},
 };
 
 use super::field::Field;
-use crate::output::announce;
+use crate::{example_game::matches::Referee, output::announce};
 
 const TICK: Duration = Duration::from_millis(33);
 /// How long the last player has to come back, as after reloading the page.
 const EMPTY_LIMIT: Duration = Duration::from_secs(10);
+/// How long players get to see the last frame, on which their pages hang up.
+const LAST_FRAME_LIMIT: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Arguments {
     /// The port to listen on, at 127.0.0.1
     #[arg(long, env = "FLEETYARD_PORT")]
     port: u16,
+    /// Where the routes of its match are
+    #[arg(long, value_name = "URL", env = names::SDK_URL_VARIABLE)]
+    sdk_url: String,
 }
 
 struct Game {
@@ -45,7 +51,7 @@ struct Game {
     frames: watch::Sender<Message>,
 }
 
-/// Ends, and so ends the match, once all its players have gone.
+/// Ends, and so ends the match, once a player has won or all have gone.
 pub async fn run(arguments: Arguments) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, arguments.port)).await;
@@ -60,7 +66,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     tokio::select! {
         served = axum::serve(listener, routes) => served?,
-        () = game.run_until_deserted() => announce("Everyone has gone"),
+        refereed = game.referee(Referee::at(&arguments.sdk_url)) => refereed?,
         _ = terminate.recv() => {}
     }
     Ok(())
@@ -87,7 +93,19 @@ async fn welcome(
 }
 
 impl Game {
-    async fn run_until_deserted(&self) {
+    async fn referee(&self, referee: Referee) -> Result<()> {
+        let Some(result) = self.run_until_over().await else {
+            announce("Everyone has gone");
+            return Ok(());
+        };
+        announce(format_args!("{} wins", result["winner"]));
+        let reported = referee.report(&result.to_string()).await;
+        timeout(LAST_FRAME_LIMIT, self.frames.closed()).await.ok();
+        reported.context("cannot report the result")
+    }
+
+    /// Returns the result, or `None` if the field was deserted.
+    async fn run_until_over(&self) -> Option<Value> {
         let (mut ticks, mut last_played) = (interval(TICK), None::<Instant>);
         while last_played.is_none_or(|time| time.elapsed() < EMPTY_LIMIT) {
             ticks.tick().await;
@@ -98,7 +116,11 @@ impl Game {
                 self.frames
                     .send_replace(Message::text(json!(*field).to_string()));
             }
+            if let Some(result) = field.result() {
+                return Some(result);
+            }
         }
+        None
     }
 
     /// A player sends the point to go to, as `[x, y]`.

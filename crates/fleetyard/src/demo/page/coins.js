@@ -1,5 +1,5 @@
 /** @typedef {[number, number]} Point */
-/** @typedef {{coin: Point, players: Record<string, {at: Point, score: number}>}} Field */
+/** @typedef {{coin: Point, players: Record<string, {at: Point, score: number}>, winner: string | null}} Field */
 /** @typedef {{player: string, match: string, url: string, ticket: string}} Seat */
 
 const canvas = /** @type {HTMLCanvasElement} */ (document.querySelector("canvas"));
@@ -54,6 +54,9 @@ async function play() {
     const field = /** @type {Field} */ (JSON.parse(data));
     own = field.players[seat.player]?.at ?? own;
     draw(field, seat.player);
+    if (field.winner === null) return;
+    socket.onclose = () => stop(`${field.winner} wins. You were ${seat.player}, in match ${seat.match}.`);
+    socket.close();
   };
   canvas.onpointermove = ({ offsetX, offsetY }) => steer([offsetX / canvas.clientWidth, offsetY / canvas.clientHeight]);
   document.onkeydown = (event) => {

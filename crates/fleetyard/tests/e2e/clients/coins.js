@@ -1,4 +1,4 @@
-// Plays Coins in two tabs, waits for a line of input, and then plays on with a third.
+// Plays Coins in two tabs, waits for a line of input, and then plays on with a third until one of them has won.
 import assert from "node:assert/strict";
 import { X509Certificate, createHash } from "node:crypto";
 import { once } from "node:events";
@@ -37,10 +37,14 @@ async function arrive() {
 }
 
 async function score(tab) {
+  const before = tab.field.players[tab.name].score;
   const box = await tab.page.locator("canvas").boundingBox();
-  for (const before = tab.field.players[tab.name].score; tab.field.players[tab.name].score === before; ) {
-    await tab.page.mouse.move(box.x + tab.field.coin[0] * box.width, box.y + tab.field.coin[1] * box.height);
-    await tab.sockets[0].waitForEvent("framereceived");
+  while (tab.field.players[tab.name].score === before) {
+    // No frame follows the winning one, so the wait begins before the move.
+    await Promise.all([
+      tab.sockets[0].waitForEvent("framereceived"),
+      tab.page.mouse.move(box.x + tab.field.coin[0] * box.width, box.y + tab.field.coin[1] * box.height),
+    ]);
   }
 }
 
@@ -55,6 +59,8 @@ try {
   await tabs[0].page.locator("#scores li", { hasText: third.name }).waitFor();
   await tabs[0].page.screenshot({ path: join(screenshots, "coins.png") });
   assert(tabs.every(({ sockets }) => sockets.length === 1 && !sockets[0].isClosed()));
+  while (tabs[0].field.winner === null) await score(tabs[0]);
+  for (const { page, name } of [...tabs, third]) await page.getByText(`${tabs[0].name} wins. You were ${name},`).waitFor();
   assert.deepEqual(trouble, []);
   console.log("played on");
 } finally {

@@ -274,6 +274,30 @@ async fn up_names_what_is_wrong_with_a_certificate() {
 }
 
 #[tokio::test]
+async fn a_match_of_coins_ends_with_a_winner_and_a_result() {
+    let yard = TlsYard::start().await;
+    let found = duel(&yard).await;
+    let last = yard
+        .enter(&found, "ann")
+        .await
+        .unwrap()
+        .plays_to_the_end()
+        .await;
+    assert_eq!(last["winner"], "ann");
+
+    let ended = yard
+        .backend("reader", "--role matchmaker")
+        .await
+        .ended("m")
+        .await;
+    assert_eq!(ended["outcome"], "completed");
+    assert_eq!(
+        ended["result"],
+        json!({"winner": "ann", "scores": {"ann": 10}})
+    );
+}
+
+#[tokio::test]
 async fn the_demo_seats_two_visitors_in_one_match_and_leaves_nothing() {
     let instance = Instance::new();
     let folder = instance.scratch.path().join("tmp");

@@ -74,7 +74,7 @@ impl Browser {
         browser
     }
 
-    /// Both score again on the connections that they had, and a third player joins them.
+    /// Both score again on the connections that they had, a third player joins them, and the match is played to its end.
     pub async fn plays_on(mut self) {
         let mut input = self.script.stdin.take().unwrap();
         input.write_all(b"go on\n").await.unwrap();

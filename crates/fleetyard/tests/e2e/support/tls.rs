@@ -250,6 +250,22 @@ impl Socket {
         timeout(PATIENCE, wait).await.unwrap();
     }
 
+    /// Chases each coin, and returns the frame that names the winner.
+    pub async fn plays_to_the_end(mut self) -> Value {
+        let play = async {
+            loop {
+                let frame = self.0.next().await.unwrap().unwrap();
+                let field: Value = frame.to_text().unwrap().parse().unwrap();
+                if field["winner"].is_string() {
+                    return field;
+                }
+                let goal = Message::text(field["coin"].to_string());
+                futures::SinkExt::send(&mut self.0, goal).await.unwrap();
+            }
+        };
+        timeout(PATIENCE, play).await.unwrap()
+    }
+
     pub async fn gets_cut(mut self) {
         let wait = async { while let Some(Ok(Message::Text(_))) = self.0.next().await {} };
         timeout(PATIENCE, wait).await.unwrap();

@@ -76,8 +76,8 @@ pub async fn run(arguments: Arguments) -> Result<()> {
         expires: Some(Time(arguments.expires)),
         ..AccessKeySpec::default()
     };
-    let token = key::make(&connection, &name, spec).await?;
     delete_expired(&connection, &namespace).await;
+    let token = key::make(&connection, &name, spec).await?;
 
     let link = format!("http://{address}/#key={}", token.0);
     output::print(&link)?;

@@ -68,7 +68,10 @@ pub fn tell(line: impl Display) {
     if is_serving() {
         spool(&STDERR, line);
     } else {
-        writeln!(anstream::stderr(), "{line}").ok();
+        // It is one write, so that the other stream's lines cannot land in the middle.
+        anstream::stderr()
+            .write_all(format!("{line}\n").as_bytes())
+            .ok();
     }
 }
 

@@ -22,6 +22,7 @@ const SERVICES: &str = "/var/lib/fleetyard";
 const FORMAT: u32 = 3;
 /// The first format that was released.
 const OLDEST_FORMAT: u32 = 2;
+const FORMAT_FILE: &str = "format";
 pub(crate) const STORE: &str = "store.redb";
 /// In format 2, this file held the store's latest commits.
 pub(crate) const JOURNAL: &str = "store.journal";
@@ -71,7 +72,11 @@ impl DataDir {
             return Ok(Self(std::path::absolute(path)?));
         }
         let own = Self::of_this_user();
-        if !own.as_ref().is_ok_and(|own| own.0.exists()) && Path::new(SERVICES).exists() {
+        // An `up` that failed to start leaves a folder with only a lock in it.
+        let is_in_use = own
+            .as_ref()
+            .is_ok_and(|own| own.0.join(FORMAT_FILE).exists());
+        if !is_in_use && Path::new(SERVICES).exists() {
             return Ok(Self(SERVICES.into()));
         }
         own
@@ -152,7 +157,7 @@ impl DataDir {
     }
 
     fn format(&self) -> Result<Option<u32>> {
-        let path = self.0.join("format");
+        let path = self.0.join(FORMAT_FILE);
         let text = match fs::read_to_string(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             other => other.with_context(|| self.unusable())?,
@@ -237,7 +242,7 @@ impl DataDir {
         let migration = Migration::prepare(&disk, &journal).with_context(|| self.damaged())?;
         // The format comes first, so that no earlier release adds to a journal that has been taken in.
         if format != Some(FORMAT) {
-            write_secret(&self.0.join("format"), format!("{FORMAT}\n"))
+            write_secret(&self.0.join(FORMAT_FILE), format!("{FORMAT}\n"))
                 .with_context(|| self.unusable())?;
         }
         if let Some(migration) = migration {

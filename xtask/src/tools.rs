@@ -39,7 +39,7 @@ pub const FOR_HISTORY: &str = "postgresql";
 const PYTHON_PACKAGES: &str =
     "schemathesis==4.32.5 openapi-python-client==0.29.1 standardwebhooks==1.4.2";
 
-pub const FOR_PACKAGES: &str = "man-db systemd-container";
+pub const FOR_PACKAGES: &str = "man-db netcat-openbsd systemd-container";
 
 pub const FOR_GUIDES: &str = "curl iproute2 jq netcat-openbsd openssl python3";
 

@@ -136,6 +136,14 @@ async fn the_deb_is_installed_upgraded_and_removed_under_a_match_and_keeps_the_d
         .await
         .unwrap_err();
     assert!(as_another.contains("try again with sudo"), "{as_another}");
+    let after_a_failed_start =
+        "install -d -o nobody /home/nobody; as='runuser -u nobody -- env HOME=/home/nobody'
+        $as fleetyard up || $as fleetyard get";
+    let said = machine.try_sh(after_a_failed_start).await.unwrap_err();
+    assert!(
+        said.contains("cannot listen") && said.contains("try again with sudo"),
+        "{said}"
+    );
     let astray = machine
         .try_sh("runuser -u nobody -- fleetyard down")
         .await
@@ -167,6 +175,26 @@ async fn the_deb_is_installed_upgraded_and_removed_under_a_match_and_keeps_the_d
 
     let afresh = "systemctl stop fleetyard; mv /var/lib/fleetyard /var/lib/old; systemctl start fleetyard; stat -c '%U %a' /var/lib/fleetyard";
     assert_eq!(machine.sh(afresh).await, "fleetyard 700");
+}
+
+#[tokio::test]
+#[ignore = "needs root and systemd: cargo xtask test-packages"]
+async fn the_readmes_commands_for_the_package_work_as_written() {
+    let readme = fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
+    let section = readme.split("### With the package").nth(1).unwrap();
+    let block = section.split("```").nth(1).unwrap().replace("sudo ", "");
+    let (play, tidy_up) = block
+        .trim_start_matches("sh")
+        .trim()
+        .rsplit_once('\n')
+        .unwrap();
+
+    let machine = Booted::start().await;
+    machine.sh("dpkg --install /mnt/*.deb").await;
+    assert!(machine.sh(play).await.contains("/#key="));
+    machine.until("fleetyard matches | grep completed").await;
+    machine.until(tidy_up).await;
+    machine.until("! pgrep -f '^fleetyard example-game'").await;
 }
 
 #[tokio::test]

@@ -9,8 +9,8 @@ use crate::support::*;
 async fn the_quick_start_works_as_written() {
     let readme = fs::read_to_string(format!("{ROOT}/README.md")).unwrap();
     let section = readme
-        .split("\n## ")
-        .find(|section| section.starts_with("Run it"))
+        .split("\n##")
+        .find(|section| section.starts_with(" Run it"))
         .unwrap();
     let blocks: Vec<_> = section
         .split("```sh\n")
